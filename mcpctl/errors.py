@@ -1,0 +1,45 @@
+"""Failures that a user can act on. The command line turns each kind into an exit code."""
+
+from collections.abc import Iterable
+
+
+class McpctlError(Exception):
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def with_hint(self) -> str:
+        return f"{self.message}. {self.hint}" if self.hint else self.message
+
+
+class Failed(McpctlError):
+    """The work could not be done: I/O, a lock, a server that is down."""
+
+
+class BadUsage(McpctlError):
+    """The command line asks for something that makes no sense."""
+
+
+class NotFound(McpctlError):
+    """No such server, tool or file."""
+
+
+class Refused(McpctlError):
+    """A guard said no: ownership, a hand edit, an inline secret, trust."""
+
+
+class Invalid(McpctlError):
+    """A file or an entry is invalid."""
+
+
+class LoginNeeded(McpctlError):
+    """The server wants a login that only `mcpctl login` can give."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower()[:200], by_lower_case, n=1)
+    return f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else None

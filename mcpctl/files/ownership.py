@@ -1,0 +1,142 @@
+"""Who may change an entry, and how our keys are merged with those that others added to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from mcpctl.files.draft import Draft
+from mcpctl.files.ledger import Record, fingerprint
+from mcpctl.files.values import MISSING, KeyPath, Table, same
+
+DEFAULT_OWNER = "mcpctl"
+
+Action = Literal["added", "updated", "removed", "unchanged", "skipped", "refused"]
+
+
+class Outcome(NamedTuple):
+    action: Action
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    owner: str = DEFAULT_OWNER
+    adopt: bool = False
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Wanted:
+    value: Table
+    # Keys that were added for one identity must not silently serve another.
+    identity_keys: frozenset[str]
+    dependent_keys: frozenset[str]
+    is_met_by: Callable[[Table], bool]  # Whether an entry says the same in other words.
+    source: str | None = None
+    take_over_equal: bool = False
+    keep_earlier_keys: bool = False  # Keep what we wrote before, apart from the dependent keys.
+
+
+def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
+    current = draft.table(path[:-1]).get(path[-1], MISSING)
+    record = draft.ledger.records.get(path)
+    keys = fingerprint(wanted.value)
+
+    def write(value: Table, keys: Table) -> Outcome:
+        draft.ledger.records[path] = Record(claim.owner, wanted.source, keys)
+        if same(current, value):
+            return Outcome("unchanged")
+        draft.set(path, value)
+        return Outcome("added" if current is MISSING else "updated")
+
+    if current is MISSING:
+        return write(wanted.value, keys)
+    if record and record.owner != claim.owner and not claim.force:
+        return Outcome("refused", "owner-mismatch")
+    if not isinstance(current, dict):
+        allowed = claim.force or (claim.adopt and not record)
+        return write(wanted.value, keys) if allowed else _refusal(record)
+
+    written = record.keys if record else {}
+    if wanted.keep_earlier_keys:
+        keys = {key: was for key, was in written.items() if key not in wanted.dependent_keys} | keys
+        written = {key: was for key, was in written.items() if key in wanted.dependent_keys | {*wanted.value}}
+    merged, edited = _merge(current, wanted.value, written)
+    if record and not edited and not _strands_keys(current, merged, wanted):
+        if wanted.take_over_equal and wanted.is_met_by(current) and not same(current, merged):
+            return write(current, _as_found(current, keys, wanted))
+        return write(merged, keys)
+    if wanted.is_met_by(current):
+        if record or wanted.take_over_equal or claim.adopt or claim.force:
+            return write(current, _as_found(current, keys, wanted))
+        return Outcome("unchanged")
+    if claim.force or (claim.adopt and not record):
+        return write(_exactly(merged, wanted), keys)
+    return _refusal(record)
+
+
+def remove(draft: Draft, path: KeyPath, claim: Claim) -> Outcome:
+    record = draft.ledger.records.get(path)
+    exists = path[-1] in draft.table(path[:-1])
+    if exists and not claim.force:
+        if record is None and not claim.adopt:
+            return Outcome("refused", "not-owned")
+        if record and record.owner != claim.owner:
+            return Outcome("refused", "owner-mismatch")
+    draft.ledger.records.pop(path, None)
+    draft.delete(path)
+    return Outcome("removed" if exists else "unchanged")
+
+
+def was_edited(draft: Draft, path: KeyPath) -> bool:
+    """Whether a key that we wrote into the entry now holds something else."""
+    current = draft.get(path)
+    if current is MISSING:
+        return False
+    return not isinstance(current, dict) or _merge(current, {}, draft.ledger.records[path].keys)[1]
+
+
+def _refusal(record: Record | None) -> Outcome:
+    return Outcome("refused", "modified" if record else "not-owned")
+
+
+def _merge(current: Table, wanted: Table, written: Table) -> tuple[Table, bool]:
+    """`wanted` in place of what was `written`, and whether that overwrites somebody's edit."""
+    merged, edited = dict(current), False
+    for key in {**wanted, **written}:
+        have, want, was = current.get(key, MISSING), wanted.get(key, MISSING), written.get(key)
+        if isinstance(have, dict) and isinstance(was if want is MISSING else want, dict):
+            merged[key], edited_below = _merge(have, _or_empty(want), _or_empty(was))
+            edited |= edited_below
+            if want is MISSING and not merged[key]:
+                del merged[key]
+        elif not same(have, want):
+            edited |= was != (None if have is MISSING else fingerprint(have))
+            if want is MISSING:
+                del merged[key]
+            else:
+                merged[key] = want
+    return merged, edited
+
+
+def _or_empty(value: Any) -> Table:
+    return value if isinstance(value, dict) else {}
+
+
+def _exactly(merged: Table, wanted: Wanted) -> Table:
+    return {
+        key: wanted.value[key] if key in wanted.dependent_keys else value
+        for key, value in merged.items()
+        if key in wanted.value or key not in wanted.dependent_keys
+    }
+
+
+def _strands_keys(current: Table, merged: Table, wanted: Wanted) -> bool:
+    moved = any(not same(current.get(key), merged.get(key)) for key in wanted.identity_keys)
+    return moved and not same(merged, _exactly(merged, wanted))
+
+
+def _as_found(current: Table, keys: Table, wanted: Wanted) -> Table:
+    """The record for an entry that is taken over in its own words."""
+    ours = keys.keys() | wanted.dependent_keys
+    return {key: fingerprint(value) for key, value in current.items() if key in ours}

@@ -1,0 +1,57 @@
+"""Positions and replacements in a file's text."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_INDENT = re.compile(r"[ \t]*")
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Apply all splices at once. Insertions at one position keep their order."""
+    pieces, position = [], 0
+    for splice in sorted(splices, key=lambda splice: splice[:2]):
+        pieces += [text[position : splice.start], splice.text]
+        position = max(position, splice.end)
+    return "".join([*pieces, text[position:]])
+
+
+def newline_of(text: str) -> str:
+    """The line ending of most lines."""
+    return "\r\n" if "\r" in text and text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+
+def line_start(text: str, position: int) -> int:
+    return text.rfind("\n", 0, position) + 1
+
+
+def line_end(text: str, position: int) -> int:
+    """The position after the line's newline."""
+    return text.find("\n", position) + 1 or len(text)
+
+
+def indent_at(text: str, position: int) -> str:
+    match = _INDENT.match(text, line_start(text, position))
+    return match.group() if match else ""
+
+
+def before_blanks(text: str, position: int) -> int:
+    while position and text[position - 1] in " \t":
+        position -= 1
+    return position
+
+
+def starts_line(text: str, position: int) -> bool:
+    start = before_blanks(text, position)
+    return start == 0 or text[start - 1] == "\n"
+
+
+def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position

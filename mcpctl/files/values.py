@@ -1,0 +1,79 @@
+"""Parsed file content: looking up, comparing and hashing."""
+
+import hashlib
+import json
+from typing import Any, Final
+
+Table = dict[str, Any]
+KeyPath = tuple[str, ...]
+
+MISSING: Final[Any] = object()
+
+_canonical_json = json.JSONEncoder(sort_keys=True, default=repr).encode
+
+
+def lookup(data: Any, path: KeyPath) -> Any:
+    for key in path:
+        if not isinstance(data, dict) or key not in data:
+            return MISSING
+        data = data[key]
+    return data
+
+
+def table_at(data: Any, path: KeyPath) -> Table:
+    found = lookup(data, path)
+    return found if isinstance(found, dict) else {}
+
+
+def nested(path: KeyPath, value: Any) -> Any:
+    for key in reversed(path):
+        value = {key: value}
+    return value
+
+
+def overlay(base: Table, patch: Table) -> Table:
+    """`patch` on top of `base`. Tables merge; every other value is replaced."""
+    merged = dict(base)
+    for key, value in patch.items():
+        below = merged.get(key)
+        merged[key] = overlay(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality as a file means it: true is not 1, and nan is nan."""
+    if left is right:
+        return True
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(value, right[key]) for key, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, bool) != isinstance(right, bool):
+        return False
+    return bool(left == right or (left != left and right != right))
+
+
+def digest_of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest(value: Any) -> str:
+    """A hash that ignores the order of keys. Ledgers and approvals store it, so it must never change."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # Clients rewrite 30 as 30.0 and back.
+    return digest_of_bytes(_canonical_json(value).encode())
+
+
+def deeper_than(limit: int, data: Any) -> bool:
+    containers = (dict, list)
+    level = [data] if type(data) in containers else []
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) in containers
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,108 @@
+"""The one path that writes a user's file. A dry run is the same plan, not applied."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+from mcpctl.errors import Failed, McpctlError
+from mcpctl.files import atomic, git, ledger
+from mcpctl.files.documents import JSON, read_bytes
+from mcpctl.files.draft import Draft
+from mcpctl.files.plan import Plan, Result, make_plan
+from mcpctl.files.target import Target
+from mcpctl.files.values import digest_of_bytes
+
+_ATTEMPTS = 5
+_BACKUP, _SPARE_BACKUP = ".bak", ".mcpctl.bak"
+
+
+def change_file(target: Target, change: Callable[[Draft], Result], *, dry_run: bool) -> Plan[Result]:
+    """`change` may be called again, on newer content, so it must change nothing but the draft."""
+    plan = make_plan(target, change)  # Before any lock, so that a run with nothing to do creates nothing.
+    if dry_run or (not plan.changes_anything and _is_as_read(plan)):
+        return plan
+    try:
+        if target.root:
+            target.check_links(target.root)
+        target.make_state_folder()
+        if plan.changes_file:
+            target.real_path.parent.mkdir(parents=True, exist_ok=True)
+        foreign_lock = target.foreign_lock if plan.changes_file else None
+        with target.ledger.locked(), foreign_lock(target.path) if foreign_lock else nullcontext():
+            for _ in range(_ATTEMPTS):
+                if not _is_current(plan):
+                    plan = make_plan(target, change)
+                if _apply(plan):
+                    return plan
+    except OSError as error:
+        culprit = f" ({error.filename})" if error.filename and target.path.name not in error.filename else ""
+        raise Failed(
+            f"cannot write {target.path}: {error.strerror}{culprit}",
+            "The file is whole. Fix the cause, then run the command again.",
+        ) from error
+    raise Failed(f"another program keeps changing {target.path}", "Close it, then run the command again.")
+
+
+def _is_as_read(plan: Plan[Result]) -> bool:
+    return read_bytes(plan.target.path, plan.target.syntax) == plan.before.content
+
+
+def _is_current(plan: Plan[Result]) -> bool:
+    return _is_as_read(plan) and read_bytes(plan.target.ledger.path, JSON) == plan.ledger_content
+
+
+def _apply(plan: Plan[Result]) -> bool:
+    """False when a program that ignores our lock wrote first."""
+    target, after = plan.target, plan.draft.ledger
+    if plan.changes_file:
+        backup = _backup_path(target, plan.ledger_before)
+        if plan.before.content is not None:
+            after.backups = [digest_of_bytes(plan.before.content)]
+        _hide_from_git(plan, backup)
+        target.ledger.write(ledger.to_stored_ahead(plan.ledger_before, after, plan.after.data))
+        if plan.before.content is not None:
+            atomic.write(backup, plan.before.content)
+        if not _replace(plan):
+            return False
+        if target.root and plan.draft.hidden_from_git is False:
+            git.set_excluded(target.path.parent, {target.path.name: False})
+    if plan.changes_anything:
+        target.ledger.write(ledger.to_stored(after))
+    return True
+
+
+def _replace(plan: Plan[Result]) -> bool:
+    path = plan.target.real_path
+    if plan.after.content is None:
+        if unchanged := _is_as_read(plan):
+            path.unlink()
+        return unchanged
+    return atomic.write(
+        path,
+        plan.after.content,
+        atomic.PRIVATE if _is_personal(plan) else atomic.SHARED,
+        like=path.stat() if path.exists() else None,
+        still_wanted=lambda: _is_as_read(plan),
+    )
+
+
+def _is_personal(plan: Plan[Result]) -> bool:
+    return plan.target.personal or bool(plan.draft.hidden_from_git)
+
+
+def _backup_path(target: Target, known: ledger.Ledger) -> Path:
+    usual = target.path.with_name(target.path.name + _BACKUP)
+    try:
+        content = read_bytes(usual, target.syntax)
+        is_ours = not usual.is_symlink() and (content is None or digest_of_bytes(content) in known.backups)
+    except McpctlError:
+        is_ours = False
+    return usual if is_ours else target.path.with_name(target.path.name + _SPARE_BACKUP)
+
+
+def _hide_from_git(plan: Plan[Result], backup: Path) -> None:
+    target = plan.target
+    if target.root:
+        names = [backup.name, atomic.temporary_pattern(target.path.name)]
+        names += [target.path.name] * _is_personal(plan)
+        git.set_excluded(target.path.parent, dict.fromkeys(names, True))
