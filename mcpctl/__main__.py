@@ -1,0 +1,20 @@
+"""The entry point of `mcpctl` and `python -m mcpctl`."""
+
+import gc
+import sys
+
+
+def main() -> None:
+    gc.disable()  # Most commands end within moments. Those that stay up switch it on again.
+    try:
+        from mcpctl.cli.app import run
+
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 130
+    gc.freeze()  # Spares the collection that Python runs at exit.
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""What every command is given, and the exit codes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import typer
+
+from mcpctl.errors import BadUsage, Invalid, LoginNeeded, McpctlError, NotFound, Refused
+
+if TYPE_CHECKING:
+    from mcpctl.config.workspace import Workspace
+
+FAILED, BAD_USAGE, NOT_FOUND, REFUSED, INVALID, LOGIN_NEEDED = range(1, 7)
+
+_CODES = {
+    BadUsage: BAD_USAGE,
+    NotFound: NOT_FOUND,
+    Refused: REFUSED,
+    Invalid: INVALID,
+    LoginNeeded: LOGIN_NEEDED,
+}
+
+
+def exit_code(error: McpctlError) -> int:
+    return next((code for kind, code in _CODES.items() if isinstance(error, kind)), FAILED)
+
+
+@dataclass
+class Invocation:
+    argv: list[str]
+    directory: str | None = None
+    config: str | None = None
+
+    def workspace(self) -> "Workspace":
+        from mcpctl.config.places import find_places
+        from mcpctl.config.workspace import Workspace
+
+        return Workspace(find_places(self.directory, self.config))
+
+
+def open_workspace(ctx: typer.Context) -> "Workspace":
+    invocation: Invocation = ctx.obj
+    return invocation.workspace()

@@ -1,0 +1,31 @@
+"""Arguments and flags that several commands share."""
+
+import os
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mcpctl.config.places import Scope
+from mcpctl.files.ownership import DEFAULT_OWNER, Claim
+
+# Completion offers server names for an argument that is called `server` or `servers`.
+ServerName = Annotated[str, Argument(metavar="NAME")]
+ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+ShowSecrets = Annotated[bool, Option("--show-secrets", help="Do not mask secrets.")]
+ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Take what this scope declares.")]
+WriteScope = Annotated[Scope, Option("--scope", "-s", help="The file to change.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print a diff and write nothing.")]
+Owner = Annotated[
+    str | None, Option("--owner", metavar="OWNER", help="Act as this owner. Else MCPCTL_OWNER, else mcpctl.")
+]
+Adopt = Annotated[bool, Option("--adopt", help="Take over an entry that has no owner.")]
+Force = Annotated[bool, Option("--force", help="Override another owner or a hand edit.")]
+AllowInlineSecrets = Annotated[
+    bool, Option("--allow-inline-secrets", help="Allow a literal secret in the project file.")
+]
+
+
+def claim_of(owner: str | None, adopt: bool, force: bool) -> Claim:
+    return Claim(owner or os.environ.get("MCPCTL_OWNER") or DEFAULT_OWNER, adopt, force)

@@ -1,0 +1,127 @@
+"""Writes declared servers into one scope's file: the work of `add`, `add-toml` and `import`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from mcpctl.config.changes import Change, Report, explain_ownership
+from mcpctl.config.entries import check_config, is_patch
+from mcpctl.config.masking import literal_secrets
+from mcpctl.config.model import NEW_NAME, REMOTE_KEYS, SERVERS, STDIO_KEYS
+from mcpctl.config.places import Scope
+from mcpctl.config.references import reference_problems
+from mcpctl.config.spellings import meaning
+from mcpctl.config.trust import Approval, Trust
+from mcpctl.config.workspace import Workspace
+from mcpctl.files import ownership
+from mcpctl.files.draft import Draft
+from mcpctl.files.ownership import Claim, Wanted
+from mcpctl.files.values import MISSING, Table, same
+from mcpctl.files.write import change_file
+
+IDENTITY_KEYS = frozenset({"command", "url"})
+CONNECTION_KEYS = frozenset({*STDIO_KEYS, *REMOTE_KEYS, "type", "transport", "headers"})
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    config: Table
+    text: str | None = None  # Its TOML with comments, used when the entry is new.
+
+
+@dataclass(frozen=True)
+class AddOptions:
+    claim: Claim
+    dry_run: bool = False
+    allow_inline_secrets: bool = False
+    keep_earlier_keys: bool = False
+    approve: bool = True
+
+
+def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
+    if not isinstance(config, dict):
+        return "must be a table"
+    if is_new and not NEW_NAME.fullmatch(name):
+        return "a new name may have only letters, digits, - and _"
+    if is_patch(config):
+        return "has neither command nor url"
+    return "; ".join(check_config(config)[1]) or None
+
+
+def add_servers(
+    workspace: Workspace, scope: Scope, declarations: list[Declaration], options: AddOptions
+) -> Report:
+    """All or nothing: one refusal leaves the file as it is."""
+    target, trust = workspace.places.target(scope), Trust(workspace.places)
+
+    def change(draft: Draft) -> tuple[list[Change], list[Approval]]:
+        changes, approvals = [], []
+        for declaration in declarations:
+            name, path = declaration.name, (SERVERS, declaration.name)
+            before = draft.table((SERVERS,)).get(name, MISSING)
+            changes.append(_put(draft, Change(name, scope, target.path, "added"), declaration, options))
+            after = draft.get(path)
+            # Keys that were there before, and that the user did not type, are not approved by this.
+            if (
+                before is MISSING
+                or trust.covers(scope, name, before)
+                or _all_typed(declaration.config, after)
+            ):
+                approvals.append((scope, name, after))
+        if any(change.action == "refused" for change in changes):
+            draft.discard()
+            return [held_back(change) for change in changes], []
+        return changes, approvals
+
+    plan = change_file(target, change, dry_run=options.dry_run)
+    changes, approvals = plan.result
+    if options.approve and not options.dry_run:
+        trust.approve(approvals)
+    report = Report(changes, [plan])
+    for declaration in declarations:
+        report.warnings += [f"{declaration.name}: {p}" for p in reference_problems(declaration.config, None)]
+    return report
+
+
+def held_back(change: Change) -> Change:
+    if not change.is_write:
+        return change
+    return replace(change, action="skipped", reason="held-back", detail="nothing was written")
+
+
+def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOptions) -> Change:
+    path, config = (SERVERS, declaration.name), declaration.config
+    record = draft.ledger.records.get(path)
+    wanted = Wanted(
+        config,
+        IDENTITY_KEYS,
+        CONNECTION_KEYS,
+        is_met_by=partial(_says_the_same, config),
+        keep_earlier_keys=options.keep_earlier_keys,
+    )
+    action, reason = ownership.put(draft, path, wanted, options.claim)
+    if action == "added" and declaration.text:
+        draft.prepared[path] = declaration.text
+    guarded = change.scope is Scope.project and not options.allow_inline_secrets
+    if action in ("added", "updated") and guarded and (secrets := literal_secrets(config)):
+        variable = secrets[0].variable
+        return replace(
+            change,
+            action="refused",
+            reason="inline-secret",
+            detail=f"would put a secret into a file that the team commits ({secrets[0].field})",
+            hint=f"Write '${{{variable}}}' in its place, in single quotes, and set {variable} in the "
+            "environment. Or use --scope local, or --allow-inline-secrets.",
+        )
+    detail, hint = explain_ownership(reason, record.owner if record else None)
+    return replace(change, action=action, reason=reason, detail=detail, hint=hint)
+
+
+def _says_the_same(wanted: Table, current: Table) -> bool:
+    have, want = meaning(current), meaning(wanted)
+    return all(same(have.get(key), want.get(key)) for key in CONNECTION_KEYS | want.keys())
+
+
+def _all_typed(typed: Table, entry: Any) -> bool:
+    return isinstance(entry, dict) and same(meaning(entry), meaning(typed))

@@ -1,0 +1,55 @@
+"""What a writing command reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mcpctl.config.places import Scope
+from mcpctl.errors import McpctlError
+from mcpctl.files.ownership import Action
+from mcpctl.files.plan import Plan
+
+OWNERSHIP_REASONS = frozenset({"not-owned", "owner-mismatch", "modified"})
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    scope: Scope
+    path: Path
+    action: Action
+    reason: str | None = None  # A stable code for scripts.
+    detail: str | None = None  # The same for people.
+    hint: str | None = None
+    client: str | None = None
+
+    @property
+    def is_write(self) -> bool:
+        return self.action in ("added", "updated", "removed")
+
+
+@dataclass
+class Report:
+    changes: list[Change] = field(default_factory=list)
+    plans: list[Plan[Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[McpctlError] = field(default_factory=list)
+
+    def extend(self, other: "Report") -> None:
+        self.changes += other.changes
+        self.plans += other.plans
+        self.warnings += other.warnings
+        self.errors += other.errors
+
+    @property
+    def refusals(self) -> list[Change]:
+        return [change for change in self.changes if change.action == "refused"]
+
+
+def explain_ownership(reason: str | None, owner: str | None) -> tuple[str | None, str | None]:
+    """The detail and the hint for a refusal."""
+    return {
+        "not-owned": ("was not written by mcpctl", "To take it over, add --adopt."),
+        "owner-mismatch": (f"belongs to the owner '{owner}'", f"Add --owner {owner}, or --force."),
+        "modified": ("was edited since mcpctl wrote it", "To overwrite the edit, add --force."),
+    }.get(reason or "", (None, None))

@@ -1,0 +1,103 @@
+"""A server as the scopes together declare it: a full entry, and the patches above it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mcpctl.config.model import Server, connection_problems, validated
+from mcpctl.config.places import Scope
+from mcpctl.config.references import texts_of
+from mcpctl.config.spellings import main_spelling
+from mcpctl.files.values import Table, overlay
+
+INCOMPLETE = "has neither command nor url, and no lower scope has an entry for it to patch"
+
+
+def is_patch(raw: Any) -> bool:
+    return isinstance(raw, dict) and "command" not in raw and "url" not in raw
+
+
+def check_config(config: Table) -> tuple[Server | None, list[str]]:
+    server, problems = validated(Server, config)
+    if server:
+        problems = list(connection_problems(server))
+        if "\\x00" in repr(config):
+            problems += [
+                f"{text.field} holds a NUL character" for text in texts_of(config) if "\0" in text.value
+            ]
+    return None if problems else server, problems
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    scope: Scope
+    path: Path
+    raw: Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    layers: tuple[Layer, ...]  # Those that count, lowest first.
+    other_scopes: tuple[Scope, ...]  # Highest first.
+
+    @property
+    def scope(self) -> Scope:
+        return self.layers[-1].scope
+
+    @property
+    def path(self) -> Path:
+        return self.layers[-1].path
+
+    @property
+    def base(self) -> Layer:
+        return self.layers[0]
+
+    @cached_property
+    def config(self) -> Table:
+        config: Table = {}
+        for layer in self.layers:
+            config = overlay(config, main_spelling(layer.raw) if isinstance(layer.raw, dict) else {})
+        return config
+
+    @property
+    def enabled(self) -> bool:
+        return self.config.get("enabled") is not False
+
+    @property
+    def transport(self) -> str | None:
+        if "command" in self.config:
+            return "stdio"
+        return None if "url" not in self.config else "sse" if self.config.get("type") == "sse" else "http"
+
+    @property
+    def is_idle_patch(self) -> bool:
+        """It only switches a server that is not there, which is harmless: a teammate may have it."""
+        return is_patch(self.base.raw) and self.config.keys() == {"enabled"}
+
+    @cached_property
+    def _checked(self) -> tuple[Server | None, list[str]]:
+        if not isinstance(self.base.raw, dict):
+            return None, ["must be a table"]
+        return (None, [INCOMPLETE]) if is_patch(self.base.raw) else check_config(self.config)
+
+    @property
+    def server(self) -> Server | None:
+        """None when the entry is invalid."""
+        return self._checked[0]
+
+    @property
+    def problems(self) -> list[str]:
+        return self._checked[1]
+
+
+def stack(name: str, layers: list[Layer], up_to: Scope) -> Entry | None:
+    """The entry as seen from one scope. `layers` is lowest first."""
+    order = list(Scope)
+    visible = [layer for layer in layers if order.index(layer.scope) <= order.index(up_to)]
+    if not visible:
+        return None
+    base = max((index for index, layer in enumerate(visible) if not is_patch(layer.raw)), default=0)
+    others = tuple(layer.scope for layer in reversed(layers) if layer is not visible[-1])
+    return Entry(name, tuple(visible[base:]), others)

@@ -1,0 +1,70 @@
+"""Where the config files and mcpctl's state are."""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from mcpctl.errors import NotFound
+from mcpctl.files.documents import TOML
+from mcpctl.files.target import Target, real
+
+
+class Scope(StrEnum):
+    """Lowest first."""
+
+    user = "user"
+    project = "project"
+    local = "local"
+
+
+OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
+
+# What decides the places below, and whether the keyring can be reached.
+LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+
+
+@dataclass(frozen=True)
+class Places:
+    user_file: Path
+    usual_user_file: Path
+    state: Path
+    root: Path
+    start: Path
+
+    def file(self, scope: Scope) -> Path:
+        return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+
+    def target(self, scope: Scope) -> Target:
+        root = None if scope is Scope.user else self.root
+        return Target(self.file(scope), TOML, self.state, root, personal=scope is not Scope.project)
+
+
+def absolute(path: str | Path, start: Path | None = None) -> Path:
+    return Path(os.path.abspath((start or Path()) / os.path.expanduser(path)))
+
+
+def find_places(directory: str | None = None, config: str | None = None) -> Places:
+    try:
+        start = real(absolute(directory or "."))
+    except FileNotFoundError:
+        raise NotFound("the current folder no longer exists", "Change to another, or pass -C DIR.") from None
+    if not os.path.isdir(start):
+        raise NotFound(f"no such folder: {directory}")
+    if home := os.environ.get("MCPCTL_HOME"):
+        config_folder = state = absolute(home)
+    else:
+        import platformdirs
+
+        config_folder = platformdirs.user_config_path("mcpctl", appauthor=False)
+        state = platformdirs.user_state_path("mcpctl", appauthor=False)
+    usual = config_folder / "config.toml"
+    chosen = config or os.environ.get("MCPCTL_CONFIG")
+    return Places(absolute(chosen) if chosen else usual, usual, state, _find_root(start), start)
+
+
+def _find_root(start: Path) -> Path:
+    marks = (*OVERLAY_NAMES.values(), ".git")
+    folders = (start, *start.parents)
+    return next((folder for folder in folders if any(os.path.lexists(folder / m) for m in marks)), start)

@@ -1,0 +1,197 @@
+"""References in a server's text: `${VAR}`, `${VAR:-default}`, `${workspaceFolder}` and `${secret:NAME}`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from mcpctl.files.documents import MAX_NESTING
+from mcpctl.files.values import KeyPath, Table
+
+FIELDS = frozenset({"command", "args", "env", "cwd", "url", "http_headers", "oauth"})
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+SECRET_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+WORKSPACE = "workspaceFolder"
+
+_TOKEN = re.compile(
+    rf"\$\$[{{<]|\$(?P<open>[{{<])(?:secret:(?!-)(?P<secret>{SECRET_NAME.pattern})|"
+    rf"(?P<variable>{VARIABLE_NAME.pattern})(?P<default>:-)?)?|[}}>]"
+)
+_CLOSER = {"{": "}", "<": ">"}
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    kind: Literal["variable", "secret", "workspace"]
+    name: str
+    default: "Parts | None"
+    written: str
+
+
+Parts = tuple[str | Reference, ...]
+
+
+class BadReference(ValueError):
+    """Its text says what is wrong, and quotes no value."""
+
+
+_MALFORMED = "has a '${' that starts no reference; write ${VAR} or ${VAR:-default}, or $${ for plain text"
+
+
+def parse(text: str) -> Parts:
+    if "$" not in text:
+        return (text,) if text else ()
+    return _Parser(text).parts(0, None, 0)[0]
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.unclosed: set[int] = set()  # Remembered, or nested `$<A:-` would take exponential time.
+
+    def parts(self, position: int, closer: str | None, depth: int) -> tuple[Parts, int | None]:
+        """Up to `closer`. The position after it is None when it never comes."""
+        if depth > MAX_NESTING:
+            raise BadReference(f"has references over the nesting limit of {MAX_NESTING} levels")
+        text, parts, plain = self.text, list[str | Reference](), list[str]()
+        end: int | None = None
+        while token := _TOKEN.search(text, position):
+            plain.append(text[position : token.start()])
+            position = token.end()
+            if token[0] == closer:
+                end = position
+                break
+            if not token["open"]:
+                plain.append(token[0][1:] or token[0])
+            elif found := self._reference(token, depth):
+                parts += ["".join(plain), found[0]]
+                plain, position = [], found[1]
+            elif token["open"] == "{":
+                raise BadReference(_MALFORMED)
+            else:
+                plain.append(token[0])
+        else:
+            plain.append(text[position:])
+        return tuple(part for part in (*parts, "".join(plain)) if part), end
+
+    def _reference(self, token: re.Match[str], depth: int) -> tuple[Reference, int] | None:
+        name, closer = token["secret"] or token["variable"], _CLOSER[token["open"]]
+        default, end = None, token.end() + 1 if self.text.startswith(closer, token.end()) else None
+        if token["default"] and token.start() not in self.unclosed:
+            default, end = self.parts(token.end(), closer, depth + 1)
+        if not name or end is None:
+            self.unclosed.add(token.start())
+            return None
+        kind: Any = "secret" if token["secret"] else "workspace" if name == WORKSPACE else "variable"
+        return Reference(kind, name, default, self.text[token.start() : end]), end
+
+
+def parse_leniently(text: str) -> Parts:
+    try:
+        return parse(text)
+    except BadReference:
+        return (text,)
+
+
+def escape(plain: str) -> str:
+    """Text that expands to `plain`."""
+    return re.sub(r"\$(?=\{|<[A-Za-z_])|(?<=\$)\$(?=<)", "$$", plain)
+
+
+def references_in(parts: Parts) -> Iterator[Reference]:
+    for part in parts:
+        if isinstance(part, Reference):
+            yield part
+            yield from references_in(part.default or ())
+
+
+@dataclass(frozen=True)
+class Values:
+    variables: Mapping[str, str]
+    root: Path
+    secret: Callable[[str], str] | None = None  # Without it, a stored secret stays as written.
+
+    def variable(self, name: str) -> str | None:
+        value = self.variables.get(name)
+        # Some clients pass on their own placeholder for a variable that they could not find.
+        return None if value in (f"${{{name}}}", f"${{env:{name}}}") else value
+
+    def expand(self, parts: Parts) -> str:
+        return "".join(part if isinstance(part, str) else self._value_of(part) for part in parts)
+
+    def _value_of(self, reference: Reference) -> str:
+        if reference.kind == "workspace":
+            return str(self.root)
+        if reference.kind == "secret":
+            return self.secret(reference.name) if self.secret else reference.written
+        value = self.variable(reference.name)
+        if not value and reference.default is not None:
+            return self.expand(reference.default)
+        if value is None:
+            raise BadReference(f"needs the variable {reference.name}, which is not set")
+        return value
+
+
+@dataclass(slots=True)
+class Text:
+    """One string of an entry."""
+
+    path: KeyPath
+    value: str
+    previous: str = ""  # The item before it in a list.
+
+    @property
+    def field(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def expands(self) -> bool:
+        return self.path[0] in FIELDS
+
+
+def map_texts(value: Any, change: Callable[[Text], str], path: KeyPath = (), previous: Any = "") -> Any:
+    if isinstance(value, str):
+        return change(Text(path, value, previous if isinstance(previous, str) else ""))
+    if isinstance(value, dict):
+        return {key: map_texts(child, change, (*path, key)) for key, child in value.items()}
+    if isinstance(value, list):
+        return [
+            map_texts(item, change, path, before) for before, item in zip(["", *value], value, strict=False)
+        ]
+    return value
+
+
+def texts_of(config: Table) -> list[Text]:
+    found = []
+
+    def note(text: Text) -> str:
+        found.append(text)
+        return ""
+
+    map_texts(config, note)
+    return found
+
+
+def references_of(config: Table) -> Iterator[Reference]:
+    for text in texts_of(config):
+        if text.expands:
+            yield from references_in(parse_leniently(text.value))
+
+
+def reference_problems(config: Table, values: Values | None) -> list[str]:
+    """Without `values`, only what is wrong on every machine."""
+    problems = []
+    for text in texts_of(config):
+        if text.expands and "$" in text.value:
+            try:
+                parts = parse(text.value)
+                if values:
+                    values.expand(parts)
+            except BadReference as error:
+                problems.append(f"{text.field} {error}")
+    return list(dict.fromkeys(problems))
+
+
+def expanded(config: Table, values: Values) -> Table:
+    return dict(map_texts(config, lambda t: values.expand(parse(t.value)) if t.expands else t.value))

@@ -1,0 +1,71 @@
+"""The work of `remove`."""
+
+import shlex
+from dataclasses import replace
+
+from mcpctl.config.adding import held_back
+from mcpctl.config.changes import Change, Report, explain_ownership
+from mcpctl.config.model import SERVERS
+from mcpctl.config.places import Scope
+from mcpctl.config.trust import Trust
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import NotFound, did_you_mean
+from mcpctl.files import ownership
+from mcpctl.files.draft import Draft
+from mcpctl.files.ownership import Claim
+from mcpctl.files.write import change_file
+
+
+def remove_server(
+    workspace: Workspace, name: str, scope: Scope | None, claim: Claim, *, dry_run: bool
+) -> Report:
+    report = _remove(workspace, name, scope or Scope.local, claim, dry_run)
+    if report.changes[0].action == "unchanged":
+        if scope is None:
+            workspace.require_readable()
+        if scope is None and (others := workspace.scopes_with(name)):
+            raise NotFound(
+                f"'{name}' is in the {others[-1]} scope, not the local one",
+                f"To remove it: mcpctl remove {shlex.quote(name)} --scope {others[-1]}",
+            )
+        if name not in workspace.names() and (suggestion := did_you_mean(name, workspace.names())):
+            report.warnings.append(f"no server named '{name}'. {suggestion}")
+    return report
+
+
+def remove_everywhere(workspace: Workspace, name: str, claim: Claim, *, dry_run: bool) -> Report:
+    """A refusal in one scope leaves the others as they are too."""
+    workspace.require_readable()
+
+    def in_each_scope(dry_run: bool) -> Report:
+        report = Report()
+        for scope in reversed(workspace.scopes_with(name) or [Scope.local]):
+            report.extend(_remove(workspace, name, scope, claim, dry_run))
+        return report
+
+    planned = in_each_scope(dry_run=True)
+    if planned.refusals:
+        return Report([held_back(change) for change in planned.changes])
+    return planned if dry_run else in_each_scope(dry_run=False)
+
+
+def _remove(workspace: Workspace, name: str, scope: Scope, claim: Claim, dry_run: bool) -> Report:
+    target, path = workspace.places.target(scope), (SERVERS, name)
+
+    def change(draft: Draft) -> Change:
+        record = draft.ledger.records.get(path)
+        action, reason = ownership.remove(draft, path, claim)
+        detail, hint = explain_ownership(reason, record.owner if record else None)
+        outcome = Change(name, scope, target.path, action, reason, detail, hint)
+        if action == "removed":
+            draft.ledger.made.discard((*path, "enabled"))
+        elif action == "unchanged":
+            outcome = replace(outcome, detail="not there")
+        return (
+            replace(outcome, hint="To remove it anyway, add --force.") if reason == "not-owned" else outcome
+        )
+
+    plan = change_file(target, change, dry_run=dry_run)
+    if plan.result.action == "removed" and scope is not Scope.user and not dry_run:
+        Trust(workspace.places).revoke({name}, [scope])
+    return Report([plan.result], [plan])

@@ -1,0 +1,39 @@
+"""The JSON Schema of a config file, for editors."""
+
+from typing import Any
+
+from mcpctl.config.model import SERVERS, SETTINGS, Server, Settings
+from mcpctl.config.spellings import RENAMED
+from mcpctl.files.values import Table
+
+
+def _without_null(node: Any) -> Any:
+    """TOML has no null, and an editor should not offer one."""
+    if not isinstance(node, dict):
+        return node
+    node = {key: _without_null(value) for key, value in node.items() if value is not None and key != "title"}
+    options = [option for option in node.pop("anyOf", []) if option != {"type": "null"}]
+    return node | (_without_null(options[0]) if options else {})
+
+
+def config_schema() -> Table:
+    server, settings = (_without_null(model.model_json_schema()) for model in (Server, Settings))
+    keys = server["properties"]
+    keys["env"]["additionalProperties"] = {"type": ["string", "number", "boolean"]}
+    keys["env_vars"]["items"] = {"anyOf": [{"type": "string"}, {"type": "object", "required": ["name"]}]}
+    any_case = {"pattern": "^([Ss][Tt][Dd][Ii][Oo]|[Ss][Ss][Ee]|([Ss]treamable[_-]?)?[Hh][Tt][Tt][Pp])$"}
+    keys["type"]["anyOf"] = [{"enum": keys["type"].pop("enum")}, any_case]
+    for other, main in RENAMED.items():
+        unit = ", in milliseconds" if other.endswith("_ms") else ""
+        keys[other] = {**keys[main], "description": f"Another spelling of `{main}`{unit}."}
+    server["not"] = {"required": ["command", "url"]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "mcpctl config file",
+        "type": "object",
+        "properties": {
+            SERVERS: {"type": "object", "additionalProperties": {"$ref": "#/$defs/Server"}},
+            SETTINGS: settings,
+        },
+        "$defs": {**server.pop("$defs"), "Server": server},
+    }

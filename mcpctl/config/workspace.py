@@ -1,0 +1,134 @@
+"""The three config files of one place, read once."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mcpctl.config.entries import Entry, Layer, stack
+from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings, validated
+from mcpctl.config.places import Places, Scope
+from mcpctl.config.references import Values, reference_problems
+from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.files import documents, ledger
+from mcpctl.files.documents import TOML, Document
+from mcpctl.files.values import Table, table_at
+
+
+@dataclass(frozen=True)
+class Source:
+    scope: Scope
+    path: Path
+    document: Document
+    error: McpctlError | None = None
+
+    @property
+    def servers(self) -> Table:
+        return table_at(self.document.data, (SERVERS,))
+
+    @property
+    def settings(self) -> Table:
+        return table_at(self.document.data, (SETTINGS,))
+
+
+class Workspace:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.values = Values(os.environ, places.root)
+        self._sources: dict[Scope, Source] = {}
+        self._ledgers: dict[Scope, ledger.Ledger] = {}
+
+    def source(self, scope: Scope) -> Source:
+        if scope not in self._sources:
+            self._sources[scope] = self._read(scope)
+        return self._sources[scope]
+
+    def _read(self, scope: Scope) -> Source:
+        path = self.places.file(scope)
+        try:
+            document = documents.load(path, TOML)
+            if document.content is None and path.is_symlink():
+                raise Invalid(f"{path}: the link leads to no file", "Restore its target, or delete the link.")
+            for key in (SERVERS, SETTINGS):
+                if not isinstance(document.data.get(key, {}), dict):
+                    raise Invalid(
+                        f"{path}: '{key}' must be a table", f"A server is written [{SERVERS}.NAME]."
+                    )
+        except McpctlError as error:
+            return Source(scope, path, Document(None, "", {}), error)
+        return Source(scope, path, document)
+
+    def sources(self, up_to: Scope = Scope.local) -> list[Source]:
+        order = list(Scope)
+        return [self.source(scope) for scope in order[: order.index(up_to) + 1]]
+
+    def errors(self, up_to: Scope = Scope.local) -> list[McpctlError]:
+        return [source.error for source in self.sources(up_to) if source.error]
+
+    def require_readable(self, up_to: Scope = Scope.local) -> None:
+        """A file that cannot be read might disable or replace any server."""
+        for error in self.errors(up_to):
+            raise error
+
+    def scopes_with(self, name: str) -> list[Scope]:
+        return [source.scope for source in self.sources() if name in source.servers]
+
+    def find(self, name: str, up_to: Scope = Scope.local) -> Entry | None:
+        layers = [Layer(s.scope, s.path, s.servers[name]) for s in self.sources() if name in s.servers]
+        return stack(name, layers, up_to)
+
+    def names(self, scope: Scope | None = None) -> list[str]:
+        sources = [self.source(scope)] if scope else self.sources()
+        return sorted({name for source in sources for name in source.servers})
+
+    def entries(self, scope: Scope | None = None) -> list[Entry]:
+        """What is in effect, or what one scope declares."""
+        return [entry for name in self.names(scope) if (entry := self.find(name, scope or Scope.local))]
+
+    def entry(self, name: str, scope: Scope | None = None) -> Entry:
+        entry = self.find(name, scope or Scope.local)
+        if entry and scope in (None, entry.scope):
+            return entry
+        self.require_readable(scope or Scope.local)
+        raise self.no_such_server(name, scope)
+
+    def no_such_server(self, name: str, scope: Scope | None = None) -> NotFound:
+        if scope and (others := self.scopes_with(name)):
+            return NotFound(f"no server '{name}' in the {scope} scope", f"It is in --scope {others[-1]}.")
+        hint = did_you_mean(name, self.names()) or "See them all with: mcpctl list"
+        return NotFound(f"no server named '{name}'", hint)
+
+    def problems(self, entry: Entry) -> list[str]:
+        return entry.problems + reference_problems(entry.config, self.values)
+
+    def owner(self, entry: Entry) -> str | None:
+        if entry.scope not in self._ledgers:
+            stored = self.places.target(entry.scope).ledger.read()
+            self._ledgers[entry.scope] = ledger.from_stored(stored, self.source(entry.scope).document.data)
+        record = self._ledgers[entry.scope].records.get((SERVERS, entry.name))
+        return record.owner if record else None
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.settings_up_to(Scope.local)
+
+    @cached_property
+    def user_settings(self) -> Settings:
+        return self.settings_up_to(Scope.user)
+
+    def settings_up_to(self, scope: Scope) -> Settings:
+        self.require_readable(scope)
+        merged: Table = {}
+        for source in self.sources(scope):
+            allowed = allowed_settings(source)
+            if allowed and (problems := validated(Settings, allowed)[1]):
+                raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}")
+            withheld = merged.get("disabled_tools", []) + allowed.get("disabled_tools", [])
+            merged |= {**allowed, "disabled_tools": withheld}
+        return Settings.model_construct(
+            **{key: merged[key] for key in Settings.model_fields if key in merged}
+        )
+
+
+def allowed_settings(source: Source) -> Table:
+    return {k: v for k, v in source.settings.items() if source.scope is Scope.user or k in PROJECT_SETTINGS}

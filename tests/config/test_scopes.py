@@ -1,0 +1,163 @@
+import os
+
+import pytest
+from support.machine import servers_in, write
+
+
+def test_list_json_has_the_documented_fields(mcpctl):
+    for scope in ("user", "project", "local"):
+        mcpctl("add", "files", "--scope", scope, "--", "npx")
+    assert mcpctl("list", "--json").json == [
+        {
+            "name": "files",
+            "scope": "local",
+            "path": str(mcpctl.local_file),
+            "transport": "stdio",
+            "enabled": True,
+            "owner": "mcpctl",
+            "config": {"command": "npx", "args": [], "env": {}},
+            "shadowed_by": ["project", "user"],
+            "problems": [],
+            "trusted": True,
+            "login": None,
+        }
+    ]
+    assert mcpctl("get", "files", "--scope", "user", "--json").json["shadowed_by"] == ["local", "project"]
+    assert mcpctl("list").out == "files\tlocal\tstdio\tenabled\tnpx\n"
+
+
+def test_reading_creates_nothing(mcpctl):
+    before = mcpctl.snapshot()
+    assert mcpctl("list", "--json").json == []
+    assert mcpctl("list").text == ""
+    mcpctl("validate")
+    mcpctl("remove", "absent")
+    assert mcpctl.snapshot() == before
+
+
+def test_a_patch_merges_and_a_full_entry_inherits_nothing(mcpctl):
+    write(mcpctl.user_file, '[mcp_servers]\na = { command = "u", env = { A = "1", B = "2" }, cwd = "x" }\n')
+    write(mcpctl.local_file, "[mcp_servers.a]\nenv.B = 3\n")
+    assert mcpctl("get", "a", "--json").json["config"]["env"] == {"A": "1", "B": "3"}
+    write(mcpctl.project_file, '[mcp_servers.a]\ncommand = "p"\n')
+    assert mcpctl("get", "a", "--json").json["config"] == {"command": "p", "args": [], "env": {"B": "3"}}
+
+
+def test_other_spellings_are_read(mcpctl):
+    write(
+        mcpctl.user_file,
+        '[mcp_servers.a]\ntransport = "Streamable_HTTP"\nurl = "https://h"\nheaders.X = "1"\nfuture = 1979-05-27\n'
+        'startup_timeout_ms = 1500\nrequest_timeout_ms = 2000\nallow_tools = ["a"]\ndeny_tools = ["b"]\nn = nan\n',
+    )
+    assert mcpctl("get", "a", "--json").json["config"] == {
+        "type": "http",
+        "url": "https://h",
+        "http_headers": {"X": "1"},
+        "startup_timeout_sec": 1.5,
+        "tool_timeout_sec": 2,
+        "enabled_tools": ["a"],
+        "disabled_tools": ["b"],
+        "future": "1979-05-27",
+        "n": "nan",
+    }
+
+
+def test_the_root_is_found_upwards_and_flags_move_it(mcpctl):
+    deep = mcpctl.project / "a" / "b"
+    deep.mkdir(parents=True)
+    os.chdir(mcpctl.home)
+    mcpctl("-C", deep, "add", "one", "--", "x")
+    mcpctl("add", "two", "-C", deep, "--config", "other.toml", "--scope", "user", "--", "x")
+    assert list(servers_in(mcpctl.local_file)) == ["one"]
+    os.environ["MCPCTL_CONFIG"] = str(mcpctl.home / "other.toml")
+    assert [server["name"] for server in mcpctl("list", "--json").json] == ["two"]
+    mcpctl("-C", "nowhere", "list", code=3)
+
+
+def test_a_bad_entry_is_listed_and_can_be_removed(mcpctl):
+    write(mcpctl.local_file, '[mcp_servers]\n"a b" = { command = "x", args = "y" }\nc = 1\nd.cwd = "."\n')
+    assert [server["problems"][0][:19] for server in mcpctl("list", "--json").json] == [
+        "args must be a list",
+        "must be a table",
+        "has neither command",
+    ]
+    for name in ("a b", "c", "d"):
+        mcpctl("remove", name, "--force")
+    assert mcpctl.local_file.read_text() == "[mcp_servers]\n"
+
+
+def test_list_prints_the_rest_beside_a_broken_file(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    write(mcpctl.project_file, "# fine\n[mcp_servers.b\n")
+    result = mcpctl("list", "--json", code=5)
+    assert [server["name"] for server in result.json] == ["a"]
+    assert f"{mcpctl.project_file}:2:15: invalid TOML" in result.err
+
+
+def test_did_you_mean(mcpctl):
+    mcpctl("add", "github", "--", "x")
+    assert "Did you mean 'github'?" in mcpctl("get", "GitHb", code=3).err
+    assert "Did you mean 'github'?" in mcpctl("disable", "githb", code=3).err
+    assert "Did you mean 'list'?" in mcpctl("lsit", code=2).err
+
+
+def test_remove_points_to_the_other_scope(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    assert "mcpctl remove a --scope user" in mcpctl("remove", "a", code=3).err
+    assert mcpctl("remove", "a", "--scope", "local", "--json").outcomes == {"a": ("unchanged", None)}
+    mcpctl("remove", "a", "--all", "--scope", "user", code=2)
+    mcpctl("disable", "a")
+    mcpctl("remove", "a", "--all")
+    assert not mcpctl.user_file.exists()
+    assert not mcpctl.local_file.exists()
+
+
+def test_remove_all_is_all_or_nothing(mcpctl):
+    mcpctl("add", "a", "--", "x")
+    write(mcpctl.user_file, '[mcp_servers.a]\ncommand = "mine"\n')
+    before = mcpctl.snapshot()
+    mcpctl("remove", "a", "--all", code=4)
+    assert mcpctl.snapshot() == before
+
+
+def test_toggling_an_inherited_server_writes_and_drops_a_patch(mcpctl):
+    write(mcpctl.project_file, '[mcp_servers."a.b"]\ncommand = "x"\n')
+    mcpctl("disable", "a.b")
+    assert mcpctl.local_file.read_text() == '[mcp_servers."a.b"]\nenabled = false\n'
+    assert mcpctl("disable", "a.b", "--json").outcomes == {"a.b": ("unchanged", None)}
+    assert "local scope overrides" in mcpctl("enable", "a.b", "--scope", "project").err
+    mcpctl("enable", "a.b")
+    assert not mcpctl.local_file.exists()
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '[mcp_servers.a]\ncommand = "x"',
+        '[mcp_servers.a]\nenabled = true # on\ncommand = "x"\n',
+        "mcp_servers.a={url='http://h'}",
+    ],
+)
+def test_disable_then_enable_gives_back_the_same_bytes(mcpctl, entry):
+    write(mcpctl.user_file, entry)
+    mcpctl("disable", "a", "--scope", "user")
+    assert mcpctl("get", "a", "--json").json["enabled"] is False
+    mcpctl("enable", "a", "--scope", "user")
+    assert mcpctl.user_file.read_text() == entry
+
+
+def test_git_status_shows_the_project_file_alone(repository):
+    for command in ("x", "y"):
+        repository("add", "a", "--scope", "project", "--", command)
+        repository("add", "b", "--", command)
+    assert repository.git("status", "--porcelain", "-uall") == "?? .mcp.toml\n"
+
+
+def test_git_status_in_a_linked_work_tree_and_a_subfolder(repository):
+    repository.git("commit", "-q", "--allow-empty", "-m", "Start")
+    repository.git("worktree", "add", "-q", repository.base / "linked")
+    write(repository.base / "linked" / "sub [1]" / ".mcp.toml", "")
+    os.chdir(repository.base / "linked" / "sub [1]")
+    repository("add", "a", "--", "x")
+    repository("add", "b", "--", "x")
+    assert repository.git("status", "--porcelain", "-uall") == '?? "sub [1]/.mcp.toml"\n'

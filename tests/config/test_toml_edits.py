@@ -1,0 +1,176 @@
+"""Only an entry's own bytes change, however the file is written and saved."""
+
+import copy
+import json
+import re
+import shutil
+
+import pytest
+import tomli
+from hypothesis import given
+from hypothesis import strategies as st
+from support.machine import servers_in, write
+
+FOREIGN = [
+    '# about other\n[other{n}]\nkey = "value" # kept\n',
+    '[text{n}]\nbody = """\n[mcp_servers.fake]\ncommand = "no"\n# not a comment"""\n',
+    "[[list{n}]]\nwhen = 1979-05-27 07:32:00Z\nraw = '''\n\n'''''\n",
+    '# [mcp_servers.old{n}]\n# command = "commented out"\n',
+]
+ENTRY_FORMS = [
+    '[mcp_servers.{key}]\ncommand = "c"\nenv = {{ A = "1" }}\n',
+    "  [ mcp_servers . {key} ] # own\n  command='c'\n  env.A='1'\n",
+    '["mcp_servers".{key}]\ncommand = "c"\nargs = [\n  "]", # own\n]\n\n[mcp_servers.{key}.env]\nA = "1"\n',
+    '[mcp_servers.{key}.env]\nA = "1"\n[mcp_servers.{key}]\ncommand = "c"\n',
+]
+PAIR_FORMS = [
+    '{at}{key} = {{ command = "c", env.A = "1" }}\n',
+    '{at}{key}.command = "c"\n{at}{key}.env.A = "1"\n',
+    '{at}{key} = {{\n  command = "c", # own\n  env = {{A="1",}},\n}}\n',
+]
+NAMES = ["a", "b-2", "with space", "dot.ted", "日本"]
+
+
+@st.composite
+def files(draw):
+    names = draw(st.lists(st.sampled_from(NAMES), unique=True, max_size=4))
+    keys = [name if name == "a" else json.dumps(name) for name in names]
+    layout = draw(st.sampled_from(["sections", "table", "dotted", "inline", "inline lines"]))
+    blocks = [form.format(n=n) for n, form in enumerate(draw(st.lists(st.sampled_from(FOREIGN), max_size=3)))]
+    notes = [f"# note on {name}\n" * draw(st.booleans()) for name in names]
+    top = "top = 1\n" * draw(st.booleans())
+    if layout == "sections":
+        blocks += [
+            n + draw(st.sampled_from(ENTRY_FORMS)).format(key=k) for n, k in zip(notes, keys, strict=True)
+        ]
+    elif layout in ("table", "dotted"):
+        at = "mcp_servers." * (layout == "dotted")
+        pairs = [
+            n + draw(st.sampled_from(PAIR_FORMS)).format(at=at, key=k)
+            for n, k in zip(notes, keys, strict=True)
+        ]
+        top, blocks = (
+            ("".join(pairs) + top, blocks) if at else (top, [*blocks, "".join(["[mcp_servers]\n", *pairs])])
+        )
+    else:
+        gap = "\n  " if layout == "inline lines" else draw(st.sampled_from(["", " "]))
+        members = f",{gap}".join(f'{key} = {{ command = "c", env = {{ A = "1" }} }}' for key in keys)
+        comma = "," * (bool(keys) and draw(st.booleans()))
+        top = f"mcp_servers = {{{gap}{members}{comma}{gap[:1]}}} # all\n{top}"
+    text = "# file header\n" + draw(st.sampled_from(["", "\n"])) + top
+    for block in draw(st.permutations(blocks)):
+        text += draw(st.sampled_from(["", "\n", "\n\n"])) + block
+    text += draw(st.sampled_from(["", "\n", "# the end\n"]))
+    text = text.removesuffix("\n") if draw(st.booleans()) else text
+    text = text.replace("\n", draw(st.sampled_from(["\n", "\r\n"]))) if text.count("\n") else text
+    return draw(st.sampled_from(["", "\ufeff"])) + text, names
+
+
+def read(path):
+    return path.read_bytes().decode()
+
+
+def parsed(text):
+    return {"mcp_servers": {}} | tomli.loads(text.removeprefix("\ufeff"))
+
+
+def comments(text):
+    return [comment for comment in re.findall(r"# [^\r\n]*", text) if comment != "# own"]
+
+
+def fresh(mcpctl, content):
+    shutil.rmtree(mcpctl.state, ignore_errors=True)
+    return write(mcpctl.user_file, content)
+
+
+def assert_saved_alike(before, after):
+    assert after.startswith("\ufeff") == before.startswith("\ufeff")
+    assert after.endswith("\n") == before.endswith("\n") or "\n" in before[-3:] + after[-3:]
+    assert after.count("\r\n") == (after.count("\n") if "\r\n" in before else 0)
+
+
+@given(files())
+def test_add_update_and_remove_give_back_the_same_bytes(mcpctl, file):
+    text, _ = file
+    path = fresh(mcpctl, text)
+    mcpctl("add", "new", "--scope", "user", "-e", "K=v", "--", "npx", "one")
+    mcpctl("add", "new", "--scope", "user", "--url", "https://h", "-H", "X: 1")
+    expected = parsed(text)
+    expected["mcp_servers"]["new"] = {"url": "https://h", "http_headers": {"X": "1"}}
+    assert parsed(read(path)) == expected
+    assert_saved_alike(text, read(path))
+    mcpctl("remove", "new", "--scope", "user")
+    assert read(path) == text
+
+
+@given(files().filter(lambda file: file[1]), st.data())
+def test_updating_and_removing_an_entry_leave_all_else(mcpctl, file, data):
+    text, names = file
+    name = data.draw(st.sampled_from(names))
+    env = data.draw(st.sampled_from([{}, {"A": "1"}, {"A": "2", "B": "3"}, {"B": "3"}]))
+    path = fresh(mcpctl, text)
+    expected = copy.deepcopy(parsed(text))
+
+    mcpctl("add", name, "--scope", "user", "--adopt", *(f"-e{k}={v}" for k, v in env.items()), "--", "d", "x")
+    expected["mcp_servers"][name] = {"command": "d", "args": ["x"]} | ({"env": env} if env else {})
+    assert parsed(read(path)) == expected
+    assert comments(read(path)) == comments(text)
+    assert_saved_alike(text, read(path))
+
+    mcpctl("remove", name, "--scope", "user")
+    del expected["mcp_servers"][name]
+    assert parsed(read(path)) == expected
+    own = f"# note on {name}"
+    assert [c for c in comments(read(path)) if c != own] == [c for c in comments(text) if c != own]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("x = 1\n\n# on a\n[mcp_servers.a]\ncommand = 'x'\n\n# on b\n[b]\n", "x = 1\n\n# on b\n[b]\n"),
+        ("# header\n[mcp_servers.a]\ncommand = 'x'\n", "# header\n"),
+        ("[mcp_servers.a]\ncommand = 'x'\n# on b\n[b]\n", "# on b\n[b]\n"),
+        (
+            "x = 1\n# [mcp_servers.z]\n# url = 'u'\n# on a\n[mcp_servers.a]\nurl = 'u'\n",
+            "x = 1\n# [mcp_servers.z]\n# url = 'u'\n",
+        ),
+        ("x = 1\n# section\n\n[mcp_servers.a]\ncommand = 'x'\n", "x = 1\n# section\n"),
+        ("[mcp_servers.a]\ncommand = 'x'\n\n[b]\n\n[mcp_servers.a.env]\nA = '1'\n\n[c]\n", "[b]\n\n[c]\n"),
+    ],
+)
+def test_which_comments_go_with_a_removed_server(mcpctl, before, after):
+    write(mcpctl.local_file, before)
+    mcpctl("remove", "a", "--force")
+    assert read(mcpctl.local_file) == after
+
+
+def test_a_new_server_lands_beside_the_others(mcpctl):
+    write(mcpctl.local_file, "[mcp_servers.a]\ncommand = 'x'\n\n# on b\n[b]\n")
+    mcpctl("add", "c", "--", "y")
+    assert (
+        read(mcpctl.local_file)
+        == "[mcp_servers.a]\ncommand = 'x'\n\n[mcp_servers.c]\ncommand = \"y\"\n\n# on b\n[b]\n"
+    )
+
+
+def test_comments_inside_a_list_survive_an_update(mcpctl):
+    write(mcpctl.local_file, "[mcp_servers.a]\ncommand = 'x'\nargs = [\n  '-y', # yes\n  'p@1', # pin\n]\n")
+    mcpctl("add", "a", "--adopt", "--", "x", "-y", "p@2", "more")
+    assert read(mcpctl.local_file).endswith('[\n  \'-y\', # yes\n  "p@2", # pin\n  "more",\n]\n')
+
+
+def test_other_peoples_files(mcpctl, samples):
+    corpus = sorted((samples / "corpus" / "codex").glob("*.toml"))
+    suite = sorted((samples / "toml-test").rglob("*.toml"))
+    assert corpus and len(suite) == 220
+    for sample in corpus + suite:
+        path = fresh(mcpctl, sample.read_bytes())
+        if sample.name == "japboy__dotfiles__2689e30.toml":
+            assert ":47:" in mcpctl("list", code=5).err
+            assert ":47:" in mcpctl("add", "probe", "--scope", "user", "--force", "--", "x", code=5).err
+        else:
+            assert [server["name"] for server in mcpctl("list", "--json").json] == sorted(servers_in(path))
+            mcpctl("add", "probe", "--scope", "user", "--", "x")
+            assert servers_in(path)["probe"] == {"command": "x"}
+            mcpctl("remove", "probe", "--scope", "user")
+        assert path.read_bytes() == sample.read_bytes(), sample

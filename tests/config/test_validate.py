@@ -1,0 +1,50 @@
+import jsonschema
+import pytest
+import tomli
+from support.machine import write
+
+
+def test_warnings_name_the_line_and_the_nearest_key(mcpctl):
+    write(mcpctl.project_file, '[mcpctl]\naudit_log = false\n\n[mcp_servers.a]\ncommand = "x"\narg = []\n')
+    result = mcpctl("validate")
+    assert f"{mcpctl.project_file}:4: a: unknown key 'arg'. Did you mean 'args'?" in result.err
+    assert "audit_log is ignored here" in result.err
+    assert mcpctl("validate", "--strict", "--json", code=5).json["valid"] is False
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[mcp_servers.a]\ncommand = "x"\nurl = "http://h"', "both command and url"),
+        ('[mcp_servers.a]\ncommand = "https://h"', "command is a URL"),
+        ('[mcp_servers.a]\ncommand = "${input:x}"', "starts no reference"),
+        ('[mcp_servers.a]\ncommand = "x"\nenabled = "false"', "true or false"),
+        ('[mcp_servers.a]\ncommand = "x\\u0000"', "NUL"),
+        ('[[mcp_servers]]\ncommand = "x"', "must be a table"),
+        ('[mcpctl]\nclients = ["emacs"]', "clients.0 must be"),
+        ('a = "C:\\Users"', "backslash twice"),
+        ("a = \u201cx\u201d", "typographic quote"),
+        ("a =\u00a01", "U+00A0"),
+        ("<<<<<<< HEAD\n", "merge conflict"),
+    ],
+)
+def test_errors(mcpctl, text, message):
+    write(mcpctl.user_file, text)
+    [finding] = [f for f in mcpctl("validate", "--json", code=5).json["findings"] if f["level"] == "error"]
+    assert message in finding["message"]
+
+
+def test_a_shadowed_entry_is_checked_too(mcpctl):
+    write(mcpctl.user_file, "[mcp_servers.a]\ncommand = 1\n")
+    mcpctl("add", "a", "--", "x")
+    assert str(mcpctl.user_file) in mcpctl("validate", code=5).err
+
+
+def test_the_schema_takes_what_mcpctl_takes(mcpctl):
+    schema = mcpctl("schema").json
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    good = 'a = { command = "x", env.N = 1, type = "STDIO", deny_tools = [] }\nb.enabled = false'
+    assert validator.is_valid(tomli.loads(f'mcpctl.clients = ["zed"]\n[mcp_servers]\n{good}'))
+    for bad in ('args = "x"', 'type = "ws"', "oauth.callback_port = 0", 'command = "x"\nurl = "y"'):
+        assert not validator.is_valid(tomli.loads(f"[mcp_servers.a]\n{bad}"))

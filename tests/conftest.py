@@ -1,0 +1,57 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.machine import Machine
+
+# Seeded and quick. MCPCTL_TEST_EXAMPLES turns the property tests into a longer fuzz run.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("MCPCTL_TEST_EXAMPLES", "150")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+SAMPLES = os.environ.get("MCPCTL_TEST_SAMPLES")
+CLEAN_ENVIRONMENT = {
+    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    "LANG": "C.UTF-8",
+    "TERM": "xterm",
+    "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+    **{name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ},
+}
+
+
+@pytest.fixture(autouse=True)
+def mcpctl(tmp_path):
+    """Every test gets a home of its own, and an environment built from nothing."""
+    outer, folder = dict(os.environ), os.getcwd()
+    os.environ.clear()
+    os.environ.update(CLEAN_ENVIRONMENT)
+    yield Machine(tmp_path.resolve()).enter()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(outer)
+
+
+@pytest.fixture
+def samples():
+    """Other people's files, which the project does not ship: `corpus/` and `toml-test/`."""
+    if not SAMPLES:
+        pytest.skip("MCPCTL_TEST_SAMPLES names no folder of sample files")
+    return Path(SAMPLES)
+
+
+@pytest.fixture
+def repository(mcpctl):
+    import shutil
+
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    mcpctl.git("init", "-q")
+    return mcpctl

@@ -1,0 +1,119 @@
+"""A throwaway home and project, and the ways to run mcpctl in them."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli
+
+from mcpctl.cli.app import run
+
+CHECKOUT = Path(__file__).parents[2]
+SUPPORT = Path(__file__).parent
+MCPCTL = [sys.executable, "-m", "mcpctl"]
+PATIENCE = 120  # Seconds before a test gives up on a process. No test asserts a speed.
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def outcomes(self):
+        return {change["name"]: (change["action"], change["reason"]) for change in self.json["changes"]}
+
+    def expect(self, code):
+        assert "Traceback" not in self.err, self.err
+        assert code is None or self.code == code, self.text
+        return self
+
+
+class Machine:
+    def __init__(self, base):
+        self.base, self.home, self.project = base, base / "home", base / "project"
+        self.home.mkdir(parents=True)
+        (self.project / ".git").mkdir(parents=True)
+        self.state = self.home / "mcpctl"
+        self.user_file = self.state / "config.toml"
+        self.project_file = self.project / ".mcp.toml"
+        self.local_file = self.project / ".mcp.local.toml"
+
+    def enter(self):
+        os.environ.update(HOME=str(self.home), USERPROFILE=str(self.home), MCPCTL_HOME=str(self.state))
+        os.chdir(self.project)
+        return self
+
+    def __call__(self, *args, stdin=b"", code=0):
+        """The command line, in this process."""
+        out, err, real_stdin = io.StringIO(), io.StringIO(), sys.stdin
+        sys.stdin = io.TextIOWrapper(io.BytesIO(_as_bytes(stdin)))
+        try:
+            with redirect_stdout(out), redirect_stderr(err):
+                actual = run(list(map(str, args)))
+        finally:
+            sys.stdin = real_stdin
+        return Result(actual, out.getvalue(), err.getvalue()).expect(code)
+
+    def spawn(self, *args, stdin=b"", code=0, **options):
+        """The command line, as a process of its own."""
+        return self.execute([*MCPCTL, *args], stdin=stdin, **options).expect(code)
+
+    def start(self, *args, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([*MCPCTL, *map(str, args)], text=True, **pipes | options)
+
+    def execute(self, command, stdin=b"", **options):
+        done = subprocess.run(
+            list(map(str, command)), input=_as_bytes(stdin), capture_output=True, timeout=PATIENCE, **options
+        )
+        return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def terminal(self, *args):
+        import pexpect
+
+        return pexpect.spawn(
+            MCPCTL[0], [*MCPCTL[1:], *map(str, args)], dimensions=(24, 80), encoding="utf-8", timeout=PATIENCE
+        )
+
+    def git(self, *args):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        return self.execute(["git", *identity, *args]).expect(0).out
+
+    def snapshot(self):
+        return {path: path.read_bytes() if path.is_file() else None for path in self.base.rglob("*")}
+
+
+def _as_bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(
+        _as_bytes(content if isinstance(content, str | bytes) else json.dumps(content, indent=2))
+    )
+    return path
+
+
+def servers_in(path):
+    return tomli.loads(path.read_text(encoding="utf-8-sig")).get("mcp_servers", {})
+
+
+def finish(process):
+    out, err = process.communicate(timeout=PATIENCE)
+    return Result(process.returncode, out, err)

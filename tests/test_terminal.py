@@ -1,0 +1,70 @@
+import os
+import re
+import signal
+import sys
+
+import pytest
+from support.machine import MCPCTL, finish, write
+
+from mcpctl import __version__
+from mcpctl.cli.app import COMMANDS
+
+HOSTILE = '[mcp_servers."[red]x\\u001b]0;t\\u0007"]\ncommand = "a\\tb\\u009b2J\\u202e[/bold]"\n'
+
+
+def on_terminal(mcpctl, *args):
+    return re.sub(r"\x1b\[[0-9;]*m", "", mcpctl.terminal(*args).read()).replace("\r\n", "\n")
+
+
+def test_version(mcpctl):
+    assert mcpctl.spawn("--version").out == f"mcpctl {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_examples(mcpctl, command):
+    text = mcpctl(command, "--help").out
+    assert f"mcpctl {command}" in text.partition("Examples:")[2]
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_files_text_is_never_markup_or_an_escape(mcpctl):
+    write(mcpctl.user_file, HOSTILE)
+    assert "[red]x" in on_terminal(mcpctl, "list")
+    for text in (on_terminal(mcpctl, "list"), on_terminal(mcpctl, "validate"), mcpctl("list", "--json").out):
+        assert not re.search("[\x1b\x07\x9b\u202e]", text)
+    assert mcpctl("list").out.count("\t") == 4
+
+
+def test_tables_fit_80_columns(mcpctl):
+    mcpctl("add", "n" * 60, "--", "npx", "a-long-argument " * 20)
+    for command in (["list"], ["get", "n" * 60]):
+        assert max(map(len, on_terminal(mcpctl, *command).splitlines())) <= 80
+
+
+def test_a_closed_pipe_is_silent(mcpctl):
+    mcpctl("add", "a", "--", "x")
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    assert finish(mcpctl.start("list", stdout=write_end)).err == ""
+    os.close(write_end)
+
+
+def test_ctrl_c_is_silent(mcpctl):
+    terminal = mcpctl.terminal("add-toml", "-")
+    terminal.expect("Ctrl-D")
+    terminal.kill(signal.SIGINT)
+    assert "Traceback" not in terminal.read()
+    assert terminal.wait() == 130
+
+
+def test_an_argument_that_is_no_unicode_is_refused(mcpctl):
+    assert "Unicode" in mcpctl.spawn("add", "a", "--", os.fsdecode(b"caf\xe9"), code=5).err
+
+
+@pytest.mark.parametrize("command", ["list", "get a", "add b -- x", "remove a", "disable a", "validate"])
+def test_config_commands_import_nothing_heavy(mcpctl, command):
+    mcpctl("add", "a", "--url", "https://h")
+    log = mcpctl.execute([sys.executable, "-X", "importtime", *MCPCTL[1:], *command.split()]).expect(0).err
+    imported = {name.split(".")[0] for name in re.findall(r"\| +([\w.]+)$", log, re.MULTILINE)}
+    assert "typer" in imported
+    assert not imported & {"mcp", "mcp_types", "keyring", "httpx2", "cryptography", "rich"}
