@@ -1,13 +1,18 @@
 """Failures that a user can act on. The command line turns each kind into an exit code."""
 
 from collections.abc import Iterable
+from typing import Self
 
 
 class McpctlError(Exception):
-    def __init__(self, message: str, hint: str | None = None) -> None:
+    def __init__(self, message: str, hint: str | None = None, quoted: Iterable[str] = ()) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.quoted = list(quoted)  # The last lines of a child's stderr.
+
+    def about(self, name: str) -> Self:
+        return type(self)(f"{name}: {self.message}", self.hint, self.quoted)
 
     def with_hint(self) -> str:
         return f"{self.message}. {self.hint}" if self.hint else self.message
@@ -43,3 +48,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
     nearest = get_close_matches(word.lower()[:200], by_lower_case, n=1)
     return f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else None
+
+
+class Interrupted(BaseException):
+    """A signal ended the work, and what it had started is stopped."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.signal_number = signal_number

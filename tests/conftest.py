@@ -1,10 +1,12 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support.machine import Machine
+from support.servers import BROWSER, Plain, Web
 
 # Seeded and quick. MCPCTL_TEST_EXAMPLES turns the property tests into a longer fuzz run.
 settings.register_profile(
@@ -49,9 +51,35 @@ def samples():
 
 @pytest.fixture
 def repository(mcpctl):
-    import shutil
-
     if not shutil.which("git"):
         pytest.skip("needs git")
     mcpctl.git("init", "-q")
     return mcpctl
+
+
+@pytest.fixture
+def plain(mcpctl):
+    """Declares a plain stdio server, and returns its log."""
+
+    def declare(name, *quirks, flags=""):
+        server = Plain(mcpctl.base / f"{name}.log", *quirks)
+        mcpctl("add", name, *flags.split(), "--", *server.command)
+        return server
+
+    os.environ["MCP_TIMEOUT"] = "60000"  # A busy machine is no failure.
+    return declare
+
+
+@pytest.fixture
+def web(mcpctl):
+    """Starts a remote server on loopback."""
+    started = []
+
+    def start(kind):
+        started.append(Web(mcpctl.base / f"web{len(started)}.log", kind))
+        return started[-1]
+
+    os.environ.update(BROWSER=BROWSER, MCP_TIMEOUT="60000")
+    yield start
+    for server in started:
+        server.stop()

@@ -96,16 +96,16 @@ def add(
         "http_headers": _pairs(header, ":", "--header takes 'Name: value'"),
         "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),
         "bearer_token_env_var": bearer_token_env_var,
-        "scopes": comma_separated([scopes] if scopes else None),
+        "scopes": options.comma_separated([scopes] if scopes else None),
         "oauth": {key: value for key, value in oauth.items() if value is not None} or None,
         "startup_timeout_sec": None if startup_timeout is None else tidy_number(startup_timeout),
         "tool_timeout_sec": None if tool_timeout is None else tidy_number(tool_timeout),
-        "enabled_tools": comma_separated(enabled_tools),
-        "disabled_tools": comma_separated(disabled_tools),
+        "enabled_tools": options.comma_separated(enabled_tools),
+        "disabled_tools": options.comma_separated(disabled_tools),
         "default_tools_approval_mode": approval_mode,
         "tool_name_prefix": tool_name_prefix,
         "description": description,
-        "clients": comma_separated(client),
+        "clients": options.comma_separated(client),
         "required": required or None,
         "launcher": launcher or None,
     }
@@ -126,10 +126,6 @@ def add(
         options.claim_of(owner, adopt, force),
     )
     reporter.finish(report)
-
-
-def comma_separated(texts: Texts) -> Texts:
-    return None if texts is None else [item for text in texts for item in re.findall(r"[^,\s]+", text)]
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:

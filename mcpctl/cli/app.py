@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 from mcpctl import __version__
 from mcpctl.cli import output
 from mcpctl.cli.invocation import Invocation, exit_code
-from mcpctl.errors import BadUsage, McpctlError, did_you_mean
+from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
 
 # Only the command that runs is imported and built.
 COMMANDS = {
@@ -27,6 +27,15 @@ COMMANDS = {
     "disable": "editing:disable",
     "validate": "validating:validate",
     "schema": "validating:schema",
+    "check": "check:check",
+    "tools": "tools:tools",
+    "call": "tools:call",
+    "login": "login:login",
+    "logout": "login:logout",
+    "secret": "secret:GROUP",
+    "trust": "trust:trust",
+    "run": "serving:run",
+    "serve": "serving:serve",
     "completion": "completion:completion",
 }
 
@@ -153,8 +162,10 @@ def _dispatch(argv: list[str]) -> int:
             obj=Invocation(argv),
         )
     except McpctlError as error:
-        output.error(error.message, error.hint)
+        output.failure(error)
         return exit_code(error)
+    except Interrupted as interruption:
+        return 128 + interruption.signal_number
     except typer.Abort:
         return 130
     except typer.TyperException as error:

@@ -29,3 +29,7 @@ AllowInlineSecrets = Annotated[
 
 def claim_of(owner: str | None, adopt: bool, force: bool) -> Claim:
     return Claim(owner or os.environ.get("MCPCTL_OWNER") or DEFAULT_OWNER, adopt, force)
+
+
+def comma_separated(texts: list[str] | None) -> list[str] | None:
+    return None if texts is None else [item for text in texts for item in text.replace(",", " ").split()]

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from mcpctl.errors import McpctlError
+
 Cell = str | tuple[str, str]  # A text, or a text and its style.
 
 # Control characters, those that reorder a line, and the halves that stand for undecodable bytes.
@@ -106,6 +108,23 @@ def error(text: str, hint: str | None = None) -> None:
     _message("error: ", "red", text)
     if hint:
         _message(" hint: ", "cyan", hint)
+
+
+def failure(problem: McpctlError) -> None:
+    error(problem.message)
+    for line in problem.quoted:
+        verbatim(f"     | {line}", "dim")
+    if problem.hint:
+        _message(" hint: ", "cyan", problem.hint)
+
+
+def verbatim(line: str, style: str = "") -> None:
+    print(styled(safe(line, keep="\t"), style, sys.stderr), file=sys.stderr, flush=True)
+
+
+def mention_sync() -> None:
+    if on_terminal():
+        note("Run `mcpctl sync` to pass this on to your clients.")
 
 
 def confirm(question: str) -> bool:

@@ -55,11 +55,11 @@ class Reporter:
             elif change.action == "skipped" and change.reason != "held-back" and not change.client:
                 output.warning(f"skipped '{change.name}': {change.detail}")
         for error in report.errors:
-            output.error(error.message, error.hint)
+            output.failure(error)
 
         wrote = any(change.is_write for change in report.changes)
-        if wrote and self.mention_sync and not (self.dry_run or self.as_json) and output.on_terminal():
-            output.note("Run `mcpctl sync` to pass this on to your clients.")
+        if wrote and self.mention_sync and not (self.dry_run or self.as_json):
+            output.mention_sync()
         if report.errors:
             raise typer.Exit(max(map(exit_code, report.errors)))
         if report.refusals or (drift_fails and wrote):

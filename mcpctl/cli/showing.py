@@ -86,7 +86,7 @@ def get(
 def _exit_if_unreadable(workspace: Workspace, scope: Scope | None) -> None:
     errors = workspace.errors(scope or Scope.local)
     for error in errors:
-        output.error(error.message, error.hint)
+        output.failure(error)
     if errors:
         raise typer.Exit(max(map(exit_code, errors)))
 

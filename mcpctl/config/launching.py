@@ -14,6 +14,7 @@ from mcpctl.config.model import Server
 from mcpctl.config.places import KEYRING_VARIABLES, LOCATION_VARIABLES, Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.secret_shapes import is_secret_name
+from mcpctl.config.tool_rules import ToolRules
 from mcpctl.config.trust import Trust
 from mcpctl.config.vault import Vault, login_key
 from mcpctl.config.workspace import Workspace
@@ -45,6 +46,11 @@ class Launch:
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    granted_scopes: list[str] = field(default_factory=list)  # Filled in when its login is read.
+
+    @property
+    def has_own_credentials(self) -> bool:
+        return "authorization" in self.headers or "@" in urlsplit(self.server.url or "").netloc
 
     def program(self) -> str:
         """The command's file, found with the child's own PATH and folder."""
@@ -64,12 +70,21 @@ class Launch:
 
 class Launcher:
     def __init__(
-        self, workspace: Workspace, warn: Callable[[str], None], *, show_secrets: bool = False
+        self,
+        workspace: Workspace,
+        warn: Callable[[str], None],
+        up_to: Scope = Scope.local,
+        *,
+        show_secrets: bool = False,
     ) -> None:
-        self.workspace, self.show_secrets = workspace, show_secrets
+        self.workspace, self.show_secrets, self._up_to = workspace, show_secrets, up_to
         self.vault = Vault(workspace, warn)
         self.trust = Trust(workspace.places)
         self._default_startup = _default_startup_seconds(warn)
+
+    def rules(self, entry: Entry) -> ToolRules:
+        patterns = self.workspace.settings_up_to(self._up_to).disabled_tools
+        return ToolRules(entry.name, entry.server or Server(), patterns)
 
     def prepare(self, entry: Entry) -> Launch:
         """The gate before anything is started or contacted."""
@@ -113,17 +128,30 @@ class Launcher:
         names = [name for name in os.environ if _SYSTEM_VARIABLES.fullmatch(name)] + server.env_vars
         if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
             names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
-        env = {name: value for name in names if (value := values.variable(name)) is not None} | server.env
+        env = {
+            name: value for name in names if (value := values.variables.get(name)) is not None
+        } | server.env
         launch.redactor.learn(env[name] for name in server.env_vars if name in env and is_secret_name(name))
+        return env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
 
-        link = digest([str(entry.base.path), entry.name])[:12]
-        chain = os.environ.get(CHAIN_VARIABLE, "").split()
-        if link in chain:
-            raise Invalid(
-                f"'{entry.name}' leads back to itself through mcpctl run or serve",
-                "Give the entry the server's own command.",
-            )
-        return env | {CHAIN_VARIABLE: " ".join([*chain, link])}
+
+def forget_placeholders() -> None:
+    """Some clients pass on their own placeholder for a variable that they could not find."""
+    for name, value in list(os.environ.items()):
+        if value in (f"${{{name}}}", f"${{env:{name}}}"):
+            del os.environ[name]
+
+
+def refuse_a_loop(entry: Entry) -> list[str]:
+    """Returns the entries through which this process was started, with this one added."""
+    link = digest([str(entry.base.path), entry.name])[:12]
+    chain = os.environ.get(CHAIN_VARIABLE, "").split()
+    if link in chain:
+        raise Invalid(
+            "it leads back to itself through mcpctl run or serve, which would loop",
+            "Give the entry the server's own command.",
+        )
+    return [*chain, link]
 
 
 def _default_startup_seconds(warn: Callable[[str], None]) -> float:
@@ -147,9 +175,11 @@ def _check_url(launch: Launch) -> None:
 
 def _headers(launch: Launch, values: Values) -> dict[str, str]:
     server = launch.server
-    from_variables = {h: v for h, name in server.env_http_headers.items() if (v := values.variable(name))}
+    from_variables = {
+        h: v for h, name in server.env_http_headers.items() if (v := values.variables.get(name))
+    }
     if name := server.bearer_token_env_var:
-        if not (token := values.variable(name)):
+        if not (token := values.variables.get(name)):
             raise Failed(f"bearer_token_env_var needs the variable {name}, which is not set")
         from_variables["Authorization"] = f"Bearer {token}"
         launch.redactor.learn([token])

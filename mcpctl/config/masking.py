@@ -183,8 +183,13 @@ class Redactor:
         self.learn(known)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in secrets for form in _written_forms(secret)}
-        self._known = sorted({*self._known, *forms}, key=len, reverse=True)
+        if new := set(secrets).difference(self._known):
+            forms = {form for secret in new for form in _written_forms(secret)}
+            self._known = sorted({*self._known, *forms}, key=len, reverse=True)
+
+    def always_active(self) -> "Redactor":
+        """For what is stored, where --show-secrets has no say."""
+        return self if self._active else Redactor(self._known)
 
     def known(self, text: str) -> str:
         for secret in self._known if self._active else ():

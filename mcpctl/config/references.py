@@ -112,11 +112,6 @@ class Values:
     root: Path
     secret: Callable[[str], str] | None = None  # Without it, a stored secret stays as written.
 
-    def variable(self, name: str) -> str | None:
-        value = self.variables.get(name)
-        # Some clients pass on their own placeholder for a variable that they could not find.
-        return None if value in (f"${{{name}}}", f"${{env:{name}}}") else value
-
     def expand(self, parts: Parts) -> str:
         return "".join(part if isinstance(part, str) else self._value_of(part) for part in parts)
 
@@ -125,7 +120,7 @@ class Values:
             return str(self.root)
         if reference.kind == "secret":
             return self.secret(reference.name) if self.secret else reference.written
-        value = self.variable(reference.name)
+        value = self.variables.get(reference.name)
         if not value and reference.default is not None:
             return self.expand(reference.default)
         if value is None:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from mcpctl.config.model import Server
+from mcpctl.errors import Refused
 from mcpctl.files.values import digest
 
 MAX_NAME_LENGTH = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
 _HASH_LENGTH = 8
+_STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,18 @@ class ToolRules:
     def full_name(self, tool: str) -> str:
         return self.prefixes[-1] + tool
 
-    def refusal(self, tool: str) -> str | None:
+    def could_serve(self, name: str) -> bool:
+        return name.startswith(_UNUSABLE.sub("_", self.prefixes[-1])[:_STEM_LENGTH])
+
+    def refusal(self, tool: str) -> Refused | None:
+        rule = self._blocking_rule(tool)
+        return Refused(f"the tool '{tool}' is withheld by {rule}") if rule else None
+
+    def _blocking_rule(self, tool: str) -> str | None:
         if not self.server.offers(tool):
             return "disabled_tools" if tool in self.server.disabled_tools else "enabled_tools"
+        if not self.patterns:
+            return None
         names = [tool, *(prefix + tool for prefix in self.prefixes)]
         names += [_UNUSABLE.sub("_", name) for name in names] + [hashed_name(self, tool)]
         blocked = any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns)
@@ -65,7 +76,7 @@ def _leads(start: str, prefixes: list[str]) -> bool:
 
 
 def hashed_name(rules: ToolRules, tool: str) -> str:
-    stem = _UNUSABLE.sub("_", rules.full_name(tool))[: MAX_NAME_LENGTH - _HASH_LENGTH - 1]
+    stem = _UNUSABLE.sub("_", rules.full_name(tool))[:_STEM_LENGTH]
     return f"{stem}_{digest([rules.name, tool])[:_HASH_LENGTH]}"
 
 

@@ -58,7 +58,7 @@ class Trust:
         changed = entry.name in self._approved.get(pending[0].scope, {})
         state = "has changed since you approved it" if changed else "is not approved yet"
         return Refused(
-            f"'{entry.name}' in {pending[0].path} {state}",
+            f"its entry in {pending[0].path} {state}",
             f"Review it with: mcpctl trust {shlex.quote(entry.name)}",
         )
 

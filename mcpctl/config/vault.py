@@ -65,6 +65,30 @@ class Vault:
         login = self.logins.get(login_key(url)) if self.logins else None
         return None if login is None else "expired" if login.get("expired") else "logged-in"
 
+    def logins_named(self, name: str, places: tuple[str, ...] | None = None) -> list[str]:
+        """Logins that were made under a server's name: in one of `places`, or anywhere."""
+        return [
+            key
+            for key, login in self.logins.items()
+            if any(known == name and (places is None or place in places) for place, known in login["names"])
+        ]
+
+    def stamp(self) -> tuple[int, int] | None:
+        """Differs after any change to the file."""
+        try:
+            status = self._file.path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def require_usable(self) -> None:
+        """Finds a keyring that cannot be reached before the user goes through a login."""
+        stored = self._file.read()
+        if stored.get("protection") == "keyring":
+            self._cipher(stored["key_id"])
+        elif self._workspace.user_settings.credentials_store == "keyring":
+            _keyring_key("probe", None)
+
     def read(self) -> Table:
         return self._file.read()
 

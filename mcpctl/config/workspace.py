@@ -85,6 +85,12 @@ class Workspace:
         """What is in effect, or what one scope declares."""
         return [entry for name in self.names(scope) if (entry := self.find(name, scope or Scope.local))]
 
+    def entries_in_use(self) -> list[Entry]:
+        """What is in effect, and each project entry below a local one: the team's client files get that."""
+        entries = self.entries()
+        hidden = {entry.name for entry in entries if entry.base.scope is Scope.local}
+        return entries + [entry for entry in self.entries(Scope.project) if entry.name in hidden]
+
     def entry(self, name: str, scope: Scope | None = None) -> Entry:
         entry = self.find(name, scope or Scope.local)
         if entry and scope in (None, entry.scope):

@@ -46,8 +46,9 @@ def test_a_patch_merges_and_a_full_entry_inherits_nothing(mcpctl):
 def test_other_spellings_are_read(mcpctl):
     write(
         mcpctl.user_file,
-        '[mcp_servers.a]\ntransport = "Streamable_HTTP"\nurl = "https://h"\nheaders.X = "1"\nfuture = 1979-05-27\n'
-        'startup_timeout_ms = 1500\nrequest_timeout_ms = 2000\nallow_tools = ["a"]\ndeny_tools = ["b"]\nn = nan\n',
+        '[mcp_servers.a]\ntransport = "Streamable_HTTP"\nurl = "https://h"\nheaders.X = "1"\n'
+        "future = 1979-05-27\nn = nan\n"
+        'startup_timeout_ms = 1500\nrequest_timeout_ms = 2000\nallow_tools = ["a"]\ndeny_tools = ["b"]\n',
     )
     assert mcpctl("get", "a", "--json").json["config"] == {
         "type": "http",

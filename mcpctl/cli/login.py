@@ -1,0 +1,122 @@
+"""`login` and `logout`."""
+
+import os
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import about, open_launcher
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.config.launching import Launcher
+from mcpctl.config.places import Scope
+from mcpctl.errors import BadUsage, McpctlError
+
+
+def login(
+    ctx: typer.Context,
+    server: options.ServerName,
+    scopes: Annotated[str | None, typer.Option(metavar="A,B", help="Ask for these scopes.")] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Paste the redirect instead, for SSH.")
+    ] = False,
+    client_credentials: Annotated[
+        bool, typer.Option("--client-credentials", help="Log in as the entry's OAuth client, for CI.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(metavar="SEC", help="How long to wait for you.")] = 300,
+    scope: options.ReadScope = None,
+    as_json: options.Json = False,
+) -> None:
+    """Log in to a remote server with OAuth.
+
+    The login is kept for the server's URL, renews itself, and serves every client after `mcpctl sync`.
+
+    \b
+    Examples:
+      mcpctl login tracker
+      mcpctl login tracker --scopes read,write --no-browser
+    """
+    from mcpctl.live.login import LoginRequest, log_in
+    from mcpctl.live.runtime import run_async
+
+    launcher = open_launcher(ctx, scope)
+    entry = launcher.workspace.entry(server, scope)
+    if entry.transport == "stdio":
+        raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
+    place = "" if entry.base.scope is Scope.user else str(launcher.workspace.places.root)
+    wanted = options.comma_separated([scopes] if scopes else None)
+    request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
+    with about(server):
+        launch = launcher.prepare(entry)
+        if launch.has_own_credentials:
+            raise BadUsage(
+                "it sends credentials of its own, so a login would never be used", "Remove them first."
+            )
+        granted = run_async(lambda: log_in(launch, place, launcher.vault, request))
+    if as_json:
+        output.as_json({"name": server, "login": "logged-in", "scopes": granted})
+    else:
+        output.note(
+            f"Logged in to '{server}'" + (f" with the scopes {', '.join(granted)}." if granted else ".")
+        )
+        output.mention_sync()
+
+
+def _open_url(url: str) -> None:
+    import webbrowser
+
+    output.note("To log in, open this address:")
+    output.verbatim(url)
+    with suppress(webbrowser.Error):
+        if webbrowser.open(url):
+            return
+    output.note("No browser opened. If yours is on another machine, use --no-browser.")
+
+
+def _ask_for_redirect(url: str) -> str:
+    output.note("To log in, open this address in any browser:")
+    output.verbatim(url)
+    output.note("It ends on a page that may not load. Paste that page's address here:")
+    line = b""
+    while not line.endswith(b"\n") and (chunk := os.read(0, 4096)):  # sys.stdin would hold a lock at exit.
+        line += chunk
+    return line.decode(errors="replace")
+
+
+def logout(
+    ctx: typer.Context,
+    server: options.ServerName,
+    scope: options.ReadScope = None,
+    as_json: options.Json = False,
+) -> None:
+    """Revoke a login and forget it.
+
+    It is forgotten even when the server is down or its entry is gone.
+
+    \b
+    Examples:
+      mcpctl logout tracker
+    """
+    from mcpctl.live.login import log_out
+    from mcpctl.live.runtime import run_async
+
+    workspace = open_workspace(ctx)
+    launcher, launch = Launcher(workspace, output.warning), None
+    entry = workspace.find(server, scope or Scope.local)
+    with suppress(McpctlError):
+        launch = launcher.prepare(entry) if entry and entry.transport != "stdio" else None
+    vault = launcher.vault
+    keys = [launch.login_key] if launch and launch.login_key in vault.logins else []
+    keys = keys or vault.logins_named(server, ("", str(workspace.places.root)))
+    keys = keys or ([] if entry else vault.logins_named(server))
+    revoked = [run_async(partial(log_out, key, launch, vault)) for key in keys]
+    if as_json:
+        output.as_json({"name": server, "removed": bool(keys), "revoked": bool(keys) and all(revoked)})
+    elif not keys:
+        output.note(f"There is no login for '{server}'.")
+    else:
+        output.note(f"Logged out of '{server}'.")
+        if not all(revoked):
+            output.warning("the server did not confirm that its tokens are revoked. They are forgotten here.")

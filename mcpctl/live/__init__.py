@@ -1,0 +1,1 @@
+"""Connecting, logging in, launching and the gateway. This layer alone imports the MCP SDK."""

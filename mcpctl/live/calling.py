@@ -1,0 +1,48 @@
+"""The work of `tools` and `call`."""
+
+import shlex
+from collections.abc import Callable
+
+from mcpctl.config.entries import Entry
+from mcpctl.config.launching import Launch, Launcher
+from mcpctl.errors import NotFound, did_you_mean
+from mcpctl.files.values import Table
+from mcpctl.live.arguments import typed_arguments
+from mcpctl.live.audit import AuditLog
+from mcpctl.live.connection import connect
+
+
+async def list_tools(launcher: Launcher, entry: Entry) -> list[Table]:
+    launch, rules = launcher.prepare(entry), launcher.rules(entry)
+    async with connect(launch, launcher.vault) as connection:
+        tools = [tool for tool in await connection.tools() if not rules.refusal(tool.name)]
+    return [_shown(tool.model_dump(mode="json", by_alias=True, exclude_none=True), launch) for tool in tools]
+
+
+async def call_tool(
+    launcher: Launcher,
+    entry: Entry,
+    tool: str,
+    words: dict[str, str],
+    given: Table,
+    warn: Callable[[str], None],
+) -> Table:
+    audit = AuditLog(launcher.workspace, "call", warn)
+    with audit.recording(entry.name, tool, given | words) as call:
+        launch, rules = launcher.prepare(entry), launcher.rules(entry)
+        call.redactor = launch.redactor
+        if refusal := rules.refusal(tool):
+            raise refusal
+        async with connect(launch, launcher.vault) as connection:
+            offered = {each.name: each for each in await connection.tools() if not rules.refusal(each.name)}
+            if tool not in offered:
+                hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shlex.quote(entry.name)}"
+                raise NotFound(f"no tool named '{tool}'", hint)
+            call.arguments = given | typed_arguments(words, offered[tool].input_schema)
+            result = await connection.call(tool, call.arguments)
+        call.outcome = "tool-error" if result.is_error else "ok"
+    return _shown(result.model_dump(mode="json", by_alias=True, exclude_none=True), launch)
+
+
+def _shown(data: Table, launch: Launch) -> Table:
+    return dict(launch.redactor.known_in_data(data))

@@ -1,0 +1,68 @@
+"""Runs async work for a command, so that a signal cancels it and its children are stopped."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TypeVar
+
+import anyio
+
+from mcpctl.errors import Interrupted, McpctlError
+
+T = TypeVar("T")
+
+
+def leaves(error: BaseException) -> Iterator[BaseException]:
+    """Task groups wrap every error, often twice."""
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from leaves(inner)
+    else:
+        yield error
+
+
+def run_async(work: Callable[[], Awaitable[T]]) -> T:
+    gc.freeze()
+    gc.enable()
+    logging.disable()  # The libraries' logs quote URLs and what servers sent, unmasked.
+    received: list[int] = []
+
+    async def cancellable() -> T:
+        with anyio.CancelScope() as scope:
+
+            def stop(number: int) -> None:
+                received.append(number)
+                scope.cancel()
+
+            if sys.platform != "win32":
+                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    asyncio.get_running_loop().add_signal_handler(number, stop, number)
+            return await work()
+        raise Interrupted(received[0])
+
+    try:
+        return anyio.run(cancellable)
+    except ExceptionGroup as group:
+        raise next((leaf for leaf in leaves(group) if isinstance(leaf, McpctlError)), group) from None
+
+
+def in_background(blocking: Callable[[], T]) -> Awaitable[T]:
+    """For a wait on the user, which must not keep the process alive."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        future.set_running_or_notify_cancel()
+        try:
+            future.set_result(blocking())
+        except Exception as error:
+            with suppress(Exception):
+                future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return asyncio.wrap_future(future)

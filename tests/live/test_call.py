@@ -1,0 +1,66 @@
+import json
+import os
+import stat
+
+from support.machine import finish, write
+
+
+def audit_of(mcpctl):
+    return [json.loads(line) for line in (mcpctl.state / "audit.jsonl").read_text().splitlines()]
+
+
+def test_arguments_are_typed_by_the_schema(mcpctl, web):
+    mcpctl("add", "a", *web("http").flags)
+    typed = mcpctl.spawn("call", "a", "typed", "text=1.10", "flag=True", "--args", '{"items": [1]}')
+    assert json.loads(typed.out) == ["1.10", True, [1]]
+    assert json.loads(mcpctl.spawn("call", "a", "typed", "text=a=b", "items=[2]").out) == ["a=b", False, [2]]
+    assert "'a' must be of type integer" in mcpctl.spawn("call", "a", "add", "a=1.5", code=2).err
+    assert "Did you mean 'typed'?" in mcpctl.spawn("call", "a", "typd", code=3).err
+    assert "it went wrong" in mcpctl.spawn("call", "a", "fail", code=1).err
+    assert mcpctl.spawn("call", "a", "fail", "--json", code=1).json["isError"] is True
+    assert "image/png, 256 bytes" in mcpctl.spawn("call", "a", "image").out
+    mcpctl.spawn("call", "a", "add", "--args", "[]", code=2)
+
+
+def test_filters_hold_on_all_pages_and_on_calls(mcpctl, plain):
+    write(mcpctl.user_file, '[mcpctl]\ndisabled_tools = ["a__gr*"]\n')
+    write(mcpctl.project_file, "[mcpctl]\ndisabled_tools = []\n")
+    server = plain(
+        "a", flags="--enabled-tools echo,die,grow,erase --disabled-tools die --tool-name-prefix other"
+    )
+    assert [tool["name"] for tool in mcpctl.spawn("tools", "a", "--json").json] == ["echo", "erase"]
+    for tool in ("report", "die", "grow"):
+        assert "withheld" in mcpctl.spawn("call", "a", tool, code=4).err
+    assert not server.events("call")
+    assert [record["outcome"] for record in audit_of(mcpctl)] == ["refused"] * 3
+
+
+def test_the_tool_timeout(mcpctl, plain):
+    plain("a", flags="--tool-timeout 0.2")
+    assert "no answer within 0.2 s" in mcpctl.spawn("call", "a", "wait", "until=never", code=1).err
+
+
+def test_the_audit_log_is_private_masked_and_can_be_off(mcpctl, plain):
+    os.environ["T"] = "known-value"
+    plain("a", flags="-e API_TOKEN=${T}")
+    words = ["password=hunter2", "note=has known-value", "n=1"]
+    assert "known-value" not in mcpctl.spawn("call", "a", "echo", *words).out
+    assert "known-value" in mcpctl.spawn("call", "a", "echo", *words, "--show-secrets").out
+    for record in audit_of(mcpctl):
+        assert record["arguments"] == {"password": "***", "note": "has ***", "n": 1}
+        assert (record["server"], record["tool"], record["outcome"]) == ("a", "echo", "ok")
+        assert record["time"] and record["duration_ms"] > 0
+    assert stat.S_IMODE((mcpctl.state / "audit.jsonl").stat().st_mode) == 0o600
+    write(mcpctl.user_file, "[mcpctl]\naudit_log = false\n")
+    mcpctl.spawn("call", "a", "echo")
+    assert len(audit_of(mcpctl)) == 2
+
+
+def test_the_audit_log_is_bounded_and_shared(mcpctl, plain):
+    plain("a")
+    write(mcpctl.state / "audit.jsonl", "{}\n" * 2**21)
+    for process in [mcpctl.start("call", "a", "echo", f"n={n}") for n in range(4)]:
+        finish(process).expect(0)
+    lines = [line for log in mcpctl.state.glob("audit*.jsonl") for line in log.read_text().splitlines()]
+    assert sorted(json.loads(line)["arguments"]["n"] for line in lines if line != "{}") == [0, 1, 2, 3]
+    assert (mcpctl.state / "audit.1.jsonl").stat().st_size > 5 * 2**20

@@ -1,0 +1,86 @@
+"""Starts the test servers, and reads what they saw."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import time
+from urllib.request import urlopen
+
+from support.machine import PATIENCE, SUPPORT
+
+BROWSER = f"{shlex.join([sys.executable, str(SUPPORT / 'browser.py')])} %s"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_running(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return not os.path.isdir("/proc") and subprocess.run(["ps", "-p", str(pid)]).returncode == 0
+
+
+class Logged:
+    def __init__(self, log):
+        self.log = log
+
+    def events(self, name):
+        lines = self.log.read_text().splitlines(keepends=True) if self.log.exists() else []
+        return [event for line in lines if line[-1] == "\n" and (event := json.loads(line))["event"] == name]
+
+
+class Plain(Logged):
+    def __init__(self, log, *quirks):
+        super().__init__(log)
+        self.command = [sys.executable, str(SUPPORT / "plain_server.py"), str(log), *quirks]
+
+    def assert_all_gone(self):
+        pids = [event["pid"] for event in self.events("start") + self.events("grandchild")]
+        assert pids
+        deadline = time.monotonic() + 5  # SIGKILL takes effect a moment after it is sent.
+        while any(map(is_running, pids)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        assert not any(map(is_running, pids))
+
+
+def sdk_command(log, kind):
+    return [sys.executable, str(SUPPORT / "sdk_server.py"), str(log), kind]
+
+
+class Web(Logged):
+    def __init__(self, log, kind):
+        super().__init__(log)
+        self.kind, self.port = kind, 0
+        self.start()
+        self.base = f"http://127.0.0.1:{self.port}"
+        self.url = f"{self.base}/{'sse' if kind == 'sse' else 'mcp'}"
+        self.flags = ["--url", self.url, *["--transport", "sse"] * (kind == "sse")]
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [*sdk_command(self.log, self.kind), str(self.port)], stdout=subprocess.PIPE
+        )
+        self.port = int(self.process.stdout.readline())
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+    def control(self, **knobs):
+        urlopen(f"{self.base}/control", json.dumps(knobs).encode()).close()
