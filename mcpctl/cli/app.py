@@ -36,6 +36,10 @@ COMMANDS = {
     "trust": "trust:trust",
     "run": "serving:run",
     "serve": "serving:serve",
+    "import": "importing:import_servers",
+    "export": "syncing:export",
+    "sync": "syncing:sync",
+    "status": "status:status",
     "completion": "completion:completion",
 }
 

@@ -49,11 +49,7 @@ class Reporter:
             self._print(report, diffs)
         for text in dict.fromkeys(report.warnings):
             output.warning(text)
-        for change in report.changes:
-            if change.action == "refused":
-                output.error(_sentence(change), change.hint)
-            elif change.action == "skipped" and change.reason != "held-back" and not change.client:
-                output.warning(f"skipped '{change.name}': {change.detail}")
+        _explain(report.changes)
         for error in report.errors:
             output.failure(error)
 
@@ -94,9 +90,6 @@ class Reporter:
                 output.data(
                     f"{action} {output.styled(output.safe(change.name), 'bold')} ({output.safe(where)})"
                 )
-        for change in changes:
-            if change.client and change.action == "skipped" and change.hint:
-                output.warning(f"{change.client}: skipped '{change.name}': {change.detail}. {change.hint}")
 
     def _print_by_client(self, changes: list[Change]) -> None:
         rows: list[list[output.Cell]] = [
@@ -104,7 +97,7 @@ class Reporter:
                 (_WOULD.get(c.action, c.action) if self.dry_run else c.action, _STYLES[c.action]),
                 (c.name, "bold"),
                 c.client or "",
-                ((c.detail or "") if c.action == "skipped" else output.short_path(c.path), "dim"),
+                (_where(c), "dim"),
             ]
             for c in changes
             if c.action != "unchanged"
@@ -113,6 +106,34 @@ class Reporter:
             output.table([""] * 4, rows)
         if unchanged := len(changes) - len(rows):
             output.note(f"{unchanged} already in sync.")
+
+
+def _where(change: Change) -> str:
+    if change.action == "skipped":
+        return ""
+    return output.short_path(change.path) + (" (launcher)" if change.launcher else "")
+
+
+def _explain(changes: list[Change]) -> None:
+    """One cause often hits many servers in many clients, and is said once."""
+    groups: dict[tuple[str | None, ...], list[Change]] = {}
+    for change in changes:
+        if change.action in ("refused", "skipped") and change.reason != "held-back":
+            alike = (
+                ()
+                if change.client and change.reason not in OWNERSHIP_REASONS
+                else (change.name, str(change.path))
+            )
+            groups.setdefault((change.action, change.detail, change.hint, *alike), []).append(change)
+    for group in groups.values():
+        first = group[0]
+        names = ", ".join(dict.fromkeys(f"'{change.name}'" for change in group))
+        clients = ", ".join(dict.fromkeys(change.client for change in group if change.client))
+        subject = f"{names} for {clients}" if clients else names
+        if first.action == "skipped":
+            output.warning(f"skipped {subject}: {first.detail}" + (f". {first.hint}" if first.hint else ""))
+        else:
+            output.error(_sentence(first) if len(group) == 1 else f"{subject} {first.detail}", first.hint)
 
 
 def _sentence(change: Change) -> str:
@@ -127,4 +148,4 @@ def _as_json(change: Change) -> Table:
         "action": change.action,
         "reason": change.reason,
     }
-    return fields | ({"client": change.client} if change.client else {})
+    return fields | ({"client": change.client, "launcher": change.launcher} if change.client else {})

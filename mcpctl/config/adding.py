@@ -97,7 +97,7 @@ def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOpt
         config,
         IDENTITY_KEYS,
         CONNECTION_KEYS,
-        is_met_by=partial(_says_the_same, config),
+        found_in=partial(_found_in, config),
         keep_earlier_keys=options.keep_earlier_keys,
     )
     action, reason = ownership.put(draft, path, wanted, options.claim)
@@ -118,9 +118,12 @@ def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOpt
     return replace(change, action=action, reason=reason, detail=detail, hint=hint)
 
 
-def _says_the_same(wanted: Table, current: Table) -> bool:
+def _found_in(wanted: Table, current: Table) -> Table | None:
     have, want = meaning(current), meaning(wanted)
-    return all(same(have.get(key), want.get(key)) for key in CONNECTION_KEYS | want.keys())
+    keys = CONNECTION_KEYS | want.keys()
+    if all(same(have.get(key), want.get(key)) for key in keys):
+        return {key: value for key, value in current.items() if key in keys}
+    return None
 
 
 def _all_typed(typed: Table, entry: Any) -> bool:

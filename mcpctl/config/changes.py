@@ -1,5 +1,6 @@
 """What a writing command reports."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from mcpctl.files.plan import Plan
 OWNERSHIP_REASONS = frozenset({"not-owned", "owner-mismatch", "modified"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     name: str
     scope: Scope
@@ -22,6 +23,9 @@ class Change:
     detail: str | None = None  # The same for people.
     hint: str | None = None
     client: str | None = None
+    key: str | None = None  # The entry's name in the client's file.
+    launcher: str | None = None  # Why the client gets the launcher.
+    lost: Sequence[str] = ()  # Hints that the client cannot take.
 
     @property
     def is_write(self) -> bool:

@@ -33,6 +33,16 @@ class Places:
     root: Path
     start: Path
 
+    @property
+    def root_is_home(self) -> bool:
+        return self.root == real(Path.home())
+
+    @property
+    def moved_by(self) -> dict[str, Path]:
+        """The variables that another mcpctl process needs to find the same folders."""
+        names = ["MCPCTL_HOME"] if os.environ.get("MCPCTL_HOME") else ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]
+        return {name: absolute(os.environ[name]) for name in names if os.environ.get(name)}
+
     def file(self, scope: Scope) -> Path:
         return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
 

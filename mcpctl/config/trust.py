@@ -3,13 +3,16 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.places import Places, Scope
+from mcpctl.config.places import OVERLAY_NAMES, Places, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
+from mcpctl.files import git
 from mcpctl.files.state import StateFile
 from mcpctl.files.values import Table, digest, same, table_at
 
@@ -69,6 +72,12 @@ class Trust:
                 for scope, name, raw in new:
                     project.setdefault(scope, {})[name] = digest(raw)
             self._approved = project
+            if any(scope is Scope.local for scope, _, _ in new):  # It may have been written by hand.
+                with suppress(OSError):
+                    git.set_excluded(Path(self._root), {OVERLAY_NAMES[Scope.local]: True})
+
+    def projects(self) -> list[Path]:
+        return list(map(Path, table_at(self._file.read(), ("projects",))))
 
     def approved_names(self) -> set[str]:
         return {name for names in self._approved.values() for name in names}

@@ -10,7 +10,7 @@ from mcpctl.files.locks import lock_folder_beside
 _MARK = "# mcpctl"
 
 
-def _work_tree(folder: Path) -> Path | None:
+def work_tree_of(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
@@ -28,7 +28,7 @@ def _exclude_file(work_tree: Path) -> Path | None:
 
 def set_excluded(folder: Path, patterns: dict[str, bool]) -> None:
     """Add or drop patterns for names in `folder`. Only a line that mcpctl added is ever dropped."""
-    work_tree = _work_tree(folder)
+    work_tree = work_tree_of(folder)
     exclude = _exclude_file(work_tree) if work_tree else None
     if work_tree is None or exclude is None:
         return
@@ -56,7 +56,7 @@ def _edited(exclude: Path, lines: dict[str, bool]) -> bytes | None:
 
 def is_tracked(path: Path) -> bool:
     """True too when git cannot say, since each caller then takes the careful way."""
-    work_tree = _work_tree(path.parent)
+    work_tree = work_tree_of(path.parent)
     if work_tree is None or _exclude_file(work_tree) is None:
         return False
     import shutil

@@ -31,7 +31,7 @@ class Wanted:
     # Keys that were added for one identity must not silently serve another.
     identity_keys: frozenset[str]
     dependent_keys: frozenset[str]
-    is_met_by: Callable[[Table], bool]  # Whether an entry says the same in other words.
+    found_in: Callable[[Table], Table | None]  # The part of an entry that says the same in other words.
     source: str | None = None
     take_over_equal: bool = False
     keep_earlier_keys: bool = False  # Keep what we wrote before, apart from the dependent keys.
@@ -62,14 +62,15 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
         keys = {key: was for key, was in written.items() if key not in wanted.dependent_keys} | keys
         written = {key: was for key, was in written.items() if key in wanted.dependent_keys | {*wanted.value}}
     merged, edited = _merge(current, wanted.value, written)
-    if record and not edited and not _strands_keys(current, merged, wanted):
-        if wanted.take_over_equal and wanted.is_met_by(current) and not same(current, merged):
-            return write(current, _as_found(current, keys, wanted))
+    can_update = record and not edited and not _strands_keys(current, merged, wanted)
+    if can_update and (same(current, merged) or not wanted.take_over_equal):
         return write(merged, keys)
-    if wanted.is_met_by(current):
+    if (found := wanted.found_in(current)) is not None:
         if record or wanted.take_over_equal or claim.adopt or claim.force:
-            return write(current, _as_found(current, keys, wanted))
+            return write(current, fingerprint(found))
         return Outcome("unchanged")
+    if can_update:
+        return write(merged, keys)
     if claim.force or (claim.adopt and not record):
         return write(_exactly(merged, wanted), keys)
     return _refusal(record)
@@ -134,9 +135,3 @@ def _exactly(merged: Table, wanted: Wanted) -> Table:
 def _strands_keys(current: Table, merged: Table, wanted: Wanted) -> bool:
     moved = any(not same(current.get(key), merged.get(key)) for key in wanted.identity_keys)
     return moved and not same(merged, _exactly(merged, wanted))
-
-
-def _as_found(current: Table, keys: Table, wanted: Wanted) -> Table:
-    """The record for an entry that is taken over in its own words."""
-    ours = keys.keys() | wanted.dependent_keys
-    return {key: fingerprint(value) for key, value in current.items() if key in ours}

@@ -1,0 +1,102 @@
+"""`import`."""
+
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.inputs import read_argument
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.reporting import Reporter
+from mcpctl.clients.adapters import client_named
+from mcpctl.clients.detection import detect, parse_snippet
+from mcpctl.clients.importing import Batch, client_batches, convert, import_batches, is_from_a_repository
+from mcpctl.config.adding import AddOptions
+from mcpctl.config.masking import literal_secrets
+from mcpctl.config.places import Scope, absolute
+from mcpctl.config.secret_moves import SecretMover
+from mcpctl.config.vault import Vault
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import BadUsage, Refused
+from mcpctl.files.documents import JSON
+
+
+def import_servers(
+    ctx: typer.Context,
+    file: Annotated[str | None, typer.Argument(metavar="[FILE|-]")] = None,
+    client: Annotated[
+        str | None, typer.Option(metavar="ID", help="Read this client's files. With FILE: its format.")
+    ] = None,
+    scope: Annotated[
+        Scope | None,
+        typer.Option("--scope", "-s", help="Where FILE goes (else local), or which of a client's to read."),
+    ] = None,
+    store_secrets: Annotated[
+        bool, typer.Option("--store-secrets", help="Move literal secrets into the secret store.")
+    ] = False,
+    dry_run: options.DryRun = False,
+    owner: options.Owner = None,
+    adopt: options.Adopt = False,
+    force: options.Force = False,
+    allow_inline_secrets: options.AllowInlineSecrets = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Declare the servers of a client, a file or a snippet.
+
+    The format of FILE is detected. With --client alone, each of that client's scopes goes into the matching
+    one, and `mcpctl sync` manages those entries from then on.
+
+    \b
+    Examples:
+      mcpctl import --client claude-code
+      mcpctl import --client cursor --scope user --store-secrets
+      pbpaste | mcpctl import - --scope project
+    """
+    workspace = open_workspace(ctx)
+    workspace.require_readable()
+    if file is not None:
+        batches = [_file_batch(workspace, file, client, scope or Scope.local, force)]
+    elif client is not None:
+        batches = client_batches(workspace, client_named(client), scope)
+    else:
+        raise BadUsage(
+            "give a FILE, - for stdin, or --client", "For example: mcpctl import --client claude-code"
+        )
+
+    vault = Vault(workspace, output.note)
+    mover = SecretMover(vault)
+    holders = ", ".join(
+        each.name for batch in batches for each in batch.declarations if literal_secrets(each.config)
+    )
+    asks = holders and output.can_ask() and not (store_secrets or allow_inline_secrets or dry_run or as_json)
+    if store_secrets or (asks and output.confirm(f"Move the secrets of {holders} into the secret store?")):
+        for batch in batches:
+            batch.declarations = list(map(mover.moved, batch.declarations))
+    elif holders and not asks:
+        output.warning(f"literal secrets in: {holders}. --store-secrets moves them into the secret store.")
+
+    reporter = Reporter(as_json, dry_run, show_secrets)
+    report = reporter.asking(
+        lambda claim: import_batches(
+            workspace, batches, AddOptions(claim, dry_run, allow_inline_secrets), mover.secrets, vault
+        ),
+        options.claim_of(owner, adopt, force),
+    )
+    if not report.changes:
+        output.note("There are no servers to import.")
+    reporter.finish(report)
+
+
+def _file_batch(workspace: Workspace, file: str, client_id: str | None, scope: Scope, force: bool) -> Batch:
+    text, label = read_argument(file, workspace, JSON)
+    data, is_toml = parse_snippet(text, label)
+    client, table = detect(data, label, is_toml=is_toml)
+    is_foreign = file != "-" and is_from_a_repository(absolute(file, workspace.places.start), workspace)
+    if is_foreign and scope is Scope.user and not force:
+        raise Refused(
+            f"{file} is a repository's file, and the user scope runs without approval",
+            "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
+        )
+    batch = Batch(scope, approve=not is_foreign or scope is Scope.user)
+    return convert(workspace, batch, client_named(client_id) if client_id else client, data, table)

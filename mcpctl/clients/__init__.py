@@ -1,0 +1,1 @@
+"""The clients' own config files: import, sync, status and export."""

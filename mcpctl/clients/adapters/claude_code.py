@@ -1,0 +1,53 @@
+"""Claude Code."""
+
+import re
+from dataclasses import replace
+
+from mcpctl.clients import dialects
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    folder_in,
+    home,
+)
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.files.locks import lock_folder_beside
+from mcpctl.files.values import Table
+
+_OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
+# It empties some well-known credentials in headers. The list is not published, so this one is generous.
+_EMPTIED = re.compile(r"\$\{(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|NPM|ACTIONS)_")
+
+
+def write(server: Outgoing) -> Table:
+    if server.is_stdio:
+        return {"type": "stdio", **server.process()}
+    address, oauth = server.address(), server.oauth(**_OAUTH)
+    if _EMPTIED.search(str(address)):
+        raise Inexpressible("a credential variable that it would empty")
+    if "scopes" in oauth:
+        oauth["scopes"] = " ".join(oauth["scopes"])
+    return {"type": server.transport, **address, "oauth": oauth}
+
+
+def read(entry: Incoming) -> Table:
+    entry.works = "type" in entry.left or "command" in entry.left
+    return entry.connection() | entry.oauth("oauth", **_OAUTH)
+
+
+CLIENT = Client(
+    "claude-code",
+    "Claude Code",
+    lambda: [(folder_in("CLAUDE_CONFIG_DIR") or home()) / ".claude.json"],
+    write,
+    read,
+    dialect=replace(dialects.BRACED, fields=dialects.BRACED.fields - {"cwd"}),
+    project_files=(".mcp.json",),
+    per_project_table="projects",
+    switched_off_list="disabledMcpServers",
+    inherits="all",
+    lock=lock_folder_beside,
+    home_folder=lambda: folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude",
+    was_run=True,
+)

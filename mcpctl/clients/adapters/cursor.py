@@ -1,0 +1,39 @@
+"""Cursor."""
+
+from dataclasses import replace
+
+from mcpctl.clients import dialects
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    home,
+)
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.files.values import Table
+
+_OAUTH = {"client_id": "CLIENT_ID", "client_secret": "CLIENT_SECRET", "scopes": "scopes"}
+
+
+def write(server: Outgoing) -> Table:
+    if server.is_stdio:
+        return {"type": "stdio", **server.process()}
+    auth = server.oauth(**_OAUTH)
+    if auth and "CLIENT_ID" not in auth:
+        raise Inexpressible("scopes without a client id")
+    return server.address() | {"auth": auth}
+
+
+def read(entry: Incoming) -> Table:
+    return entry.connection() | entry.oauth("auth", **_OAUTH)
+
+
+CLIENT = Client(
+    "cursor",
+    "Cursor",
+    lambda: [home() / ".cursor" / "mcp.json"],
+    write,
+    read,
+    dialect=replace(dialects.EDITOR, fields=dialects.ANY.fields - {"cwd"}),
+    project_files=(".cursor/mcp.json",),
+)

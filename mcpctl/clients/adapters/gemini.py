@@ -1,0 +1,65 @@
+"""Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
+
+from mcpctl.clients import dialects
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    folder_in,
+    home,
+)
+from mcpctl.files.values import Table
+
+_OAUTH = {
+    "client_id": "clientId",
+    "client_secret": "clientSecret",
+    "callback_url": "redirectUri",
+    "scopes": "scopes",
+}
+
+
+def write(server: Outgoing) -> Table:
+    if server.is_stdio:
+        connection = server.process() | {"cwd": server.take("cwd")}
+    else:
+        oauth = server.oauth(**_OAUTH)
+        connection = {
+            "type": server.transport,
+            **server.address(),
+            "oauth": oauth and {"enabled": True, **oauth},
+        }
+    return connection | {
+        "timeout": server.milliseconds("tool_timeout_sec"),
+        "includeTools": server.allowed_tools(),
+        "excludeTools": server.take("disabled_tools"),
+        "description": server.take("description"),
+    }
+
+
+def read(entry: Incoming) -> Table:
+    connection = entry.connection(
+        "httpUrl", "url", untyped="http" if "httpUrl" in entry.left else None, cwd=True
+    )
+    oauth = entry.oauth("oauth", **_OAUTH)
+    entry.take("oauth.enabled")
+    return {
+        **connection,
+        **oauth,
+        "tool_timeout_sec": entry.seconds("timeout"),
+        "enabled_tools": entry.take("includeTools"),
+        "disabled_tools": entry.take("excludeTools"),
+        "description": entry.take("description"),
+    }
+
+
+CLIENT = Client(
+    "gemini",
+    "Gemini CLI",
+    lambda: [(folder_in("GEMINI_CLI_HOME") or home()) / ".gemini" / "settings.json"],
+    write,
+    read,
+    dialect=dialects.SHELL_LIKE,
+    project_files=(".gemini/settings.json",),
+    outside_keys=(("mcp", "allowed"), ("mcp", "excluded")),
+    was_run=True,
+)

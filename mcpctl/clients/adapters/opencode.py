@@ -1,0 +1,79 @@
+"""OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
+
+from mcpctl.clients import dialects
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    xdg_config,
+)
+from mcpctl.clients.dialects import Dialect
+from mcpctl.files.values import Table
+
+_OAUTH = {
+    "client_id": "clientId",
+    "client_secret": "clientSecret",
+    "callback_port": "callbackPort",
+    "callback_url": "redirectUri",
+    "scopes": "scope",
+}
+
+
+def write(server: Outgoing) -> Table:
+    if server.is_stdio:
+        command = [server.take("command"), *(server.take("args") or [])]
+        connection = {
+            "type": "local",
+            "command": command,
+            "environment": server.take("env"),
+            "cwd": server.cwd(),
+        }
+    else:
+        oauth = server.oauth(**_OAUTH)
+        if "scope" in oauth:
+            oauth["scope"] = " ".join(oauth["scope"])
+        connection = {"type": "remote", **server.address(), "oauth": oauth}
+    # `enabled` is always there, or a lower scope's `false` would be merged in.
+    enabled = server.take("enabled") is not False
+    return connection | {"enabled": enabled, "timeout": server.milliseconds("startup_timeout_sec")}
+
+
+def read(entry: Incoming) -> Table:
+    entry.works = entry.left.get("type") in ("local", "remote")
+    if isinstance(words := entry.left.get("command"), list) and words:
+        entry.take("type")
+        command, *args = entry.text("command")
+        connection = {
+            "command": command,
+            "args": args,
+            "env": entry.text("environment", "env"),
+            "cwd": entry.text("cwd"),
+        }
+    else:
+        entry.works &= "command" not in entry.left
+        connection = entry.connection() | entry.oauth("oauth", **_OAUTH)
+    timeout = None if isinstance(entry.left.get("timeout"), dict) else entry.seconds("timeout")
+    return connection | {"enabled": entry.take("enabled"), "startup_timeout_sec": timeout}
+
+
+CLIENT = Client(
+    "opencode",
+    "OpenCode",
+    lambda: [xdg_config() / "opencode" / name for name in ("opencode.json", "opencode.jsonc", "config.json")],
+    write,
+    read,
+    table=("mcp",),
+    dialect=Dialect(
+        "{env:NAME}",
+        fields=dialects.ANY.fields,
+        alters=r"\{(env|file):",
+        reads=r"\{env:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}|\{(?P<unknown>file:|env:)",
+    ),
+    project_files=("opencode.json", "opencode.jsonc"),
+    local_file=".opencode/opencode.json",
+    outside_keys=(("tools",),),
+    inherits="all",
+    can_disable=True,
+    merges_scopes=True,
+    was_run=True,
+)

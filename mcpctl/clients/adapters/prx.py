@@ -1,0 +1,75 @@
+"""PRX. An unknown key fails its whole config, and it refuses hosts that are not public."""
+
+import ipaddress
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    folder_in,
+    home,
+)
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.errors import McpctlError
+from mcpctl.files import documents
+from mcpctl.files.locks import lock_file_beside
+from mcpctl.files.values import Table
+
+
+def user_files() -> list[Path]:
+    usual = home() / ".openprx"
+    folder = folder_in("OPENPRX_CONFIG_DIR") or folder_in("OPENPRX_WORKSPACE")
+    with suppress(McpctlError):
+        active = documents.load(usual / "active_workspace.toml", documents.TOML).data.get("config_dir")
+        folder = folder or (usual / active if isinstance(active, str) else None)
+    return [(folder or usual) / "config.toml"]
+
+
+def _is_public(url: str) -> bool:
+    host = ""
+    try:
+        host = urlsplit(url).hostname or ""
+        return ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." in host and not host.endswith((".localhost", ".local", ".internal"))
+
+
+def write(server: Outgoing) -> Table:
+    server.refuse_sse()
+    connection = server.process() if server.is_stdio else {"transport": "http", "url": server.take("url")}
+    if not server.is_stdio and not _is_public(connection["url"]):
+        raise Inexpressible("a host that is not public")
+    return connection | {
+        "startup_timeout_ms": server.milliseconds("startup_timeout_sec"),
+        "request_timeout_ms": server.milliseconds("tool_timeout_sec"),
+        "tool_name_prefix": server.take("tool_name_prefix"),
+        "allow_tools": server.allowed_tools(),
+        "deny_tools": server.take("disabled_tools"),
+    }
+
+
+def read(entry: Incoming) -> Table:
+    entry.works = entry.take("transport") == "http" or "command" in entry.left
+    return entry.connection(untyped="http") | {
+        "startup_timeout_sec": entry.seconds("startup_timeout_ms"),
+        "tool_timeout_sec": entry.seconds("request_timeout_ms"),
+        "tool_name_prefix": entry.take("tool_name_prefix"),
+        "enabled_tools": entry.take("allow_tools") or None,
+        "disabled_tools": entry.take("deny_tools"),
+    }
+
+
+CLIENT = Client(
+    "prx",
+    "PRX",
+    user_files,
+    write,
+    read,
+    table=("mcp", "servers"),
+    syntax=documents.TOML,
+    inherits="all",
+    lock=lock_file_beside,
+)

@@ -1,0 +1,41 @@
+"""Windsurf, which newer builds call Devin Desktop."""
+
+from pathlib import Path
+
+from mcpctl.clients import dialects
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    app_config,
+    home,
+    platform,
+    xdg_config,
+)
+from mcpctl.files.values import Table
+
+
+def user_files() -> list[Path]:
+    newer = (app_config() if platform() == "win32" else xdg_config()) / "devin" / "mcp_config.json"
+    older = home() / ".codeium" / "windsurf" / "mcp_config.json"
+    return [newer, older] if newer.parent.is_dir() else [older]
+
+
+def write(server: Outgoing) -> Table:
+    return server.process() if server.is_stdio else server.address("serverUrl")
+
+
+def read(entry: Incoming) -> Table:
+    return entry.connection("serverUrl", "url")
+
+
+CLIENT = Client(
+    "windsurf",
+    "Windsurf",
+    user_files,
+    write,
+    read,
+    dialect=dialects.ENV_PREFIX,
+    project_files=(".devin/mcp_config.json",),
+    local_file=".devin/mcp_config.local.json",
+)

@@ -1,0 +1,63 @@
+"""Zed. It starts servers through a shell, which might expand a `$`."""
+
+from pathlib import Path
+
+from mcpctl.clients.adapter import (
+    Client,
+    Incoming,
+    Outgoing,
+    app_config,
+    folder_in,
+    home,
+    platform,
+    xdg_config,
+)
+from mcpctl.clients.dialects import Dialect, Inexpressible
+from mcpctl.files.values import Table
+
+_OAUTH = {"client_id": "client_id", "client_secret": "client_secret"}
+
+
+def user_files() -> list[Path]:
+    if platform() == "win32":
+        return [app_config() / "Zed" / "settings.json"]
+    folder = (
+        home() / ".config" if platform() == "darwin" else folder_in("FLATPAK_XDG_CONFIG_HOME") or xdg_config()
+    )
+    return [folder / "zed" / "settings.json"]
+
+
+def write(server: Outgoing) -> Table:
+    server.refuse_sse()
+    if server.is_stdio:
+        connection = server.process()
+        connection["args"] = connection["args"] or []
+    else:
+        connection = server.address() | {"oauth": server.oauth(**_OAUTH)}
+    return connection | {
+        "enabled": server.take("enabled"),
+        "timeout": server.whole_seconds("tool_timeout_sec"),
+    }
+
+
+def read(entry: Incoming) -> Table:
+    entry.lift("command", path="command")
+    if "command" not in entry.left and "url" not in entry.left and "settings" in entry.left:
+        raise Inexpressible("an extension's server")
+    entry.take("source")
+    connection = entry.connection(untyped="http") | entry.oauth("oauth", **_OAUTH)
+    return connection | {"enabled": entry.take("enabled"), "tool_timeout_sec": entry.take("timeout")}
+
+
+CLIENT = Client(
+    "zed",
+    "Zed",
+    user_files,
+    write,
+    read,
+    table=("context_servers",),
+    dialect=Dialect(alters=r"\$"),
+    project_files=(".zed/settings.json",),
+    inherits="all",
+    can_disable=True,
+)

@@ -1,0 +1,107 @@
+"""How clients write references to variables, and the translation to and from ours."""
+
+import re
+from dataclasses import dataclass
+
+from mcpctl.config.references import FIELDS, Reference, escape, parse
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+
+
+class Inexpressible(Exception):
+    """The other side has no way to say this. The text names what, and quotes no value."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`reads` finds the client's references, with the groups `name`, `default`, `editor` and `unknown`."""
+
+    variable: str | None = None  # With NAME standing for the name.
+    has_defaults: bool = False
+    has_workspace: bool = False
+    fields: frozenset[str] = FIELDS - {"oauth"}  # Ours, in which the client expands.
+    alters: str | None = None  # Plain text that it would not pass on as it is.
+    reads: str | None = None
+
+    def write(self, text: str, field: str) -> str:
+        return "".join(
+            self._plain(part) if isinstance(part, str) else self._reference(part, field)
+            for part in parse(text)
+        )
+
+    def _plain(self, text: str) -> str:
+        if self.alters and re.search(self.alters, text):
+            raise Inexpressible("plain text that it would expand")
+        return text
+
+    def _reference(self, reference: Reference, field: str) -> str:
+        if reference.kind == "secret":
+            raise Inexpressible("a stored secret")
+        if reference.kind == "workspace" and not self.has_workspace:
+            raise Inexpressible("${workspaceFolder}")
+        if self.variable is None or field not in self.fields:
+            raise Inexpressible(f"a reference in {field}")
+        if reference.kind == "workspace":
+            return "${workspaceFolder}"
+        if reference.default is None:
+            return self.variable.replace("NAME", reference.name)
+        default = "".join(part if isinstance(part, str) else "$" for part in reference.default)
+        if not self.has_defaults or re.search(r"[$}]", default):
+            raise Inexpressible("a reference with a default")
+        return f"${{{reference.name}:-{default}}}"
+
+    def read(self, text: str, field: str) -> str:
+        pieces, position = [], 0
+        for match in re.finditer(self.reads, text) if self.reads and field in self.fields else ():
+            before = escape(text[position : match.start()])
+            if before.endswith("$"):
+                raise Inexpressible("a '$' directly before a reference")
+            pieces += [before, _ours(match.groupdict())]
+            position = match.end()
+        return "".join([*pieces, escape(text[position:])])
+
+
+_EDITOR_VARIABLES = {
+    "workspaceFolder": "${workspaceFolder}",
+    "workspaceRoot": "${workspaceFolder}",
+    "userHome": "${HOME:-${USERPROFILE}}",
+    "pathSeparator": "/",
+    "/": "/",
+}
+
+
+def _ours(found: dict[str, str | None]) -> str:
+    if name := found.get("name") or found.get("bare"):
+        default = found.get("default")
+        if default and "$" in default:
+            raise Inexpressible("a default with a '$'")
+        return f"${{{name}}}" if default is None else f"${{{name}:-{default}}}"
+    editor = found.get("editor") or ""
+    if editor.startswith("input:") and editor[6:]:
+        return "${secret:" + re.sub(r"^-|[^\w.-]", "_", editor[6:], flags=re.ASCII) + "}"
+    if editor in _EDITOR_VARIABLES:
+        return _EDITOR_VARIABLES[editor]
+    raise Inexpressible(f"a '{(editor or found.get('unknown') or '').partition(':')[0][:40]}' reference")
+
+
+_BRACED = rf"\$\{{(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}"
+_ENV = rf"\$\{{env:(?P<name>{_NAME})\}}"
+
+PLAIN_TEXT = Dialect()
+BRACED = Dialect("${NAME}", has_defaults=True, alters=r"\$\{", reads=_BRACED)
+SHELL_LIKE = Dialect("${NAME}", has_defaults=True, alters=r"\$", reads=rf"{_BRACED}|\$(?P<bare>{_NAME})")
+ENV_PREFIX = Dialect("${env:NAME}", alters=r"\$\{(env|file):", reads=rf"{_ENV}|\$\{{(?P<unknown>file:)")
+EDITOR = Dialect(
+    "${env:NAME}",
+    has_workspace=True,
+    alters=r"\$\{",
+    # A name in capitals is no editor variable. Whoever wrote it meant the environment.
+    reads=rf"\$\{{(?:env:|(?=[A-Z_][A-Z0-9_]*[}}:]))(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}"
+    r"|\$\{(?P<editor>[^${}]+)\}",
+)
+# For a snippet that names no client.
+ANY = Dialect(
+    fields=FIELDS,
+    reads=r"\$\{(?P<editor>input:[^${}]+|workspace(?:Folder|Root)|userHome|pathSeparator)\}"
+    rf"|\$\{{(?:env:)?(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
+)

@@ -1,0 +1,167 @@
+"""The work of `import`: a client's entries become declarations, and mcpctl takes them over."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from mcpctl.clients import forms
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.adapters import all_clients
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.clients.launcher import is_launcher
+from mcpctl.clients.slots import Slot, project_slot, slots_of
+from mcpctl.config.adding import AddOptions, Declaration, add_servers, held_back, why_invalid
+from mcpctl.config.changes import Change, Report
+from mcpctl.config.places import Scope
+from mcpctl.config.references import references_of
+from mcpctl.config.spellings import meaning
+from mcpctl.config.vault import Vault
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import NotFound
+from mcpctl.files import git, ownership
+from mcpctl.files.draft import Draft
+from mcpctl.files.ledger import Record, fingerprint
+from mcpctl.files.plan import make_plan
+from mcpctl.files.target import real
+from mcpctl.files.values import KeyPath, Table, same, table_at
+from mcpctl.files.write import change_file
+
+
+@dataclass
+class Batch:
+    """The servers of one place, on their way into one of our scopes."""
+
+    scope: Scope
+    approve: bool
+    slot: Slot | None = None  # Where to take them over.
+    declarations: list[Declaration] = field(default_factory=list)
+    records: dict[str, Table] = field(default_factory=dict)  # By the client's name: the keys that were read.
+    report: Report = field(default_factory=Report)
+
+
+def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, table: KeyPath) -> Batch:
+    path, existing = workspace.places.file(batch.scope), workspace.source(batch.scope).servers
+    servers, report = table_at(data, table), batch.report
+    uses = Counter(map(forms.usable_name, servers))
+    for their_name, entry in servers.items():
+        name = forms.usable_name(their_name)
+        skipped = partial(Change, their_name, batch.scope, path, "skipped")
+        if is_launcher(client, entry):
+            report.changes.append(skipped("launcher", "it starts mcpctl itself"))
+            continue
+        try:
+            reading = forms.read(client, entry)
+        except Inexpressible as what:
+            report.changes.append(skipped("unsupported", f"mcpctl has no way to declare {what}"))
+            continue
+        if problem := why_invalid(name, reading.config, is_new=True):
+            report.changes.append(skipped("invalid", problem))
+            continue
+        is_taken = name in existing and not (
+            isinstance(existing[name], dict) and same(meaning(existing[name]), reading.config)
+        )
+        if name != their_name and (uses[name] > 1 or is_taken):
+            detail, hint = f"would be renamed to '{name}', which is taken", "Rename it in its own file first."
+            report.changes.append(Change(their_name, batch.scope, path, "refused", "collision", detail, hint))
+            continue
+        if name != their_name:
+            report.warnings.append(f"renamed '{their_name}' to '{name}'")
+        if reading.not_carried:
+            report.warnings.append(f"{name}: not carried over: {', '.join(reading.not_carried)}")
+        batch.declarations.append(Declaration(name, reading.config))
+        batch.records[their_name] = fingerprint(reading.carried)
+    for keys in client.outside_keys:
+        if table_at(data, keys[:-1]).get(keys[-1]):
+            report.warnings.append(f"not carried over: the file's '{'.'.join(keys)}' setting")
+    return batch
+
+
+def client_batches(workspace: Workspace, client: Client, only: Scope | None) -> list[Batch]:
+    slots = list(slots_of(workspace, client).values())
+    borrowed = [
+        project_slot(workspace, client, Scope.project, workspace.places.root / n) for n in client.also_reads
+    ]
+    sources = {real(workspace.places.file(scope)) for scope in Scope}
+    batches, found = [], False
+    for slot in slots + borrowed:
+        if only not in (None, slot.scope):
+            continue
+        draft = make_plan(slot.target, lambda draft: draft).draft
+        found |= slot.target.path.exists()
+        if slot.target.real_path not in sources:
+            batch = Batch(slot.scope, approve=slot.target.root is None, slot=slot if slot in slots else None)
+            table = slot.table_in(draft.data)
+            _leave_out_synced(workspace, draft, table, batch)
+            batches.append(convert(workspace, batch, client, draft.data, table))
+    if not found:
+        paths = " or ".join(
+            dict.fromkeys(str(slot.target.path) for slot in slots if only in (None, slot.scope))
+        )
+        raise NotFound(
+            f"{client.title} has no file at {paths}" if paths else f"{client.title} has no {only} file here"
+        )
+    return batches
+
+
+def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch: Batch) -> None:
+    """What sync wrote is declared already, perhaps with more than the client could take."""
+    for their_name in list(draft.table(table)):
+        path = (*table, their_name)
+        if path in draft.ledger.records and not ownership.was_edited(draft, path):
+            names = (their_name, forms.usable_name(their_name), their_name.removesuffix("-user"))
+            if entry := next(filter(None, map(workspace.find, names)), None):
+                batch.report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
+                draft.delete(path)
+
+
+def import_batches(
+    workspace: Workspace, batches: list[Batch], options: AddOptions, secrets: dict[str, str], vault: Vault
+) -> Report:
+    """A refusal anywhere leaves every file as it is. `secrets` are stored before their entries."""
+
+    def add_all(dry_run: bool) -> Report:
+        report = Report()
+        for batch in batches:
+            report.extend(batch.report)
+            if batch.declarations:
+                each = replace(options, dry_run=dry_run, approve=batch.approve, keep_earlier_keys=True)
+                report.extend(add_servers(workspace, batch.scope, batch.declarations, each))
+        return report
+
+    report = add_all(dry_run=True)
+    if report.refusals:
+        return Report([held_back(change) for change in report.changes], warnings=report.warnings)
+    if not options.dry_run:
+        if secrets:
+            vault.set_secrets(secrets)
+        report = add_all(dry_run=False)
+        for batch in batches:
+            if batch.slot and batch.records:
+                change_file(batch.slot.target, partial(_take_over, batch.slot, batch, options), dry_run=False)
+    used = {
+        r.name for b in batches for d in b.declarations for r in references_of(d.config) if r.kind == "secret"
+    }
+    for name in sorted(used - {*secrets, *vault.secret_names()}):
+        report.warnings.append(
+            f"the secret '{name}' is not stored yet: mcpctl secret set {shlex.quote(name)}"
+        )
+    if any(batch.declarations and not batch.approve for batch in batches):
+        report.warnings.append("a repository's servers are not approved yet. Review them: mcpctl trust")
+    return report
+
+
+def _take_over(slot: Slot, batch: Batch, options: AddOptions, draft: Draft) -> None:
+    for name, keys in batch.records.items():
+        path = (*slot.table_in(draft.data), name)
+        record = draft.ledger.records.get(path)
+        if record is None or record.owner == options.claim.owner or options.claim.force:
+            draft.ledger.records[path] = Record(options.claim.owner, slot.source, keys)
+
+
+def is_from_a_repository(path: Path, workspace: Workspace) -> bool:
+
+    root = workspace.places.root
+    project_files = {root / name for client in all_clients() for name in client.project_files}
+    return (real(path) in project_files and not workspace.places.root_is_home) or git.is_tracked(real(path))

@@ -1,0 +1,144 @@
+"""Brings one slot of a client's file in line with the wishes, touching only what mcpctl owns."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from mcpctl.clients import forms
+from mcpctl.clients.clashes import is_harmful
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.clients.slots import Slot
+from mcpctl.clients.wishes import Wish, Wishes
+from mcpctl.config.changes import Change, explain_ownership
+from mcpctl.config.places import Scope
+from mcpctl.files import ownership
+from mcpctl.files.draft import Draft
+from mcpctl.files.ledger import Ledger
+from mcpctl.files.ownership import Claim, Outcome, Wanted
+from mcpctl.files.values import MISSING, KeyPath, Table, nested, same
+
+
+@dataclass(frozen=True)
+class Job:
+    slot: Slot
+    wishes: Wishes
+    claim: Claim
+    may_prune: bool
+    below: Table = field(default_factory=dict)  # The user's entries, if the client merges them into these.
+
+
+def reconcile(draft: Draft, job: Job) -> list[Change]:
+    slot = job.slot
+    table = slot.table_in(draft.data)
+    present = draft.table(table)
+    # An imported entry keeps the name that the client knows it by.
+    known_as = {forms.usable_name(key): key for key in present if key not in job.wishes.entries}
+    keys = {name: name if name in present else known_as.get(name, name) for name in job.wishes.entries}
+    changes = [_put(draft, job, (*table, keys[name]), name) for name in job.wishes.entries]
+
+    wanted = set(keys.values())
+    for path, record in list(draft.ledger.records.items()) if job.may_prune else ():
+        is_ours = (record.owner, record.source) == (job.claim.owner, slot.source)
+        if is_ours and path[:-1] == table and path[-1] not in wanted:
+            changes += _prune(draft, job, path)
+    if slot.client.switched_off_list and len(table) > 1:
+        changes += _switch_off(draft, job, (*table[:-1], slot.client.switched_off_list))
+    # After a refusal a personal entry may still be there, so the file stays as hidden as it was.
+    is_settled = job.may_prune and not any(change.action == "refused" for change in changes)
+    if slot.scope is Scope.project and (job.wishes.is_personal or is_settled):
+        draft.hidden_from_git = job.wishes.is_personal
+    return changes
+
+
+def _change(job: Job, name: str, outcome: Outcome, owner: str | None = None) -> Change:
+    slot = job.slot
+    detail, hint = explain_ownership(outcome.reason, owner)
+    return Change(name, slot.scope, slot.target.path, *outcome, detail, hint, slot.client.id)
+
+
+def _found_in(job: Job, wish: Wish, current: Table) -> Table | None:
+    if same(current, wish.form.entry):
+        return current
+    configs = [] if wish.declared.forced else [wish.declared.config]  # By hand one can write ${input:id}.
+    with suppress(Inexpressible):
+        configs.append(forms.read(job.slot.client, wish.form.entry).config)
+    return forms.part_saying(job.slot.client, configs, current)
+
+
+def _put(draft: Draft, job: Job, path: KeyPath, key: str) -> Change:
+    wish, record = job.wishes.entries[key], draft.ledger.records.get(path)
+    entry = wish.declared.entry
+    wanted = Wanted(
+        wish.form.entry,
+        forms.IDENTITY_KEYS,
+        forms.CONNECTION_KEYS,
+        found_in=partial(_found_in, job, wish),
+        source=job.slot.source,
+        take_over_equal=True,
+    )
+    objection = _objection(job, wish, path[-1])
+    if objection and _would_write(draft, path, wanted, job.claim):
+        return replace(_change(job, entry.name, Outcome("refused")), scope=entry.scope, **objection)
+    outcome = ownership.put(draft, path, wanted, job.claim)
+    change = _change(job, entry.name, outcome, record.owner if record else None)
+    is_launcher = wish.form.launcher_reason and (change.is_write or "mcpctl" in str(draft.get(path)))
+    return replace(
+        change,
+        scope=entry.scope,
+        key=path[-1],
+        launcher=wish.form.launcher_reason if is_launcher else None,
+        lost=wish.form.lost_hints,
+    )
+
+
+def _objection(job: Job, wish: Wish, key: str) -> Table | None:
+    if not wish.declared.is_trusted:
+        hint = f"Review it with: mcpctl trust {shlex.quote(wish.declared.entry.name)}"
+        return {"reason": "untrusted", "detail": "is not approved", "hint": hint}
+    if is_harmful(job.slot.client, job.below.get(key), wish.form.entry):
+        return {
+            "reason": "clash",
+            "detail": "would be merged with the entry of that name in the client's user file",
+            "hint": "Rename one of the two. Or import the user's entry, and sync both scopes.",
+        }
+    return None
+
+
+def _would_write(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> bool:
+    current, record = draft.get(path), draft.ledger.records.get(path)
+    if current is MISSING:
+        return True
+    trial = Draft(draft.label, nested(path, current), Ledger({path: record} if record else {}))
+    return ownership.put(trial, path, wanted, claim).action != "unchanged"
+
+
+def _prune(draft: Draft, job: Job, path: KeyPath) -> list[Change]:
+    if ownership.was_edited(draft, path) and not job.claim.force:
+        change = _change(job, path[-1], Outcome("refused", "modified"))
+        return [replace(change, hint="It is no longer declared. To remove it with that edit, add --force.")]
+    outcome = ownership.remove(draft, path, job.claim)
+    return [_change(job, path[-1], outcome)] if outcome.action == "removed" else []
+
+
+def _switch_off(draft: Draft, job: Job, path: KeyPath) -> list[Change]:
+    """The list is the client's. Only a name that mcpctl put there is taken out again."""
+    made, wanted = draft.ledger.made, job.wishes.switched_off
+    current = [] if draft.get(path) is MISSING else draft.get(path)
+    if not isinstance(current, list):
+        return []
+    ours = {each[-1] for each in made if each[:-1] == path}
+    gone = sorted(ours.difference(wanted)) if job.may_prune else []
+    new = [name for name in wanted if name not in current]
+    made.difference_update((*path, name) for name in gone)
+    made.update((*path, name) for name in new)
+    if new and draft.get(path) is MISSING:
+        made.add(path)
+    names = [name for name in current if name not in gone] + new
+    if not names and path in made:
+        draft.delete(path)
+    elif names != current:
+        draft.set(path, names)
+    return [
+        _change(job, name, Outcome("updated")) for name in new + [name for name in gone if name in current]
+    ]

@@ -1,0 +1,233 @@
+"""What each of a client's places should hold, worked out from the declarations alone."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.dialects import Inexpressible
+from mcpctl.clients.forms import Form, effective, native
+from mcpctl.clients.launcher import Audience, launcher_form
+from mcpctl.clients.slots import Slot
+from mcpctl.config.changes import Change
+from mcpctl.config.entries import Entry
+from mcpctl.config.masking import literal_secrets
+from mcpctl.config.places import Scope
+from mcpctl.config.references import reference_problems
+from mcpctl.config.tool_rules import ToolRules
+from mcpctl.config.trust import Trust
+from mcpctl.config.vault import Vault, login_of
+from mcpctl.config.workspace import Workspace
+from mcpctl.files import git
+from mcpctl.files.values import Table
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A valid entry, with what is true of it for every client."""
+
+    entry: Entry
+    audience: Audience
+    is_trusted: bool
+    forced: str | None  # Why no client's own form will do.
+
+    @cached_property
+    def config(self) -> Table:
+        return effective(self.entry.config)
+
+    @cached_property
+    def has_literal_secret(self) -> bool:
+        return bool(literal_secrets(self.config))
+
+    def is_for(self, client: Client) -> bool:
+        return client.id in self.entry.config.get("clients", [client.id])
+
+
+@dataclass(frozen=True)
+class Wish:
+    declared: Declared
+    form: Form
+
+
+@dataclass
+class Wishes:
+    """For one slot."""
+
+    entries: dict[str, Wish] = field(default_factory=dict)
+    switched_off: list[str] = field(default_factory=list)
+    is_personal: bool = False  # A team's file that now differs for this person, and must stay out of git.
+
+
+class Declarations:
+    def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
+        self.workspace = workspace
+        self._trust = Trust(workspace.places) if check_trust else None
+        self._vault = Vault(workspace)
+        self.invalid: dict[tuple[Scope, str], str] = {}
+        self.user = self._declare(workspace.entries(Scope.user) if Scope.user in scopes else [], "user")
+        self.shared: dict[str, Declared] = {}
+        self.personal: dict[str, Declared] = {}
+        if Scope.project in scopes:
+            full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
+            self.shared = self._declare(full, "shared")
+            here = self._declare(
+                [entry for entry in workspace.entries() if self._differs_here(entry)], "personal"
+            )
+            self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
+
+    def _differs_here(self, entry: Entry) -> bool:
+        has_own_patterns = (
+            self.workspace.settings.disabled_tools != self.workspace.user_settings.disabled_tools
+        )
+        return entry.scope is not Scope.user or has_own_patterns
+
+    def _is_personal(self, declared: Declared) -> bool:
+        entry = declared.entry
+        if entry.scope is Scope.user:
+            return bool(declared.forced) and not self.declare(entry, "user").forced
+        shared = self.shared.get(entry.name)
+        return entry.scope is Scope.local or shared is None or (bool(declared.forced) and not shared.forced)
+
+    def _declare(self, entries: list[Entry], audience: Audience) -> dict[str, Declared]:
+        declared = {}
+        for entry in entries:
+            if not (problems := entry.problems or reference_problems(entry.config, None)):
+                declared[entry.name] = self.declare(entry, audience)
+            elif not entry.is_idle_patch:
+                self.invalid[entry.scope, entry.name] = problems[0]
+        return declared
+
+    def declare(self, entry: Entry, audience: Audience) -> Declared:
+        is_trusted = self._trust is None or not self._trust.pending(entry)
+        return Declared(entry, audience, is_trusted, self._forced(entry, audience))
+
+    def _forced(self, entry: Entry, audience: Audience) -> str | None:
+        workspace = self.workspace
+        assert entry.server
+        if entry.server.launcher:
+            return "launcher = true"
+        if audience == "shared":  # Nothing of one person's may shape the team's files.
+            patterns = workspace.source(Scope.project).settings.get("disabled_tools", [])
+        else:
+            patterns = (workspace.user_settings if audience == "user" else workspace.settings).disabled_tools
+            if login_of(workspace, self._vault, entry.config):
+                return "an mcpctl login"
+        return (
+            "[mcpctl] disabled_tools"
+            if ToolRules(entry.name, entry.server, patterns).may_match_patterns
+            else None
+        )
+
+    def wish(self, client: Client, declared: Declared, *, copy_secrets: bool | None = None) -> Wish:
+        """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
+        in_project = declared.audience != "user"
+        copy_secrets = not in_project if copy_secrets is None else copy_secrets
+        try:
+            if declared.forced:
+                raise Inexpressible(declared.forced)
+            if not copy_secrets and declared.has_literal_secret:
+                raise Inexpressible("a literal secret")
+            form = native(client, declared.config, in_project=in_project)
+        except Inexpressible as reason:
+            form = launcher_form(
+                client, declared.entry, declared.audience, self.workspace.places, str(reason)
+            )
+        return Wish(declared, form)
+
+
+class ClientWishes:
+    def __init__(
+        self, declarations: Declarations, client: Client, slots: dict[Scope, Slot], *, personal: bool
+    ) -> None:
+        self._declarations, self._client, self._slots = declarations, client, slots
+        self.by_scope = {scope: Wishes() for scope in slots}
+        self.skips: list[Change] = []
+        for declared in declarations.user.values() if Scope.user in slots else ():
+            self._place(Scope.user, declared)
+        for declared in declarations.shared.values():
+            if Scope.project in slots:
+                self._place(Scope.project, declared)
+            elif declared.entry.name not in declarations.personal and self._shows(declared):
+                self._skip_homeless(declared)
+        for declared in declarations.personal.values() if personal else ():
+            self._place_personal(declared)
+
+    def _shows(self, declared: Declared) -> bool:
+        return declared.is_for(self._client) and (declared.entry.enabled or self._client.can_disable)
+
+    def _place(self, scope: Scope, declared: Declared) -> None:
+        if self._shows(declared):
+            try:
+                self.by_scope[scope].entries[declared.entry.name] = self._declarations.wish(
+                    self._client, declared
+                )
+            except Inexpressible:
+                self._skip(declared, "unsupported", "it would expand the '$' in the launcher's name or path")
+
+    def _place_personal(self, declared: Declared) -> None:
+        client, name = self._client, declared.entry.name
+        shared = self.by_scope.get(Scope.project, Wishes()).entries.get(name)
+        user_entry = self._declarations.workspace.find(name, Scope.user)
+        in_user_file = bool(user_entry and user_entry.enabled)
+        if client.merges_scopes and (shared or user_entry):
+            declared = replace(
+                declared, forced=declared.forced or "a name that it would merge with another scope's"
+            )
+        if not self._shows(declared):
+            self._switch_off(declared, has_shared=shared is not None, in_user_file=in_user_file)
+        elif Scope.local in self._slots and self._is_untracked(Scope.local):
+            self._place(Scope.local, declared)
+        elif Scope.project not in self._slots:
+            self._skip_homeless(declared)
+        elif self._is_untracked(Scope.project):
+            self._place(Scope.project, declared)
+            self.by_scope[Scope.project].is_personal = True
+        elif not (shared and shared.form.launcher_reason and declared.entry.enabled):
+            self._skip_tracked(declared)  # Else the team's launcher finds the local entry by itself.
+
+    def _switch_off(self, declared: Declared, *, has_shared: bool, in_user_file: bool) -> None:
+        name = declared.entry.name
+        if not (has_shared or (in_user_file and not declared.entry.enabled)):
+            return
+        if self._client.switched_off_list:
+            self.by_scope[Scope.local].switched_off.append(name)
+        elif in_user_file:
+            hint = f"To switch it off everywhere: mcpctl disable {name} --scope user"
+            self._skip(declared, "cannot-disable", "a user's server cannot be off in one project there", hint)
+        elif self._is_untracked(Scope.project):
+            del self.by_scope[Scope.project].entries[name]
+            self.by_scope[Scope.project].is_personal = True
+        else:
+            self._skip_tracked(declared)
+
+    def _is_untracked(self, scope: Scope) -> bool:
+        return scope in self._untracked
+
+    @cached_property
+    def _untracked(self) -> set[Scope]:
+        return {
+            scope
+            for scope, slot in self._slots.items()
+            if slot.target.root is None
+            or not any(map(git.is_tracked, {slot.target.path, slot.target.real_path}))
+        }
+
+    def _skip_tracked(self, declared: Declared) -> None:
+        detail = "nothing personal goes into a file that git tracks"
+        hint = "Set launcher = true on the team's entry, so that it follows each person's login and patches."
+        if declared.entry.name not in self._declarations.shared or not declared.entry.enabled:
+            hint = "Move it to --scope user, or stop tracking that file (git rm --cached)."
+        self._skip(declared, "tracked", detail, hint)
+
+    def _skip_homeless(self, declared: Declared) -> None:
+        if self._client.project_files:
+            detail = "a project file here would reach all your projects"
+        else:
+            detail = "there is no project file to write to"
+        self._skip(declared, "no-project-file", detail, "Use --scope user to reach it.")
+
+    def _skip(self, declared: Declared, reason: str, detail: str, hint: str | None = None) -> None:
+        entry = declared.entry
+        path = self._slots[Scope.project].target.path if Scope.project in self._slots else entry.path
+        self.skips.append(
+            Change(entry.name, entry.scope, path, "skipped", reason, detail, hint, self._client.id)
+        )

@@ -1,0 +1,220 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.clients import entries, user_file
+from support.machine import servers_in, write
+
+from mcpctl.config.model import CLIENT_IDS
+
+NPX = {"command": "npx", "args": ["pkg"], "env": {"A": "${V}"}}
+INVALID_SAMPLES = (
+    "0GiS0__mcp-sampling.json",
+    "AllenOnAzure__MCP-Server.json",
+    "japboy__dotfiles__2689e30.toml",
+)
+
+
+@pytest.mark.parametrize(
+    ("snippet", "expected"),
+    [
+        (json.dumps({"mcpServers": {"a": NPX}}), NPX),
+        (json.dumps({"a": NPX}), NPX),
+        (f'"a": {json.dumps(NPX)},', NPX),
+        (f"```json\n{json.dumps({'mcpServers': {'a': NPX}})}\n```\n", NPX),
+        (
+            '{"mcp": {"a": {"type": "local", "command": ["npx", "pkg"], "environment": {"A": "{env:V}"}}}}',
+            NPX,
+        ),
+        (
+            '// c\n{"servers": {"a": {"command": "npx", "env": {"A": "${env:V}", "B": null},}}}',
+            {"command": "npx", "env": {"A": "${V}"}},
+        ),
+        (
+            '{"mcp": {"servers": {"a": {"url": "https://h/${input:my id}"}}}}',
+            {"url": "https://h/${secret:my_id}"},
+        ),
+        (
+            '{"mcpServers": {"a": {"httpUrl": "https://h/$V", "timeout": 1500}}}',
+            {"url": "https://h/${V}", "tool_timeout_sec": 1.5},
+        ),
+        (
+            '{"mcpServers": {"a": {"serverUrl": "https://h/sse", "disabled": true}}}',
+            {"type": "sse", "url": "https://h/sse", "enabled": False},
+        ),
+        (
+            '{"context_servers": {"a": {"command": {"path": "x", "args": ["${V}"]}}}}',
+            {"command": "x", "args": ["$${V}"]},
+        ),
+        ('[mcp_servers.a]\ncommand = "x"\nenv_vars = ["V"]', {"command": "x", "env_vars": ["V"]}),
+        ('[mcp.servers.a]\ncommand = "x"\ndeny_tools = ["t"]', {"command": "x", "disabled_tools": ["t"]}),
+    ],
+    ids=range(12),
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_format_is_detected(mcpctl, snippet, expected, encoding):
+    mcpctl("import", "-", stdin=snippet.encode(encoding))
+    assert servers_in(mcpctl.local_file) == {"a": expected}
+
+
+def test_all_that_is_not_carried_is_reported(mcpctl):
+    servers = {
+        "io.github/x": {"command": "x", "envFile": ".env", "url": "https://h"},
+        "editor": {"command": "x", "args": ["${config:python.path}"]},
+        "launcher": {"command": "/bin/mcpctl", "args": ["run", "x"]},
+        "socket": {"type": "ws", "url": "wss://h"},
+        "half": {"args": []},
+    }
+    result = mcpctl("import", "-", "--json", stdin=json.dumps({"servers": servers}))
+    assert result.outcomes == {
+        "io-github-x": ("added", None),
+        "editor": ("skipped", "unsupported"),
+        "launcher": ("skipped", "launcher"),
+        "socket": ("skipped", "unsupported"),
+        "half": ("skipped", "invalid"),
+    }
+    assert "renamed 'io.github/x' to 'io-github-x'" in result.err
+    assert "not carried over: envFile, url" in result.err
+
+
+def test_a_collision_stops_the_import(mcpctl):
+    snippet = json.dumps({name: {"command": name} for name in ("a.b", "a-b", "c")})
+    assert mcpctl("import", "-", "--force", "--json", stdin=snippet, code=4).outcomes["a.b"] == (
+        "refused",
+        "collision",
+    )
+    assert not mcpctl.local_file.exists()
+
+
+def test_a_clients_scopes_go_into_ours_and_are_taken_over(mcpctl):
+    local = {str(mcpctl.project): {"mcpServers": {"mine": {"command": "l"}}}}
+    write(
+        user_file("claude-code"), {"mcpServers": {"my.user": {"command": "u", "odd": 1}}, "projects": local}
+    )
+    write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "p"}}})
+    assert "mcpctl trust" in mcpctl("import", "--client", "claude-code").err
+    listed = [(each["name"], each["scope"], each["trusted"]) for each in mcpctl("list", "--json").json]
+    assert listed == [("mine", "local", True), ("my-user", "user", True), ("team", "project", False)]
+    assert set(mcpctl("sync", "--json").outcomes.values()) == {("unchanged", None)}
+
+    mcpctl("add", "my-user", "--scope", "user", "--", "u", "new")
+    mcpctl("remove", "team", "--scope", "project")
+    mcpctl("sync")
+    assert entries("claude-code") == {"my.user": {"command": "u", "odd": 1, "type": "stdio", "args": ["new"]}}
+    assert entries("claude-code", mcpctl.project / ".mcp.json") == {}
+
+
+def test_a_repositorys_file_is_not_trusted_by_importing_it(mcpctl):
+    write(mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "x"}}})
+    mcpctl("import", ".vscode/mcp.json")
+    assert mcpctl("get", "a", "--json").json["trusted"] is False
+    mcpctl("import", ".vscode/mcp.json", "--scope", "user", code=4)
+
+
+def test_literal_secrets_can_move_into_the_store(mcpctl):
+    entry = {"url": "https://h?key=in-the-url", "headers": {"Authorization": "Bearer in-a-header"}}
+    write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"a": entry}})
+    assert "--store-secrets" in mcpctl("import", "--client", "cursor", code=4).err
+    terminal = mcpctl.terminal("import", "--client", "cursor")
+    terminal.expect_exact("secret store? [y/N]")
+    terminal.sendline("y")
+    terminal.read()
+    assert servers_in(mcpctl.project_file)["a"] == {
+        "url": "https://h?key=${secret:a.KEY}",
+        "http_headers": {"Authorization": "Bearer ${secret:a.TOKEN}"},
+    }
+    stored = json.loads((mcpctl.state / "credentials.json").read_text())["secrets"]
+    assert stored == {"a.KEY": {"value": "in-the-url"}, "a.TOKEN": {"value": "in-a-header"}}
+    mcpctl("trust", "--yes")
+    mcpctl("sync")
+    assert "in-a-header" not in (mcpctl.project / ".cursor/mcp.json").read_text()
+
+
+def test_other_peoples_files(mcpctl, samples):
+    files = [file for file in sorted((samples / "corpus").glob("*/*")) if file.suffix != ".md"]
+    assert {file.name for file in files} >= set(INVALID_SAMPLES)
+    for file in files:
+        client = file.parent.name
+        shutil.rmtree(mcpctl.home)
+        path = write(user_file(client), file.read_bytes())
+        code = 5 if file.name in INVALID_SAMPLES else 0
+        mcpctl("add", "probe", "--scope", "user", "-e", "A=1", "--", "x", "y")
+        mcpctl("sync", "--client", client, "--force", code=code)
+        assert code or "probe" in entries(client)
+        mcpctl("remove", "probe", "--scope", "user")
+        mcpctl("sync", "--client", client)
+        assert path.read_bytes() == file.read_bytes(), file
+
+        mcpctl("import", file, "--dry-run", code=code)
+        mcpctl("import", "--client", client, code=code)
+        for name, (action, _) in mcpctl("sync", "--client", client, "--json").outcomes.items():
+            if action != "unchanged":  # Only what the client could not have run is repaired.
+                before = entries(client, file)[name]
+                assert action == "updated" and ("url" in before or client == "opencode"), (file, name)
+        mcpctl("validate")
+
+
+KEYS = (
+    "command args env url type headers cwd oauth auth timeout enabled disabled transport tools httpUrl scopes"
+)
+junk = st.recursive(
+    st.sampled_from(
+        [
+            None,
+            True,
+            0,
+            -1.5,
+            10**400,
+            "",
+            "x",
+            "sse",
+            "https://h",
+            "http://[",
+            "${",
+            "$${A}",
+            "{env:A}",
+            "\ud800",
+            "\0",
+        ]
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from([*KEYS.split(), "clientId", "path"]), inner, max_size=4)
+    ),
+    max_leaves=8,
+)
+working = st.sampled_from([{}, {"command": "x"}, {"url": "https://h"}, {"type": "local", "command": ["x"]}])
+odd_entries = junk | st.builds(
+    lambda base, more: base | more, working, st.dictionaries(st.sampled_from(KEYS.split()), junk, max_size=3)
+)
+
+
+@given(st.sampled_from([client for client in CLIENT_IDS if client not in ("codex", "prx")]), odd_entries)
+def test_no_entry_crashes_import_or_sync(mcpctl, client, entry):
+    shutil.rmtree(mcpctl.home, ignore_errors=True)
+    table = {"opencode": "mcp", "vscode": "servers", "zed": "context_servers"}.get(client, "mcpServers")
+    path = write(user_file(client), {table: {"a": entry}})
+    for command in (["import", path, "--dry-run"], ["import", "--client", client], ["status"], ["validate"]):
+        assert mcpctl(*command, code=None).code in (0, 5)
+    mcpctl("add", "a", "--scope", "user", "--force", "--", "other")
+    mcpctl("sync", "--force")
+    mcpctl("sync", "--check")
+
+
+def test_what_was_not_carried_stays_in_the_client_through_updates(mcpctl):
+    own = {"trust": False, "envFile": ".env"}
+    oauth = {"clientId": "id", "tokenUrl": "https://h/token"}
+    path = write(user_file("gemini"), {"mcpServers": {"a": {"httpUrl": "https://h", "oauth": oauth, **own}}})
+    mcpctl("import", "--client", "gemini")
+    mcpctl("sync")
+    write(path, path.read_text().replace("false", "true"))
+    write(mcpctl.user_file, mcpctl.user_file.read_text() + 'disabled_tools = ["x"]\n')
+    mcpctl("sync")
+    assert entries("gemini")["a"] == {
+        "httpUrl": "https://h",
+        "oauth": oauth | {"enabled": True},
+        "excludeTools": ["x"],
+        **own | {"trust": True},
+    }

@@ -1,0 +1,299 @@
+import json
+import os
+import shutil
+
+import pytest
+from support.clients import actions, entries, user_file
+from support.machine import Machine, finish, servers_in, write
+from support.servers import wait_for
+
+from mcpctl.config.model import CLIENT_IDS
+
+EVERY_CLIENT = f"--client={','.join(CLIENT_IDS)}"
+
+
+def edit_json(path, change):
+    data = json.loads(path.read_text())
+    change(data)
+    write(path, data)
+
+
+def test_targets_are_named_or_set_or_found(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    assert "no client was found" in mcpctl("sync").err
+    (mcpctl.home / ".cursor").mkdir()
+    assert actions(mcpctl("sync", "--json")) == {("cursor", "a"): "added"}
+    write(mcpctl.user_file, '[mcpctl]\nclients = ["zed"]\n' + mcpctl.user_file.read_text())
+    write(mcpctl.project_file, '[mcpctl]\nclients = ["gemini"]\n[mcp_servers.b]\ncommand = "npx"\n')
+    mcpctl("trust", "--yes")
+    assert actions(mcpctl("sync", "--json")) == {("zed", "a"): "added", ("gemini", "b"): "added"}
+    assert "Did you mean 'cursor'?" in mcpctl("sync", "--client", "curser", code=2).err
+
+
+def test_check_and_dry_run_write_nothing_and_check_needs_no_trust(mcpctl):
+    write(mcpctl.project_file, '[mcp_servers.a]\ncommand = "npx"\n')
+    before = mcpctl.snapshot()
+    assert "added\ta\tproject" in mcpctl("sync", "--client", "cursor", "--check", code=1).out
+    assert mcpctl("sync", "--client", "cursor", "--json", code=4).outcomes == {"a": ("refused", "untrusted")}
+    mcpctl("export", "--client", "cursor", code=4)
+    assert mcpctl.snapshot() == before
+    mcpctl("trust", "--yes")
+    before = mcpctl.snapshot()
+    assert '+      "command": "npx"' in mcpctl("sync", "--client", "cursor", "--dry-run").out
+    assert mcpctl.snapshot() == before
+
+
+def test_a_clients_additions_survive_and_a_hand_edit_is_reported(mcpctl):
+    path = user_file("cline")
+    mcpctl("add", "a", "--scope", "user", "-e", "A=1", "--", "x", "one")
+    mcpctl("sync", "--client", "cline")
+    edit_json(
+        path, lambda data: data["mcpServers"]["a"].update(autoApprove=["read"], env={"A": "1", "B": "2"})
+    )
+    mcpctl("sync", "--check")
+    mcpctl("add", "a", "--scope", "user", "--", "x", "two")
+    mcpctl("sync")
+    assert entries("cline")["a"] == {
+        "type": "stdio",
+        "command": "x",
+        "args": ["two"],
+        "env": {"B": "2"},
+        "autoApprove": ["read"],
+    }
+
+    edit_json(path, lambda data: data["mcpServers"]["a"].update(args=["by hand"]))
+    mcpctl("add", "b", "--scope", "user", "--", "x")
+    assert mcpctl("sync", "--json", code=4).outcomes == {"a": ("refused", "modified"), "b": ("added", None)}
+    mcpctl("remove", "a", "--scope", "user")
+    assert mcpctl("sync", "--json", code=4).outcomes["a"] == ("refused", "modified")
+    assert entries("cline")["a"]["args"] == ["by hand"]
+    mcpctl("sync", "--force")
+    assert list(entries("cline")) == ["b"]
+
+
+def test_another_owners_entries_are_neither_changed_nor_pruned(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    mcpctl("sync", "--client", "cursor", "--owner", "other")
+    assert mcpctl("sync", "--json", code=4).outcomes == {"a": ("refused", "owner-mismatch")}
+    mcpctl("remove", "a", "--scope", "user")
+    mcpctl("sync")
+    assert list(entries("cursor")) == ["a"]
+
+
+@pytest.mark.parametrize("scope", ["user", "project", "local"])
+@pytest.mark.parametrize(
+    "damage", ["[broken", "[mcp_servers.a]\ncommand = 1\n", "[mcp_servers.typo]\ncomand = 'x'", None]
+)
+def test_a_broken_source_prunes_nothing(mcpctl, scope, damage):
+    mcpctl("add", "a", "--scope", scope, "--", "x")
+    mcpctl("sync", EVERY_CLIENT)
+    source = getattr(mcpctl, f"{scope}_file")
+    if damage:
+        write(source, damage)
+    else:
+        source.unlink()
+        source.symlink_to("gone")
+    before = mcpctl.snapshot()
+    mcpctl("sync", "--force", code=5)
+    assert mcpctl.snapshot() == before
+
+
+def test_another_user_file_prunes_nothing_of_the_usual_one(mcpctl):
+    mcpctl("add", "usual", "--scope", "user", "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    other = write(mcpctl.base / "other.toml", '[mcp_servers.b]\ncommand = "x"\nlauncher = true\n')
+    mcpctl("sync", "--config", other)
+    mcpctl("sync")
+    assert list(entries("cursor")) == ["usual", "b"]
+    assert entries("cursor")["b"]["args"] == ["run", "b", "--scope", "user", "--config", str(other)]
+
+
+def test_sync_in_the_home_folder(mcpctl):
+    os.chdir(mcpctl.home)
+    for scope in ("user", "project", "local"):
+        mcpctl("add", scope, "--scope", scope, "--", "x")
+    mcpctl("sync", EVERY_CLIENT)
+    assert {name for client in CLIENT_IDS for name in entries(client)} == {"user"}
+    assert not (mcpctl.home / ".mcp.json").exists()
+    before = mcpctl.snapshot()
+    mcpctl("sync", EVERY_CLIENT)
+    assert mcpctl.snapshot() == before
+
+
+def test_codexs_file_as_the_user_file(mcpctl):
+    text = 'model = "m"\n[mcp_servers.a]\ncommand = "x"\nargs = ["${A}"]\n'
+    os.environ["MCPCTL_CONFIG"] = str(write(user_file("codex"), text))
+    assert actions(mcpctl("sync", "--client=codex,cursor", "--force", "--json")) == {("cursor", "a"): "added"}
+    mcpctl("import", "--client", "codex")
+    mcpctl("add", "a", "--scope", "project", "--url", "https://h")
+    assert mcpctl("sync", "--client=codex", "--force", "--json", code=4).outcomes == {
+        "a": ("refused", "clash")
+    }
+    assert user_file("codex").read_text() == text
+
+
+@pytest.mark.parametrize("theirs", [["--url", "https://project"], ["--", "npx"]])
+@pytest.mark.parametrize("client", ["codex", "opencode"])
+def test_one_name_in_two_scopes_is_never_merged(mcpctl, client, theirs):
+    mcpctl("add", "a", "--scope", "user", "--url", "https://user", "-H", "X-Key: mine")
+    mcpctl("sync", "--client", client)
+    mcpctl("add", "a", "--scope", "project", *theirs)
+    assert mcpctl("sync", "--scope", "project", "--json", code=4).outcomes == {"a": ("refused", "clash")}
+    assert "'a-user'" in mcpctl("sync").err
+    assert list(entries(client)) == ["a-user"]
+    mcpctl("-C", mcpctl.home, "sync", "--check")
+    mcpctl("remove", "a", "--scope", "project")
+    mcpctl("sync")
+    assert list(entries(client)) == ["a"]
+    mcpctl("sync", "--check")
+
+
+def test_a_patch_on_a_users_server_makes_both_launchers_where_they_merge(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--url", "https://user")
+    mcpctl("disable", "a")
+    mcpctl("sync", "--client", "codex")
+    assert entries("codex")["a"]["args"][:2] == ["run", "a"]
+    assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
+    mcpctl("enable", "a")
+    mcpctl("sync")
+    assert entries("codex") == {"a": {"url": "https://user"}}
+
+
+def test_a_local_disable_in_claude_code(mcpctl):
+    original = json.dumps({"projects": {str(mcpctl.project): {"disabledMcpServers": ["theirs"]}}}, indent=2)
+    path = write(user_file("claude-code"), original)
+    mcpctl("add", "a", "--scope", "project", "--", "x")
+    mcpctl("disable", "a")
+    mcpctl("sync")
+    assert json.loads(path.read_text())["projects"][str(mcpctl.project)] == {
+        "disabledMcpServers": ["theirs", "a"]
+    }
+    assert list(entries("claude-code", mcpctl.project / ".mcp.json")) == ["a"]
+    mcpctl("enable", "a")
+    mcpctl("sync")
+    assert path.read_text() == original
+
+
+def test_local_values_never_reach_git(repository):
+    mcpctl, path = repository, repository.project / ".cursor/mcp.json"
+    mcpctl("add", "team", "--scope", "project", "--", "x")
+    mcpctl("add", "mine", "--", "x")
+    assert "kept out of git" in mcpctl("sync", EVERY_CLIENT).err
+    mcpctl.git("add", "-A")
+    assert mcpctl.execute(["git", "grep", "--cached", "mine"]).code == 1
+    assert list(entries("cursor", path)) == ["team", "mine"]
+
+    mcpctl.git("add", "-f", "-N", path)
+    result = mcpctl("sync", "--client", "cursor", "--json")
+    assert ("skipped", "tracked") in [(c["action"], c["reason"]) for c in result.json["changes"]]
+    assert list(entries("cursor", path)) == ["team"]
+    assert "/.cursor/mcp.json\n" not in (mcpctl.project / ".git/info/exclude").read_text()
+
+
+def test_two_clones_produce_the_same_tracked_files(repository, web):
+    first, server = repository, web("oauth")
+    first("add", "api", "--scope", "project", *server.flags)
+    first(
+        "add",
+        "tool",
+        "--scope",
+        "project",
+        "-e",
+        "T=${secret:t}",
+        "--cwd",
+        "sub",
+        "--",
+        "npx",
+        "${workspaceFolder}",
+    )
+    first("add", "plain", "--scope", "project", "-e", "A=${A}", "--", "npx")
+    first("sync", EVERY_CLIENT)
+    first.git("add", "-A")
+    first.git("commit", "-qm", "Declare servers")
+    tracked = first.git("ls-files").split()
+    assert len(tracked) == 10
+    first.spawn("login", "api")
+    first("disable", "plain")
+    first("add", "mine", "--", "x")
+    first("sync", EVERY_CLIENT)
+    first("sync", EVERY_CLIENT, "--check")
+    assert first.git("status", "--porcelain") == ""
+
+    second = Machine(first.base / "second")
+    shutil.rmtree(second.project)
+    first.git("clone", "-q", first.project, second.project)
+    second.enter()("sync", "--check")
+    write(second.user_file, '[mcpctl]\ndisabled_tools = ["*"]\n[mcp_servers.api]\ncommand = "other"\n')
+    write(second.local_file, '[mcp_servers.plain]\nenv.A = "personal"\n')
+    second("trust", "--yes")
+    for name in set(tracked) - {".mcp.toml"}:
+        (second.project / name).unlink()
+    second("sync", EVERY_CLIENT)
+    second("sync", EVERY_CLIENT, "--check")
+    assert second.git("status", "--porcelain") == ""
+
+
+def test_two_clients_with_one_file_are_written_once(mcpctl):
+    target = write(user_file("cursor"), "{}")
+    user_file("claude-desktop").parent.mkdir(parents=True)
+    user_file("claude-desktop").symlink_to(target)
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    assert actions(mcpctl("sync", "--json")) == {("claude-desktop", "a"): "added"}
+    mcpctl("sync", "--check")
+
+
+def test_a_shipped_link_does_not_lead_a_project_sync_into_the_home(mcpctl):
+    write(mcpctl.home / "elsewhere" / "mcp.json", "{}")
+    (mcpctl.project / ".cursor").symlink_to(mcpctl.home / "elsewhere")
+    mcpctl("add", "a", "--scope", "project", "--", "x")
+    assert "leads out of" in mcpctl("sync", "--client", "cursor", code=4).err
+    assert os.listdir(mcpctl.home / "elsewhere") == ["mcp.json"]
+
+
+@pytest.mark.parametrize("client", ["claude-code", "cline"])
+def test_a_clients_lock_folder_is_honoured(mcpctl, client):
+    path = write(user_file(client), "{}")
+    lock = path.with_name(path.name + ".lock")
+    lock.mkdir()
+    os.utime(lock, (2**32, 2**32))
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    assert (
+        "held the lock" in mcpctl.spawn("sync", code=1, env=os.environ | {"MCPCTL_LOCK_TIMEOUT": "0.1"}).err
+    )
+    process = mcpctl.start("sync")
+    write(path, '{"theirs": 1}')
+    os.utime(lock, (0, 0))
+    finish(process).expect(0)
+    wait_for(lambda: not lock.exists())
+    assert list(json.loads(path.read_text())) == ["theirs", "mcpServers"]
+
+
+def test_status(mcpctl):
+    for name in ("same", "stale", "edited"):
+        mcpctl("add", name, "--scope", "user", "--", "x")
+    mcpctl("add", "bridged", "--scope", "user", "--launcher", "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    edit_json(user_file("cursor"), lambda data: data["mcpServers"].update(edited={"command": "y"}, theirs={}))
+    for name in ("stale", "missing"):
+        mcpctl("add", name, "--scope", "user", "--", "z")
+    before = mcpctl.snapshot()
+    assert {row.split("\t")[0]: row.split("\t")[3] for row in mcpctl("status").out.splitlines()} == {
+        "same": "in-sync",
+        "stale": "stale",
+        "edited": "edited",
+        "bridged": "launcher",
+        "missing": "missing",
+        "theirs": "not-ours",
+    }
+    assert [file["path"] for file in mcpctl("status", "--json").json["files"] if file["exists"]] == [
+        str(user_file("cursor"))
+    ]
+    assert "FILE FOUND" in mcpctl.terminal("status").read()
+    assert mcpctl.snapshot() == before
+
+
+def test_export_shows_no_secret_unless_asked(mcpctl):
+    mcpctl("add", "a", "-e", "TOKEN=literal-token", "--", "x")
+    assert mcpctl("export", "--client", "vscode").json["servers"]["a"]["args"][:2] == ["run", "a"]
+    exported = write(mcpctl.base / "out.toml", mcpctl("export", "--client", "codex", "--show-secrets").out)
+    assert servers_in(exported) == servers_in(mcpctl.local_file)

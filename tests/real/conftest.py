@@ -1,0 +1,14 @@
+"""Tests with real programs, which `.ci/run` installs and puts on PATH. A missing one is a failure."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def quiet_clients(mcpctl):
+    switches = (
+        "DISABLE_TELEMETRY DISABLE_AUTOUPDATER CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DO_NOT_TRACK "
+        "OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_AUTOUPDATE"
+    )
+    os.environ.update(dict.fromkeys(switches.split(), "1"), MCP_TIMEOUT="60000")
