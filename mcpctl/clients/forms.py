@@ -120,16 +120,21 @@ def read(client: Client, entry: object) -> Reading:
     return Reading(config, carried, left, incoming.works)
 
 
-def part_saying(client: Client, configs: list[Table], entry: Table) -> Table | None:
-    """The keys with which the client's entry says what one of `configs` does, in whichever words."""
+def works(client: Client, entry: Table) -> bool:
+    try:
+        return read(client, entry).works
+    except Inexpressible:
+        return True  # It uses a feature that only the client has.
+
+
+def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Reading | None:
+    """None unless the client's entry says what one of `configs` does, in whichever words."""
     try:
         reading = read(client, entry)
         found = _comparable(reading.config)
     except (Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
         return None
-    return (
-        reading.carried if reading.works and any(same(found, _comparable(each)) for each in configs) else None
-    )
+    return reading if any(same(found, _comparable(each)) for each in configs) else None
 
 
 def _comparable(config: Table) -> Table:

@@ -8,6 +8,7 @@ from functools import partial
 from mcpctl.clients import forms
 from mcpctl.clients.clashes import is_harmful
 from mcpctl.clients.dialects import Inexpressible
+from mcpctl.clients.launcher import is_launcher
 from mcpctl.clients.slots import Slot
 from mcpctl.clients.wishes import Wish, Wishes
 from mcpctl.config.changes import Change, explain_ownership
@@ -63,7 +64,9 @@ def _found_in(job: Job, wish: Wish, current: Table) -> Table | None:
     configs = [] if wish.declared.forced else [wish.declared.config]  # By hand one can write ${input:id}.
     with suppress(Inexpressible):
         configs.append(forms.read(job.slot.client, wish.form.entry).config)
-    return forms.part_saying(job.slot.client, configs, current)
+    reading = forms.read_as_one_of(job.slot.client, configs, current)
+    # One that the client cannot run is left too, unless forced: a sync after an import starts nothing new.
+    return reading.carried if reading and (reading.works or not job.claim.force) else None
 
 
 def _put(draft: Draft, job: Job, path: KeyPath, key: str) -> Change:
@@ -82,12 +85,23 @@ def _put(draft: Draft, job: Job, path: KeyPath, key: str) -> Change:
         return replace(_change(job, entry.name, Outcome("refused")), scope=entry.scope, **objection)
     outcome = ownership.put(draft, path, wanted, job.claim)
     change = _change(job, entry.name, outcome, record.owner if record else None)
-    is_launcher = wish.form.launcher_reason and (change.is_write or "mcpctl" in str(draft.get(path)))
+    client, current = job.slot.client, draft.get(path)
+    in_other_words = outcome.action == "unchanged" and current != wish.form.entry
+    if in_other_words and not forms.works(client, current):
+        hint = "To rewrite it: mcpctl sync --force"
+        change = replace(
+            change,
+            action="skipped",
+            reason="unusable",
+            detail="it cannot run as it is written there",
+            hint=hint,
+        )
+    launches = wish.form.launcher_reason and (not in_other_words or is_launcher(client, current))
     return replace(
         change,
         scope=entry.scope,
         key=path[-1],
-        launcher=wish.form.launcher_reason if is_launcher else None,
+        launcher=wish.form.launcher_reason if launches else None,
         lost=wish.form.lost_hints,
     )
 

@@ -133,5 +133,7 @@ def _exactly(merged: Table, wanted: Wanted) -> Table:
 
 
 def _strands_keys(current: Table, merged: Table, wanted: Wanted) -> bool:
-    moved = any(not same(current.get(key), merged.get(key)) for key in wanted.identity_keys)
-    return moved and not same(merged, _exactly(merged, wanted))
+    before, after = (
+        [entry[key] for key in sorted(wanted.identity_keys & entry.keys())] for entry in (current, merged)
+    )
+    return not same(before, after) and not same(merged, _exactly(merged, wanted))

@@ -149,10 +149,8 @@ def test_other_peoples_files(mcpctl, samples):
 
         mcpctl("import", file, "--dry-run", code=code)
         mcpctl("import", "--client", client, code=code)
-        for name, (action, _) in mcpctl("sync", "--client", client, "--json").outcomes.items():
-            if action != "unchanged":  # Only what the client could not have run is repaired.
-                before = entries(client, file)[name]
-                assert action == "updated" and ("url" in before or client == "opencode"), (file, name)
+        mcpctl("sync", "--client", client)
+        assert path.read_bytes() == file.read_bytes(), file
         mcpctl("validate")
 
 
@@ -218,3 +216,11 @@ def test_what_was_not_carried_stays_in_the_client_through_updates(mcpctl):
         "excludeTools": ["x"],
         **own | {"trust": True},
     }
+
+
+def test_an_entry_that_the_client_cannot_run_is_repaired_only_on_request(mcpctl):
+    write(user_file("claude-code"), {"mcpServers": {"a": {"url": "https://h"}}})
+    mcpctl("import", "--client", "claude-code")
+    assert mcpctl("sync", "--json").outcomes == {"a": ("skipped", "unusable")}
+    mcpctl("sync", "--force")
+    assert entries("claude-code") == {"a": {"url": "https://h", "type": "http"}}

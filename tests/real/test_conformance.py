@@ -11,12 +11,13 @@ from support.servers import BROWSER
 pytestmark = pytest.mark.real
 
 SCENARIOS = """
-metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch basic-cimd pre-registration
-scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up
-scope-retry-limit token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none resource-mismatch
-2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback authorization-server-migration
-offline-access-scope offline-access-not-supported iss-supported iss-not-advertised iss-supported-missing
-iss-wrong-issuer iss-unexpected iss-normalized client-credentials-basic
+metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch basic-cimd
+pre-registration scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined
+scope-step-up scope-retry-limit token-endpoint-auth-basic token-endpoint-auth-post
+token-endpoint-auth-none resource-mismatch 2025-03-26-oauth-metadata-backcompat
+2025-03-26-oauth-endpoint-fallback authorization-server-migration offline-access-scope
+offline-access-not-supported iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer
+iss-unexpected iss-normalized client-credentials-basic
 """
 
 

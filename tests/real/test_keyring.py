@@ -14,7 +14,8 @@ def keyring(mcpctl):
     """gnome-keyring on a session bus of its own, until the shell's stdin closes."""
     del os.environ["PYTHON_KEYRING_BACKEND"]
     script = """printf password | gnome-keyring-daemon --unlock --components=secrets >/dev/null
-    until dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.ListNames | grep -q secrets
+    bus=org.freedesktop.DBus
+    until dbus-send --print-reply --dest=$bus / $bus.ListNames | grep -q secrets
     do sleep 0.1; done
     echo "$DBUS_SESSION_BUS_ADDRESS"; cat"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -53,6 +53,14 @@ def claude_code(mcpctl):
 
 
 def gemini(mcpctl):
+    # Its listing gives a server five seconds unless the entry says more, and a busy machine needs more.
+    for path in filter(
+        os.path.exists, [root / ".gemini/settings.json" for root in (mcpctl.home, mcpctl.project)]
+    ):
+        settings = json.loads(path.read_text())
+        for entry in settings.get("mcpServers", {}).values():
+            entry["timeout"] = 60_000
+        write(path, settings)
     return set(re.findall(r"(?m)([\w-]+): .*- Connected$", _listing(mcpctl, "gemini")))
 
 

@@ -52,6 +52,8 @@ def read(entry: Incoming) -> Table:
     else:
         entry.works &= "command" not in entry.left
         connection = entry.connection() | entry.oauth("oauth", **_OAUTH)
+        if "command" in connection and "environment" in entry.left:
+            connection["env"] = entry.text("environment", "env")
     timeout = None if isinstance(entry.left.get("timeout"), dict) else entry.seconds("timeout")
     return connection | {"enabled": entry.take("enabled"), "startup_timeout_sec": timeout}
 

@@ -1,0 +1,85 @@
+"""Times whole processes in a throwaway home, taking turns so that a busy moment hits all alike."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MCPCTL = str(Path(sys.executable).parent / "mcpctl")
+CLIENTS = "codex,claude-code,gemini,opencode,claude-desktop,cursor,vscode,windsurf,zed,cline,copilot,prx"
+
+
+@contextmanager
+def throwaway_home():
+    outer, folder = dict(os.environ), os.getcwd()
+    with tempfile.TemporaryDirectory() as base:
+        home, project = Path(base, "home"), Path(base, "project")
+        (project / ".git").mkdir(parents=True)
+        home.mkdir()
+        os.environ.clear()
+        os.environ.update(HOME=str(home), PATH=outer["PATH"], LANG="C.UTF-8", DO_NOT_TRACK="1")
+        os.chdir(project)
+        try:
+            yield home
+        finally:
+            os.chdir(folder)
+            os.environ.clear()
+            os.environ.update(outer)
+
+
+def servers(count):
+    stdio = 'command = "true"\nargs = ["-y", "package-{n}"]\nenv = {{ A = "b", TOKEN = "${{HOME}}" }}\n'
+    remote = 'url = "https://example.com/{n}"\nhttp_headers = {{ Authorization = "Bearer ${{HOME}}" }}\n'
+    return "\n".join(
+        f"# Server {n}.\n[mcp_servers.s{n}]\n" + (remote if n % 4 == 3 else stdio).format(n=n)
+        for n in range(count)
+    )
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@dataclass
+class Case:
+    label: str
+    command: list
+    prepare: object = None
+    seconds: list = field(default_factory=list)
+    megabytes: float = 0
+
+    def run(self):
+        if self.prepare:
+            self.prepare()
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, self.command)), **quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        self.seconds.append(time.perf_counter() - start)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"{self.label} exited with {process.returncode}")
+        self.megabytes = max(self.megabytes, usage.ru_maxrss * 1024 / 1e6)
+
+    @property
+    def milliseconds(self):
+        return statistics.median(self.seconds[1:]) * 1000  # The first run fills the caches.
+
+
+def measure(cases, runs):
+    for _ in range(runs + 1):
+        for case in cases:
+            case.run()
+
+
+def print_table(headers, rows):
+    for row in (headers, ["---"] * len(headers), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print()

@@ -1,0 +1,78 @@
+"""500 against 5,000 servers, and a sync into a 20 MB .claude.json."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+from harness import CLIENTS, MCPCTL, Case, measure, print_table, servers, throwaway_home, write
+
+RUNS = 3
+MAKE_STATE = """
+import json, sys
+history = [{"display": f"prompt number {n} " * 5, "pastedContents": {}, "tokens": n} for n in range(100)]
+projects = {f"/work/project-{n}": {"allowedTools": [], "history": history} for n in range(1050)}
+json.dump({"projects": projects, "mcpServers": {}}, open(sys.argv[1], "w"), indent=2)
+"""
+LOAD_AND_DUMP = """
+import json, sys, time
+text = open(sys.argv[1]).read()
+def timed(**style):
+    start = time.perf_counter()
+    json.dumps(json.loads(text), **style)
+    return (time.perf_counter() - start) * 1000
+print(json.dumps([sorted(timed(**style) for _ in range(5))[2] for style in ({}, {"indent": 2})]))
+"""
+
+
+def cases_for(count):
+    with throwaway_home() as home:
+        snippet = write(home.parent / "snippet.toml", servers(count))
+        add = [MCPCTL, "add", "new", "--scope", "user", "--", "npx"]
+        cases = [
+            Case(
+                "`add-toml`",
+                [MCPCTL, "add-toml", snippet, "--scope", "user"],
+                partial(subprocess.run, ["rm", "-rf", home]),
+            ),
+            Case("`list --json`", [MCPCTL, "list", "--json"]),
+            Case("`add`", add),
+            Case("`sync` to 12 clients, all new", [MCPCTL, "sync", "--client", CLIENTS]),
+            Case("`sync` to 12 clients, nothing to do", [MCPCTL, "sync", "--client", CLIENTS]),
+        ]
+        measure(cases, RUNS)
+        return cases
+
+
+rows = [
+    [
+        few.label,
+        f"{few.milliseconds:.0f}",
+        f"{many.milliseconds:.0f}",
+        f"{many.milliseconds / few.milliseconds:.1f}",
+        f"{many.megabytes:.0f}",
+    ]
+    for few, many in zip(cases_for(500), cases_for(5000), strict=True)
+]
+print_table(["command", "500 servers, ms", "5,000 servers, ms", "ratio", "peak MB"], rows)
+
+with throwaway_home() as home:
+    state = home / ".claude.json"
+    write(home / ".config/mcpctl/config.toml", servers(20))
+    sync = Case("sync", [MCPCTL, "sync"], partial(subprocess.run, [sys.executable, "-c", MAKE_STATE, state]))
+    measure([sync], 5)
+    compact, indented = json.loads(subprocess.check_output([sys.executable, "-c", LOAD_AND_DUMP, state]))
+    rows = [
+        [
+            f"`sync` into {state.stat().st_size / 1e6:.0f} MB, as a whole process",
+            f"{sync.milliseconds:.0f}",
+            "",
+        ],
+        ["`json` load and dump, in process", f"{compact:.0f}", f"{sync.milliseconds / compact:.1f}"],
+        [
+            "the same with `indent=2`, as the file is",
+            f"{indented:.0f}",
+            f"{sync.milliseconds / indented:.1f}",
+        ],
+    ]
+    print_table(["work", "ms", "sync takes this many times as long"], rows)

@@ -1,0 +1,69 @@
+"""Everyday commands on 20 servers, against a one-command Typer program. Codex and mcpm join if on PATH."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import CLIENTS, MCPCTL, Case, measure, print_table, servers, throwaway_home, write
+
+RUNS = 30
+YARDSTICK = Path(__file__).resolve().parent / "one_command.py"
+
+
+def peers(home):
+    if shutil.which("codex"):
+        folder = write(home / "peer-codex/config.toml", servers(20)).parent
+        yield Case(
+            "`codex mcp list --json`", ["env", f"CODEX_HOME={folder}", "codex", "mcp", "list", "--json"]
+        )
+    if shutil.which("mcpm"):
+        entries = {
+            f"s{n}": {"name": f"s{n}", "command": "true", "args": ["-y", f"package-{n}"]} for n in range(20)
+        }
+        write(home / ".config/mcpm/servers.json", json.dumps(entries))
+        assert "s19" in subprocess.run(["mcpm", "ls"], capture_output=True, text=True).stdout
+        yield Case("`mcpm ls`", ["mcpm", "ls"])
+
+
+with throwaway_home() as home:
+    subprocess.run(
+        [MCPCTL, "add-toml", "-", "--scope", "user"],
+        input=servers(20).encode(),
+        capture_output=True,
+        check=True,
+    )
+    user_file = home / ".config/mcpctl/config.toml"
+
+    def change_every_server():
+        text = user_file.read_text()
+        old, new = ("example.com", "example.org") if "example.com" in text else ("example.org", "example.com")
+        flag, other = ('"-y"', '"-q"') if '"-y"' in text else ('"-q"', '"-y"')
+        user_file.write_text(text.replace(old, new).replace(flag, other))
+
+    def forget_the_clients():
+        for path in [*home.glob(".*"), *home.glob(".config/*")]:
+            if path.name not in (".config", ".local", "mcpctl", "mcpm"):
+                subprocess.run(["rm", "-rf", path], check=True)
+
+    sync = [MCPCTL, "sync", "--client", CLIENTS]
+    cases = [
+        Case("one-command Typer program", [sys.executable, YARDSTICK]),
+        Case("`list --json`", [MCPCTL, "list", "--json"]),
+        Case("`get`", [MCPCTL, "get", "s1"]),
+        Case("completing a name", [MCPCTL, "__complete", "get", "s"]),
+        Case("`run`, to its exec", [MCPCTL, "run", "s1"]),
+        Case("`add`", [MCPCTL, "add", "new", "--", "npx", "package"]),
+        Case("`remove`", [MCPCTL, "remove", "new"]),
+        Case("`sync` to 12 clients, all new", sync, forget_the_clients),
+        Case("`sync` to 12 clients, all changed", sync, change_every_server),
+        Case("`sync` to 12 clients, nothing to do", sync),
+        *peers(home),
+    ]
+    measure(cases, RUNS)
+    rows = [
+        [case.label, f"{case.milliseconds:.0f}", f"{case.milliseconds / cases[0].milliseconds:.2f}"]
+        for case in cases
+    ]
+    print_table(["command", "ms", "times the yardstick"], rows)

@@ -1,0 +1,50 @@
+import os
+import re
+import shlex
+import sys
+
+import pytest
+from support.machine import CHECKOUT, write
+from support.servers import Plain
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the client table holds Linux paths")
+def test_completions_and_generated_docs_are_current(mcpctl):
+    mcpctl.execute([sys.executable, CHECKOUT / "scripts" / "generate.py", "--check"]).expect(0)
+
+
+@pytest.mark.parametrize("page", ["README.md", pytest.param("docs/scripting.md", marks=pytest.mark.real)])
+def test_the_sh_examples_run(repository, page):
+    """Stand-ins for npx and uvx start a test server. The recipes need jq."""
+    mcpctl, server = repository, Plain(repository.base / "log")
+    for name in ("npx", "uvx"):
+        write(mcpctl.base / "bin" / name, f"#!/bin/sh\nexec {shlex.join(server.command)}\n").chmod(0o755)
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    write(mcpctl.home / ".claude.json", {"mcpServers": {"mine": {"command": "npx"}}})
+    write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
+    for block in blocks(CHECKOUT / page, "sh"):
+        mcpctl.execute(["bash", "-euo", "pipefail", "-c", block]).expect(0)
+    assert server.events("start") and "mcp-server-time" in (mcpctl.home / ".claude.json").read_text()
+
+
+def test_the_toml_examples_are_valid(mcpctl):
+    os.environ["TRACKER_TOKEN"] = "x"
+    write(mcpctl.user_file, '[mcp_servers]\ndatabase.command = "x"\ntracker.command = "x"\n')
+    examples = [block for page in PAGES for block in blocks(page, "toml")]
+    assert examples
+    for example in examples:
+        write(mcpctl.project_file, example)
+        mcpctl("validate", "--strict")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
