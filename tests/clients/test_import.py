@@ -211,7 +211,8 @@ def test_what_was_not_carried_stays_in_the_client_through_updates(mcpctl):
     write(mcpctl.user_file, mcpctl.user_file.read_text() + 'disabled_tools = ["x"]\n')
     mcpctl("sync")
     assert entries("gemini")["a"] == {
-        "httpUrl": "https://h",
+        "type": "http",
+        "url": "https://h",
         "oauth": oauth | {"enabled": True},
         "excludeTools": ["x"],
         **own | {"trust": True},
