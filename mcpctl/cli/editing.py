@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options
+from mcpctl.cli import options, output
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.reporting import Reporter
@@ -43,6 +43,8 @@ def add_toml(
 
     workspace = open_workspace(ctx)
     declarations = read_snippet(*read_argument(file, workspace, TOML))
+    if not declarations:
+        output.note("There are no servers to add.")
     reporter = Reporter(as_json, dry_run, show_secrets)
     report = reporter.asking(
         lambda claim: add_snippet(

@@ -1,5 +1,6 @@
-"""Reads a FILE argument, which may be a pipe and may be UTF-16."""
+"""Reads a FILE argument, which may be a pipe, UTF-16, or a fenced block from a README."""
 
+import re
 import sys
 
 from mcpctl.cli import output
@@ -7,6 +8,8 @@ from mcpctl.config.places import absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
 from mcpctl.files.documents import Syntax, decode, read_stream
+
+_FENCED = re.compile(r"\A\s*```\w*[ \t]*\r?\n(.*)```\s*\Z", re.DOTALL)
 
 
 def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str, str]:
@@ -24,4 +27,4 @@ def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str,
         raise NotFound(f"no such file: {file}") from None
     except OSError as error:
         raise Failed(f"cannot read {label}: {error.strerror}") from None
-    return decode(content, label, any_unicode=True), label
+    return _FENCED.sub(r"\n\1", decode(content, label, any_unicode=True)), label

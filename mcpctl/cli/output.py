@@ -152,7 +152,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, clip_last: 
     console = Console(highlight=False, markup=False, emoji=False)
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
     widths = [max([len(header), *(row[i].cell_len for row in cells)]) for i, header in enumerate(headers)]
-    widths = [min(width, console.width // 3) for width in widths[:-1]]
+    room = console.width - 2 * (len(widths) - 1) - min(widths.pop(), console.width // 4)
+    while sum(widths) > max(room, 4 * len(widths)):  # The widest column gives way, and its text folds.
+        widths[widths.index(max(widths))] -= 1
     for header, width in zip(headers, widths, strict=False):
         grid.add_column(header, width=width, overflow="fold")
     rest = max(len(headers[-1]), console.width - sum(widths) - 2 * len(widths))

@@ -68,8 +68,13 @@ def _word(presence: Presence) -> str:
 
 
 def _print_grid(presences: list[Presence]) -> None:
-    cells = {(each.name, each.scope, each.client): _word(each) for each in presences}
-    rows = list(dict.fromkeys((each.name, each.scope) for each in presences))
+    """A project's and a local entry of one name share a row, where what needs attention shows first."""
+    local = {each.name for each in presences if each.scope is Scope.local}
+    cells: dict[tuple[str, Scope, str], str] = {}
+    for each in sorted(presences, key=lambda each: (each.state != "in-sync", each.scope is Scope.local)):
+        scope = Scope.local if each.scope is Scope.project and each.name in local else each.scope
+        cells[each.name, scope, each.client] = _word(each)
+    rows = sorted({(name, scope) for name, scope, _ in cells})
     room = shutil.get_terminal_size().columns - min(26, max((len(name) for name, _ in rows), default=0)) - 12
     for clients in _fitting(sorted({each.client for each in presences}), room):
         grid: list[list[output.Cell]] = []

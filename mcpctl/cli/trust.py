@@ -50,7 +50,7 @@ def trust(
     for entry in pending:
         review = _review(entry, show_secrets)
         if not as_json:
-            _print(review)
+            _print(entry, review)
         review["approved"] = (
             output.confirm("Approve it?") if asks else yes and bool(servers or not review["risks"])
         )
@@ -85,10 +85,10 @@ def _review(entry: Entry, show_secrets: bool) -> Table:
     }
 
 
-def _print(review: Table) -> None:
+def _print(entry: Entry, review: Table) -> None:
     facts: list[tuple[str, output.Cell]] = [
         ("name", (review["name"], "bold")),
-        ("file", output.short_path(review["path"])),
+        ("from", ", ".join(output.short_path(layer.path) for layer in entry.layers)),
         *config_rows(review["config"]),
         ("gets variables", ", ".join(review["variables"])),
         ("gets secrets", ", ".join(review["secrets"])),

@@ -34,7 +34,9 @@ class Outgoing:
 
     def take(self, key: str) -> Any:
         value = self.left.pop(key, None)
-        return map_texts(value, lambda text: self.dialect.write(text.value, key)) if key in FIELDS else value
+        if value is None or key not in FIELDS:
+            return value
+        return map_texts(value, lambda text: self.dialect.write(text.value, key))
 
     def process(self) -> Table:
         return {key: self.take(key) for key in ("command", "args", "env")}

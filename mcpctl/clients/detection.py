@@ -12,7 +12,6 @@ from mcpctl.files import documents
 from mcpctl.files.documents import JSON, TOML
 from mcpctl.files.values import KeyPath, Table, lookup, table_at
 
-_FENCED = re.compile(r"\A\s*```\w*[ \t]*\r?\n(.*)```\s*\Z", re.DOTALL)
 _FRAGMENT = re.compile(r'\s*"[^"\n]*"\s*:')
 _JSON_START = re.compile(r"\s*(?:[{/]|\[\s*[{\]]|\Z)")
 _GEMINI_KEYS = {"httpUrl", "includeTools", "excludeTools", "trust"}
@@ -45,8 +44,7 @@ def any_client() -> Client:
 
 
 def parse_snippet(text: str, label: str) -> tuple[Table, bool]:
-    """The data, and whether it was TOML. READMEs often show a part of an object, or fence it."""
-    text = _FENCED.sub(r"\n\1", text)
+    """The data, and whether it was TOML. READMEs often show a part of an object."""
     if _FRAGMENT.match(text):
         return documents.parse(f"{{{text}\n}}", label, JSON), False
     if _JSON_START.match(text) or label.endswith((".json", ".jsonc")):

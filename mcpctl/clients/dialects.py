@@ -24,6 +24,8 @@ class Dialect:
     reads: str | None = None
 
     def write(self, text: str, field: str) -> str:
+        if "$" not in text:
+            return self._plain(text)
         return "".join(
             self._plain(part) if isinstance(part, str) else self._reference(part, field)
             for part in parse(text)

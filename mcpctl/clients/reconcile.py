@@ -153,6 +153,6 @@ def _switch_off(draft: Draft, job: Job, path: KeyPath) -> list[Change]:
         draft.delete(path)
     elif names != current:
         draft.set(path, names)
-    return [
-        _change(job, name, Outcome("updated")) for name in new + [name for name in gone if name in current]
-    ]
+    changes = [_change(job, name, Outcome("updated" if name in new else "unchanged")) for name in wanted]
+    changes = [replace(change, detail="switched off in this project") for change in changes]
+    return changes + [_change(job, name, Outcome("updated")) for name in gone if name in current]

@@ -81,6 +81,11 @@ def add_servers(
     report = Report(changes, [plan])
     for declaration in declarations:
         report.warnings += [f"{declaration.name}: {p}" for p in reference_problems(declaration.config, None)]
+        entry = workspace.find(declaration.name)
+        if entry and entry.base.scope.rank > scope.rank and not is_patch(entry.base.raw):
+            report.warnings.append(
+                f"{declaration.name}: here the {entry.base.scope} scope's entry is used instead"
+            )
     return report
 
 

@@ -94,8 +94,7 @@ class Entry:
 
 def stack(name: str, layers: list[Layer], up_to: Scope) -> Entry | None:
     """The entry as seen from one scope. `layers` is lowest first."""
-    order = list(Scope)
-    visible = [layer for layer in layers if order.index(layer.scope) <= order.index(up_to)]
+    visible = [layer for layer in layers if layer.scope.rank <= up_to.rank]
     if not visible:
         return None
     base = max((index for index, layer in enumerate(visible) if not is_patch(layer.raw)), default=0)

@@ -17,6 +17,13 @@ class Scope(StrEnum):
     project = "project"
     local = "local"
 
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {scope: rank for rank, scope in enumerate(Scope)}
+
 
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 

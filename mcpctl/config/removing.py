@@ -20,6 +20,11 @@ def remove_server(
     workspace: Workspace, name: str, scope: Scope | None, claim: Claim, *, dry_run: bool
 ) -> Report:
     report = _remove(workspace, name, scope or Scope.local, claim, dry_run)
+    remaining = [other for other in workspace.scopes_with(name) if other is not (scope or Scope.local)]
+    if report.changes[0].action == "removed" and remaining:
+        report.warnings.append(
+            f"'{name}' is still in the {remaining[-1]} scope. --all removes it everywhere."
+        )
     if report.changes[0].action == "unchanged":
         if scope is None:
             workspace.require_readable()

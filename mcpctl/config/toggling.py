@@ -20,8 +20,7 @@ def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *,
     workspace.require_readable(scope)
     if workspace.find(name, scope) is None:
         raise workspace.no_such_server(name, scope)
-    order = list(Scope)
-    below = workspace.find(name, order[order.index(scope) - 1]) if scope is not Scope.user else None
+    below = workspace.find(name, list(Scope)[scope.rank - 1]) if scope.rank else None
     target, trust = workspace.places.target(scope), Trust(workspace.places)
 
     def change(draft: Draft) -> tuple[Action, bool]:
@@ -38,7 +37,7 @@ def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *,
     if was_approved and after is not MISSING and not dry_run:
         trust.approve([(scope, name, after)])
     report = Report([Change(name, scope, target.path, action)], [plan])
-    for higher in order[order.index(scope) + 1 :]:
+    for higher in list(Scope)[scope.rank + 1 :]:
         raw = workspace.source(higher).servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
             command = f"mcpctl {'enable' if enabled else 'disable'} {shlex.quote(name)} --scope {higher}"

@@ -59,8 +59,7 @@ class Workspace:
         return Source(scope, path, document)
 
     def sources(self, up_to: Scope = Scope.local) -> list[Source]:
-        order = list(Scope)
-        return [self.source(scope) for scope in order[: order.index(up_to) + 1]]
+        return [self.source(scope) for scope in Scope if scope.rank <= up_to.rank]
 
     def errors(self, up_to: Scope = Scope.local) -> list[McpctlError]:
         return [source.error for source in self.sources(up_to) if source.error]

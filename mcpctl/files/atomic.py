@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,7 @@ def _copy_access(original: Path, temporary: Path, like: os.stat_result) -> None:
     if hasattr(os, "chown") and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
         os.chown(temporary, like.st_uid, like.st_gid)
     os.chmod(temporary, stat.S_IMODE(like.st_mode))
-    if hasattr(os, "listxattr"):  # Linux keeps ACLs and security labels there.
+    if sys.platform == "linux":  # ACLs and security labels are kept there.
         with suppress(OSError):
             for name in os.listxattr(original):
                 os.setxattr(temporary, name, os.getxattr(original, name))

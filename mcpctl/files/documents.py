@@ -120,6 +120,8 @@ def _likely_cause(text: str, position: int, message: str) -> str:
     here = text[position : position + 1]
     if text.startswith(("<<<<<<<", "=======", ">>>>>>>"), position):
         return "That line is a merge conflict marker. Resolve the conflict."
+    if text.startswith("```", position):
+        return "That line is a Markdown fence. Delete it."
     if here == "\r":
         return "A line ends in a lone CR. Save the file with LF or CRLF line endings."
     if here and here in "\u201c\u201d\u2018\u2019":
@@ -128,6 +130,10 @@ def _likely_cause(text: str, position: int, message: str) -> str:
         return f"That is the invisible character U+{ord(here):04X}. Delete it, or type a plain space."
     if "escape" in message.lower() or "hex value" in message:
         return "Inside double quotes, write each backslash twice."
+    if not text[position:].strip():
+        return "The file ends too early. Look for a bracket or a quote that is not closed."
+    if message == "Invalid value" and here.isalpha():
+        return "Text must be in quotes."
     return "Fix that line, then run the command again."
 
 

@@ -1,7 +1,7 @@
 """The one path that writes a user's file. A dry run is the same plan, not applied."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from mcpctl.errors import Failed, McpctlError
@@ -19,7 +19,12 @@ _BACKUP, _SPARE_BACKUP = ".bak", ".mcpctl.bak"
 def change_file(target: Target, change: Callable[[Draft], Result], *, dry_run: bool) -> Plan[Result]:
     """`change` may be called again, on newer content, so it must change nothing but the draft."""
     plan = make_plan(target, change)  # Before any lock, so that a run with nothing to do creates nothing.
-    if dry_run or (not plan.changes_anything and _is_as_read(plan)):
+    if dry_run:
+        return plan
+    if not plan.changes_anything and _is_as_read(plan):
+        if plan.ledger_before.records:  # The folder may have become a repository since.
+            with suppress(OSError):
+                _hide_from_git(plan)
         return plan
     try:
         if target.root:
@@ -58,7 +63,7 @@ def _apply(plan: Plan[Result]) -> bool:
         backup = _backup_path(target, plan.ledger_before)
         if plan.before.content is not None:
             after.backups = [digest_of_bytes(plan.before.content)]
-        _hide_from_git(plan, backup)
+        _hide_from_git(plan)
         target.ledger.write(ledger.to_stored_ahead(plan.ledger_before, after, plan.after.data))
         if plan.before.content is not None:
             atomic.write(backup, plan.before.content)
@@ -100,9 +105,9 @@ def _backup_path(target: Target, known: ledger.Ledger) -> Path:
     return usual if is_ours else target.path.with_name(target.path.name + _SPARE_BACKUP)
 
 
-def _hide_from_git(plan: Plan[Result], backup: Path) -> None:
+def _hide_from_git(plan: Plan[Result]) -> None:
     target = plan.target
     if target.root:
-        names = [backup.name, atomic.temporary_pattern(target.path.name)]
+        names = [f"{target.path.name}*{_BACKUP}", atomic.temporary_pattern(target.path.name)]
         names += [target.path.name] * _is_personal(plan)
         git.set_excluded(target.path.parent, dict.fromkeys(names, True))

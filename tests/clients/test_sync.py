@@ -297,3 +297,14 @@ def test_export_shows_no_secret_unless_asked(mcpctl):
     assert mcpctl("export", "--client", "vscode").json["servers"]["a"]["args"][:2] == ["run", "a"]
     exported = write(mcpctl.base / "out.toml", mcpctl("export", "--client", "codex", "--show-secrets").out)
     assert servers_in(exported) == servers_in(mcpctl.local_file)
+
+
+def test_a_folder_that_becomes_a_repository_later(repository):
+    mcpctl = repository
+    shutil.rmtree(mcpctl.project / ".git")
+    for _ in range(2):
+        mcpctl("add", "one", "--", "x")
+        mcpctl("add", "two", "--", "x")
+        mcpctl("sync", "--client", "cursor")
+        mcpctl.git("init", "-q")
+    assert mcpctl.git("status", "--porcelain") == ""

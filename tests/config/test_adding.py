@@ -211,6 +211,11 @@ def test_one_refusal_keeps_add_toml_from_writing(mcpctl):
     assert mcpctl.snapshot() == before
 
 
+def test_add_toml_reads_a_fenced_block(mcpctl):
+    mcpctl("add-toml", "-", stdin='```toml\n[mcp_servers.a]\ncommand = "x"\n```\n')
+    assert servers_in(mcpctl.local_file) == {"a": {"command": "x"}}
+
+
 def test_add_toml_explains_what_it_cannot_read(mcpctl):
     assert "no such file" in mcpctl("add-toml", "nowhere.toml", code=3).err
     assert "mcpctl import" in mcpctl("add-toml", "-", stdin='{"mcpServers": {}}', code=5).err

@@ -162,3 +162,9 @@ def test_git_status_in_a_linked_work_tree_and_a_subfolder(repository):
     repository("add", "a", "--", "x")
     repository("add", "b", "--", "x")
     assert repository.git("status", "--porcelain", "-uall") == '?? "sub [1]/.mcp.toml"\n'
+
+
+def test_a_write_that_another_scope_outweighs_says_so(mcpctl):
+    mcpctl("add", "a", "--", "x")
+    assert "local scope's entry is used instead" in mcpctl("add", "a", "--scope", "user", "--", "y").err
+    assert "still in the user scope" in mcpctl("remove", "a").err
