@@ -27,7 +27,8 @@ def test_the_sh_examples_run(repository, page):
         write(mcpctl.base / "bin" / name, f"#!/bin/sh\nexec {shlex.join(server.command)}\n").chmod(0o755)
     os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
     write(mcpctl.home / ".claude.json", {"mcpServers": {"mine": {"command": "npx"}}})
-    write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
+    if page == "README.md":
+        write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
     for block in blocks(CHECKOUT / page, "sh"):
         mcpctl.execute(["bash", "-euo", "pipefail", "-c", block]).expect(0)
     assert server.events("start") and "mcp-server-time" in (mcpctl.home / ".claude.json").read_text()

@@ -49,6 +49,13 @@ def test_a_closed_pipe_is_silent(mcpctl):
     os.close(write_end)
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_stdout_is_one_error(mcpctl):
+    mcpctl("add", "a", "--", "${UNSET}")
+    with open("/dev/full", "w") as full:
+        assert finish(mcpctl.start("list", stdout=full)).expect(1).err.count("No space left") == 1
+
+
 def test_ctrl_c_is_silent(mcpctl):
     terminal = mcpctl.terminal("add-toml", "-")
     terminal.expect("Ctrl-D")

@@ -144,7 +144,7 @@ def run(argv: list[str]) -> int:
         sys.stdout.flush()
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            output.error(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
+            output.error(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
         with suppress(OSError):  # Python would try the dead stream again at exit, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -10,7 +10,14 @@ from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.reporting import Reporter
 from mcpctl.clients.adapters import client_named
 from mcpctl.clients.detection import detect, parse_snippet
-from mcpctl.clients.importing import Batch, client_batches, convert, import_batches, is_from_a_repository
+from mcpctl.clients.importing import (
+    Batch,
+    client_batches,
+    convert,
+    import_batches,
+    is_from_a_repository,
+    revisit_secrets,
+)
 from mcpctl.config.adding import AddOptions
 from mcpctl.config.masking import literal_secrets
 from mcpctl.config.places import Scope, absolute
@@ -58,7 +65,9 @@ def import_servers(
     if file is not None:
         batches = [_file_batch(workspace, file, client, scope or Scope.local, force)]
     elif client is not None:
-        batches = client_batches(workspace, client_named(client), scope)
+        batches = client_batches(workspace, client_named(client), scope, force=force)
+        for batch in batches if store_secrets else []:
+            revisit_secrets(workspace, batch)
     else:
         raise BadUsage(
             "give a FILE, - for stdin, or --client", "For example: mcpctl import --client claude-code"

@@ -9,7 +9,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
 from mcpctl.files.documents import Syntax, decode, read_stream
 
-_FENCED = re.compile(r"\A\s*```\w*[ \t]*\r?\n(.*)```\s*\Z", re.DOTALL)
+_FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 
 
 def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str, str]:
@@ -27,4 +27,12 @@ def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str,
         raise NotFound(f"no such file: {file}") from None
     except OSError as error:
         raise Failed(f"cannot read {label}: {error.strerror}") from None
-    return _FENCED.sub(r"\n\1", decode(content, label, any_unicode=True)), label
+    return _unfenced(decode(content, label, any_unicode=True)), label
+
+
+def _unfenced(text: str) -> str:
+    """The one fenced block, at its own line numbers. A multi-line TOML string may hold fences of its own."""
+    parts = _FENCE.split(text)
+    if len(parts) != 3 or '"""' in parts[0] or "'''" in parts[0]:
+        return text
+    return "\n" * parts[0].count("\n") + parts[1]

@@ -1,6 +1,8 @@
 """`login` and `logout`."""
 
 import os
+import subprocess
+import sys
 from contextlib import suppress
 from functools import partial
 from typing import Annotated
@@ -65,14 +67,27 @@ def login(
 
 
 def _open_url(url: str) -> None:
-    import webbrowser
-
+    """A process of its own keeps the browser off stdout. Without TERM, it picks no text browser."""
     output.note("To log in, open this address:")
     output.verbatim(url)
-    with suppress(webbrowser.Error):
-        if webbrowser.open(url):
-            return
-    output.note("No browser opened. If yours is on another machine, use --no-browser.")
+    is_chosen = bool(os.environ.get("BROWSER"))
+    chatter = sys.stderr if is_chosen else subprocess.DEVNULL
+    opened = subprocess.run(
+        [
+            sys.executable,
+            "-P",
+            "-c",
+            "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))",
+            url,
+        ],
+        env={name: value for name, value in os.environ.items() if is_chosen or name != "TERM"},
+        stdin=None if is_chosen else subprocess.DEVNULL,
+        stdout=chatter,
+        stderr=chatter,
+        check=False,
+    )
+    if opened.returncode:
+        output.note("No browser opened. If yours is on another machine, use --no-browser.")
 
 
 def _ask_for_redirect(url: str) -> str:

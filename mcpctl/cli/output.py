@@ -8,6 +8,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -76,7 +77,8 @@ def as_json(value: Any) -> None:
 
 
 def _message(label: str, style: str, text: str) -> None:
-    sys.stdout.flush()
+    with suppress(OSError):  # To keep the order. If stdout fails, that is reported at the end.
+        sys.stdout.flush()
     lines = safe(text, keep="\n").split("\n")
     if sys.stderr.isatty():
         lines = [piece for line in lines for piece in _wrapped(line, len(label))]

@@ -42,7 +42,7 @@ def status(
     """
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     claim = options.claim_of(owner, adopt=False, force=False)
-    sync = Sync(open_workspace(ctx), SyncOptions(claim, clients, only, dry_run=True, check_trust=False))
+    sync = Sync(open_workspace(ctx), SyncOptions(claim, clients, only, dry_run=True, only_looking=True))
     presences, files = status_of(sync)
     if as_json:
         output.as_json({"servers": list(map(asdict, presences)), "files": list(map(asdict, files))})

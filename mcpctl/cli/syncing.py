@@ -48,7 +48,7 @@ def sync(
     only = Scope(scope) if scope else None
     reporter = Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run, mention_sync=False)
     report = reporter.asking(
-        lambda claim: Sync(workspace, SyncOptions(claim, clients, only, dry_run or check, not check)).run(),
+        lambda claim: Sync(workspace, SyncOptions(claim, clients, only, dry_run or check, check)).run(),
         options.claim_of(owner, adopt, force),
     )
     reporter.finish(report, drift_fails=check)

@@ -137,6 +137,12 @@ def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Readin
     return reading if any(same(found, _comparable(each)) for each in configs) else None
 
 
+def connects_alike(one: Table, other: Table) -> bool:
+    """For two valid entries."""
+    first, second = _comparable(one), _comparable(other)
+    return all(same(first.get(key), second.get(key)) for key in CONNECTION_KEYS)
+
+
 def _comparable(config: Table) -> Table:
     return _with_references(effective(config))
 

@@ -14,9 +14,11 @@ from mcpctl.clients.launcher import is_launcher
 from mcpctl.clients.slots import Slot, project_slot, slots_of
 from mcpctl.config.adding import AddOptions, Declaration, add_servers, held_back, why_invalid
 from mcpctl.config.changes import Change, Report
+from mcpctl.config.masking import literal_secrets
 from mcpctl.config.places import Scope
 from mcpctl.config.references import references_of
 from mcpctl.config.spellings import meaning
+from mcpctl.config.trust import Trust
 from mcpctl.config.vault import Vault
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import NotFound
@@ -39,6 +41,7 @@ class Batch:
     declarations: list[Declaration] = field(default_factory=list)
     records: dict[str, Table] = field(default_factory=dict)  # By the client's name: the keys that were read.
     report: Report = field(default_factory=Report)
+    guarded: set[str] = field(default_factory=set)  # Names whose declaration this import must not replace.
 
 
 def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, table: KeyPath) -> Batch:
@@ -66,6 +69,13 @@ def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, tab
             detail, hint = f"would be renamed to '{name}', which is taken", "Rename it in its own file first."
             report.changes.append(Change(their_name, batch.scope, path, "refused", "collision", detail, hint))
             continue
+        ours = workspace.find(name, batch.scope) if their_name in batch.guarded else None
+        if ours and ours.server and not forms.connects_alike(ours.config, reading.config):
+            detail = f"is another server than {client.title}'s of that name"
+            hint = "Rename one. Or replace yours with --force, or the client's with: "
+            hint += f"mcpctl sync --client {client.id} --adopt"
+            report.changes.append(Change(name, batch.scope, path, "refused", "collision", detail, hint))
+            continue
         if name != their_name:
             report.warnings.append(f"renamed '{their_name}' to '{name}'")
         if reading.not_carried:
@@ -78,7 +88,7 @@ def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, tab
     return batch
 
 
-def client_batches(workspace: Workspace, client: Client, only: Scope | None) -> list[Batch]:
+def client_batches(workspace: Workspace, client: Client, only: Scope | None, *, force: bool) -> list[Batch]:
     slots = list(slots_of(workspace, client).values())
     borrowed = [
         project_slot(workspace, client, Scope.project, workspace.places.root / n) for n in client.also_reads
@@ -94,6 +104,9 @@ def client_batches(workspace: Workspace, client: Client, only: Scope | None) -> 
             batch = Batch(slot.scope, approve=slot.target.root is None, slot=slot if slot in slots else None)
             table = slot.table_in(draft.data)
             _leave_out_synced(workspace, draft, table, batch)
+            owned = {entry.name for entry in workspace.entries(slot.scope) if workspace.owner(entry)}
+            unknown = [name for name in draft.table(table) if (*table, name) not in draft.ledger.records]
+            batch.guarded = set() if force else owned.intersection(unknown)
             batches.append(convert(workspace, batch, client, draft.data, table))
     if not found:
         paths = " or ".join(
@@ -116,6 +129,21 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
                 draft.delete(path)
 
 
+def revisit_secrets(workspace: Workspace, batch: Batch) -> None:
+    """Declares again what an earlier import left with literal secrets, so that they can be moved."""
+    trust = Trust(workspace.places)
+    for change in [change for change in batch.report.changes if change.action == "unchanged"]:
+        entry = workspace.find(change.name, batch.scope)
+        if (
+            entry
+            and entry.base.scope is batch.scope
+            and literal_secrets(entry.config)
+            and not trust.pending(entry)
+        ):
+            batch.report.changes.remove(change)
+            batch.declarations.append(Declaration(entry.name, entry.base.raw))
+
+
 def import_batches(
     workspace: Workspace, batches: list[Batch], options: AddOptions, secrets: dict[str, str], vault: Vault
 ) -> Report:
@@ -132,7 +160,11 @@ def import_batches(
 
     report = add_all(dry_run=True)
     if report.refusals:
-        return Report([held_back(change) for change in report.changes], warnings=report.warnings)
+        hint = "Add --store-secrets to move it into the secret store, or --allow-inline-secrets."
+        changes = [
+            replace(c, hint=hint) if c.reason == "inline-secret" else held_back(c) for c in report.changes
+        ]
+        return Report(changes, warnings=report.warnings)
     if not options.dry_run:
         if secrets:
             vault.set_secrets(secrets)
@@ -140,6 +172,7 @@ def import_batches(
         for batch in batches:
             if batch.slot and batch.records:
                 change_file(batch.slot.target, partial(_take_over, batch.slot, batch, options), dry_run=False)
+    unapproved = {batch.scope for batch in batches if not batch.approve}
     used = {
         r.name for b in batches for d in b.declarations for r in references_of(d.config) if r.kind == "secret"
     }
@@ -147,7 +180,7 @@ def import_batches(
         report.warnings.append(
             f"the secret '{name}' is not stored yet: mcpctl secret set {shlex.quote(name)}"
         )
-    if any(batch.declarations and not batch.approve for batch in batches):
+    if any(change.is_write and change.scope in unapproved for change in report.changes):
         report.warnings.append("a repository's servers are not approved yet. Review them: mcpctl trust")
     return report
 

@@ -128,6 +128,9 @@ def _would_write(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> b
 
 
 def _prune(draft: Draft, job: Job, path: KeyPath) -> list[Change]:
+    disabled = job.wishes.may_stay.get(forms.usable_name(path[-1]))
+    if disabled and forms.read_as_one_of(job.slot.client, [disabled.config], draft.get(path)):
+        return [replace(_change(job, disabled.entry.name, Outcome("unchanged")), key=path[-1])]
     if ownership.was_edited(draft, path) and not job.claim.force:
         change = _change(job, path[-1], Outcome("refused", "modified"))
         return [replace(change, hint="It is no longer declared. To remove it with that edit, add --force.")]

@@ -1,6 +1,7 @@
 """The work of `sync`, which `sync --check` and `status` plan without applying."""
 
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,7 +35,7 @@ class SyncOptions:
     clients: list[str] = field(default_factory=list)
     scope: Scope | None = None
     dry_run: bool = False
-    check_trust: bool = True
+    only_looking: bool = False  # `--check` and `status`, which need no trust.
 
 
 class Sync:
@@ -51,16 +52,25 @@ class Sync:
             except McpctlError as error:  # The user's servers can still be synced.
                 self.report.errors.append(error)
                 self._scopes.remove(Scope.project)
-        self._declarations = Declarations(workspace, self._scopes, check_trust=options.check_trust)
+        self._declarations = Declarations(workspace, self._scopes, check_trust=not options.only_looking)
 
     def run(self) -> Report:
+        if not self.options.dry_run:
+            self.workspace.places.hide_local_file()
+        self.report.warnings += filter(None, [self.workspace.missing_user_file()])
         for (scope, name), problem in self._declarations.invalid.items():
             path = self.workspace.places.file(scope)
-            self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem))
+            hint = f"Fix it, or remove it: mcpctl remove {shlex.quote(name)} --scope {scope} --force"
+            self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
         if self._declarations.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
         for client in list(map(client_named, dict.fromkeys(self.options.clients))) or all_clients():
             self._sync_client(client)
+        undeclared = sorted({name for slot, name in self.foreign if slot.scope is Scope.project})
+        if undeclared and self.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
+            self.report.warnings.append(
+                f"in the project's client files, and not declared: {', '.join(undeclared)}"
+            )
         if not self.slots and not self.report.changes and not self.report.errors:
             self.report.warnings.append(
                 "no client was found. Name one with --client, or set [mcpctl] clients."

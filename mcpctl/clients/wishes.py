@@ -53,6 +53,7 @@ class Wishes:
     """For one slot."""
 
     entries: dict[str, Wish] = field(default_factory=dict)
+    may_stay: dict[str, Declared] = field(default_factory=dict)  # Disabled: pruned, unless it says so too.
     switched_off: list[str] = field(default_factory=list)
     is_personal: bool = False  # A team's file that now differs for this person, and must stay out of git.
 
@@ -117,10 +118,9 @@ class Declarations:
             else None
         )
 
-    def wish(self, client: Client, declared: Declared, *, copy_secrets: bool | None = None) -> Wish:
+    def wish(self, client: Client, declared: Declared, *, copy_secrets: bool = False) -> Wish:
         """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
         in_project = declared.audience != "user"
-        copy_secrets = not in_project if copy_secrets is None else copy_secrets
         try:
             if declared.forced:
                 raise Inexpressible(declared.forced)
@@ -141,6 +141,7 @@ class ClientWishes:
         self._declarations, self._client, self._slots = declarations, client, slots
         self.by_scope = {scope: Wishes() for scope in slots}
         self.skips: list[Change] = []
+        self._tracked: dict[Scope, bool] = {}
         for declared in declarations.user.values() if Scope.user in slots else ():
             self._place(Scope.user, declared)
         for declared in declarations.shared.values():
@@ -155,13 +156,16 @@ class ClientWishes:
         return declared.is_for(self._client) and (declared.entry.enabled or self._client.can_disable)
 
     def _place(self, scope: Scope, declared: Declared) -> None:
-        if self._shows(declared):
-            try:
-                self.by_scope[scope].entries[declared.entry.name] = self._declarations.wish(
-                    self._client, declared
-                )
-            except Inexpressible:
-                self._skip(declared, "unsupported", "it would expand the '$' in the launcher's name or path")
+        name, wishes = declared.entry.name, self.by_scope[scope]
+        if not self._shows(declared):
+            wishes.may_stay |= {name: declared} if declared.is_for(self._client) else {}
+            return
+        # A user file can be a link into a dotfiles repository.
+        copy_secrets = scope is Scope.user and declared.has_literal_secret and self._is_untracked(scope)
+        try:
+            wishes.entries[name] = self._declarations.wish(self._client, declared, copy_secrets=copy_secrets)
+        except Inexpressible:
+            self._skip(declared, "unsupported", "it would expand the '$' in the launcher's name or path")
 
     def _place_personal(self, declared: Declared) -> None:
         client, name = self._client, declared.entry.name
@@ -181,8 +185,8 @@ class ClientWishes:
         elif self._is_untracked(Scope.project):
             self._place(Scope.project, declared)
             self.by_scope[Scope.project].is_personal = True
-        elif not (shared and shared.form.launcher_reason and declared.entry.enabled):
-            self._skip_tracked(declared)  # Else the team's launcher finds the local entry by itself.
+        else:
+            self._skip_tracked(declared)
 
     def _switch_off(self, declared: Declared, *, has_shared: bool, in_user_file: bool) -> None:
         name = declared.entry.name
@@ -200,23 +204,24 @@ class ClientWishes:
             self._skip_tracked(declared)
 
     def _is_untracked(self, scope: Scope) -> bool:
-        return scope in self._untracked
-
-    @cached_property
-    def _untracked(self) -> set[Scope]:
-        return {
-            scope
-            for scope, slot in self._slots.items()
-            if slot.target.root is None
-            or not any(map(git.is_tracked, {slot.target.path, slot.target.real_path}))
-        }
+        if scope not in self._tracked:
+            target = self._slots[scope].target
+            self._tracked[scope] = any(map(git.is_tracked, {target.path, target.real_path}))
+        return not self._tracked[scope]
 
     def _skip_tracked(self, declared: Declared) -> None:
-        detail = "nothing personal goes into a file that git tracks"
-        hint = "Set launcher = true on the team's entry, so that it follows each person's login and patches."
-        if declared.entry.name not in self._declarations.shared or not declared.entry.enabled:
+        shared = self.by_scope[Scope.project].entries.get(declared.entry.name)
+        if shared and shared.form.launcher_reason:
+            return  # The team's launcher finds the local entry by itself.
+        if not declared.entry.enabled:
+            hint = "So it stays on there. Switch it off in the client itself."
+        elif declared.entry.name in self._declarations.shared:
+            hint = (
+                "Set launcher = true on the team's entry, so that it follows each person's login and patches."
+            )
+        else:
             hint = "Move it to --scope user, or stop tracking that file (git rm --cached)."
-        self._skip(declared, "tracked", detail, hint)
+        self._skip(declared, "tracked", "nothing personal goes into a file that git tracks", hint)
 
     def _skip_homeless(self, declared: Declared) -> None:
         if self._client.project_files:

@@ -1,5 +1,6 @@
 """Writes declared servers into one scope's file: the work of `add`, `add-toml` and `import`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,12 +11,14 @@ from mcpctl.config.masking import literal_secrets
 from mcpctl.config.model import NEW_NAME, REMOTE_KEYS, SERVERS, STDIO_KEYS
 from mcpctl.config.places import Scope
 from mcpctl.config.references import reference_problems
+from mcpctl.config.secret_shapes import has_secret_in_comment
 from mcpctl.config.spellings import meaning
 from mcpctl.config.trust import Approval, Trust
 from mcpctl.config.workspace import Workspace
-from mcpctl.files import ownership
+from mcpctl.files import git, ownership
 from mcpctl.files.draft import Draft
 from mcpctl.files.ownership import Claim, Wanted
+from mcpctl.files.target import real
 from mcpctl.files.values import MISSING, Table, same
 from mcpctl.files.write import change_file
 
@@ -78,15 +81,26 @@ def add_servers(
     changes, approvals = plan.result
     if options.approve and not options.dry_run:
         trust.approve(approvals)
-    report = Report(changes, [plan])
-    for declaration in declarations:
-        report.warnings += [f"{declaration.name}: {p}" for p in reference_problems(declaration.config, None)]
-        entry = workspace.find(declaration.name)
+    written = {change.name for change in changes if change.is_write}
+    warnings = _warnings(workspace, scope, [each for each in declarations if each.name in written])
+    return Report(changes, [plan], list(warnings))
+
+
+def _warnings(workspace: Workspace, scope: Scope, written: list[Declaration]) -> Iterator[str]:
+    for declaration in written:
+        name, entry = declaration.name, workspace.find(declaration.name)
+        yield from (f"{name}: {problem}" for problem in reference_problems(declaration.config, None))
         if entry and entry.base.scope.rank > scope.rank and not is_patch(entry.base.raw):
-            report.warnings.append(
-                f"{declaration.name}: here the {entry.base.scope} scope's entry is used instead"
-            )
-    return report
+            yield f"{name}: here the {entry.base.scope} scope's entry is used instead"
+    path = real(workspace.places.file(scope))
+    if written and scope is not Scope.user and workspace.places.root_is_home:
+        yield f"{path} makes your home folder a project. For all your projects, use --scope user."
+    if (
+        scope is not Scope.project
+        and any(literal_secrets(each.config) for each in written)
+        and git.is_tracked(path)
+    ):
+        yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
 
 
 def held_back(change: Change) -> Change:
@@ -111,16 +125,21 @@ def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOpt
     guarded = change.scope is Scope.project and not options.allow_inline_secrets
     if action in ("added", "updated") and guarded and (secrets := literal_secrets(config)):
         variable = secrets[0].variable
-        return replace(
+        return _inline_secret(
             change,
-            action="refused",
-            reason="inline-secret",
-            detail=f"would put a secret into a file that the team commits ({secrets[0].field})",
-            hint=f"Write '${{{variable}}}' in its place, in single quotes, and set {variable} in the "
-            "environment. Or use --scope local, or --allow-inline-secrets.",
+            secrets[0].field,
+            f"Write '${{{variable}}}' in its place, in single quotes, and set {variable} in the environment. "
+            "Or use --scope local, or --allow-inline-secrets.",
         )
+    if action == "added" and guarded and has_secret_in_comment(declaration.text or ""):
+        return _inline_secret(change, "in a comment", "Take it out.")
     detail, hint = explain_ownership(reason, record.owner if record else None)
     return replace(change, action=action, reason=reason, detail=detail, hint=hint)
+
+
+def _inline_secret(change: Change, where: str, hint: str) -> Change:
+    detail = f"would put a secret into a file that the team commits ({where})"
+    return replace(change, action="refused", reason="inline-secret", detail=detail, hint=hint)
 
 
 def _found_in(wanted: Table, current: Table) -> Table | None:

@@ -187,9 +187,12 @@ class Redactor:
             forms = {form for secret in new for form in _written_forms(secret)}
             self._known = sorted({*self._known, *forms}, key=len, reverse=True)
 
-    def always_active(self) -> "Redactor":
-        """For what is stored, where --show-secrets has no say."""
-        return self if self._active else Redactor(self._known)
+    @classmethod
+    def of_all(cls, redactors: Iterable["Redactor"]) -> "Redactor":
+        """Always active, since it is for what is stored, where --show-secrets has no say."""
+        joint = cls()
+        joint._known = sorted({form for each in redactors for form in each._known}, key=len, reverse=True)
+        return joint
 
     def known(self, text: str) -> str:
         for secret in self._known if self._active else ():

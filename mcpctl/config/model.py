@@ -108,7 +108,7 @@ class Server(_Table):
 
     @property
     def transport(self) -> Transport:
-        return self.type or ("stdio" if self.command else "http")
+        return self.type or ("http" if self.command is None else "stdio")
 
     def offers(self, tool: str) -> bool:
         return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)
@@ -183,7 +183,8 @@ def connection_problems(server: Server) -> Iterator[str]:
 def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for key in table:
         if key not in model.model_fields and key not in CODEX_ONLY_KEYS:
-            yield f"unknown key '{prefix}{key}'. {did_you_mean(key, model.model_fields) or ''}".strip(". ")
+            hint = "Write enabled = false" if key == "disabled" else did_you_mean(key, model.model_fields)
+            yield f"unknown key '{prefix}{key}'. {hint or ''}".strip(". ")
 
 
 def server_warnings(config: Table) -> Iterator[str]:

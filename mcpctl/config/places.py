@@ -1,13 +1,15 @@
 """Where the config files and mcpctl's state are."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from mcpctl.errors import NotFound
+from mcpctl.files import git
 from mcpctl.files.documents import TOML
-from mcpctl.files.target import Target, real
+from mcpctl.files.target import Target, backup_pattern, real
 
 
 class Scope(StrEnum):
@@ -52,6 +54,13 @@ class Places:
 
     def file(self, scope: Scope) -> Path:
         return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+
+    def hide_local_file(self) -> None:
+        """It may have been written by hand, or before `git init`."""
+        name = OVERLAY_NAMES[Scope.local]
+        if os.path.lexists(self.root / name):
+            with suppress(OSError):
+                git.set_excluded(self.root, {name: True, backup_pattern(name): True})
 
     def target(self, scope: Scope) -> Target:
         root = None if scope is Scope.user else self.root

@@ -102,3 +102,8 @@ def _named_values(text: str) -> Iterator[Span]:
 def holds_literal(secret: str) -> bool:
     """False for references with mere framing, as in `Bearer ${TOKEN}`."""
     return HOLE not in secret or any(len(rest) >= 6 for rest in _AROUND_REFERENCES.split(secret))
+
+
+def has_secret_in_comment(toml: str) -> bool:
+    """By shape alone, since a comment is prose, in which "token: see the wiki" is no secret."""
+    return any(_VENDOR.search(line.partition("#")[2]) for line in toml.split("\n"))

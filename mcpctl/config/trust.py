@@ -3,16 +3,14 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.places import OVERLAY_NAMES, Places, Scope
+from mcpctl.config.places import Places, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
-from mcpctl.files import git
 from mcpctl.files.state import StateFile
 from mcpctl.files.values import Table, digest, same, table_at
 
@@ -42,7 +40,7 @@ def needs_approval(scope: Scope, raw: Any) -> bool:
 class Trust:
     def __init__(self, places: Places) -> None:
         self._file = StateFile(places.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
-        self._root = str(places.root)
+        self._places, self._root = places, str(places.root)
 
     @cached_property
     def _approved(self) -> Table:
@@ -72,9 +70,7 @@ class Trust:
                 for scope, name, raw in new:
                     project.setdefault(scope, {})[name] = digest(raw)
             self._approved = project
-            if any(scope is Scope.local for scope, _, _ in new):  # It may have been written by hand.
-                with suppress(OSError):
-                    git.set_excluded(Path(self._root), {OVERLAY_NAMES[Scope.local]: True})
+            self._places.hide_local_file()
 
     def projects(self) -> list[Path]:
         return list(map(Path, table_at(self._file.read(), ("projects",))))

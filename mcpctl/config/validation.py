@@ -17,9 +17,11 @@ from mcpctl.config.model import (
 )
 from mcpctl.config.places import Scope
 from mcpctl.config.references import reference_problems
+from mcpctl.config.secret_shapes import has_secret_in_comment
 from mcpctl.config.spellings import main_spelling
 from mcpctl.config.workspace import Source, Workspace, allowed_settings
 from mcpctl.errors import did_you_mean
+from mcpctl.files import git
 from mcpctl.files.toml_scan import line_numbers
 from mcpctl.files.values import lookup
 
@@ -38,6 +40,8 @@ class Finding:
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
+    if message := workspace.missing_user_file():
+        yield Finding("warning", Scope.user, str(workspace.places.user_file), None, None, message)
     for source in workspace.sources():
         path = str(source.path)
         if source.error:
@@ -58,6 +62,10 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
 
 def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
     data, allowed = source.document.data, allowed_settings(source)
+    if source.scope is Scope.local and data and git.is_tracked(source.path):
+        yield "warning", f"git tracks this personal file. To stop that: git rm --cached {source.path.name}"
+    if source.scope is Scope.project and has_secret_in_comment(source.document.text):
+        yield "warning", "a comment holds a secret in a shared file"
     for key in data.keys() - {SERVERS, SETTINGS}:
         is_prx = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
         if is_prx or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):

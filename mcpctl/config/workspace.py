@@ -69,6 +69,16 @@ class Workspace:
         for error in self.errors(up_to):
             raise error
 
+    def missing_user_file(self) -> str | None:
+        """A warning, when one was named and is not there. That is more often a typo than a new file."""
+        source = self.source(Scope.user)
+        is_missing = source.document.content is None and not source.error
+        return (
+            f"the user file {source.path} does not exist"
+            if is_missing and source.path != self.places.usual_user_file
+            else None
+        )
+
     def scopes_with(self, name: str) -> list[Scope]:
         return [source.scope for source in self.sources() if name in source.servers]
 

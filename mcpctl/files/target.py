@@ -16,8 +16,13 @@ from mcpctl.files.state import StateFile
 from mcpctl.files.values import digest_of_bytes
 
 PROJECT_STATE = ".mcpctl"
+BACKUP, SPARE_BACKUP = ".bak", ".mcpctl.bak"
 
 ForeignLock = Callable[[Path], AbstractContextManager[None]]
+
+
+def backup_pattern(name: str) -> str:
+    return f"{name}*{BACKUP}"
 
 
 def real(path: Path) -> Path:

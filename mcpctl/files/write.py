@@ -9,11 +9,10 @@ from mcpctl.files import atomic, git, ledger
 from mcpctl.files.documents import JSON, read_bytes
 from mcpctl.files.draft import Draft
 from mcpctl.files.plan import Plan, Result, make_plan
-from mcpctl.files.target import Target
+from mcpctl.files.target import BACKUP, SPARE_BACKUP, Target, backup_pattern
 from mcpctl.files.values import digest_of_bytes
 
 _ATTEMPTS = 5
-_BACKUP, _SPARE_BACKUP = ".bak", ".mcpctl.bak"
 
 
 def change_file(target: Target, change: Callable[[Draft], Result], *, dry_run: bool) -> Plan[Result]:
@@ -96,18 +95,18 @@ def _is_personal(plan: Plan[Result]) -> bool:
 
 
 def _backup_path(target: Target, known: ledger.Ledger) -> Path:
-    usual = target.path.with_name(target.path.name + _BACKUP)
+    usual = target.path.with_name(target.path.name + BACKUP)
     try:
         content = read_bytes(usual, target.syntax)
         is_ours = not usual.is_symlink() and (content is None or digest_of_bytes(content) in known.backups)
     except McpctlError:
         is_ours = False
-    return usual if is_ours else target.path.with_name(target.path.name + _SPARE_BACKUP)
+    return usual if is_ours else target.path.with_name(target.path.name + SPARE_BACKUP)
 
 
 def _hide_from_git(plan: Plan[Result]) -> None:
     target = plan.target
     if target.root:
-        names = [f"{target.path.name}*{_BACKUP}", atomic.temporary_pattern(target.path.name)]
+        names = [backup_pattern(target.path.name), atomic.temporary_pattern(target.path.name)]
         names += [target.path.name] * _is_personal(plan)
         git.set_excluded(target.path.parent, dict.fromkeys(names, True))

@@ -35,7 +35,9 @@ class Approvals:
         elicitation = ctx.session.client_capabilities and ctx.session.client_capabilities.elicitation
         if not elicitation or (elicitation.url is not None and elicitation.form is None):
             raise Refused(f"'{route.item.name}' needs approval, and this client cannot ask for it")
-        arguments = json.dumps(route.upstream.redactor.data(params.arguments or {}), ensure_ascii=False)
+        arguments = json.dumps(
+            route.upstream.redactor.known_in_data(params.arguments or {}), ensure_ascii=False
+        )
         if len(arguments) > _LONGEST_ARGUMENTS:
             arguments = f"{arguments[:_LONGEST_ARGUMENTS]} ... ({len(arguments)} characters in all)"
         question = f"Allow the tool '{route.item.name}' of '{route.upstream.name}' with {arguments}?"

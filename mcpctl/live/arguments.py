@@ -1,6 +1,7 @@
 """Turns `KEY=VALUE` words into a tool's arguments, with the types that its schema asks for."""
 
 import json
+import math
 from typing import Any
 
 from mcpctl.errors import BadUsage, did_you_mean
@@ -16,13 +17,15 @@ _JSON_TYPES = {
 }
 
 
-def _reject_constant(name: str) -> None:
-    raise ValueError(name)
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def parse_json(text: str) -> Any:
     try:
-        return json.loads(text, parse_constant=_reject_constant)
+        return json.loads(text, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError):
         return MISSING
 

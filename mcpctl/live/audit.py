@@ -26,7 +26,7 @@ class Call:
     server: str | None
     tool: str
     arguments: Table
-    redactor: Redactor
+    redactors: Callable[[], list[Redactor]] = list  # Asked at the end, when the servers have started.
     outcome: str | None = "ok"  # None for a call that is not over yet, and will come again.
 
 
@@ -38,7 +38,7 @@ class AuditLog:
 
     @contextmanager
     def recording(self, server: str | None, tool: str, arguments: Table) -> Iterator[Call]:
-        call, started, clock = Call(server, tool, arguments, Redactor()), datetime.now(UTC), time.monotonic()
+        call, started, clock = Call(server, tool, arguments), datetime.now(UTC), time.monotonic()
         try:
             yield call
         except BaseException as error:
@@ -86,7 +86,7 @@ class AuditLog:
 
 
 def _masked(call: Call) -> Table:
-    redactor = call.redactor.always_active()
+    redactor = Redactor.of_all(call.redactors())
     short = map_texts(call.arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
     if len(json.dumps(short)) > _LONGEST_ARGUMENTS:
         return {"(too long to log)": [key[:100] for key in list(short)[:50]]}

@@ -30,7 +30,7 @@ async def call_tool(
     audit = AuditLog(launcher.workspace, "call", warn)
     with audit.recording(entry.name, tool, given | words) as call:
         launch, rules = launcher.prepare(entry), launcher.rules(entry)
-        call.redactor = launch.redactor
+        call.redactors = lambda: [launch.redactor]
         if refusal := rules.refusal(tool):
             raise refusal
         async with connect(launch, launcher.vault) as connection:
@@ -41,7 +41,11 @@ async def call_tool(
             call.arguments = given | typed_arguments(words, offered[tool].input_schema)
             result = await connection.call(tool, call.arguments)
         call.outcome = "tool-error" if result.is_error else "ok"
-    return _shown(result.model_dump(mode="json", by_alias=True, exclude_none=True), launch)
+    plain = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+    shown = _shown(plain, launch)
+    if shown != plain:
+        warn("the result holds one of the entry's secrets, shown as ***. --show-secrets prints it as it is.")
+    return shown
 
 
 def _shown(data: Table, launch: Launch) -> Table:

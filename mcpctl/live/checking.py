@@ -72,7 +72,9 @@ async def _check(launcher: Launcher, verdict: Verdict) -> None:
     finally:
         verdict.seconds = verdict.seconds or anyio.current_time() - start
     verdict.tool_count = sum(not rules.refusal(name) for name in names)
-    verdict.warnings += filter(None, [noise_warning(launch, connection.evidence)])
+    verdict.warnings += filter(
+        None, [noise_warning(launch, connection.evidence), *connection.evidence.warnings]
+    )
     filtered = [*(launch.server.enabled_tools or []), *launch.server.disabled_tools]
     verdict.warnings += [
         f"its tool filter names '{name}', which it has not" for name in filtered if name not in names

@@ -10,11 +10,11 @@ from typing import Any
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream, Process
 from mcp.shared.message import SessionMessage
-from mcp_types import jsonrpc_message_adapter
 
 from mcpctl.config.launching import Launch
 from mcpctl.errors import Failed
 from mcpctl.live.evidence import MAX_MESSAGE_BYTES, TOO_BIG, Evidence
+from mcpctl.live.repairs import parse_message
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
@@ -70,9 +70,9 @@ async def _read_messages(process: Process, to_client: ObjectSendStream[Incoming]
                 if b"\n" in chunk:
                     *lines, pending = pending.split(b"\n")
                     for line in lines:
-                        if message := _parse(line):
+                        if message := parse_message(line):
                             noise = 0
-                            await to_client.send(message)
+                            await to_client.send(SessionMessage(message))
                         else:
                             noise += len(line) + 1
                             evidence.noise = evidence.noise or bytes(line.strip()) or None
@@ -81,15 +81,6 @@ async def _read_messages(process: Process, to_client: ObjectSendStream[Incoming]
                         TOO_BIG if noise <= _MAX_NOISE_BYTES else "flooded stdout with other text"
                     )
                     return
-
-
-def _parse(line: bytearray) -> SessionMessage | None:
-    if b'"jsonrpc"' not in line:
-        return None
-    try:
-        return SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
-    except ValueError:
-        return None
 
 
 async def _read_stderr(process: Process, to_client: ObjectSendStream[Incoming], evidence: Evidence) -> None:

@@ -19,6 +19,7 @@ from mcpctl.files.values import Table
 from mcpctl.live.child import stdio_transport
 from mcpctl.live.diagnosis import NoAnswer, explain
 from mcpctl.live.evidence import Evidence
+from mcpctl.live.repairs import usable_tools
 
 MAX_PAGES = 1000
 MAX_ITEMS = 50_000
@@ -65,9 +66,11 @@ class Connection:
                 return []
             raise
 
-    async def call(self, tool: str, arguments: Table | None, on_progress: Any = None) -> CallToolResult:
+    async def call(
+        self, tool: str, arguments: Table | None, on_progress: Any = None, meta: Any = None
+    ) -> CallToolResult:
         with _within(self.launch.server.tool_timeout_sec, "tool_timeout_sec"):
-            return await self.client.call_tool(tool, arguments, progress_callback=on_progress)
+            return await self.client.call_tool(tool, arguments, progress_callback=on_progress, meta=meta)
 
 
 @asynccontextmanager
@@ -100,12 +103,16 @@ def _client(launch: Launch, vault: Vault, evidence: Evidence, mode: Any, on_mess
             return await call_next(message)
         raise MCPError(METHOD_NOT_FOUND, "no answer to server/discover")
 
+    async def repair_tools(message: Any, call_next: Any) -> Any:
+        result = await call_next(message)
+        return usable_tools(result, evidence.warnings) if message.method == "tools/list" else result
+
     return Client(
         _transport(launch, vault, evidence),
         mode=mode,
         client_info=Implementation(name="mcpctl", version=__version__),
         message_handler=on_message,
-        middleware=[bound_the_probe] if launch.server.transport == "stdio" else None,
+        middleware=[repair_tools, *[bound_the_probe] * (launch.server.transport == "stdio")],
         validate_tool_results=False,
         cache=None,
     )

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from mcpctl.config.launching import Launch
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
 from mcpctl.live.evidence import Evidence
+from mcpctl.live.repairs import NOT_MCP
 from mcpctl.live.runtime import leaves
 
 _TAIL_LINES = 10
@@ -99,8 +100,9 @@ def network_cause(error: BaseException, launch: Launch) -> Cause | None:
         if isinstance(cause, socket.gaierror):
             return f"cannot find the host of {launch.label}", "Check its name, and your network."
         if isinstance(cause, ssl.SSLError):
-            reason = getattr(cause, "verify_message", None) or cause.reason
-            return f"TLS failed with {launch.label}: {reason}", "For a private CA, set SSL_CERT_FILE."
+            if reason := getattr(cause, "verify_message", None):
+                return f"TLS failed with {launch.label}: {reason}", "For a private CA, set SSL_CERT_FILE."
+            return f"TLS failed with {launch.label}: {cause.reason}", "Does that port speak plain http://?"
     for cause in found:
         if isinstance(cause, httpx2.TransportError):
             return f"the connection to {launch.label} failed: {str(cause) or type(cause).__name__}", None
@@ -139,7 +141,8 @@ def _other_cause(found: list[BaseException], launch: Launch, evidence: Evidence)
     if isinstance(first, ConnectionClosedError):
         return "closed the connection", None
     if isinstance(first, ValidationError):
-        field = ".".join(map(str, first.errors()[0]["loc"]))
-        return f"sent an answer that is not valid MCP, at '{field}'", None
+        return f"{NOT_MCP}, at '{'.'.join(map(str, first.errors()[0]['loc'][:2]))}'", None
+    if NOT_MCP in str(first) or "errors.pydantic.dev" in str(first):  # The SDK quotes its parser.
+        return NOT_MCP, None
     text = launch.redactor.text(str(first)[:2000]) or type(first).__name__
     return f"answered with an error: {text}" if isinstance(first, MCPError) else text, None

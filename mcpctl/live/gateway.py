@@ -27,6 +27,7 @@ from mcpctl.live.upstream import Kind, Upstream
 Context = ServerRequestContext[Any]
 
 _UPSTREAM_STAMP = "io.modelcontextprotocol/serverInfo"
+_THIS_HOP_ONLY = ("io.modelcontextprotocol/", "progress_token", "progressToken")
 _CHANGES: dict[Kind, tuple[Any, str]] = {
     "tools": (ToolsListChanged(), "send_tool_list_changed"),
     "prompts": (PromptsListChanged(), "send_prompt_list_changed"),
@@ -69,6 +70,14 @@ async def serve(
         tasks.cancel_scope.cancel()
 
 
+class _Server(Server[Any]):
+    def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
+        capabilities = super().get_capabilities(*args, **options)
+        if capabilities.resources:  # The SDK takes a listener for list changes to mean this too.
+            capabilities.resources.subscribe = False
+        return capabilities
+
+
 class _Gateway:
     def __init__(self, catalog: Catalog, audit: AuditLog) -> None:
         self._catalog, self._audit = catalog, audit
@@ -83,7 +92,7 @@ class _Gateway:
             instructions = (
                 alone.connection.client.instructions if alone.connection else built_in.login_notice(alone)
             )
-        server = Server(
+        server = _Server(
             alone.name if alone else "mcpctl",
             version=__version__,
             instructions=instructions,
@@ -164,18 +173,22 @@ class _Gateway:
 
     async def _audited_call(self, ctx: Context, params: types.CallToolRequestParams) -> Any:
         with self._audit.recording(None, params.name, params.arguments or {}) as call:
+            call.redactors = lambda: [each.redactor for each in self._catalog.upstreams]
             if self._catalog.merged and params.name == BUILT_IN_TOOL:
                 return await built_in.answer(self._catalog, call.arguments)
             route = upstream, tool = await self._route("tools", params.name)
-            call.server, call.tool, call.redactor = upstream.name, tool.name, upstream.redactor
+            call.server, call.tool = upstream.name, tool.name
             if refusal := upstream.rules.refusal(tool.name):
                 raise refusal
             if needs_approval(route) and (question := await self._approvals.ask(ctx, params, route)):
                 call.outcome = None
                 return question
             on_progress = ctx.session.report_progress if "progress_token" in (ctx.meta or {}) else None
+            meta = {k: v for k, v in (ctx.meta or {}).items() if not k.startswith(_THIS_HOP_ONLY)} or None
             async with upstream.turn or nullcontext():
-                result = await _relay(upstream, lambda up: up.call(tool.name, params.arguments, on_progress))
+                result = await _relay(
+                    upstream, lambda up: up.call(tool.name, params.arguments, on_progress, meta)
+                )
             call.outcome = "tool-error" if result.is_error else "ok"
             return result
 

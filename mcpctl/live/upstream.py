@@ -162,9 +162,13 @@ class Upstream:
             )
             if is_rejected or isinstance(error, ConnectionClosedError | SessionNotFoundError):
                 evidence.ended.set()
-            if isinstance(error, SessionNotFoundError) or (type(error) is MCPError and not is_rejected):
-                raise  # The server's own error goes to the client as it is.
+            if isinstance(error, SessionNotFoundError):
+                raise
+            if type(error) is MCPError and not is_rejected:  # The server's own error goes on to the client.
+                raise MCPError(**self.redactor.known_in_data(error.error.model_dump())) from None
             explained = explain(error, connection.launch, evidence)
+            if is_rejected:
+                explained.hint = "The server may have restarted. mcpctl connects anew, so try again."
             self.error = explained if isinstance(explained, LoginNeeded) else self.error
             raise explained from None
         self.error = None

@@ -23,7 +23,7 @@ INVALID_SAMPLES = (
         (json.dumps({"mcpServers": {"a": NPX}}), NPX),
         (json.dumps({"a": NPX}), NPX),
         (f'"a": {json.dumps(NPX)},', NPX),
-        (f"```json\n{json.dumps({'mcpServers': {'a': NPX}})}\n```\n", NPX),
+        (f"Add this:\n```json\n{json.dumps({'mcpServers': {'a': NPX}})}\n```\n", NPX),
         (
             '{"mcp": {"a": {"type": "local", "command": ["npx", "pkg"], "environment": {"A": "{env:V}"}}}}',
             NPX,
@@ -225,3 +225,36 @@ def test_an_entry_that_the_client_cannot_run_is_repaired_only_on_request(mcpctl)
     assert mcpctl("sync", "--json").outcomes == {"a": ("skipped", "unusable")}
     mcpctl("sync", "--force")
     assert entries("claude-code") == {"a": {"url": "https://h", "type": "http"}}
+
+
+def test_a_second_client_does_not_replace_a_server_of_the_same_name(mcpctl):
+    write(user_file("cursor"), {"mcpServers": {"a": {"command": "one", "env": {"V": "${env:V}"}}}})
+    write(user_file("codex"), '[mcp_servers.a]\ncommand = "one"\nenv_vars = ["V"]\n')
+    write(user_file("gemini"), {"mcpServers": {"a": {"command": "other"}}})
+    for client in ("cursor", "codex"):
+        mcpctl("import", "--client", client)
+    assert mcpctl("import", "--client", "gemini", "--json", code=4).outcomes == {
+        "a": ("refused", "collision")
+    }
+    mcpctl("import", "--client", "gemini", "--force")
+    assert servers_in(mcpctl.user_file) == {"a": {"command": "other"}}
+
+
+def test_secrets_can_be_moved_by_a_second_import(mcpctl):
+    write(
+        user_file("cursor"),
+        {"mcpServers": {"a": {"command": "x", "args": ["--token", "literal", "literal"]}}},
+    )
+    assert "--store-secrets" in mcpctl("import", "--client", "cursor").err
+    mcpctl("import", "--client", "cursor", "--store-secrets")
+    assert servers_in(mcpctl.user_file)["a"]["args"] == ["--token", "${secret:a.TOKEN}", "literal"]
+
+
+def test_an_entry_marked_disabled_comes_in_disabled_and_stays(mcpctl):
+    write(user_file("cursor"), {"mcpServers": {"a": {"command": "x", "disabled": True}}})
+    mcpctl("import", "--client", "cursor")
+    assert mcpctl("get", "a", "--json").json["enabled"] is False
+    assert mcpctl("sync", "--json").outcomes == {"a": ("unchanged", None)}
+    mcpctl("enable", "a", "--scope", "user")
+    mcpctl("sync")
+    assert entries("cursor") == {"a": {"command": "x", "type": "stdio"}}

@@ -302,9 +302,28 @@ def test_export_shows_no_secret_unless_asked(mcpctl):
 def test_a_folder_that_becomes_a_repository_later(repository):
     mcpctl = repository
     shutil.rmtree(mcpctl.project / ".git")
-    for _ in range(2):
-        mcpctl("add", "one", "--", "x")
-        mcpctl("add", "two", "--", "x")
+    for name in ("one", "two"):
+        mcpctl("add", name, "--", "x")
         mcpctl("sync", "--client", "cursor")
-        mcpctl.git("init", "-q")
+    mcpctl.git("init", "-q")
+    mcpctl("sync")
     assert mcpctl.git("status", "--porcelain") == ""
+    mcpctl.git("add", "-f", mcpctl.local_file)
+    assert "git tracks this personal file" in mcpctl("validate").err
+
+
+def test_no_secret_is_copied_into_a_dotfiles_repository(repository):
+    mcpctl = repository
+    for link in (user_file("cursor"), mcpctl.user_file):
+        link.parent.mkdir(parents=True)
+        link.symlink_to(write(mcpctl.project / link.name, ""))
+    mcpctl.git("add", "-A")
+    assert "git tracks" in mcpctl("add", "a", "--scope", "user", "-e", "TOKEN=literal", "--", "x").err
+    mcpctl("sync")
+    assert entries("cursor")["a"]["args"][0] == "run" and "TOKEN" not in user_file("cursor").read_text()
+
+
+def test_check_names_what_it_cannot_judge(mcpctl):
+    write(mcpctl.project / ".mcp.json", {"mcpServers": {"leftover": {"command": "x"}}})
+    messages = mcpctl("sync", "--check", "--config", "typo.toml").err
+    assert "not declared: leftover" in messages and "typo.toml does not exist" in messages

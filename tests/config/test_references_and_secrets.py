@@ -149,3 +149,11 @@ def test_any_text_is_parsed_or_refused_and_masking_agrees_with_detection(text):
     config = {"args": [text]}
     masking.shown(config, references.Values({"A": "a"}, Path()))
     assert (masking.shown(config, None) != config) == bool(masking.literal_secrets(config))
+
+
+def test_a_secret_in_a_comment_stays_out_of_the_project_too(mcpctl):
+    snippet = f'[mcp_servers.a]\ncommand = "x"  # token: see the wiki\n# env.OLD = "{VENDOR}"\n'
+    assert "in a comment" in mcpctl("add-toml", "-", "--scope", "project", stdin=snippet, code=4).err
+    mcpctl("add-toml", "-", "--scope", "project", stdin=snippet.replace(VENDOR, ""))
+    write(mcpctl.project_file, snippet)
+    assert "a comment holds a secret" in mcpctl("validate").err

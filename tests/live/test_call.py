@@ -44,7 +44,8 @@ def test_the_audit_log_is_private_masked_and_can_be_off(mcpctl, plain):
     os.environ["T"] = "known-value"
     plain("a", flags="-e API_TOKEN=${T}")
     words = ["password=hunter2", "note=has known-value", "n=1"]
-    assert "known-value" not in mcpctl.spawn("call", "a", "echo", *words).out
+    masked = mcpctl.spawn("call", "a", "echo", *words)
+    assert "known-value" not in masked.out and "--show-secrets" in masked.err
     assert "known-value" in mcpctl.spawn("call", "a", "echo", *words, "--show-secrets").out
     for record in audit_of(mcpctl):
         assert record["arguments"] == {"password": "***", "note": "has ***", "n": 1}
@@ -64,3 +65,19 @@ def test_the_audit_log_is_bounded_and_shared(mcpctl, plain):
     lines = [line for log in mcpctl.state.glob("audit*.jsonl") for line in log.read_text().splitlines()]
     assert sorted(json.loads(line)["arguments"]["n"] for line in lines if line != "{}") == [0, 1, 2, 3]
     assert (mcpctl.state / "audit.1.jsonl").stat().st_size > 5 * 2**20
+
+
+def test_a_server_that_bends_the_protocol(mcpctl, plain):
+    def answering(result, code):
+        return mcpctl.spawn(
+            "call", "a", "echo", "--args", json.dumps({"result": {"json": json.dumps(result)}}), code=code
+        )
+
+    plain("a", "odd-tools")
+    assert answering({"content": [{"type": "text", "text": "cut \ud83d"}]}, 0).out == "cut \ufffd\n"
+    for result in (None, 1, {"content": [{"type": "video"}]}):
+        assert "not valid MCP" in answering(result, 1).err
+    [verdict] = mcpctl.spawn("check", "--json").json
+    assert (verdict["tool_count"], len(verdict["warnings"])) == (8, 4)
+    mcpctl.spawn("call", "a", "schemaless")
+    mcpctl.spawn("call", "a", "echo", "--args", '{"n": 1e999}', code=2)

@@ -7,6 +7,7 @@ import sys
 import mcp_types as types
 import pytest
 from mcp import Client
+from mcp.shared.exceptions import MCPError
 from support.gateway import both_eras, client_of, names_of, synchronous, text_of, until
 from support.machine import MCPCTL, finish, write
 from support.servers import sdk_command, wait_for
@@ -217,3 +218,21 @@ def test_an_entry_that_leads_back_to_itself_is_refused(mcpctl, plain, loop):
     mcpctl("add", "b", "--", "sh", "-c", f"MCPCTL_HOME={mcpctl.state} mcpctl run a")
     assert "leads back to itself" in mcpctl.spawn("run", "a", code=5).err
     assert "leads back to itself" in mcpctl.spawn("check", "a", code=1).err
+
+
+@synchronous
+async def test_meta_and_errors_pass_through_and_no_servers_secret_does(mcpctl, plain):
+    plain("a", flags="-e API_TOKEN=secret-of-a")
+    plain("b")
+    async with client_of("serve") as client:
+        await names_of(client)
+        assert not client.server_capabilities.resources.subscribe
+        with pytest.raises(MCPError) as raised:
+            await client.call_tool("a__echo", {"reject": 1}, meta={"mine": "kept"})
+        assert (raised.value.code, raised.value.message, raised.value.data["mine"]) == (
+            7,
+            "rejected ***",
+            "kept",
+        )
+        await text_of(client, "b__echo", note="secret-of-a")
+    assert "secret-of-a" not in (mcpctl.state / "audit.jsonl").read_text()

@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import sys
 import time
 from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, build_opener
@@ -178,3 +179,12 @@ def test_a_chosen_keyring_that_cannot_be_reached_is_an_error(mcpctl):
     write(mcpctl.user_file, '[mcpctl]\ncredentials_store = "keyring"\n')
     assert "cannot be reached" in mcpctl("secret", "set", "k", stdin="v", code=1).err
     assert not (mcpctl.state / "credentials.json").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the desktop's browser would open")
+def test_no_text_browser_starts_unasked(mcpctl, server):
+    del os.environ["BROWSER"]
+    write(mcpctl.base / "bin" / "lynx", f"#!/bin/sh\n: > {mcpctl.base}/started\n").chmod(0o755)
+    os.environ["PATH"] = str(mcpctl.base / "bin")
+    assert "--no-browser" in mcpctl.spawn("login", "a", "--timeout", "5", code=1).err
+    assert not (mcpctl.base / "started").exists()

@@ -31,6 +31,8 @@ def call(name, arguments):
     log("call", tool=name)
     if name == "die":
         os._exit(9)
+    if "result" in arguments:
+        return json.loads(arguments["result"]["json"])
     if name == "wait":
         while not os.path.exists(arguments["until"]):
             time.sleep(0.01)
@@ -48,6 +50,13 @@ def page(cursor):
         {"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": name != "erase"}}
         for name in TOOLS + [quirk[5:] for quirk in QUIRKS if quirk.startswith("tool=")]
     ]
+    if "odd-tools" in QUIRKS:
+        tools += [
+            {"name": "schemaless"},
+            {"name": "empty", "inputSchema": {}},
+            {"name": "bad", "description": 1},
+            None,
+        ]
     more = cursor + 4 < len(tools) or "endless-pages" in QUIRKS
     return {"tools": tools[cursor : cursor + 4]} | ({"nextCursor": str(cursor + 4)} if more else {})
 
@@ -63,6 +72,11 @@ def answer(request):
         )
     elif method == "tools/list":
         send(id=request["id"], result=page(int(params.get("cursor") or 0)))
+    elif method == "tools/call" and "reject" in params.get("arguments", {}):
+        send(
+            id=request["id"],
+            error={"code": 7, "message": f"rejected {os.environ['API_TOKEN']}", "data": params["_meta"]},
+        )
     elif method == "tools/call":
         send(id=request["id"], result=call(params["name"], params.get("arguments", {})))
     elif method == "notifications/cancelled":

@@ -25,7 +25,8 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
-    return entry.connection() | entry.oauth("auth", **_OAUTH)
+    # `disabled` is in no documentation, so it is read for what its author meant, and never written.
+    return entry.connection() | entry.oauth("auth", **_OAUTH) | {"enabled": entry.enabled_unless("disabled")}
 
 
 CLIENT = Client(

@@ -26,7 +26,9 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
-    return entry.connection("serverUrl", "url")
+    # These two are in no documentation, so they are read for what their author meant, and never written.
+    switches = {"enabled": entry.enabled_unless("disabled"), "disabled_tools": entry.take("disabledTools")}
+    return entry.connection("serverUrl", "url") | switches
 
 
 CLIENT = Client(
