@@ -7,7 +7,7 @@ from functools import partial
 
 from harness import CLIENTS, MCPCTL, Case, measure, print_table, servers, throwaway_home, write
 
-RUNS = 3
+RUNS = 5
 MAKE_STATE = """
 import json, sys
 history = [{"display": f"prompt number {n} " * 5, "pastedContents": {}, "tokens": n} for n in range(100)]
@@ -25,25 +25,22 @@ print(json.dumps([sorted(timed(**style) for _ in range(5))[2] for style in ({}, 
 """
 
 
-def cases_for(count):
-    with throwaway_home() as home:
-        snippet = write(home.parent / "snippet.toml", servers(count))
-        add = [MCPCTL, "add", "new", "--scope", "user", "--", "npx"]
-        cases = [
-            Case(
-                "`add-toml`",
-                [MCPCTL, "add-toml", snippet, "--scope", "user"],
-                partial(subprocess.run, ["rm", "-rf", home]),
-            ),
-            Case("`list --json`", [MCPCTL, "list", "--json"]),
-            Case("`add`", add),
-            Case("`sync` to 12 clients, all new", [MCPCTL, "sync", "--client", CLIENTS]),
-            Case("`sync` to 12 clients, nothing to do", [MCPCTL, "sync", "--client", CLIENTS]),
-        ]
-        measure(cases, RUNS)
-        return cases
+def cases_for(count, base):
+    home, snippet = base / str(count), write(base / f"{count}.toml", servers(count))
+    mcpctl = ["env", f"HOME={home}", MCPCTL]
+    start_anew = partial(subprocess.run, ["rm", "-rf", home])
+    return [
+        Case("`add-toml`", [*mcpctl, "add-toml", snippet, "--scope", "user"], start_anew),
+        Case("`list --json`", [*mcpctl, "list", "--json"]),
+        Case("`add`", [*mcpctl, "add", "new", "--scope", "user", "--", "npx"]),
+        Case("`sync` to 12 clients, all new", [*mcpctl, "sync", "--client", CLIENTS]),
+        Case("`sync` to 12 clients, nothing to do", [*mcpctl, "sync", "--client", CLIENTS]),
+    ]
 
 
+with throwaway_home() as home:
+    pairs = list(zip(cases_for(500, home), cases_for(5000, home), strict=True))
+    measure([case for pair in pairs for case in pair], RUNS)
 rows = [
     [
         few.label,
@@ -52,7 +49,7 @@ rows = [
         f"{many.milliseconds / few.milliseconds:.1f}",
         f"{many.megabytes:.0f}",
     ]
-    for few, many in zip(cases_for(500), cases_for(5000), strict=True)
+    for few, many in pairs
 ]
 print_table(["command", "500 servers, ms", "5,000 servers, ms", "ratio", "peak MB"], rows)
 

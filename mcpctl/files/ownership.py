@@ -51,6 +51,8 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
 
     if current is MISSING:
         return write(wanted.value, keys)
+    if record == Record(claim.owner, wanted.source, keys) and same(current, wanted.value):
+        return Outcome("unchanged")
     if record and record.owner != claim.owner and not claim.force:
         return Outcome("refused", "owner-mismatch")
     if not isinstance(current, dict):
