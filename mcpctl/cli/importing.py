@@ -9,13 +9,10 @@ from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.reporting import Reporter
 from mcpctl.clients.adapters import client_named
-from mcpctl.clients.detection import detect, parse_snippet
 from mcpctl.clients.importing import (
-    Batch,
     client_batches,
-    convert,
+    file_batch,
     import_batches,
-    is_from_a_repository,
     revisit_secrets,
 )
 from mcpctl.config.adding import AddOptions
@@ -23,8 +20,7 @@ from mcpctl.config.masking import literal_secrets
 from mcpctl.config.places import Scope, absolute
 from mcpctl.config.secret_moves import SecretMover
 from mcpctl.config.vault import Vault
-from mcpctl.config.workspace import Workspace
-from mcpctl.errors import BadUsage, Refused
+from mcpctl.errors import BadUsage
 from mcpctl.files.documents import JSON
 
 
@@ -63,7 +59,10 @@ def import_servers(
     workspace = open_workspace(ctx)
     workspace.require_readable()
     if file is not None:
-        batches = [_file_batch(workspace, file, client, scope or Scope.local, force)]
+        path = None if file == "-" else absolute(file, workspace.places.start)
+        format_of = client_named(client) if client else None
+        text, label = read_argument(file, workspace, JSON)
+        batches = [file_batch(workspace, text, label, path, format_of, scope or Scope.local, force=force)]
     elif client is not None:
         batches = client_batches(workspace, client_named(client), scope, force=force)
         for batch in batches if store_secrets else []:
@@ -95,17 +94,3 @@ def import_servers(
     if not report.changes:
         output.note("There are no servers to import.")
     reporter.finish(report)
-
-
-def _file_batch(workspace: Workspace, file: str, client_id: str | None, scope: Scope, force: bool) -> Batch:
-    text, label = read_argument(file, workspace, JSON)
-    data, is_toml = parse_snippet(text, label)
-    client, table = detect(data, label, is_toml=is_toml)
-    is_foreign = file != "-" and is_from_a_repository(absolute(file, workspace.places.start), workspace)
-    if is_foreign and scope is Scope.user and not force:
-        raise Refused(
-            f"{file} is a repository's file, and the user scope runs without approval",
-            "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
-        )
-    batch = Batch(scope, approve=not is_foreign or scope is Scope.user)
-    return convert(workspace, batch, client_named(client_id) if client_id else client, data, table)

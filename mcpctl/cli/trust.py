@@ -56,6 +56,7 @@ def trust(
         )
         if review["approved"]:
             approvals.approve((layer.scope, entry.name, layer.raw) for layer in entry.layers)
+            workspace.places.hide_local_file()
         elif yes:
             command = f"mcpctl trust {shlex.quote(entry.name)} --yes"
             output.warning(f"left out '{entry.name}', as {review['risks'][0]}. To approve it: {command}")

@@ -7,18 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.forms import IDENTITY_KEYS
+from mcpctl.clients.forms import ADDRESS_KEYS
 from mcpctl.clients.launcher import is_launcher
 from mcpctl.clients.wishes import Declarations, Wishes
 from mcpctl.errors import McpctlError
 from mcpctl.files import documents
 from mcpctl.files.values import Table, overlay, same, table_at
 
+GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
 _HARMLESS_KEYS = ("startup_timeout_sec", "tool_timeout_sec", "timeout", "required")
 
 
 def is_harmful(client: Client, lower: object, upper: object) -> bool:
-    if not (isinstance(lower, dict) and isinstance(upper, dict) and IDENTITY_KEYS & upper.keys()):
+    if not (isinstance(lower, dict) and isinstance(upper, dict) and ADDRESS_KEYS & upper.keys()):
         return False  # An entry without a command or URL is meant to be merged.
     if is_launcher(client, lower) and is_launcher(client, upper):
         return lower.get("enabled") is False and "enabled" not in upper
@@ -47,7 +48,7 @@ def give_way(declarations: Declarations, client: Client, user: Wishes, above: li
         if not any(is_harmful(client, launcher.form.entry, upper) for upper in uppers):
             user.entries[name] = launcher
             continue
-        other = f"{name}-user"
+        other = name + GIVEN_WAY
         while other in user.entries or any(other in table for table in above):
-            other += "-user"
+            other += GIVEN_WAY
         user.entries[other] = wish

@@ -16,7 +16,7 @@ def export(
     workspace: Workspace, client: Client, scope: Scope | None, *, show_secrets: bool
 ) -> tuple[Table, Report]:
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
-    workspace.require_readable(scope or Scope.local)
+    workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
     declarations, trust = Declarations(workspace, [], check_trust=False), Trust(workspace.places)
     servers, report = {}, Report()
     for entry in workspace.entries(scope):

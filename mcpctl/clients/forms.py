@@ -17,9 +17,9 @@ from mcpctl.config.spellings import meaning
 from mcpctl.files.values import Table, same
 
 # In every client's vocabulary: the keys that say what is reached, and those that belong to that.
-IDENTITY_KEYS = frozenset({"command", "url", "httpUrl", "serverUrl", "transport"})
-CONNECTION_KEYS = IDENTITY_KEYS | {*STDIO_KEYS, *REMOTE_KEYS, "type", "headers", "environment", "auth"}
-CONNECTION_KEYS |= {"envFile", "headersHelper", "http_headers_helper", "oauth_resource"}
+ADDRESS_KEYS = frozenset({"command", "url", "httpUrl", "serverUrl", "transport"})
+CLIENT_CONNECTION_KEYS = ADDRESS_KEYS | {*STDIO_KEYS, *REMOTE_KEYS, "type", "headers", "environment", "auth"}
+CLIENT_CONNECTION_KEYS |= {"envFile", "headersHelper", "http_headers_helper", "oauth_resource"}
 
 # Losing one of these changes neither what runs nor which tools show.
 _HINTS = frozenset({"description", "startup_timeout_sec", "tool_timeout_sec", "required", "tool_name_prefix"})
@@ -140,7 +140,7 @@ def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Readin
 def connects_alike(one: Table, other: Table) -> bool:
     """For two valid entries."""
     first, second = _comparable(one), _comparable(other)
-    return all(same(first.get(key), second.get(key)) for key in CONNECTION_KEYS)
+    return all(same(first.get(key), second.get(key)) for key in CLIENT_CONNECTION_KEYS)
 
 
 def _comparable(config: Table) -> Table:

@@ -9,19 +9,21 @@ from pathlib import Path
 from mcpctl.clients import forms
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.adapters import all_clients
+from mcpctl.clients.clashes import GIVEN_WAY
+from mcpctl.clients.detection import detect, parse_snippet
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.clients.launcher import is_launcher
 from mcpctl.clients.slots import Slot, project_slot, slots_of
-from mcpctl.config.adding import AddOptions, Declaration, add_servers, held_back, why_invalid
-from mcpctl.config.changes import Change, Report
+from mcpctl.config.adding import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.config.changes import Change, Report, held_back
 from mcpctl.config.masking import literal_secrets
-from mcpctl.config.places import Scope
+from mcpctl.config.places import OVERLAY_NAMES, Scope
 from mcpctl.config.references import references_of
 from mcpctl.config.spellings import meaning
 from mcpctl.config.trust import Trust
 from mcpctl.config.vault import Vault
 from mcpctl.config.workspace import Workspace
-from mcpctl.errors import NotFound
+from mcpctl.errors import NotFound, Refused
 from mcpctl.files import git, ownership
 from mcpctl.files.draft import Draft
 from mcpctl.files.ledger import Record, fingerprint
@@ -122,11 +124,19 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
     """What sync wrote is declared already, perhaps with more than the client could take."""
     for their_name in list(draft.table(table)):
         path = (*table, their_name)
-        if path in draft.ledger.records and not ownership.was_edited(draft, path):
-            names = (their_name, forms.usable_name(their_name), their_name.removesuffix("-user"))
-            if entry := next(filter(None, map(workspace.find, names)), None):
-                batch.report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
-                draft.delete(path)
+        record = draft.ledger.records.get(path)
+        names = (their_name, forms.usable_name(their_name), their_name.replace(GIVEN_WAY, ""))
+        entry = next(filter(None, map(workspace.find, names)), None)
+        if record and batch.scope is Scope.project and record.source == OVERLAY_NAMES[Scope.local]:
+            change = Change(their_name, Scope.local, workspace.places.file(Scope.local), "unchanged")
+            if ownership.was_edited(draft, path):
+                detail = "it is personal, and would go to the team. Make that edit in the local file"
+                change = replace(change, action="skipped", reason="personal", detail=detail)
+            batch.report.changes.append(change)
+            draft.delete(path)
+        elif record and entry and not ownership.was_edited(draft, path):
+            batch.report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
+            draft.delete(path)
 
 
 def revisit_secrets(workspace: Workspace, batch: Batch) -> None:
@@ -193,8 +203,30 @@ def _take_over(slot: Slot, batch: Batch, options: AddOptions, draft: Draft) -> N
             draft.ledger.records[path] = Record(options.claim.owner, slot.source, keys)
 
 
-def is_from_a_repository(path: Path, workspace: Workspace) -> bool:
+def file_batch(
+    workspace: Workspace,
+    text: str,
+    label: str,
+    path: Path | None,
+    client: Client | None,
+    scope: Scope,
+    *,
+    force: bool,
+) -> Batch:
+    """`path` is None for stdin, and `client` for a format that is to be detected."""
+    data, is_toml = parse_snippet(text, label)
+    detected, table = detect(data, label, is_toml=is_toml)
+    is_foreign = path is not None and _is_from_a_repository(path, workspace)
+    if is_foreign and scope is Scope.user and not force:
+        raise Refused(
+            f"{label} is a repository's file, and the user scope runs without approval",
+            "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
+        )
+    batch = Batch(scope, approve=not is_foreign or scope is Scope.user)
+    return convert(workspace, batch, client or detected, data, table)
 
-    root = workspace.places.root
-    project_files = {root / name for client in all_clients() for name in client.project_files}
-    return (real(path) in project_files and not workspace.places.root_is_home) or git.is_tracked(real(path))
+
+def _is_from_a_repository(path: Path, workspace: Workspace) -> bool:
+    names = [name for client in all_clients() for name in (*client.project_files, client.local_file) if name]
+    is_project_file = real(path) in {real(workspace.places.root / name) for name in names}
+    return (is_project_file and not workspace.places.root_is_home) or git.is_tracked(real(path))

@@ -1,5 +1,6 @@
 """Brings one slot of a client's file in line with the wishes, touching only what mcpctl owns."""
 
+import os
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from mcpctl.config.changes import Change, explain_ownership
 from mcpctl.config.places import Scope
 from mcpctl.files import ownership
 from mcpctl.files.draft import Draft
-from mcpctl.files.ledger import Ledger
+from mcpctl.files.ledger import Ledger, Record
 from mcpctl.files.ownership import Claim, Outcome, Wanted
 from mcpctl.files.values import MISSING, KeyPath, Table, nested, same
 
@@ -36,19 +37,18 @@ def reconcile(draft: Draft, job: Job) -> list[Change]:
     # An imported entry keeps the name that the client knows it by.
     known_as = {forms.usable_name(key): key for key in present if key not in job.wishes.entries}
     keys = {name: name if name in present else known_as.get(name, name) for name in job.wishes.entries}
-    changes = [_put(draft, job, (*table, keys[name]), name) for name in job.wishes.entries]
+    changes = [_put(draft, job, (*table, keys[name]), wish) for name, wish in job.wishes.entries.items()]
 
     wanted = set(keys.values())
     for path, record in list(draft.ledger.records.items()) if job.may_prune else ():
-        is_ours = (record.owner, record.source) == (job.claim.owner, slot.source)
+        is_ours = record.owner == job.claim.owner and slot.scope_of(record.source)
         if is_ours and path[:-1] == table and path[-1] not in wanted:
             changes += _prune(draft, job, path)
     if slot.client.switched_off_list and len(table) > 1:
         changes += _switch_off(draft, job, (*table[:-1], slot.client.switched_off_list))
-    # After a refusal a personal entry may still be there, so the file stays as hidden as it was.
-    is_settled = job.may_prune and not any(change.action == "refused" for change in changes)
-    if slot.scope is Scope.project and (job.wishes.is_personal or is_settled):
-        draft.hidden_from_git = job.wishes.is_personal
+    if slot.scope is Scope.project:
+        sources = {record.source for record in draft.ledger.records.values()}
+        draft.hidden_from_git = job.wishes.is_personal or slot.personal_source in sources
     return changes
 
 
@@ -69,48 +69,48 @@ def _found_in(job: Job, wish: Wish, current: Table) -> Table | None:
     return reading.carried if reading and (reading.works or not job.claim.force) else None
 
 
-def _put(draft: Draft, job: Job, path: KeyPath, key: str) -> Change:
-    wish, record = job.wishes.entries[key], draft.ledger.records.get(path)
-    entry = wish.declared.entry
+def _put(draft: Draft, job: Job, path: KeyPath, wish: Wish) -> Change:
+    slot, entry, record = job.slot, wish.declared.entry, draft.ledger.records.get(path)
     wanted = Wanted(
         wish.form.entry,
-        forms.IDENTITY_KEYS,
-        forms.CONNECTION_KEYS,
+        forms.ADDRESS_KEYS,
+        forms.CLIENT_CONNECTION_KEYS,
         found_in=partial(_found_in, job, wish),
-        source=job.slot.source,
+        source=slot.personal_source if wish.declared.audience == "personal" else slot.source,
         take_over_equal=True,
     )
-    objection = _objection(job, wish, path[-1])
+    other_source = _other_source(job, record)
+    objection = _objection(job, wish, path[-1], other_source)
     if objection and _would_write(draft, path, wanted, job.claim):
         return replace(_change(job, entry.name, Outcome("refused")), scope=entry.scope, **objection)
-    outcome = ownership.put(draft, path, wanted, job.claim)
+    outcome = Outcome("unchanged") if other_source else ownership.put(draft, path, wanted, job.claim)
     change = _change(job, entry.name, outcome, record.owner if record else None)
-    client, current = job.slot.client, draft.get(path)
+    current = draft.get(path)
     in_other_words = outcome.action == "unchanged" and current != wish.form.entry
-    if in_other_words and not forms.works(client, current):
-        hint = "To rewrite it: mcpctl sync --force"
-        change = replace(
-            change,
-            action="skipped",
-            reason="unusable",
-            detail="it cannot run as it is written there",
-            hint=hint,
-        )
-    launches = wish.form.launcher_reason and (not in_other_words or is_launcher(client, current))
-    return replace(
-        change,
-        scope=entry.scope,
-        key=path[-1],
-        launcher=wish.form.launcher_reason if launches else None,
-        lost=wish.form.lost_hints,
-    )
+    if in_other_words and not forms.works(slot.client, current):
+        detail, hint = "it cannot run as it is written there", "To rewrite it: mcpctl sync --force"
+        change = replace(change, action="skipped", reason="unusable", detail=detail, hint=hint)
+    launches = wish.form.launcher_reason and (not in_other_words or is_launcher(slot.client, current))
+    launcher = wish.form.launcher_reason if launches else None
+    return replace(change, scope=entry.scope, key=path[-1], launcher=launcher, lost=wish.form.lost_hints)
 
 
-def _objection(job: Job, wish: Wish, key: str) -> Table | None:
+def _other_source(job: Job, record: Record | None) -> str | None:
+    """The file that this entry was synced from, if that is another one and still there."""
+    if record is None or record.owner != job.claim.owner or job.claim.adopt or job.claim.force:
+        return None
+    is_other = job.slot.scope_of(record.source) is None and os.path.exists(record.source or "")
+    return record.source if is_other else None
+
+
+def _objection(job: Job, wish: Wish, their_name: str, other_source: str | None) -> Table | None:
     if not wish.declared.is_trusted:
         hint = f"Review it with: mcpctl trust {shlex.quote(wish.declared.entry.name)}"
         return {"reason": "untrusted", "detail": "is not approved", "hint": hint}
-    if is_harmful(job.slot.client, job.below.get(key), wish.form.entry):
+    if other_source:
+        hint = "Rename one of the two, or take it over with --adopt."
+        return {"reason": "other-source", "detail": f"was synced from {other_source}", "hint": hint}
+    if is_harmful(job.slot.client, job.below.get(their_name), wish.form.entry):
         return {
             "reason": "clash",
             "detail": "would be merged with the entry of that name in the client's user file",
@@ -134,8 +134,12 @@ def _prune(draft: Draft, job: Job, path: KeyPath) -> list[Change]:
     if ownership.was_edited(draft, path) and not job.claim.force:
         change = _change(job, path[-1], Outcome("refused", "modified"))
         return [replace(change, hint="It is no longer declared. To remove it with that edit, add --force.")]
-    outcome = ownership.remove(draft, path, job.claim)
-    return [_change(job, path[-1], outcome)] if outcome.action == "removed" else []
+    record, current = draft.ledger.records[path], draft.get(path)
+    if ownership.remove(draft, path, job.claim).action != "removed":
+        return []
+    added_later = list(ownership.added_keys(current, record.keys))
+    scope = job.slot.scope_of(record.source) or job.slot.scope
+    return [replace(_change(job, path[-1], Outcome("removed")), scope=scope, lost=added_later)]
 
 
 def _switch_off(draft: Draft, job: Job, path: KeyPath) -> list[Change]:

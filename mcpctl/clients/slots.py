@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.forms import ADDRESS_KEYS
 from mcpctl.config.places import OVERLAY_NAMES, Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.files import git
@@ -20,14 +21,24 @@ class Slot:
     table: KeyPath
     source: str  # Recorded with each entry. Only entries of the same source are ever pruned.
 
+    @property
+    def personal_source(self) -> str:
+        """A project file holds personal entries too, which must stay known as such."""
+        return OVERLAY_NAMES[Scope.local] if self.scope is Scope.project else self.source
+
+    def scope_of(self, source: str | None) -> Scope | None:
+        """None for a source that is not in use now."""
+        return (
+            self.scope if source == self.source else Scope.local if source == self.personal_source else None
+        )
+
     def table_in(self, data: Table) -> KeyPath:
         is_bare = self.client.may_omit_table and self.table[0] not in data and is_server_map(data)
         return () if is_bare else self.table
 
 
 def is_server_map(data: Table) -> bool:
-    keys = {"command", "url", "httpUrl", "serverUrl"}
-    return any(isinstance(entry, dict) and keys & entry.keys() for entry in data.values())
+    return any(isinstance(entry, dict) and ADDRESS_KEYS & entry.keys() for entry in data.values())
 
 
 def first_existing(paths: list[Path]) -> Path:

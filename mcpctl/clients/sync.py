@@ -86,11 +86,18 @@ class Sync:
             team = workspace.settings.clients
             has_file = Scope.project in slots and os.path.lexists(slots[Scope.project].target.path)
             in_project = is_mine or has_file if team is None else client.id in team
-        in_use = {Scope.user: is_mine and Scope.user in self._scopes, Scope.project: in_project}
-        used = {scope: slot for scope, slot in slots.items() if in_use.get(scope, in_project and is_mine)}
-        used = {scope: slot for scope, slot in used.items() if self._claim_slot(slot)}
+        has_local = (
+            in_project and Scope.local in slots and (is_mine or slots[Scope.local].target.path.exists())
+        )
+        in_use = {
+            Scope.user: is_mine and Scope.user in self._scopes,
+            Scope.project: in_project,
+            Scope.local: has_local,
+        }
+        used = {scope: slot for scope, slot in slots.items() if in_use[scope] and self._claim_slot(slot)}
         self.slots += used.values()
-        wishes = ClientWishes(self._declarations, client, used, personal=in_project and is_mine)
+        personal = has_local or (in_project and Scope.local not in slots)
+        wishes = ClientWishes(self._declarations, client, used, personal=personal)
         self.report.changes += wishes.skips if in_project and is_mine else []
 
         invalid_in_user = {scope is Scope.user for scope, _ in self._declarations.invalid}
@@ -176,7 +183,10 @@ def _plan(jobs: list[Job], *, dry_run: bool) -> Plan[list[Change]]:
 def _remarks(plan: Plan[list[Change]]) -> Iterator[str]:
     """Said when an entry is written, and not on each run after it."""
     for change in plan.result:
-        if change.is_write and change.lost:
+        if change.action == "removed" and change.lost:
+            keys = ", ".join(change.lost)
+            yield f"{change.client}: '{change.name}' goes with keys that were added there ({keys})."
+        elif change.is_write and change.lost:
             yield f"{change.client} cannot take from '{change.name}': {', '.join(change.lost)}"
         if change.action == "added" and change.key not in (None, change.name):
             yield (

@@ -141,7 +141,7 @@ class ClientWishes:
         self._declarations, self._client, self._slots = declarations, client, slots
         self.by_scope = {scope: Wishes() for scope in slots}
         self.skips: list[Change] = []
-        self._tracked: dict[Scope, bool] = {}
+        self._hideable: dict[Scope, bool] = {}
         for declared in declarations.user.values() if Scope.user in slots else ():
             self._place(Scope.user, declared)
         for declared in declarations.shared.values():
@@ -161,9 +161,14 @@ class ClientWishes:
             wishes.may_stay |= {name: declared} if declared.is_for(self._client) else {}
             return
         # A user file can be a link into a dotfiles repository.
-        copy_secrets = scope is Scope.user and declared.has_literal_secret and self._is_untracked(scope)
+        if scope is Scope.user and declared.has_literal_secret and not self._can_hide(scope):
+            declared = replace(
+                declared, forced=declared.forced or "a literal secret, and a file that git tracks"
+            )
         try:
-            wishes.entries[name] = self._declarations.wish(self._client, declared, copy_secrets=copy_secrets)
+            wishes.entries[name] = self._declarations.wish(
+                self._client, declared, copy_secrets=scope is Scope.user
+            )
         except Inexpressible:
             self._skip(declared, "unsupported", "it would expand the '$' in the launcher's name or path")
 
@@ -178,11 +183,11 @@ class ClientWishes:
             )
         if not self._shows(declared):
             self._switch_off(declared, has_shared=shared is not None, in_user_file=in_user_file)
-        elif Scope.local in self._slots and self._is_untracked(Scope.local):
+        elif Scope.local in self._slots and self._can_hide(Scope.local):
             self._place(Scope.local, declared)
         elif Scope.project not in self._slots:
             self._skip_homeless(declared)
-        elif self._is_untracked(Scope.project):
+        elif self._can_hide(Scope.project):
             self._place(Scope.project, declared)
             self.by_scope[Scope.project].is_personal = True
         else:
@@ -197,17 +202,17 @@ class ClientWishes:
         elif in_user_file:
             hint = f"To switch it off everywhere: mcpctl disable {name} --scope user"
             self._skip(declared, "cannot-disable", "a user's server cannot be off in one project there", hint)
-        elif self._is_untracked(Scope.project):
+        elif self._can_hide(Scope.project):
             del self.by_scope[Scope.project].entries[name]
             self.by_scope[Scope.project].is_personal = True
         else:
             self._skip_tracked(declared)
 
-    def _is_untracked(self, scope: Scope) -> bool:
-        if scope not in self._tracked:
+    def _can_hide(self, scope: Scope) -> bool:
+        if scope not in self._hideable:
             target = self._slots[scope].target
-            self._tracked[scope] = any(map(git.is_tracked, {target.path, target.real_path}))
-        return not self._tracked[scope]
+            self._hideable[scope] = all(map(git.can_hide, {target.path, target.real_path}))
+        return self._hideable[scope]
 
     def _skip_tracked(self, declared: Declared) -> None:
         shared = self.by_scope[Scope.project].entries.get(declared.entry.name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from mcpctl.config.changes import Change, Report, explain_ownership
+from mcpctl.config.changes import Change, Report, explain_ownership, held_back
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.masking import literal_secrets
 from mcpctl.config.model import NEW_NAME, REMOTE_KEYS, SERVERS, STDIO_KEYS
@@ -101,12 +101,6 @@ def _warnings(workspace: Workspace, scope: Scope, written: list[Declaration]) ->
         and git.is_tracked(path)
     ):
         yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
-
-
-def held_back(change: Change) -> Change:
-    if not change.is_write:
-        return change
-    return replace(change, action="skipped", reason="held-back", detail="nothing was written")
 
 
 def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOptions) -> Change:

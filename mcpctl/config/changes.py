@@ -1,7 +1,7 @@
 """What a writing command reports."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ class Change:
     client: str | None = None
     key: str | None = None  # The entry's name in the client's file.
     launcher: str | None = None  # Why the client gets the launcher.
-    lost: Sequence[str] = ()  # Hints that the client cannot take.
+    lost: Sequence[str] = ()  # Hints that the client cannot take, or others' keys that went with the entry.
 
     @property
     def is_write(self) -> bool:
@@ -57,3 +57,9 @@ def explain_ownership(reason: str | None, owner: str | None) -> tuple[str | None
         "owner-mismatch": (f"belongs to the owner '{owner}'", f"Add --owner {owner}, or --force."),
         "modified": ("was edited since mcpctl wrote it", "To overwrite the edit, add --force."),
     }.get(reason or "", (None, None))
+
+
+def held_back(change: Change) -> Change:
+    if not change.is_write:
+        return change
+    return replace(change, action="skipped", reason="held-back", detail="nothing was written")

@@ -8,6 +8,7 @@ from typing import Any
 from mcpctl.config.model import Server, connection_problems, validated
 from mcpctl.config.places import Scope
 from mcpctl.config.references import texts_of
+from mcpctl.config.secret_shapes import secret_spans
 from mcpctl.config.spellings import main_spelling
 from mcpctl.files.values import Table, overlay
 
@@ -22,6 +23,9 @@ def check_config(config: Table) -> tuple[Server | None, list[str]]:
     server, problems = validated(Server, config)
     if server:
         problems = list(connection_problems(server))
+        names = [*server.env_vars, *server.env_http_headers.values(), server.bearer_token_env_var or ""]
+        if any(map(secret_spans, names)):
+            problems.append("has a token where the name of a variable belongs")
         if "\\x00" in repr(config):
             problems += [
                 f"{text.field} holds a NUL character" for text in texts_of(config) if "\0" in text.value

@@ -135,6 +135,8 @@ def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -
         except BadReference:
             return text.value
 
+    if isinstance(args := config.get("args"), list) and not show_secrets:  # Invalid, and still a secret.
+        config = config | {"args": [str(item) if type(item) is int else item for item in args]}
     result = dict(map_texts(config, show))
     for key, value in config.items():  # A number is no text, and can still be a password.
         if not show_secrets and type(value) is int and secret_spans(str(value), key):

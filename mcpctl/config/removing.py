@@ -3,8 +3,7 @@
 import shlex
 from dataclasses import replace
 
-from mcpctl.config.adding import held_back
-from mcpctl.config.changes import Change, Report, explain_ownership
+from mcpctl.config.changes import Change, Report, explain_ownership, held_back
 from mcpctl.config.model import SERVERS
 from mcpctl.config.places import Scope
 from mcpctl.config.trust import Trust

@@ -22,10 +22,10 @@ _HARMLESS_LAST_WORD = re.compile(
 _HARMLESS_FIRST_WORD = re.compile("max|min|num|no|use|enable|disable|skip|allow|require|public|sort")
 _NOT_A_SECRET = re.compile(
     r"(?i)|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|auto|"
-    r"(?:bearer )?(?:\$\w+|%\w+%|\$\{[\w.:]+\}|\{(?:env|file):[^}]+\})|op://.*"
+    r"(?:bearer )?(?:(?-i:\$[A-Z_][A-Z0-9_]*)|%\w+%|\$\{[\w.:]+\}|\{(?:env|file):[^}]+\})|op://.*"
 )
 _PATH = re.compile(rf"(?:~|\.\.?|[A-Za-z]:|{HOLE})[/\\].*|/[\w.@ /-]*")
-_BASE64_RUN = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z0-9/]{20,}")
+_RANDOM_LOOKING = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?:[A-Za-z0-9/]{20,}|/[\w-]{12,})")
 _NEEDS_A_LOOK = re.compile(r"[=:\s]|[\w-]{16}")
 
 _VENDOR = re.compile(
@@ -35,7 +35,7 @@ _VENDOR = re.compile(
     r"(?:pypi|tvly|pplx|ctx7sk)-[\w-]{24,}|sntry[su]_\S{20,}|figd_[\w-]{20,}|"
     r"(?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?s:.*)"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s]{1,500})@")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:((?!\d*[/?#]|\ufffc/)[^\s]{1,500}?)@(?![^/\s]{0,200}@)")
 _URL_TOKEN = re.compile(r"://([\w-]{24,})@")
 _BEARER = re.compile(r"\bBearer ([\w.~+/=-]{8,})")
 _NAMED = re.compile(
@@ -43,6 +43,7 @@ _NAMED = re.compile(
     r"""(?P<sign>["']?[ \t]*=[ \t]*|["']:[ \t]*|:[ \t]+|:(?!//)|[ \t]+)"""
 )
 _VALUE = re.compile(r""""((?:[^"\\\n]|\\.)*)|'([^'\n]*)|((?:(?i:bearer|basic|token) +)?[^\s"'&;,]+)""")
+_QUOTED_PAIR = re.compile(r"""(?<![\w-])([\w-]{1,80})["']? ?= ?["']([^"']{1,500})""")
 _AROUND_REFERENCES = re.compile(rf"^[\w-]+ |[\w-]+=|[\s:;,/{HOLE}]")
 
 
@@ -57,7 +58,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _could_be_secret(name: str, value: str) -> bool:
-    if _NOT_A_SECRET.fullmatch(value) or (_PATH.fullmatch(value) and not _BASE64_RUN.fullmatch(value)):
+    if _NOT_A_SECRET.fullmatch(value) or (_PATH.fullmatch(value) and not _RANDOM_LOOKING.fullmatch(value)):
         return False
     is_count = value.isdigit() and len(value) < 10
     return not is_count or bool(_PASSWORD_WORD.search(name))
@@ -105,5 +106,15 @@ def holds_literal(secret: str) -> bool:
 
 
 def has_secret_in_comment(toml: str) -> bool:
-    """By shape alone, since a comment is prose, in which "token: see the wiki" is no secret."""
-    return any(_VENDOR.search(line.partition("#")[2]) for line in toml.split("\n"))
+    """By shape, or as commented-out TOML. In prose, "token: see the wiki" is no secret."""
+    for comment in filter(None, (line.partition("#")[2] for line in toml.split("\n"))):
+        outline = re.sub(r"\$[{<][^\s\"']{0,200}", HOLE + "@", comment)
+        values = [match[1] for match in _URL_PASSWORD.finditer(outline)]
+        values += [
+            value
+            for name, value in _QUOTED_PAIR.findall(outline)
+            if secret_spans(value, name) == [(0, len(value))]
+        ]
+        if _VENDOR.search(comment) or any(map(holds_literal, values)):
+            return True
+    return False

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from mcpctl.config.adding import AddOptions, Declaration, add_servers, held_back, why_invalid
-from mcpctl.config.changes import Change, Report
+from mcpctl.config.adding import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.config.changes import Change, Report, held_back
+from mcpctl.config.entries import is_patch
 from mcpctl.config.model import SERVERS
 from mcpctl.config.places import Scope
 from mcpctl.config.spellings import RENAMED, as_written
@@ -61,7 +62,7 @@ def add_snippet(
     for declaration in declarations:
         name = declaration.name
         if problem := why_invalid(name, declaration.config, is_new=name not in existing):
-            reason = "incomplete" if problem.startswith("has neither") else "invalid"
+            reason = "incomplete" if is_patch(declaration.config) else "invalid"
             report.changes.append(Change(name, scope, path, "skipped", reason, problem))
         else:
             valid.append(declaration)

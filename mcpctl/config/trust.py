@@ -40,7 +40,7 @@ def needs_approval(scope: Scope, raw: Any) -> bool:
 class Trust:
     def __init__(self, places: Places) -> None:
         self._file = StateFile(places.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
-        self._places, self._root = places, str(places.root)
+        self._root = str(places.root)
 
     @cached_property
     def _approved(self) -> Table:
@@ -70,7 +70,6 @@ class Trust:
                 for scope, name, raw in new:
                     project.setdefault(scope, {})[name] = digest(raw)
             self._approved = project
-            self._places.hide_local_file()
 
     def projects(self) -> list[Path]:
         return list(map(Path, table_at(self._file.read(), ("projects",))))

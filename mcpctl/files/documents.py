@@ -87,7 +87,7 @@ def decode(content: bytes, label: str, *, any_unicode: bool = False) -> str:
         raise Invalid(f"{label}:{line}: not valid {wide or 'UTF-8'}", "Save it again as UTF-8.") from None
 
 
-def parse(text: str, label: str, syntax: Syntax) -> Table:
+def parse(text: str, label: str, syntax: Syntax, *, check_nesting: bool = True) -> Table:
     """No error quotes the text, which may hold secrets."""
     too_deep = Invalid(f"{label}: over the nesting limit of {MAX_NESTING} levels")
     try:
@@ -103,7 +103,7 @@ def parse(text: str, label: str, syntax: Syntax) -> Table:
         raise Invalid(f"{label}: invalid {syntax.name}: a number is too long") from None
     if not isinstance(data, dict):
         raise Invalid(f"{label}: expected a JSON object at the top")
-    if deeper_than(MAX_NESTING, data):
+    if check_nesting and deeper_than(MAX_NESTING, data):
         raise too_deep
     return data
 

@@ -34,7 +34,9 @@ def set_excluded(folder: Path, patterns: dict[str, bool]) -> None:
         return
     prefix = "".join(f"/{part}" for part in folder.relative_to(work_tree).parts)
     prefix = re.sub(r"[\\*?\[]", r"\\\g<0>", prefix)
-    lines = {f"{prefix}/{pattern}": wanted for pattern, wanted in patterns.items()}
+    # Linked work trees share this file, and one must not drop a line that another needs.
+    mark = f"{_MARK}, for {work_tree.name!r}" if (work_tree / ".git").is_file() else _MARK
+    lines = {f"{mark}\n{prefix}/{pattern}\n": wanted for pattern, wanted in patterns.items()}
     exclude = Path(os.path.realpath(exclude))
     if _edited(exclude, lines) is None:
         return
@@ -48,29 +50,39 @@ def _edited(exclude: Path, lines: dict[str, bool]) -> bytes | None:
     text = before = os.fsdecode(exclude.read_bytes()) if exclude.exists() else ""
     for line, wanted in lines.items():
         if not wanted:
-            text = text.replace(f"{_MARK}\n{line}\n", "")
-        elif line not in text.splitlines():
-            text += "\n" * (text[-1:] not in ("", "\n")) + f"{_MARK}\n{line}\n"
+            text = text.replace(line, "")
+        elif line not in text:
+            text += "\n" * (text[-1:] not in ("", "\n")) + line
     return None if text == before else os.fsencode(text)
 
 
 def is_tracked(path: Path) -> bool:
     """True too when git cannot say, since each caller then takes the careful way."""
+    listed = _ask_about(path, "--literal-pathspecs", "ls-files")
+    return os.path.lexists(path) if listed is None else bool(listed)
+
+
+def can_hide(path: Path) -> bool:
+    """A `!` line in a .gitignore outranks the exclude file."""
+    return not is_tracked(path) and not re.search(rb":\d+:!", _ask_about(path, "check-ignore", "-v") or b"")
+
+
+def _ask_about(path: Path, *command: str) -> bytes | None:
+    """Empty outside a repository, and None when git cannot say."""
     work_tree = work_tree_of(path.parent)
     if work_tree is None or _exclude_file(work_tree) is None:
-        return False
+        return b""
     import shutil
     import subprocess
 
     git = shutil.which("git")
     if git is None or not os.path.isabs(git):  # Windows would take one from the current folder.
-        return os.path.lexists(path)
-    options = ["-c", "core.fsmonitor=false", "--literal-pathspecs"]
-    listed = subprocess.run(
-        [git, *options, "ls-files", "--", str(path.relative_to(work_tree))],
+        return None
+    answer = subprocess.run(
+        [git, "-c", "core.fsmonitor=false", *command, "--", str(path.relative_to(work_tree))],
         cwd=work_tree,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
     )
-    return bool(listed.stdout) if listed.returncode == 0 else os.path.lexists(path)
+    return answer.stdout if answer.returncode in (0, 1) else None

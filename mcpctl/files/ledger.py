@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mcpctl.files.state import StateFile
 from mcpctl.files.values import MISSING, KeyPath, Table, digest, lookup
@@ -27,8 +27,10 @@ class Record:
 @dataclass
 class Ledger:
     records: dict[KeyPath, Record] = field(default_factory=dict)
-    made: set[KeyPath] = field(default_factory=set)  # Tables and keys that were not there before us.
-    found: str = "content"  # Before our first write: "nothing", a "blank" file, or "content".
+    made: set[KeyPath] = field(
+        default_factory=set
+    )  # Tables, keys and list items that were not there before us.
+    found: Literal["nothing", "blank", "content"] = "content"  # What was there before our first write.
     backups: list[str] = field(default_factory=list)  # A `.bak` with one of these hashes is ours.
     interrupted: bool = field(default=False, compare=False)
 

@@ -1,6 +1,6 @@
 """Who may change an entry, and how our keys are merged with those that others added to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -97,6 +97,15 @@ def was_edited(draft: Draft, path: KeyPath) -> bool:
     if current is MISSING:
         return False
     return not isinstance(current, dict) or _merge(current, {}, draft.ledger.records[path].keys)[1]
+
+
+def added_keys(current: Any, written: Table, prefix: str = "") -> Iterator[str]:
+    """What others have put into an entry beside our keys."""
+    for key, value in _or_empty(current).items():
+        if isinstance(written.get(key), dict):
+            yield from added_keys(value, written[key], f"{prefix}{key}.")
+        elif key not in written and value:
+            yield prefix + key
 
 
 def _refusal(record: Record | None) -> Outcome:

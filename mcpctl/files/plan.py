@@ -65,8 +65,8 @@ def _edited(target: Target, before: Document, draft: Draft) -> Document:
     except UnicodeEncodeError:
         raise Invalid(f"{target.path}: a value is not valid Unicode text, so nothing was written") from None
     documents.check_size(content, f"{target.path} after this change", target.syntax)
-    try:
-        data = documents.parse(text, str(target.path), target.syntax)
+    try:  # What went into the draft was checked for its nesting when it was read.
+        data = documents.parse(text, str(target.path), target.syntax, check_nesting=False)
     except Invalid:
         data = None
     if data is None or not _holds(data, draft.data):

@@ -24,6 +24,7 @@ def change_file(target: Target, change: Callable[[Draft], Result], *, dry_run: b
         if plan.ledger_before.records:  # The folder may have become a repository since.
             with suppress(OSError):
                 _hide_from_git(plan)
+                _show_to_git(plan)
         return plan
     try:
         if target.root:
@@ -68,8 +69,9 @@ def _apply(plan: Plan[Result]) -> bool:
             atomic.write(backup, plan.before.content)
         if not _replace(plan):
             return False
-        if target.root and plan.draft.hidden_from_git is False:
-            git.set_excluded(target.path.parent, {target.path.name: False})
+    else:
+        _hide_from_git(plan)
+    _show_to_git(plan)
     if plan.changes_anything:
         target.ledger.write(ledger.to_stored(after))
     return True
@@ -110,3 +112,9 @@ def _hide_from_git(plan: Plan[Result]) -> None:
         names = [backup_pattern(target.path.name), atomic.temporary_pattern(target.path.name)]
         names += [target.path.name] * _is_personal(plan)
         git.set_excluded(target.path.parent, dict.fromkeys(names, True))
+
+
+def _show_to_git(plan: Plan[Result]) -> None:
+    """Only once the personal entries are out of the file."""
+    if plan.target.root and plan.draft.hidden_from_git is False:
+        git.set_excluded(plan.target.path.parent, {plan.target.path.name: False})

@@ -1,15 +1,12 @@
 import json
 import os
-import shutil
 
 import pytest
-from support.clients import actions, entries, user_file
-from support.machine import Machine, finish, servers_in, write
+from support.clients import EVERY_CLIENT, actions, entries, user_file
+from support.machine import finish, servers_in, write
 from support.servers import wait_for
 
 from mcpctl.config.model import CLIENT_IDS
-
-EVERY_CLIENT = f"--client={','.join(CLIENT_IDS)}"
 
 
 def edit_json(path, change):
@@ -174,65 +171,6 @@ def test_a_local_disable_in_claude_code(mcpctl):
     assert path.read_text() == original
 
 
-def test_local_values_never_reach_git(repository):
-    mcpctl, path = repository, repository.project / ".cursor/mcp.json"
-    mcpctl("add", "team", "--scope", "project", "--", "x")
-    mcpctl("add", "mine", "--", "x")
-    assert "kept out of git" in mcpctl("sync", EVERY_CLIENT).err
-    mcpctl.git("add", "-A")
-    assert mcpctl.execute(["git", "grep", "--cached", "mine"]).code == 1
-    assert list(entries("cursor", path)) == ["team", "mine"]
-
-    mcpctl.git("add", "-f", "-N", path)
-    result = mcpctl("sync", "--client", "cursor", "--json")
-    assert ("skipped", "tracked") in [(c["action"], c["reason"]) for c in result.json["changes"]]
-    assert list(entries("cursor", path)) == ["team"]
-    assert "/.cursor/mcp.json\n" not in (mcpctl.project / ".git/info/exclude").read_text()
-
-
-def test_two_clones_produce_the_same_tracked_files(repository, web):
-    first, server = repository, web("oauth")
-    first("add", "api", "--scope", "project", *server.flags)
-    first(
-        "add",
-        "tool",
-        "--scope",
-        "project",
-        "-e",
-        "T=${secret:t}",
-        "--cwd",
-        "sub",
-        "--",
-        "npx",
-        "${workspaceFolder}",
-    )
-    first("add", "plain", "--scope", "project", "-e", "A=${A}", "--", "npx")
-    first("sync", EVERY_CLIENT)
-    first.git("add", "-A")
-    first.git("commit", "-qm", "Declare servers")
-    tracked = first.git("ls-files").split()
-    assert len(tracked) == 10
-    first.spawn("login", "api")
-    first("disable", "plain")
-    first("add", "mine", "--", "x")
-    first("sync", EVERY_CLIENT)
-    first("sync", EVERY_CLIENT, "--check")
-    assert first.git("status", "--porcelain") == ""
-
-    second = Machine(first.base / "second")
-    shutil.rmtree(second.project)
-    first.git("clone", "-q", first.project, second.project)
-    second.enter()("sync", "--check")
-    write(second.user_file, '[mcpctl]\ndisabled_tools = ["*"]\n[mcp_servers.api]\ncommand = "other"\n')
-    write(second.local_file, '[mcp_servers.plain]\nenv.A = "personal"\n')
-    second("trust", "--yes")
-    for name in set(tracked) - {".mcp.toml"}:
-        (second.project / name).unlink()
-    second("sync", EVERY_CLIENT)
-    second("sync", EVERY_CLIENT, "--check")
-    assert second.git("status", "--porcelain") == ""
-
-
 def test_two_clients_with_one_file_are_written_once(mcpctl):
     target = write(user_file("cursor"), "{}")
     user_file("claude-desktop").parent.mkdir(parents=True)
@@ -299,31 +237,40 @@ def test_export_shows_no_secret_unless_asked(mcpctl):
     assert servers_in(exported) == servers_in(mcpctl.local_file)
 
 
-def test_a_folder_that_becomes_a_repository_later(repository):
-    mcpctl = repository
-    shutil.rmtree(mcpctl.project / ".git")
-    for name in ("one", "two"):
-        mcpctl("add", name, "--", "x")
-        mcpctl("sync", "--client", "cursor")
-    mcpctl.git("init", "-q")
-    mcpctl("sync")
-    assert mcpctl.git("status", "--porcelain") == ""
-    mcpctl.git("add", "-f", mcpctl.local_file)
-    assert "git tracks this personal file" in mcpctl("validate").err
-
-
-def test_no_secret_is_copied_into_a_dotfiles_repository(repository):
-    mcpctl = repository
-    for link in (user_file("cursor"), mcpctl.user_file):
-        link.parent.mkdir(parents=True)
-        link.symlink_to(write(mcpctl.project / link.name, ""))
-    mcpctl.git("add", "-A")
-    assert "git tracks" in mcpctl("add", "a", "--scope", "user", "-e", "TOKEN=literal", "--", "x").err
-    mcpctl("sync")
-    assert entries("cursor")["a"]["args"][0] == "run" and "TOKEN" not in user_file("cursor").read_text()
-
-
 def test_check_names_what_it_cannot_judge(mcpctl):
     write(mcpctl.project / ".mcp.json", {"mcpServers": {"leftover": {"command": "x"}}})
     messages = mcpctl("sync", "--check", "--config", "typo.toml").err
     assert "not declared: leftover" in messages and "typo.toml does not exist" in messages
+
+
+def test_another_user_file_does_not_take_a_name_over(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    other = write(mcpctl.base / "other.toml", '[mcp_servers.a]\ncommand = "y"\n')
+    assert mcpctl("sync", "--config", other, "--json", code=4).outcomes == {"a": ("refused", "other-source")}
+    for text in ('[mcp_servers.a]\ncommand = "x"\n', ""):
+        mcpctl("sync", "--config", write(other, text))
+        assert entries("cursor")["a"]["command"] == "x"
+
+
+def test_pruning_names_the_keys_that_others_added(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "-e", "A=1", "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    edit_json(user_file("cursor"), lambda data: data["mcpServers"]["a"]["env"].update(MINE="1"))
+    mcpctl("disable", "a", "--scope", "user")
+    assert "added there (env.MINE)" in mcpctl("sync").err
+
+
+def test_a_plain_sync_keeps_what_a_named_one_wrote(mcpctl):
+    mcpctl("add", "mine", "--", "x")
+    mcpctl("sync", EVERY_CLIENT)
+    before = mcpctl.snapshot()
+    mcpctl("sync")
+    assert mcpctl.snapshot() == before
+
+
+def test_an_invalid_setting_is_an_error(mcpctl):
+    write(mcpctl.project_file, "mcpctl.disabled_tools = 5\n")
+    mcpctl("add", "a", "--scope", "project", "--", "x")
+    for command in ("export --client cursor --scope project", "sync", "status", "run a"):
+        assert "disabled_tools must be a list" in mcpctl(*command.split(), code=5).err

@@ -56,6 +56,9 @@ PLACES = [
     ["-e", f"TOKEN=${{T:-{SECRET}}}", "--", "x"],
     ["-e", f'HEADERS={{"Authorization": "Bearer {SECRET}"}}', "--", "x"],
     ["-e", f"DSN=Server=h;Password={SECRET};Db=x", "--", "x"],
+    ["-e", f"PASSWORD=${SECRET}", "--", "x"],
+    ["-e", f"TOKEN=/{SECRET}-_", "--", "x"],
+    ["-e", f"DB=postgres://me:a/b@{SECRET}@h/db", "--", "x"],
     ["--", "x", f"--token={SECRET}"],
     ["--", "x", "--api-key", SECRET],
     ["--", "docker", "-e", f"GH_TOKEN={SECRET}"],
@@ -99,7 +102,7 @@ def test_what_is_no_secret(mcpctl):
         "--verbose",
         "mcp/auth:latest",
         "--auth-type=oauth",
-        "https://h:8080/a",
+        "https://h:8080/@a",
         "--key",
         "./k",
     ]
@@ -151,9 +154,22 @@ def test_any_text_is_parsed_or_refused_and_masking_agrees_with_detection(text):
     assert (masking.shown(config, None) != config) == bool(masking.literal_secrets(config))
 
 
-def test_a_secret_in_a_comment_stays_out_of_the_project_too(mcpctl):
-    snippet = f'[mcp_servers.a]\ncommand = "x"  # token: see the wiki\n# env.OLD = "{VENDOR}"\n'
+def test_a_secret_where_it_does_not_belong(mcpctl):
+    assert (
+        VENDOR not in mcpctl("add", "a", "--url", "https://h", "--bearer-token-env-var", VENDOR, code=2).text
+    )
+    write(mcpctl.project_file, f'[mcp_servers.a]\nurl = "https://h"\nbearer_token_env_var = "{VENDOR}"\n')
+    write(mcpctl.user_file, '[mcp_servers.b]\ncommand = "x"\nargs = ["--password", 83749202]\n')
+    for command in ("list --json", "trust --yes", "export --client codex", "sync --client codex --dry-run"):
+        text = mcpctl(*command.split(), code=None).text
+        assert VENDOR not in text and "83749202" not in text
+
+
+@pytest.mark.parametrize("comment", [VENDOR, f'env.PASSWORD = "{SECRET}"', f"pg://u:{SECRET}@h"])
+def test_a_secret_in_a_comment_stays_out_of_the_project_too(mcpctl, comment):
+    harmless = 'token: see the wiki, or TOKEN = "Bearer ${T}", or pg://u:${P}@h'
+    snippet = f'[mcp_servers.a]\ncommand = "x"  # {harmless}\n# {comment}\n'
     assert "in a comment" in mcpctl("add-toml", "-", "--scope", "project", stdin=snippet, code=4).err
-    mcpctl("add-toml", "-", "--scope", "project", stdin=snippet.replace(VENDOR, ""))
+    mcpctl("add-toml", "-", "--scope", "project", stdin=snippet.replace(comment, ""))
     write(mcpctl.project_file, snippet)
     assert "a comment holds a secret" in mcpctl("validate").err

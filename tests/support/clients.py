@@ -1,8 +1,11 @@
 """Finds and reads the clients' files."""
 
 from mcpctl.clients.adapters import client_named
+from mcpctl.config.model import CLIENT_IDS
 from mcpctl.files import documents
 from mcpctl.files.values import table_at
+
+EVERY_CLIENT = f"--client={','.join(CLIENT_IDS)}"
 
 
 def user_file(client_id):
