@@ -11,7 +11,7 @@ RUNS = 5
 MAKE_STATE = """
 import json, sys
 history = [{"display": f"prompt number {n} " * 5, "pastedContents": {}, "tokens": n} for n in range(100)]
-projects = {f"/work/project-{n}": {"allowedTools": [], "history": history} for n in range(1050)}
+projects = {f"/code/project-{n}": {"allowedTools": [], "history": history} for n in range(1050)}
 json.dump({"projects": projects, "mcpServers": {}}, open(sys.argv[1], "w"), indent=2)
 """
 LOAD_AND_DUMP = """

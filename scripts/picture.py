@@ -44,11 +44,11 @@ with tempfile.TemporaryDirectory() as home:
     for command in SHOWN:
         raw = pexpect.spawn("sh", ["-c", command], encoding="utf-8", dimensions=(24, 80), **place).read()
         console.print(Text.assemble(("$ ", "green"), (command, "bold")))
-        console.print(
-            Text.from_ansi(raw.rpartition("\x1b[2K")[2].replace("\r\n", "\n").rstrip())
-        )  # After the spinner.
+        after_spinner = raw.rpartition("\x1b[2K")[2]
+        console.print(Text.from_ansi(after_spinner.replace("\r\n", "\n").rstrip()))
         console.print()
 
 svg = console.export_svg(title="mcpctl", unique_id="mcpctl")
+svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # Some viewers trim the gaps between columns.
 start, end = svg.index("@font-face"), svg.index(".mcpctl-matrix")
 (CHECKOUT / "docs" / "terminal.svg").write_text(svg[:start] + svg[end:])  # Without fonts from the web.
