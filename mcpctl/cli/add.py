@@ -11,7 +11,7 @@ from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.reporting import Reporter
 from mcpctl.config.adding import AddOptions, Declaration, add_servers, why_invalid
-from mcpctl.config.model import REMOTE_KEYS, STDIO_KEYS, ApprovalMode
+from mcpctl.config.model import REMOTE_KEYS, STDIO_KEYS, URL_START, ApprovalMode
 from mcpctl.config.places import Scope
 from mcpctl.config.references import VARIABLE_NAME
 from mcpctl.config.spellings import as_written, tidy_number
@@ -136,7 +136,7 @@ def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Ta
         )
     if not command:
         return {"url": url}
-    if re.match(r"(?i)(https?|wss?)://", command[0]):
+    if URL_START.match(command[0]):
         raise BadUsage("that is a URL, not a command", f"For a remote server: mcpctl add {name} --url URL")
     if "--" not in argv and argv[-len(command) :] != command:
         raise BadUsage(

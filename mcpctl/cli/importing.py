@@ -9,12 +9,7 @@ from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.reporting import Reporter
 from mcpctl.clients.adapters import client_named
-from mcpctl.clients.importing import (
-    client_batches,
-    file_batch,
-    import_batches,
-    revisit_secrets,
-)
+from mcpctl.clients.importing import client_batches, file_batch, import_batches, revisit_secrets
 from mcpctl.config.adding import AddOptions
 from mcpctl.config.masking import literal_secrets
 from mcpctl.config.places import Scope, absolute

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mcpctl.cli import output
 from mcpctl.errors import BadUsage, Invalid, LoginNeeded, McpctlError, NotFound, Refused
 
 if TYPE_CHECKING:
@@ -23,6 +24,14 @@ _CODES = {
 
 def exit_code(error: McpctlError) -> int:
     return next((code for kind, code in _CODES.items() if isinstance(error, kind)), FAILED)
+
+
+def exit_on(errors: list[McpctlError]) -> None:
+    """If there are any, prints them all and exits with the highest of their codes."""
+    for error in errors:
+        output.failure(error)
+    if errors:
+        raise typer.Exit(max(map(exit_code, errors)))
 
 
 @dataclass

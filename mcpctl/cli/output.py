@@ -168,6 +168,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, clip_last: 
     console.print(grid)
 
 
+def facts(pairs: Iterable[tuple[str, Cell]]) -> None:
+    """Labels beside their values. Empty ones are left out."""
+    table(["", ""], ([(label, "dim"), value] for label, value in pairs if value))
+
+
 def diff(text: str) -> None:
     styles = {"+": "green", "-": "red", "@": "cyan"}
     for index, line in enumerate(safe(text, keep="\n\t").split("\n")):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_code, open_workspace
+from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.config.entries import Entry
 from mcpctl.config.masking import shown
 from mcpctl.config.places import Scope
@@ -56,7 +56,7 @@ def list_servers(
                 output.warning(f"{view['name']}: {problem}")
     elif output.on_terminal() and not workspace.errors():
         output.note("No servers yet. Start with `mcpctl add` or `mcpctl import`.")
-    _exit_if_unreadable(workspace, scope)
+    exit_on(workspace.errors(scope or Scope.local))
 
 
 def get(
@@ -79,16 +79,8 @@ def get(
     if as_json:
         output.as_json(view)
     else:
-        output.table(["", ""], _details(view))
-    _exit_if_unreadable(workspace, scope)
-
-
-def _exit_if_unreadable(workspace: Workspace, scope: Scope | None) -> None:
-    errors = workspace.errors(scope or Scope.local)
-    for error in errors:
-        output.failure(error)
-    if errors:
-        raise typer.Exit(max(map(exit_code, errors)))
+        output.facts(_details(view))
+    exit_on(workspace.errors(scope or Scope.local))
 
 
 def _views(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
@@ -135,8 +127,8 @@ def target_of(config: Table) -> str:
     return output.command_line([config["command"], *(args if isinstance(args, list) else [args])])
 
 
-def _details(view: Table) -> Iterator[list[output.Cell]]:
-    facts: list[tuple[str, output.Cell]] = [
+def _details(view: Table) -> list[tuple[str, output.Cell]]:
+    return [
         ("name", (view["name"], "bold")),
         ("state", _state(view)),
         ("scope", view["scope"]),
@@ -147,7 +139,6 @@ def _details(view: Table) -> Iterator[list[output.Cell]]:
         *config_rows(view["config"]),
         *(("problem", (problem, "red")) for problem in view["problems"]),
     ]
-    return ([(label, "dim"), value] for label, value in facts if value)
 
 
 def config_rows(config: Table, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_code, open_workspace
+from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.cli.syncing import Clients, SyncScope
 from mcpctl.clients.status import FileFound, Presence, status_of
 from mcpctl.clients.sync import Sync, SyncOptions
@@ -58,9 +58,7 @@ def status(
     for change in sync.report.changes:
         if change.reason == "invalid":
             output.warning(f"{change.name}: {change.detail}")
-    for error in sync.report.errors:
-        output.failure(error)
-    raise typer.Exit(max(map(exit_code, sync.report.errors), default=0))
+    exit_on(sync.report.errors)
 
 
 def _word(presence: Presence) -> str:

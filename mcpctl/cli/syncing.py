@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_code, open_workspace
+from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.cli.reporting import Reporter
 from mcpctl.clients.adapters import client_named
 from mcpctl.clients.sync import Sync, SyncOptions
@@ -81,6 +81,4 @@ def export(
         output.as_json(document)
     for text in report.warnings:
         output.warning(text)
-    for error in report.errors:
-        output.failure(error)
-    raise typer.Exit(max(map(exit_code, report.errors), default=0))
+    exit_on(report.errors)

@@ -1,7 +1,6 @@
 """`trust`."""
 
 import shlex
-import sys
 from typing import Annotated
 
 import typer
@@ -97,8 +96,8 @@ def _print(entry: Entry, review: Table) -> None:
     ]
     if "***" in str(review["config"]):
         facts.append(("caution", ("parts are masked; --show-secrets shows them", "yellow")))
-    output.table(["", ""], ([(label, "dim"), value] for label, value in facts if value))
-    if sys.stdout.isatty():
+    output.facts(facts)
+    if output.on_terminal():
         output.data("")
 
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from mcpctl.config.references import FIELDS, Reference, escape, parse
+from mcpctl.config.references import FIELDS, VARIABLE_NAME, Reference, escape, parse
 
-_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_NAME = VARIABLE_NAME.pattern
 
 
 class Inexpressible(Exception):

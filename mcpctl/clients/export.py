@@ -5,7 +5,6 @@ from mcpctl.clients.dialects import Inexpressible
 from mcpctl.clients.wishes import Declarations
 from mcpctl.config.changes import Report
 from mcpctl.config.places import Scope
-from mcpctl.config.references import reference_problems
 from mcpctl.config.trust import Trust
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Invalid
@@ -22,8 +21,8 @@ def export(
     for entry in workspace.entries(scope):
         if entry.is_idle_patch or not (entry.enabled or client.can_disable):
             continue
-        problems = entry.problems or reference_problems(entry.config, None)
-        if error := Invalid(problems[0]) if problems else trust.refusal(entry):
+        defects = entry.defects
+        if error := Invalid(defects[0]) if defects else trust.refusal(entry):
             report.errors.append(error.about(entry.name))
             continue
         is_shared = scope is Scope.project and entry.base.scope is Scope.project

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.config.model import (
+    ASKING_MODES,
     CODEX_ONLY_KEYS,
     NEW_NAME,
     REMOTE_KEYS,
@@ -23,7 +24,6 @@ CLIENT_CONNECTION_KEYS |= {"envFile", "headersHelper", "http_headers_helper", "o
 
 # Losing one of these changes neither what runs nor which tools show.
 _HINTS = frozenset({"description", "startup_timeout_sec", "tool_timeout_sec", "required", "tool_name_prefix"})
-_ASKING = ("prompt", "writes")
 _DEFAULTS = {"launcher": False, "required": False}
 
 
@@ -95,9 +95,9 @@ def native(client: Client, config: Table, *, in_project: bool) -> Form:
 
 def _changes_behaviour(key: str, value: object) -> bool:
     if key == "default_tools_approval_mode":
-        return value in _ASKING
+        return value in ASKING_MODES
     if key == "tools" and isinstance(value, dict):
-        return any(tool.get("approval_mode") in _ASKING for tool in value.values())
+        return any(tool.get("approval_mode") in ASKING_MODES for tool in value.values())
     if key == "supports_parallel_tool_calls":
         return value is False
     return key in Server.model_fields and key not in _HINTS

@@ -95,14 +95,13 @@ def client_batches(workspace: Workspace, client: Client, only: Scope | None, *, 
     borrowed = [
         project_slot(workspace, client, Scope.project, workspace.places.root / n) for n in client.also_reads
     ]
-    sources = {real(workspace.places.file(scope)) for scope in Scope}
     batches, found = [], False
     for slot in slots + borrowed:
         if only not in (None, slot.scope):
             continue
         draft = make_plan(slot.target, lambda draft: draft).draft
         found |= slot.target.path.exists()
-        if slot.target.real_path not in sources:
+        if slot.target.real_path not in workspace.places.real_files:
             batch = Batch(slot.scope, approve=slot.target.root is None, slot=slot if slot in slots else None)
             table = slot.table_in(draft.data)
             _leave_out_synced(workspace, draft, table, batch)

@@ -24,7 +24,6 @@ from mcpctl.files import documents
 from mcpctl.files.draft import Draft
 from mcpctl.files.ownership import Claim
 from mcpctl.files.plan import Plan
-from mcpctl.files.target import real
 from mcpctl.files.values import KeyPath, Table, table_at
 from mcpctl.files.write import change_file
 
@@ -119,7 +118,7 @@ class Sync:
     def _claim_slot(self, slot: Slot) -> bool:
         """False for one of our own files, and for a table that another client shares by a link."""
         path = slot.target.real_path
-        if path in {real(self.workspace.places.file(scope)) for scope in Scope}:
+        if path in self.workspace.places.real_files:
             return False
         first = self._writers.setdefault((path, slot.table), slot.client.id)
         if first != slot.client.id:

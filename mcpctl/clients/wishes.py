@@ -12,7 +12,6 @@ from mcpctl.config.changes import Change
 from mcpctl.config.entries import Entry
 from mcpctl.config.masking import literal_secrets
 from mcpctl.config.places import Scope
-from mcpctl.config.references import reference_problems
 from mcpctl.config.tool_rules import ToolRules
 from mcpctl.config.trust import Trust
 from mcpctl.config.vault import Vault, login_of
@@ -70,31 +69,25 @@ class Declarations:
         if Scope.project in scopes:
             full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
             self.shared = self._declare(full, "shared")
-            here = self._declare(
-                [entry for entry in workspace.entries() if self._differs_here(entry)], "personal"
-            )
+            has_own_patterns = workspace.settings.disabled_tools != workspace.user_settings.disabled_tools
+            differing = [e for e in workspace.entries() if has_own_patterns or e.scope is not Scope.user]
+            here = self._declare(differing, "personal")
             self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
-
-    def _differs_here(self, entry: Entry) -> bool:
-        has_own_patterns = (
-            self.workspace.settings.disabled_tools != self.workspace.user_settings.disabled_tools
-        )
-        return entry.scope is not Scope.user or has_own_patterns
 
     def _is_personal(self, declared: Declared) -> bool:
         entry = declared.entry
         if entry.scope is Scope.user:
-            return bool(declared.forced) and not self.declare(entry, "user").forced
+            return bool(declared.forced) and not self._forced(entry, "user")
         shared = self.shared.get(entry.name)
         return entry.scope is Scope.local or shared is None or (bool(declared.forced) and not shared.forced)
 
     def _declare(self, entries: list[Entry], audience: Audience) -> dict[str, Declared]:
         declared = {}
         for entry in entries:
-            if not (problems := entry.problems or reference_problems(entry.config, None)):
+            if not (defects := entry.defects):
                 declared[entry.name] = self.declare(entry, audience)
             elif not entry.is_idle_patch:
-                self.invalid[entry.scope, entry.name] = problems[0]
+                self.invalid[entry.scope, entry.name] = defects[0]
         return declared
 
     def declare(self, entry: Entry, audience: Audience) -> Declared:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpctl.config.model import Server, connection_problems, validated
 from mcpctl.config.places import Scope
-from mcpctl.config.references import texts_of
+from mcpctl.config.references import reference_problems, texts_of
 from mcpctl.config.secret_shapes import secret_spans
 from mcpctl.config.spellings import main_spelling
 from mcpctl.files.values import Table, overlay
@@ -23,8 +23,7 @@ def check_config(config: Table) -> tuple[Server | None, list[str]]:
     server, problems = validated(Server, config)
     if server:
         problems = list(connection_problems(server))
-        names = [*server.env_vars, *server.env_http_headers.values(), server.bearer_token_env_var or ""]
-        if any(map(secret_spans, names)):
+        if any(map(secret_spans, server.named_variables)):
             problems.append("has a token where the name of a variable belongs")
         if "\\x00" in repr(config):
             problems += [
@@ -94,6 +93,11 @@ class Entry:
     @property
     def problems(self) -> list[str]:
         return self._checked[1]
+
+    @property
+    def defects(self) -> list[str]:
+        """What keeps it from working on any machine: its problems, else its malformed references."""
+        return self.problems or reference_problems(self.config, None)
 
 
 def stack(name: str, layers: list[Layer], up_to: Scope) -> Entry | None:

@@ -88,9 +88,8 @@ class Launcher:
 
     def prepare(self, entry: Entry) -> Launch:
         """The gate before anything is started or contacted."""
-        if entry.server is None or reference_problems(entry.config, None):
-            problems = entry.problems or reference_problems(entry.config, None)
-            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(problems)}")
+        if defects := entry.defects:
+            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
         if refusal := self.trust.refusal(entry):
             raise refusal
         if unset := reference_problems(entry.config, self.workspace.values):

@@ -11,10 +11,12 @@ from mcpctl.files.values import Table
 
 SERVERS = "mcp_servers"
 SETTINGS = "mcpctl"
+URL_START = re.compile(r"(?i)(https?|wss?)://")
 NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 Transport = Literal["stdio", "http", "sse"]
 ApprovalMode = Literal["auto", "prompt", "writes", "approve"]
+ASKING_MODES = ("prompt", "writes")
 ClientId = Literal[
     "codex",
     "claude-code",
@@ -110,6 +112,11 @@ class Server(_Table):
     def transport(self) -> Transport:
         return self.type or ("http" if self.command is None else "stdio")
 
+    @property
+    def named_variables(self) -> set[str]:
+        """Those that it asks for by name, and not by a reference."""
+        return {*self.env_vars, *self.env_http_headers.values(), self.bearer_token_env_var or ""} - {""}
+
     def offers(self, tool: str) -> bool:
         return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)
 
@@ -120,7 +127,7 @@ class Server(_Table):
     @property
     def asks_for_approval(self) -> bool:
         modes = {self.default_tools_approval_mode, *(tool.approval_mode for tool in self.tools.values())}
-        return bool(modes & {"prompt", "writes"})
+        return not modes.isdisjoint(ASKING_MODES)
 
 
 class Settings(_Table):
@@ -166,7 +173,7 @@ def connection_problems(server: Server) -> Iterator[str]:
     elif server.command is not None:
         if not server.command.strip():
             yield "command is empty"
-        elif re.match(r"(?i)(https?|wss?)://", server.command):
+        elif URL_START.match(server.command):
             yield "command is a URL; a remote server takes url"
         if server.transport != "stdio":
             yield f"type {server.type} needs url, not command"

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from mcpctl.errors import NotFound
@@ -54,6 +55,10 @@ class Places:
 
     def file(self, scope: Scope) -> Path:
         return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+
+    @cached_property
+    def real_files(self) -> set[Path]:
+        return {real(self.file(scope)) for scope in Scope}
 
     def hide_local_file(self) -> None:
         """It may have been written by hand, or before `git init`."""

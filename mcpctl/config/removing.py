@@ -27,10 +27,10 @@ def remove_server(
     if report.changes[0].action == "unchanged":
         if scope is None:
             workspace.require_readable()
-        if scope is None and (others := workspace.scopes_with(name)):
+        if scope is None and remaining:
             raise NotFound(
-                f"'{name}' is in the {others[-1]} scope, not the local one",
-                f"To remove it: mcpctl remove {shlex.quote(name)} --scope {others[-1]}",
+                f"'{name}' is in the {remaining[-1]} scope, not the local one",
+                f"To remove it: mcpctl remove {shlex.quote(name)} --scope {remaining[-1]}",
             )
         if name not in workspace.names() and (suggestion := did_you_mean(name, workspace.names())):
             report.warnings.append(f"no server named '{name}'. {suggestion}")

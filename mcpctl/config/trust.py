@@ -104,5 +104,5 @@ def inputs(entry: Entry) -> tuple[list[str], list[str]]:
     references = list(references_of(entry.config))
     variables = {reference.name for reference in references if reference.kind == "variable"}
     if server := entry.server:
-        variables |= {*server.env_vars, *server.env_http_headers.values(), server.bearer_token_env_var or ""}
-    return sorted(variables - {""}), sorted({r.name for r in references if r.kind == "secret"})
+        variables |= server.named_variables
+    return sorted(variables), sorted({r.name for r in references if r.kind == "secret"})

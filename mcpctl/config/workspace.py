@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from mcpctl.config.entries import Entry, Layer, stack
@@ -36,6 +35,7 @@ class Workspace:
         self.places = places
         self.values = Values(os.environ, places.root)
         self._sources: dict[Scope, Source] = {}
+        self._settings: dict[Scope, Settings] = {}
         self._ledgers: dict[Scope, ledger.Ledger] = {}
 
     def source(self, scope: Scope) -> Source:
@@ -123,15 +123,20 @@ class Workspace:
         record = self._ledgers[entry.scope].records.get((SERVERS, entry.name))
         return record.owner if record else None
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
         return self.settings_up_to(Scope.local)
 
-    @cached_property
+    @property
     def user_settings(self) -> Settings:
         return self.settings_up_to(Scope.user)
 
     def settings_up_to(self, scope: Scope) -> Settings:
+        if scope not in self._settings:
+            self._settings[scope] = self._merged_settings(scope)
+        return self._settings[scope]
+
+    def _merged_settings(self, scope: Scope) -> Settings:
         self.require_readable(scope)
         merged: Table = {}
         for source in self.sources(scope):

@@ -10,7 +10,16 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mcpctl.files.text import Splice, before_blanks, indent_at, line_end, line_start, newline_of, starts_line
+from mcpctl.files.text import (
+    Splice,
+    before_blanks,
+    indent_at,
+    line_end,
+    line_start,
+    newline_of,
+    skip,
+    starts_line,
+)
 from mcpctl.files.values import MISSING, KeyPath, Table, digest, lookup, same
 
 _PLAIN_GAP = re.compile(r"\s*,[ \t]*")
@@ -57,8 +66,9 @@ def differences(
 
 
 class BraceEditor(ABC):
-    """Collects the splices that turn one value into another. A syntax supplies scanning and rendering."""
+    """Collects the splices that turn one value into another. A syntax supplies its tokens and rendering."""
 
+    gap: re.Pattern[str]  # Blanks and comments.
     rest_of_line: re.Pattern[str]  # A comma and comments, up to a newline.
 
     def __init__(self, text: str) -> None:
@@ -67,7 +77,11 @@ class BraceEditor(ABC):
         self.splices: list[Splice] = []
 
     @abstractmethod
-    def scan(self, position: int) -> Braces: ...
+    def scan_key(self, position: int) -> tuple[KeyPath, int]:
+        """A member's key, and where its value starts."""
+
+    @abstractmethod
+    def value_end(self, position: int) -> int: ...
 
     @abstractmethod
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
@@ -81,11 +95,25 @@ class BraceEditor(ABC):
     def unfill(self, braces: Braces) -> None:
         """Take back the whitespace that `fill` adds, now that the last member goes."""
 
+    def _scan(self, position: int) -> Braces:
+        text, opening, members = self.text, position, []
+        position = skip(self.gap, text, position + 1)
+        while text[position] not in "]}":
+            start = position
+            key, value_start = self.scan_key(start) if text[opening] == "{" else ((), start)
+            end = self.value_end(value_start)
+            position = skip(self.gap, text, end)
+            comma = position if text[position] == "," else None
+            if comma is not None:
+                position = skip(self.gap, text, comma + 1)
+            members.append(Member(key, start, value_start, end, comma))
+        return Braces(opening, position, members)
+
     def edit(self, start: int, end: int, old: Any, new: Any) -> None:
         if isinstance(old, dict) and isinstance(new, dict):
-            self._edit_table(self.scan(start), old, new)
+            self._edit_table(self._scan(start), old, new)
         elif isinstance(old, list) and isinstance(new, list):
-            self._edit_array(self.scan(start), old, new)
+            self._edit_array(self._scan(start), old, new)
         else:
             self.splices.append(Splice(start, end, self.render((), new, None)))
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from mcpctl.files.braces import BraceEditor, Braces, Member, NewMember
+from mcpctl.files.braces import BraceEditor, Braces, NewMember
 from mcpctl.files.text import Splice, before_blanks, indent_at, skip, spliced, starts_line
 from mcpctl.files.values import KeyPath, Table
 
@@ -63,6 +63,7 @@ def without_document(text: str) -> str:
 
 
 class _Editor(BraceEditor):
+    gap = _GAP
     rest_of_line = re.compile(r"(?:[ \t,]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=\r?\n)")
 
     def __init__(self, text: str) -> None:
@@ -78,23 +79,13 @@ class _Editor(BraceEditor):
             self._strict = _strict(self.text)
             return _decoder.raw_decode(self._strict, position)
 
-    def scan(self, position: int) -> Braces:
-        text, opening, members = self.text, position, []
-        position = skip(_GAP, text, position + 1)
-        while text[position] not in "]}":
-            start = position
-            key: KeyPath = ()
-            if text[opening] == "{":
-                name, position = self._decode(position)
-                key = (name,)
-                position = skip(_GAP, text, skip(_GAP, text, position) + 1)
-            value_start, end = position, self._decode(position)[1]
-            position = skip(_GAP, text, end)
-            comma = position if text[position] == "," else None
-            if comma is not None:
-                position = skip(_GAP, text, comma + 1)
-            members.append(Member(key, start, value_start, end, comma))
-        return Braces(opening, position, members)
+    def scan_key(self, position: int) -> tuple[KeyPath, int]:
+        name, position = self._decode(position)
+        colon = skip(_GAP, self.text, position)
+        return (name,), skip(_GAP, self.text, colon + 1)
+
+    def value_end(self, position: int) -> int:
+        return self._decode(position)[1]
 
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
         text = dumps(value, None if indent is None else self._step)

@@ -27,9 +27,8 @@ class Record:
 @dataclass
 class Ledger:
     records: dict[KeyPath, Record] = field(default_factory=dict)
-    made: set[KeyPath] = field(
-        default_factory=set
-    )  # Tables, keys and list items that were not there before us.
+    # Tables, keys and list items that were not there before us.
+    made: set[KeyPath] = field(default_factory=set)
     found: Literal["nothing", "blank", "content"] = "content"  # What was there before our first write.
     backups: list[str] = field(default_factory=list)  # A `.bak` with one of these hashes is ours.
     interrupted: bool = field(default=False, compare=False)

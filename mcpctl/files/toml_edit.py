@@ -8,7 +8,16 @@ from typing import Any
 from mcpctl.files import toml_render
 from mcpctl.files.braces import BraceEditor, Braces, NewMember, differences
 from mcpctl.files.text import Splice, indent_at, line_end, line_start, newline_of, spliced, starts_line
-from mcpctl.files.toml_scan import Pair, Section, comment_start, comments_end, scan, scan_braces
+from mcpctl.files.toml_scan import (
+    GAP,
+    Pair,
+    Section,
+    comment_start,
+    comments_end,
+    scan,
+    scan_assignment,
+    scan_value,
+)
 from mcpctl.files.values import MISSING, KeyPath, Table
 
 
@@ -39,10 +48,14 @@ def edit(text: str, old: Table, new: Table, depth: int, prepared: Mapping[KeyPat
 
 
 class _InlineEditor(BraceEditor):
+    gap = GAP
     rest_of_line = re.compile(r"[ \t,]*(?:#[^\r\n]*)?(?=\r?\n)")
 
-    def scan(self, position: int) -> Braces:
-        return scan_braces(self.text, position)
+    def scan_key(self, position: int) -> tuple[KeyPath, int]:
+        return scan_assignment(self.text, position)
+
+    def value_end(self, position: int) -> int:
+        return scan_value(self.text, position)
 
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
         return toml_render.pair(key, value) if key else toml_render.value(value)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import tomli
 
-from mcpctl.files.braces import Braces, Member
 from mcpctl.files.text import line_end, line_start, skip
 from mcpctl.files.values import KeyPath
 
@@ -14,7 +13,7 @@ _STRING = rf'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"{{3,5}}|\'\'\'.*?'{{3,5}}|{
 _SCALAR = re.compile(rf"{_STRING}|[^\s,\]}}#]+(?: \d[^\s,\]}}#]*)?", re.DOTALL)
 _NESTING = re.compile(rf"{_STRING}|#[^\n]*|[\[\]{{}}]", re.DOTALL)
 _KEY_PART = re.compile(rf"""[ \t]*([A-Za-z0-9_-]+|{_BASIC}|'[^']*')[ \t]*(\.)?""")
-_GAP = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*")
+GAP = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*")
 _EQUALS = re.compile(r"=[ \t]*")
 _COMMENTED_CODE = re.compile(r"""[\s#]*(?:\[.*\]\s*(?:#.*)?$|[\w."'-]+\s*=|[\]}],?\s*$)""")
 
@@ -54,7 +53,13 @@ def scan_key(text: str, position: int) -> tuple[KeyPath, int]:
     return tuple(parts), position
 
 
-def _value_end(text: str, position: int) -> int:
+def scan_assignment(text: str, position: int) -> tuple[KeyPath, int]:
+    """The key, and where its value starts."""
+    key, position = scan_key(text, position)
+    return key, skip(_EQUALS, text, position)
+
+
+def scan_value(text: str, position: int) -> int:
     if text[position] not in "[{":
         return skip(_SCALAR, text, position)
     depth = 0
@@ -68,7 +73,7 @@ def _value_end(text: str, position: int) -> int:
 
 def scan(text: str) -> list[Section]:
     sections = [Section((), 0, 0)]
-    position = skip(_GAP, text, 0)
+    position = skip(GAP, text, 0)
     while position < len(text):
         start = line_start(text, position)
         if text[position] == "[":
@@ -76,31 +81,12 @@ def scan(text: str) -> list[Section]:
             end = line_end(text, position)
             sections.append(Section(path, start, end))
         else:
-            key, position = scan_key(text, position)
-            value_start = skip(_EQUALS, text, position)
-            value_end = _value_end(text, value_start)
+            key, value_start = scan_assignment(text, position)
+            value_end = scan_value(text, value_start)
             end = line_end(text, value_end)
             sections[-1].pairs.append(Pair(sections[-1].path + key, start, value_start, value_end, end))
-        position = skip(_GAP, text, end)
+        position = skip(GAP, text, end)
     return sections
-
-
-def scan_braces(text: str, position: int) -> Braces:
-    opening, members = position, []
-    position = skip(_GAP, text, position + 1)
-    while text[position] not in "]}":
-        start = position
-        key: KeyPath = ()
-        if text[opening] == "{":
-            key, position = scan_key(text, position)
-            position = skip(_EQUALS, text, position)
-        value_start, end = position, _value_end(text, position)
-        position = skip(_GAP, text, end)
-        comma = position if text[position] == "," else None
-        if comma is not None:
-            position = skip(_GAP, text, comma + 1)
-        members.append(Member(key, start, value_start, end, comma))
-    return Braces(opening, position, members)
 
 
 def comment_start(text: str, position: int, floor: int) -> int:

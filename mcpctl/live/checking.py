@@ -17,13 +17,9 @@ _AT_ONCE = 16
 def status_of(error: McpctlError | None) -> str:
     if error is None:
         return "ok"
-    return (
-        "login-needed"
-        if isinstance(error, LoginNeeded)
-        else "untrusted"
-        if isinstance(error, Refused)
-        else "failed"
-    )
+    if isinstance(error, LoginNeeded):
+        return "login-needed"
+    return "untrusted" if isinstance(error, Refused) else "failed"
 
 
 @dataclass

@@ -16,10 +16,8 @@ def become(launch: Launch) -> NoReturn:
             import subprocess
 
             sys.exit(subprocess.call(command, cwd=launch.cwd, env=launch.env))
-        for number in (
-            signal.SIGPIPE,
-            signal.SIGXFSZ,
-        ):  # Python ignores these, which the server would inherit.
+        # Python ignores these, which the server would inherit.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         os.chdir(launch.cwd or os.curdir)
         os.execve(command[0], command, launch.env)

@@ -4,13 +4,7 @@ import re
 from dataclasses import replace
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.files.locks import lock_folder_beside
 from mcpctl.files.values import Table

@@ -2,14 +2,7 @@
 
 from pathlib import Path
 
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    app_config,
-    folder_in,
-    platform,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, platform
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.files.values import Table
 

@@ -4,14 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    app_config,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, home
 from mcpctl.files.locks import lock_folder_beside
 from mcpctl.files.values import Table
 

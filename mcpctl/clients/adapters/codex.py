@@ -2,13 +2,7 @@
 
 import re
 
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.config.model import Server
 from mcpctl.config.references import FIELDS
 from mcpctl.config.spellings import main_spelling

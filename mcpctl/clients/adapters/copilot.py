@@ -3,14 +3,7 @@
 from dataclasses import replace
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    compact,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact, folder_in, home
 from mcpctl.files.values import Table
 
 _ALL_TOOLS = ["*"]

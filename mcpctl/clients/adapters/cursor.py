@@ -3,12 +3,7 @@
 from dataclasses import replace
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, home
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.files.values import Table
 

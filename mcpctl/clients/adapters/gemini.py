@@ -1,13 +1,7 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.files.values import Table
 
 _OAUTH = {

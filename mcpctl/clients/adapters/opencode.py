@@ -1,12 +1,7 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    xdg_config,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, xdg_config
 from mcpctl.clients.dialects import Dialect
 from mcpctl.files.values import Table
 

@@ -5,13 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    folder_in,
-    home,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.errors import McpctlError
 from mcpctl.files import documents

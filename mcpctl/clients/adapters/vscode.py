@@ -1,13 +1,7 @@
 """VS Code, with its default profile."""
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    app_config,
-    is_relative,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, is_relative
 from mcpctl.clients.dialects import Inexpressible
 from mcpctl.files.values import Table
 

@@ -3,15 +3,7 @@
 from pathlib import Path
 
 from mcpctl.clients import dialects
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    app_config,
-    home,
-    platform,
-    xdg_config,
-)
+from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, home, platform, xdg_config
 from mcpctl.files.values import Table
 
 
