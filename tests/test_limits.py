@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from support.clients import user_file
-from support.machine import write
+from support.machine import finish, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -19,6 +19,12 @@ def capped():
 @pytest.mark.parametrize(("command", "limit"), [("add-toml", "4 MiB"), ("import", "64 MiB")])
 def test_endless_input(mcpctl, command, limit):
     assert limit in mcpctl.spawn(command, "/dev/zero", code=5, preexec_fn=capped).err
+
+
+def test_endless_tool_arguments(mcpctl):
+    with open("/dev/zero") as endless:
+        process = mcpctl.start("call", "a", "tool", "--args", "-", stdin=endless, preexec_fn=capped)
+    assert "64 MiB" in finish(process).expect(5).err
 
 
 def test_a_huge_or_endless_file_in_place(mcpctl):

@@ -9,6 +9,7 @@ from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, enabled_entry, open_launcher
 from mcpctl.cli.invocation import FAILED
 from mcpctl.errors import BadUsage
+from mcpctl.files.documents import JSON, read_stream
 from mcpctl.files.values import Table, table_at
 from mcpctl.live.arguments import parse_json
 
@@ -74,7 +75,9 @@ def call(
     from mcpctl.live.calling import call_tool
     from mcpctl.live.runtime import run_async
 
-    given = parse_json(sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args == "-" else args)
+    if args == "-":
+        args = read_stream(sys.stdin.buffer, "stdin", JSON).decode("utf-8-sig", "replace")
+    given = parse_json(args)
     if not isinstance(given, dict):
         raise BadUsage("--args takes a JSON object", """For example: --args '{"path": "a.txt"}'""")
     if not all(pair.find("=") > 0 for pair in pairs or []):
