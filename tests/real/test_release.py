@@ -1,0 +1,184 @@
+"""The last release, installed from this repository's history, used, and then upgraded in place."""
+
+import json
+import os
+import re
+import sys
+import sysconfig
+import venv
+
+import pytest
+from support.machine import CHECKOUT, write
+from support.servers import Plain
+
+pytestmark = pytest.mark.real
+
+RELEASE = "7ab549a"
+CLIENTS = "codex claude-code gemini opencode claude-desktop cursor vscode windsurf zed cline copilot prx"
+EVERY_CLIENT = "--client=" + CLIENTS.replace(" ", ",")
+
+# What the first sync after the upgrade may write, as (client, server): each is a wrong entry put right.
+CORRECTIONS = set()
+
+# Each is run with --json before and after the upgrade. Together they leave the machine as they found it.
+SCRIPT = [
+    "list",
+    "list --raw --scope project",
+    "list --show-secrets --scope user",
+    "get team",
+    "validate --strict",
+    "check",
+    "tools stored",
+    "call stored echo n=1",
+    "call protected add a=1",
+    "call filtered erase",
+    "get absent",
+    "status",
+    "sync --check",
+    *(f"export --client {client}" for client in CLIENTS.split()),
+    "import --client claude-code",
+    "import snippet.json --dry-run",
+    "add-toml snippet.toml --dry-run",
+    "add new --url https://example.invalid/mcp --dry-run",
+    "add owned --scope user --url https://example.invalid/mcp",
+    "remove by-hand --scope project",
+    "remove team --all --dry-run",
+    "disable team",
+    "enable team",
+    "secret list",
+    "secret set other",
+    "secret remove other",
+    "trust by-hand --revoke",
+    "trust",
+    "trust by-hand --yes",
+    "logout protected",
+    "login protected",
+]
+
+
+class Installation:
+    """A virtual environment for mcpctl alone. It borrows the tests' libraries, so pip stays offline."""
+
+    def __init__(self, machine):
+        self.machine, self.folder = machine, machine.base / "venv"
+        venv.create(self.folder)
+        [packages] = self.folder.glob("lib/*/site-packages")
+        write(packages / "libraries.pth", sysconfig.get_path("purelib"))
+        os.environ["PATH"] = f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+    def install(self, source):
+        pip = [self.folder / "bin" / "python", "-m", "pip", "install", "--force-reinstall"]
+        self.machine.execute([*pip, "--no-index", "--no-deps", "--no-build-isolation", source]).expect(0)
+
+    def install_release(self):
+        archive = self.machine.base / "release.tar"
+        self.machine.git(
+            "-c", "safe.directory=*", "-C", CHECKOUT, "archive", "--prefix=mcpctl/", "-o", archive, RELEASE
+        )
+        self.install(archive)
+
+    def __call__(self, *args, stdin="stored-value", code=0):
+        return self.machine.execute([self.folder / "bin" / "mcpctl", *args], stdin=stdin).expect(code)
+
+
+@pytest.fixture
+def installed(repository):
+    del os.environ["MCPCTL_HOME"]  # The usual folders are part of the promise.
+    installation = Installation(repository)
+    installation.install_release()
+    return installation
+
+
+def losses(old, new, where=""):
+    """Where `new` lacks or changes something of `old`. It may have more keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old:
+            yield from losses(old[key], new[key], f"{where}/{key}") if key in new else [f"{where}/{key}"]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from losses(*pair, f"{where}/{index}")
+    elif old != new and not (where.endswith("/duration_ms") and type(old) is type(new)):
+        yield f"{where}: {old!r} became {new!r}"
+
+
+def surface(mcpctl, *command):
+    """Each command, its flags, and their choices, as --help lists them."""
+    options, _, commands = mcpctl(*command, "--help").out.partition("Options:")[2].partition("Commands:")
+    for usage in re.findall(r"(?m)^  (-.*?)(?:  |$)", options):
+        flags = re.findall(r"(?:^|, )(--?[\w-]+)", usage)
+        choices = re.findall(r"[\w-]+(?=\|)|(?<=\|)[\w-]+", usage)
+        yield from ((*command, flag, *choice) for flag in flags for choice in [(), *zip(choices)])
+    for name in re.findall(r"(?m)^  ([\w-]+)", commands):
+        yield from surface(mcpctl, *command, name)
+
+
+def test_every_command_flag_and_config_key_stays(installed):
+    def keys():
+        schema = installed("schema").json
+        tables = {"mcpctl": schema["properties"]["mcpctl"], **schema["$defs"]}
+        return {(name, key) for name, table in tables.items() for key in table["properties"]}
+
+    released = {*surface(installed), *keys()}
+    assert {("secret", "set", "--json"), ("add", "-s", "local"), ("Server", "deny_tools")} <= released
+    installed.install(CHECKOUT)
+    assert released - {*surface(installed), *keys()} == set()
+
+
+def move_in(mcpctl, machine, protected):
+    """Three scopes, two owners, trust, a secret, a login, an import, and twelve synced clients."""
+    server = Plain(machine.base / "plain.log")
+    claude = {"mcpServers": {"my.imported": {"command": sys.executable, "args": server.command[1:], "x": 1}}}
+    write(machine.home / ".claude.json", claude)
+    write(machine.project / "snippet.json", {"a b": {"command": "npx", "env": {"A": "${input:id}"}}})
+    write(machine.project / "snippet.toml", '# Why.\n[mcp.servers.b]\ncommand = "npx"\ndeny_tools = ["x"]\n')
+    command, args = json.dumps(server.command[0]), json.dumps(server.command[1:])
+    by_hand = f"# Ours.\n[mcp_servers.by-hand]\ncommand = {command}\nargs = {args}\ntypo = 1\n"
+    write(machine.project_file, by_hand)
+    mcpctl("trust", "by-hand", "--yes")
+    mcpctl("import", "--client", "claude-code")
+    mcpctl("secret", "set", "k")
+    for flags in (
+        "stored --scope user -e V=${secret:k}",
+        "owned --scope user --owner dotfiles -e API_TOKEN=literal-token --description mine",
+        "filtered --scope user --disabled-tools erase --tool-timeout 60",
+        "off --scope user",
+        "team --scope project -e A=${A:-a} --env-var B --cwd . --required",
+        "mine --scope local --startup-timeout 60",
+    ):
+        mcpctl("add", *flags.split(), "--", *server.command)
+    mcpctl("add", "protected", "--scope", "user", *protected.flags)
+    mcpctl("login", "protected")
+    mcpctl("disable", "off")
+    synced = mcpctl("sync", EVERY_CLIENT, "--json").json["changes"]
+    assert {change["client"] for change in synced if change["action"] == "added"} == set(CLIENTS.split())
+    return server
+
+
+def answers(mcpctl):
+    results = {line: mcpctl(*line.split(), "--json", code=None) for line in SCRIPT}
+    return {line: {"code": each.code, "json": each.out and each.json} for line, each in results.items()}
+
+
+def test_what_the_release_stored_and_printed_stays(installed, repository, web):
+    def files():
+        folders = (repository.home, repository.project)
+        return {path: path.read_bytes() for top in folders for path in top.rglob("*") if path.is_file()}
+
+    protected = web("oauth")
+    server = move_in(installed, repository, protected)
+    released = answers(installed)
+    assert {answer["code"] for answer in released.values()} == {0, 3, 4, 5}
+    assert {verdict["status"] for verdict in released["check"]["json"]} == {"ok", "disabled"}
+
+    installed.install(CHECKOUT)
+    before = files()
+    changes = installed("sync", EVERY_CLIENT, "--json").json["changes"]
+    written = [change for change in changes if change["action"] not in ("unchanged", "skipped")]
+    assert {(change["client"], change["name"]) for change in written} == CORRECTIONS
+    assert CORRECTIONS or files() == before
+
+    server.log.write_text("")
+    logins = len(protected.events("authorize"))
+    assert list(losses(released, answers(installed))) == []
+    assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
+    assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.
