@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from mcpctl.cli.app import COMMANDS, root_command, run
-from mcpctl.clients.adapters import all_clients
+from mcpctl.clients.registry import all_clients
 from mcpctl.config.model import OAuth, Server, Settings, ToolSettings
 
 CHECKOUT = Path(__file__).resolve().parents[1]

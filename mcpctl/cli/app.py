@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
@@ -16,32 +17,32 @@ from mcpctl.cli import output
 from mcpctl.cli.invocation import Invocation, exit_code
 from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
 
-# Only the command that runs is imported and built.
-COMMANDS = {
-    "list": "showing:list_servers",
-    "get": "showing:get",
-    "add": "add:add",
-    "add-toml": "editing:add_toml",
-    "remove": "editing:remove",
-    "enable": "editing:enable",
-    "disable": "editing:disable",
-    "validate": "validating:validate",
-    "schema": "validating:schema",
-    "check": "check:check",
-    "tools": "tools:tools",
-    "call": "tools:call",
-    "login": "login:login",
-    "logout": "login:logout",
-    "secret": "secret:GROUP",
-    "trust": "trust:trust",
-    "run": "serving:run",
-    "serve": "serving:serve",
-    "import": "importing:import_servers",
-    "export": "syncing:export",
-    "sync": "syncing:sync",
-    "status": "status:status",
-    "completion": "completion:completion",
-}
+# In the order of --help. Only the command that runs is imported and built.
+COMMANDS = (
+    "list",
+    "get",
+    "add",
+    "add-toml",
+    "remove",
+    "enable",
+    "disable",
+    "validate",
+    "schema",
+    "check",
+    "tools",
+    "call",
+    "login",
+    "logout",
+    "secret",
+    "trust",
+    "run",
+    "serve",
+    "import",
+    "export",
+    "sync",
+    "status",
+    "completion",
+)
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
 
@@ -105,9 +106,9 @@ class _Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in COMMANDS and cmd_name not in self.commands:
-            module, attribute = COMMANDS[cmd_name].split(":")
+            module = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
             self.commands[cmd_name] = self._load(
-                cmd_name, getattr(import_module(f"mcpctl.cli.{module}"), attribute)
+                cmd_name, import_module(f"mcpctl.cli.commands.{module}").main
             )
         return self.commands.get(cmd_name)
 
@@ -154,7 +155,7 @@ def run(argv: list[str]) -> int:
 def _dispatch(argv: list[str]) -> int:
     try:
         if argv[:1] == ["__complete"]:
-            from mcpctl.cli.completion import print_candidates
+            from mcpctl.cli.candidates import print_candidates
 
             print_candidates(root_command(), argv[1:])
             return 0
@@ -179,7 +180,8 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _report_usage(error: typer.TyperException, argv: list[str]) -> None:
-    from mcpctl.config.masking import Redactor, literal_secrets
+    from mcpctl.secrets.detect import literal_secrets
+    from mcpctl.secrets.mask import Redactor
 
     ctx = getattr(error, "ctx", None)
     command = ctx.command_path if ctx else "mcpctl"

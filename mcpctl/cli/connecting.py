@@ -9,8 +9,8 @@ import typer
 from mcpctl.cli import output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.config.entries import Entry
-from mcpctl.config.launching import Launcher
-from mcpctl.config.places import Scope
+from mcpctl.config.paths import Scope
+from mcpctl.connect.prepare import Launcher
 from mcpctl.errors import Failed, McpctlError
 
 
@@ -34,3 +34,18 @@ def about(name: str) -> Iterator[None]:
         yield
     except McpctlError as error:
         raise error.about(name) from None
+
+
+def serve_on_stdio(launcher: Launcher, entries: list[Entry], *, merged: bool) -> None:
+    from mcpctl.connect.runtime import run_async
+    from mcpctl.gateway import relay
+
+    run_async(
+        lambda: relay.serve(
+            launcher,
+            entries,
+            merged=merged,
+            on_error=lambda name, error: output.failure(error.about(name)),
+            warn=output.warning,
+        )
+    )

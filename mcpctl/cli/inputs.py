@@ -4,10 +4,10 @@ import re
 import sys
 
 from mcpctl.cli import output
-from mcpctl.config.places import absolute
+from mcpctl.config.paths import absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
-from mcpctl.files.documents import Syntax, decode, read_stream
+from mcpctl.formats.documents import Syntax, decode, read_stream
 
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 

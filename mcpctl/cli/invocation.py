@@ -41,7 +41,7 @@ class Invocation:
     config: str | None = None
 
     def workspace(self) -> "Workspace":
-        from mcpctl.config.places import find_places
+        from mcpctl.config.paths import find_places
         from mcpctl.config.workspace import Workspace
 
         return Workspace(find_places(self.directory, self.config))

@@ -1,12 +1,12 @@
 """Arguments and flags that several commands share."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from mcpctl.config.places import Scope
-from mcpctl.files.ownership import DEFAULT_OWNER, Claim
+from mcpctl.config.paths import Scope
+from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
@@ -16,6 +16,15 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ShowSecrets = Annotated[bool, Option("--show-secrets", help="Do not mask secrets.")]
 ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Take what this scope declares.")]
 WriteScope = Annotated[Scope, Option("--scope", "-s", help="The file to change.")]
+Raw = Annotated[bool, Option("--raw", help="Show references as they are written.")]
+Clients = Annotated[
+    list[str] | None,
+    Option(metavar="ID", help="Only this client. Else [mcpctl] clients, else those found."),
+]
+SyncScope = Annotated[
+    Literal["user", "project"] | None,
+    Option("--scope", "-s", help="Only the user's or this project's files."),
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Print a diff and write nothing.")]
 Owner = Annotated[
     str | None, Option("--owner", metavar="OWNER", help="Act as this owner. Else MCPCTL_OWNER, else mcpctl.")

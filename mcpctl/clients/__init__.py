@@ -1,1 +1,1 @@
-"""The clients' own config files: import, sync, status and export."""
+"""What mcpctl knows of each client: where its files are, and how its entries are read and written."""

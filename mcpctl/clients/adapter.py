@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from mcpctl.clients.dialects import PLAIN_TEXT, Dialect, Inexpressible
+from mcpctl.clients.variables import PLAIN_TEXT, Dialect, Inexpressible
+from mcpctl.config.aliases import is_number, seconds_from_ms
 from mcpctl.config.model import Transport
 from mcpctl.config.references import FIELDS, map_texts
-from mcpctl.config.spellings import is_number, seconds_from_ms
-from mcpctl.files.documents import JSON, Syntax
-from mcpctl.files.target import ForeignLock
-from mcpctl.files.values import KeyPath, Table
+from mcpctl.formats.documents import JSON, Syntax
+from mcpctl.formats.values import KeyPath, Table
+from mcpctl.store.target import ForeignLock
 
 
 class Outgoing:

@@ -6,31 +6,30 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from mcpctl.clients import forms
+from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.adapters import all_clients
-from mcpctl.clients.clashes import GIVEN_WAY
-from mcpctl.clients.detection import detect, parse_snippet
-from mcpctl.clients.dialects import Inexpressible
-from mcpctl.clients.launcher import is_launcher
-from mcpctl.clients.slots import Slot, project_slot, slots_of
-from mcpctl.config.adding import AddOptions, Declaration, add_servers, why_invalid
-from mcpctl.config.changes import Change, Report, held_back
-from mcpctl.config.masking import literal_secrets
-from mcpctl.config.places import OVERLAY_NAMES, Scope
+from mcpctl.clients.convert import is_launcher
+from mcpctl.clients.detect import detect, parse_snippet
+from mcpctl.clients.locations import GIVEN_WAY, Slot, project_slot, slots_of
+from mcpctl.clients.registry import all_clients
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.aliases import meaning
+from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.config.references import references_of
-from mcpctl.config.spellings import meaning
-from mcpctl.config.trust import Trust
-from mcpctl.config.vault import Vault
 from mcpctl.config.workspace import Workspace
+from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import NotFound, Refused
-from mcpctl.files import git, ownership
-from mcpctl.files.draft import Draft
-from mcpctl.files.ledger import Record, fingerprint
-from mcpctl.files.plan import make_plan
-from mcpctl.files.target import real
-from mcpctl.files.values import KeyPath, Table, same, table_at
-from mcpctl.files.write import change_file
+from mcpctl.formats.values import KeyPath, Table, same, table_at
+from mcpctl.policy.trust import Trust
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.secrets.store import Vault
+from mcpctl.store import git, ownership
+from mcpctl.store.draft import Draft
+from mcpctl.store.ledger import Record, fingerprint
+from mcpctl.store.plan import make_plan
+from mcpctl.store.target import real
+from mcpctl.store.transaction import change_file
 
 
 @dataclass
@@ -46,18 +45,18 @@ class Batch:
     guarded: set[str] = field(default_factory=set)  # Names whose declaration this import must not replace.
 
 
-def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, table: KeyPath) -> Batch:
+def _filled(workspace: Workspace, batch: Batch, client: Client, data: Table, table: KeyPath) -> Batch:
     path, existing = workspace.places.file(batch.scope), workspace.source(batch.scope).servers
     servers, report = table_at(data, table), batch.report
-    uses = Counter(map(forms.usable_name, servers))
+    uses = Counter(map(convert.usable_name, servers))
     for their_name, entry in servers.items():
-        name = forms.usable_name(their_name)
+        name = convert.usable_name(their_name)
         skipped = partial(Change, their_name, batch.scope, path, "skipped")
         if is_launcher(client, entry):
             report.changes.append(skipped("launcher", "it starts mcpctl itself"))
             continue
         try:
-            reading = forms.read(client, entry)
+            reading = convert.read(client, entry)
         except Inexpressible as what:
             report.changes.append(skipped("unsupported", f"mcpctl has no way to declare {what}"))
             continue
@@ -72,7 +71,7 @@ def convert(workspace: Workspace, batch: Batch, client: Client, data: Table, tab
             report.changes.append(Change(their_name, batch.scope, path, "refused", "collision", detail, hint))
             continue
         ours = workspace.find(name, batch.scope) if their_name in batch.guarded else None
-        if ours and ours.server and not forms.connects_alike(ours.config, reading.config):
+        if ours and ours.server and not convert.connects_alike(ours.config, reading.config):
             detail = f"is another server than {client.title}'s of that name"
             hint = "Rename one. Or replace yours with --force, or the client's with: "
             hint += f"mcpctl sync --client {client.id} --adopt"
@@ -108,7 +107,7 @@ def client_batches(workspace: Workspace, client: Client, only: Scope | None, *, 
             owned = {entry.name for entry in workspace.entries(slot.scope) if workspace.owner(entry)}
             unknown = [name for name in draft.table(table) if (*table, name) not in draft.ledger.records]
             batch.guarded = set() if force else owned.intersection(unknown)
-            batches.append(convert(workspace, batch, client, draft.data, table))
+            batches.append(_filled(workspace, batch, client, draft.data, table))
     if not found:
         paths = " or ".join(
             dict.fromkeys(str(slot.target.path) for slot in slots if only in (None, slot.scope))
@@ -124,7 +123,7 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
     for their_name in list(draft.table(table)):
         path = (*table, their_name)
         record = draft.ledger.records.get(path)
-        names = (their_name, forms.usable_name(their_name), their_name.replace(GIVEN_WAY, ""))
+        names = (their_name, convert.usable_name(their_name), their_name.replace(GIVEN_WAY, ""))
         entry = next(filter(None, map(workspace.find, names)), None)
         if record and batch.scope is Scope.project and record.source == OVERLAY_NAMES[Scope.local]:
             change = Change(their_name, Scope.local, workspace.places.file(Scope.local), "unchanged")
@@ -222,7 +221,7 @@ def file_batch(
             "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
         )
     batch = Batch(scope, approve=not is_foreign or scope is Scope.user)
-    return convert(workspace, batch, client or detected, data, table)
+    return _filled(workspace, batch, client or detected, data, table)
 
 
 def _is_from_a_repository(path: Path, workspace: Workspace) -> bool:

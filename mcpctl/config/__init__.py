@@ -1,1 +1,1 @@
-"""Servers as they are declared: the model, references, scopes, secrets, trust and edits."""
+"""Servers as they are declared: the model, references, and the files of the three scopes."""

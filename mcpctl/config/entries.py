@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mcpctl.config.aliases import main_spelling
 from mcpctl.config.model import Server, connection_problems, validated
-from mcpctl.config.places import Scope
+from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems, texts_of
-from mcpctl.config.secret_shapes import secret_spans
-from mcpctl.config.spellings import main_spelling
-from mcpctl.files.values import Table, overlay
+from mcpctl.formats.secret_shapes import secret_spans
+from mcpctl.formats.values import Table, overlay
 
 INCOMPLETE = "has neither command nor url, and no lower scope has an entry for it to patch"
 

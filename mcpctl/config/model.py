@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mcpctl.errors import did_you_mean
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
 
 SERVERS = "mcp_servers"
 SETTINGS = "mcpctl"

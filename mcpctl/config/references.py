@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from mcpctl.files.documents import MAX_NESTING
-from mcpctl.files.values import KeyPath, Table
+from mcpctl.formats.documents import MAX_NESTING
+from mcpctl.formats.values import KeyPath, Table
 
 FIELDS = frozenset({"command", "args", "env", "cwd", "url", "http_headers", "oauth"})
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

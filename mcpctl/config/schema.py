@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mcpctl.config.aliases import RENAMED
 from mcpctl.config.model import SERVERS, SETTINGS, Server, Settings
-from mcpctl.config.spellings import RENAMED
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
 
 
 def _without_null(node: Any) -> Any:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings, validated
-from mcpctl.config.places import Places, Scope
+from mcpctl.config.paths import Places, Scope
 from mcpctl.config.references import Values, reference_problems
 from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
-from mcpctl.files import documents, ledger
-from mcpctl.files.documents import TOML, Document
-from mcpctl.files.values import Table, table_at
+from mcpctl.formats import documents
+from mcpctl.formats.documents import TOML, Document
+from mcpctl.formats.values import Table, table_at
+from mcpctl.store import ledger
 
 
 @dataclass(frozen=True)

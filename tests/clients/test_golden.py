@@ -9,10 +9,10 @@ import pytest
 from support.clients import entries, user_file
 from support.machine import write
 
-from mcpctl.clients.adapters import client_named
+from mcpctl.clients.registry import client_named
 from mcpctl.config.model import CLIENT_IDS
-from mcpctl.files import documents
-from mcpctl.files.values import nested
+from mcpctl.formats import documents
+from mcpctl.formats.values import nested
 
 GOLDEN = Path(__file__).parent / "golden"
 UPDATE = os.environ.get("MCPCTL_TEST_UPDATE")

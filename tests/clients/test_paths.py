@@ -4,7 +4,7 @@ import pytest
 from support.machine import write
 
 from mcpctl.clients import adapter
-from mcpctl.clients.adapters import client_named
+from mcpctl.clients.registry import client_named
 
 
 def synced_path(mcpctl, client):

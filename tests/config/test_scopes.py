@@ -1,6 +1,5 @@
 import os
 
-import pytest
 from support.machine import servers_in, write
 
 
@@ -100,51 +99,6 @@ def test_did_you_mean(mcpctl):
     assert "Did you mean 'github'?" in mcpctl("get", "GitHb", code=3).err
     assert "Did you mean 'github'?" in mcpctl("disable", "githb", code=3).err
     assert "Did you mean 'list'?" in mcpctl("lsit", code=2).err
-
-
-def test_remove_points_to_the_other_scope(mcpctl):
-    mcpctl("add", "a", "--scope", "user", "--", "x")
-    assert "mcpctl remove a --scope user" in mcpctl("remove", "a", code=3).err
-    assert mcpctl("remove", "a", "--scope", "local", "--json").outcomes == {"a": ("unchanged", None)}
-    mcpctl("remove", "a", "--all", "--scope", "user", code=2)
-    mcpctl("disable", "a")
-    mcpctl("remove", "a", "--all")
-    assert not mcpctl.user_file.exists()
-    assert not mcpctl.local_file.exists()
-
-
-def test_remove_all_is_all_or_nothing(mcpctl):
-    mcpctl("add", "a", "--", "x")
-    write(mcpctl.user_file, '[mcp_servers.a]\ncommand = "mine"\n')
-    before = mcpctl.snapshot()
-    mcpctl("remove", "a", "--all", code=4)
-    assert mcpctl.snapshot() == before
-
-
-def test_toggling_an_inherited_server_writes_and_drops_a_patch(mcpctl):
-    write(mcpctl.project_file, '[mcp_servers."a.b"]\ncommand = "x"\n')
-    mcpctl("disable", "a.b")
-    assert mcpctl.local_file.read_text() == '[mcp_servers."a.b"]\nenabled = false\n'
-    assert mcpctl("disable", "a.b", "--json").outcomes == {"a.b": ("unchanged", None)}
-    assert "local scope overrides" in mcpctl("enable", "a.b", "--scope", "project").err
-    mcpctl("enable", "a.b")
-    assert not mcpctl.local_file.exists()
-
-
-@pytest.mark.parametrize(
-    "entry",
-    [
-        '[mcp_servers.a]\ncommand = "x"',
-        '[mcp_servers.a]\nenabled = true # on\ncommand = "x"\n',
-        "mcp_servers.a={url='http://h'}",
-    ],
-)
-def test_disable_then_enable_gives_back_the_same_bytes(mcpctl, entry):
-    write(mcpctl.user_file, entry)
-    mcpctl("disable", "a", "--scope", "user")
-    assert mcpctl("get", "a", "--json").json["enabled"] is False
-    mcpctl("enable", "a", "--scope", "user")
-    assert mcpctl.user_file.read_text() == entry
 
 
 def test_git_status_shows_the_project_file_alone(repository):

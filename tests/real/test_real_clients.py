@@ -5,7 +5,7 @@ from support import real_clients
 from support.real_clients import CONNECTED
 from support.servers import Plain
 
-from mcpctl.clients.adapters import all_clients
+from mcpctl.clients.registry import all_clients
 
 pytestmark = pytest.mark.real
 

@@ -1,9 +1,9 @@
 """Finds and reads the clients' files."""
 
-from mcpctl.clients.adapters import client_named
+from mcpctl.clients.registry import client_named
 from mcpctl.config.model import CLIENT_IDS
-from mcpctl.files import documents
-from mcpctl.files.values import table_at
+from mcpctl.formats import documents
+from mcpctl.formats.values import table_at
 
 EVERY_CLIENT = f"--client={','.join(CLIENT_IDS)}"
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
-from mcpctl.clients.dialects import Inexpressible
-from mcpctl.files.locks import lock_folder_beside
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.formats.values import Table
+from mcpctl.store.locks import lock_folder_beside
 
 _OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
 # It empties some well-known credentials in headers. The list is not published, so this one is generous.
@@ -36,7 +36,7 @@ CLIENT = Client(
     lambda: [(folder_in("CLAUDE_CONFIG_DIR") or home()) / ".claude.json"],
     write,
     read,
-    dialect=replace(dialects.BRACED, fields=dialects.BRACED.fields - {"cwd"}),
+    dialect=replace(variables.BRACED, fields=variables.BRACED.fields - {"cwd"}),
     project_files=(".mcp.json",),
     per_project_table="projects",
     switched_off_list="disabledMcpServers",

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, platform
-from mcpctl.clients.dialects import Inexpressible
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.formats.values import Table
 
 
 def user_files() -> list[Path]:

@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, home
-from mcpctl.files.locks import lock_folder_beside
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
+from mcpctl.store.locks import lock_folder_beside
 
 _NAME = "cline_mcp_settings.json"
 
@@ -45,7 +45,7 @@ CLIENT = Client(
     user_files,
     write,
     read,
-    dialect=dialects.ENV_PREFIX,
+    dialect=variables.ENV_PREFIX,
     inherits="few",
     can_disable=True,
     lock=partial(lock_folder_beside, with_owner=True),

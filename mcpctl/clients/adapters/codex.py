@@ -3,11 +3,11 @@
 import re
 
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
+from mcpctl.config.aliases import main_spelling
 from mcpctl.config.model import Server
 from mcpctl.config.references import FIELDS
-from mcpctl.config.spellings import main_spelling
-from mcpctl.files.documents import TOML
-from mcpctl.files.values import Table
+from mcpctl.formats.documents import TOML
+from mcpctl.formats.values import Table
 
 _OURS_ALONE = {"type", "description", "tool_name_prefix", "clients", "launcher"}
 _SHARED_KEYS = [key for key in Server.model_fields if key not in _OURS_ALONE]

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact, folder_in, home
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
 
 _ALL_TOOLS = ["*"]
 
@@ -38,7 +38,7 @@ CLIENT = Client(
     lambda: [(folder_in("COPILOT_HOME") or home() / ".copilot") / "mcp-config.json"],
     write,
     read,
-    dialect=replace(dialects.SHELL_LIKE, fields=frozenset({"env", "http_headers"})),
+    dialect=replace(variables.SHELL_LIKE, fields=frozenset({"env", "http_headers"})),
     project_files=(".github/mcp.json",),
     also_reads=(".mcp.json",),
     may_omit_table=True,

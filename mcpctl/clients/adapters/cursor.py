@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, home
-from mcpctl.clients.dialects import Inexpressible
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.formats.values import Table
 
 _OAUTH = {"client_id": "CLIENT_ID", "client_secret": "CLIENT_SECRET", "scopes": "scopes"}
 
@@ -30,6 +30,6 @@ CLIENT = Client(
     lambda: [home() / ".cursor" / "mcp.json"],
     write,
     read,
-    dialect=replace(dialects.EDITOR, fields=dialects.ANY.fields - {"cwd"}),
+    dialect=replace(variables.EDITOR, fields=variables.ANY.fields - {"cwd"}),
     project_files=(".cursor/mcp.json",),
 )

@@ -1,8 +1,8 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
 
 _OAUTH = {
     "client_id": "clientId",
@@ -52,7 +52,7 @@ CLIENT = Client(
     lambda: [(folder_in("GEMINI_CLI_HOME") or home()) / ".gemini" / "settings.json"],
     write,
     read,
-    dialect=dialects.SHELL_LIKE,
+    dialect=variables.SHELL_LIKE,
     project_files=(".gemini/settings.json",),
     outside_keys=(("mcp", "allowed"), ("mcp", "excluded")),
     was_run=True,

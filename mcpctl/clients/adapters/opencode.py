@@ -1,9 +1,9 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, xdg_config
-from mcpctl.clients.dialects import Dialect
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Dialect
+from mcpctl.formats.values import Table
 
 _OAUTH = {
     "client_id": "clientId",
@@ -62,7 +62,7 @@ CLIENT = Client(
     table=("mcp",),
     dialect=Dialect(
         "{env:NAME}",
-        fields=dialects.ANY.fields,
+        fields=variables.ANY.fields,
         alters=r"\{(env|file):",
         reads=r"\{env:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}|\{(?P<unknown>file:|env:)",
     ),

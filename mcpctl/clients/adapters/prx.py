@@ -6,11 +6,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
-from mcpctl.clients.dialects import Inexpressible
+from mcpctl.clients.variables import Inexpressible
 from mcpctl.errors import McpctlError
-from mcpctl.files import documents
-from mcpctl.files.locks import lock_file_beside
-from mcpctl.files.values import Table
+from mcpctl.formats import documents
+from mcpctl.formats.values import Table
+from mcpctl.store.locks import lock_file_beside
 
 
 def user_files() -> list[Path]:

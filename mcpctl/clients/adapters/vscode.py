@@ -1,9 +1,9 @@
 """VS Code, with its default profile."""
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, is_relative
-from mcpctl.clients.dialects import Inexpressible
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.formats.values import Table
 
 
 def write(server: Outgoing) -> Table:
@@ -28,7 +28,7 @@ CLIENT = Client(
     write,
     read,
     table=("servers",),
-    dialect=dialects.EDITOR,
+    dialect=variables.EDITOR,
     project_files=(".vscode/mcp.json",),
     inherits="all",
 )

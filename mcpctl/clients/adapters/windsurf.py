@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mcpctl.clients import dialects
+from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, home, platform, xdg_config
-from mcpctl.files.values import Table
+from mcpctl.formats.values import Table
 
 
 def user_files() -> list[Path]:
@@ -29,7 +29,7 @@ CLIENT = Client(
     user_files,
     write,
     read,
-    dialect=dialects.ENV_PREFIX,
+    dialect=variables.ENV_PREFIX,
     project_files=(".devin/mcp_config.json",),
     local_file=".devin/mcp_config.local.json",
 )

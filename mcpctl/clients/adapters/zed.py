@@ -12,8 +12,8 @@ from mcpctl.clients.adapter import (
     platform,
     xdg_config,
 )
-from mcpctl.clients.dialects import Dialect, Inexpressible
-from mcpctl.files.values import Table
+from mcpctl.clients.variables import Dialect, Inexpressible
+from mcpctl.formats.values import Table
 
 _OAUTH = {"client_id": "client_id", "client_secret": "client_secret"}
 

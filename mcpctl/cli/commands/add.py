@@ -1,0 +1,174 @@
+"""`mcpctl add`."""
+
+import os
+import re
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from mcpctl.cli import options, output
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.report import Reporter
+from mcpctl.config.aliases import as_written, tidy_number
+from mcpctl.config.model import REMOTE_KEYS, STDIO_KEYS, URL_START, ApprovalMode
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import VARIABLE_NAME
+from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.errors import BadUsage
+from mcpctl.formats.values import Table
+
+_FLAGS = {
+    "env": "--env",
+    "env_vars": "--env-var",
+    "cwd": "--cwd",
+    "http_headers": "--header",
+    "env_http_headers": "--env-header",
+    "bearer_token_env_var": "--bearer-token-env-var",
+    "scopes": "--scopes",
+    "oauth": "an --oauth flag",
+}
+
+Text = str | None
+Texts = list[str] | None
+
+
+def main(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    command: Annotated[Texts, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
+    env: Annotated[Texts, Option("--env", "-e", metavar="K=V", help="Set a variable for it.")] = None,
+    env_var: Annotated[Texts, Option(metavar="VAR", help="Pass this variable on to it.")] = None,
+    cwd: Annotated[Text, Option(metavar="DIR", help="Start it in this folder.")] = None,
+    url: Annotated[Text, Option("--url", metavar="URL", help="The address of a remote server.")] = None,
+    transport: Annotated[
+        Literal["stdio", "http", "sse"] | None, Option(case_sensitive=False, help="Only sse needs saying.")
+    ] = None,
+    header: Annotated[Texts, Option("--header", "-H", metavar="'K: V'", help="Send this header.")] = None,
+    env_header: Annotated[Texts, Option(metavar="K=VAR", help="Send a variable as a header.")] = None,
+    bearer_token_env_var: Annotated[Text, Option(metavar="VAR", help="Send it as a bearer token.")] = None,
+    scopes: Annotated[Text, Option(metavar="A,B", help="OAuth scopes to ask for.")] = None,
+    oauth_client_id: Annotated[Text, Option(metavar="ID", help="A pre-registered client.")] = None,
+    oauth_client_secret: Annotated[Text, Option(metavar="REF", help="Its secret, as a reference.")] = None,
+    oauth_callback_port: Annotated[int | None, Option(metavar="PORT", help="A fixed redirect port.")] = None,
+    oauth_callback_url: Annotated[Text, Option(metavar="URL", help="A fixed redirect URL.")] = None,
+    startup_timeout: Annotated[float | None, Option(metavar="SEC", help="Time to connect.")] = None,
+    tool_timeout: Annotated[float | None, Option(metavar="SEC", help="Time for one call.")] = None,
+    enabled_tools: Annotated[Texts, Option(metavar="A,B", help="Offer only these tools.")] = None,
+    disabled_tools: Annotated[Texts, Option(metavar="A,B", help="Withhold these tools.")] = None,
+    approval_mode: Annotated[ApprovalMode | None, Option(help="When to ask before a call.")] = None,
+    tool_name_prefix: Annotated[Text, Option(metavar="PREFIX", help="For its tools in serve.")] = None,
+    description: Annotated[Text, Option(metavar="TEXT", help="A note for people.")] = None,
+    client: Annotated[Texts, Option(metavar="A,B", help="Sync it to these clients alone.")] = None,
+    required: Annotated[bool, Option("--required", help="Mark it as required.")] = False,
+    launcher: Annotated[bool, Option("--launcher", help="Always sync it as `mcpctl run`.")] = False,
+    scope: options.WriteScope = Scope.local,
+    dry_run: options.DryRun = False,
+    owner: options.Owner = None,
+    adopt: options.Adopt = False,
+    force: options.Force = False,
+    allow_inline_secrets: options.AllowInlineSecrets = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Add a server, or change how it is reached.
+
+    The entry's other keys and its comments stay. Put references in single quotes, or the shell expands them.
+
+    \b
+    Examples:
+      mcpctl add time -- uvx mcp-server-time
+      mcpctl add db -e 'DB_URL=${DB_URL}' --scope project -- npx -y my-db-server
+      mcpctl add docs --url https://example.com/mcp -H 'X-Api-Key: ${DOCS_KEY}'
+    """
+    oauth = {
+        "client_id": oauth_client_id,
+        "client_secret": oauth_client_secret,
+        "callback_port": oauth_callback_port,
+        "callback_url": oauth_callback_url,
+    }
+    given = {
+        "type": transport,
+        **_connection(name, command or [], url, ctx.obj.argv),
+        "env": _pairs(env, "=", "--env takes K=V. To pass on a variable that you have, use --env-var VAR"),
+        "env_vars": _variable_names(env_var, "--env-var"),
+        "cwd": cwd,
+        "http_headers": _pairs(header, ":", "--header takes 'Name: value'"),
+        "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),
+        "bearer_token_env_var": bearer_token_env_var,
+        "scopes": options.comma_separated([scopes] if scopes else None),
+        "oauth": {key: value for key, value in oauth.items() if value is not None} or None,
+        "startup_timeout_sec": None if startup_timeout is None else tidy_number(startup_timeout),
+        "tool_timeout_sec": None if tool_timeout is None else tidy_number(tool_timeout),
+        "enabled_tools": options.comma_separated(enabled_tools),
+        "disabled_tools": options.comma_separated(disabled_tools),
+        "default_tools_approval_mode": approval_mode,
+        "tool_name_prefix": tool_name_prefix,
+        "description": description,
+        "clients": options.comma_separated(client),
+        "required": required or None,
+        "launcher": launcher or None,
+    }
+    config = as_written({key: value for key, value in given.items() if value is not None})
+    _check_flags(config)
+    workspace = open_workspace(ctx)
+    if problem := why_invalid(name, config, is_new=not workspace.scopes_with(name)):
+        raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
+
+    reporter = Reporter(as_json, dry_run, show_secrets)
+    report = reporter.asking(
+        lambda claim: add_servers(
+            workspace,
+            scope,
+            [Declaration(name, config)],
+            AddOptions(claim, dry_run, allow_inline_secrets, keep_earlier_keys=True),
+        ),
+        options.claim_of(owner, adopt, force),
+    )
+    reporter.finish(report)
+
+
+def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:
+    if bool(command) == (url is not None):
+        raise BadUsage(
+            "give a command or --url, not both" if command else "give a command after --, or --url",
+            f"For example: mcpctl add {name} -- npx -y PACKAGE",
+        )
+    if not command:
+        return {"url": url}
+    if URL_START.match(command[0]):
+        raise BadUsage("that is a URL, not a command", f"For a remote server: mcpctl add {name} --url URL")
+    if "--" not in argv and argv[-len(command) :] != command:
+        raise BadUsage(
+            "the flags after the command could be mcpctl's or the server's",
+            f"Put mcpctl's flags first, then --, as in: mcpctl add {name} [FLAG]... -- COMMAND [ARG]...",
+        )
+    if len(command) == 1 and " " in command[0] and not os.path.dirname(command[0].split()[0]):
+        output.warning("the command has spaces and no shell will split it. Pass each word on its own.")
+    return {"command": command[0], "args": command[1:] or None}
+
+
+def _pairs(texts: Texts, sign: str, usage: str) -> Table | None:
+    pairs = {}
+    for text in texts or []:
+        key, found, value = text.partition(sign)
+        if not found or not re.fullmatch(r"[^\s=]+", key.strip()):
+            raise BadUsage(usage)  # The text is not repeated, since it may be a secret.
+        pairs[key.strip()] = value.strip() if sign == ":" else value
+    return pairs or None
+
+
+def _variable_names(names: Texts, flag: str) -> Texts:
+    if not all(map(VARIABLE_NAME.fullmatch, names or [])):
+        raise BadUsage(f"{flag} takes the name of a variable, such as MY_TOKEN, and not its value")
+    return names or None
+
+
+def _check_flags(config: Table) -> None:
+    is_remote = "url" in config
+    for key in STDIO_KEYS if is_remote else REMOTE_KEYS:
+        if key in config:
+            raise BadUsage(f"{_FLAGS[key]} is for a server with {'a command' if is_remote else '--url'}")
+    _variable_names(list(config.get("env_http_headers", {}).values()), "--env-header")
+    if "bearer_token_env_var" in config:
+        _variable_names([config["bearer_token_env_var"]], "--bearer-token-env-var")

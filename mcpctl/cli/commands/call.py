@@ -1,0 +1,72 @@
+"""`mcpctl call`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import about, enabled_entry, open_launcher
+from mcpctl.cli.invocation import FAILED
+from mcpctl.connect.arguments import parse_json
+from mcpctl.errors import BadUsage
+from mcpctl.formats.documents import JSON, read_stream
+from mcpctl.formats.values import Table
+
+
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    tool: Annotated[str, typer.Argument(metavar="TOOL")],
+    pairs: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    args: Annotated[str, typer.Option(metavar="JSON", help="Arguments as an object, or - for stdin.")] = "{}",
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Call a tool and print its result.
+
+    Each VALUE gets the type that the tool's schema names. A tool error exits 1.
+
+    \b
+    Examples:
+      mcpctl call time get_current_time timezone=Europe/Paris
+      mcpctl call db query --args '{"sql": "select 1"}' --json
+    """
+    from mcpctl.connect.call import call_tool
+    from mcpctl.connect.runtime import run_async
+
+    if args == "-":
+        args = read_stream(sys.stdin.buffer, "stdin", JSON).decode("utf-8-sig", "replace")
+    given = parse_json(args)
+    if not isinstance(given, dict):
+        raise BadUsage("--args takes a JSON object", """For example: --args '{"path": "a.txt"}'""")
+    if not all(pair.find("=") > 0 for pair in pairs or []):
+        raise BadUsage("write each argument as KEY=VALUE")
+    words = dict(pair.split("=", 1) for pair in pairs or [])
+    launcher = open_launcher(ctx, show_secrets=show_secrets)
+    entry = enabled_entry(launcher, server)
+    with about(server):
+        result = run_async(lambda: call_tool(launcher, entry, tool, words, given, output.warning))
+
+    texts = list(map(_content_text, result.get("content", [])))
+    if not texts and "structuredContent" in result:
+        texts = [output.json_text(result["structuredContent"])]
+    if as_json:
+        output.as_json(result)
+    elif result.get("isError"):
+        output.error("\n".join(texts) or "the tool reported an error")
+    else:
+        for text in texts:
+            output.data(output.safe(text, keep="\n\t") if output.on_terminal() else text)
+    if result.get("isError"):
+        raise typer.Exit(FAILED)
+
+
+def _content_text(block: Table) -> str:
+    inner = block.get("resource", block)
+    if "text" in inner:
+        return str(inner["text"])
+    if block["type"] == "resource_link":
+        return str(block["uri"])
+    size = len(inner.get("data", inner.get("blob", "")).rstrip("=")) * 3 // 4
+    return f"[{inner.get('mimeType', block['type'])}, {size} bytes; --json prints it]"

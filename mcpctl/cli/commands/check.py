@@ -1,0 +1,115 @@
+"""`mcpctl check`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import open_launcher
+from mcpctl.cli.invocation import FAILED, exit_code
+from mcpctl.formats.values import Table
+
+if TYPE_CHECKING:
+    from mcpctl.connect.check import Verdict
+
+_STYLES = {"ok": "green", "failed": "red", "disabled": "dim"}
+
+
+def main(
+    ctx: typer.Context,
+    servers: options.ServerNames = None,
+    required: Annotated[bool, typer.Option("--required", help="Only servers with required = true.")] = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Connect to the servers and say whether they work.
+
+    Exits 0 only when all are well. In a pipe, each row has name, status, protocol, tools and time.
+
+    \b
+    Examples:
+      mcpctl check
+      mcpctl check github --json
+      mcpctl check --required
+    """
+    from mcpctl.connect.check import check_all
+    from mcpctl.connect.runtime import run_async
+
+    launcher = open_launcher(ctx, show_secrets=show_secrets)
+    workspace = launcher.workspace
+    named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
+    entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
+    entries = [entry for entry in entries if not required or entry.config.get("required")]
+    with _progress([entry.name for entry in entries]) as on_done:
+        verdicts = run_async(lambda: check_all(launcher, entries, on_done))
+
+    if as_json:
+        output.as_json(list(map(_as_json, verdicts)))
+    elif verdicts:
+        _print(verdicts)
+    else:
+        output.note("No servers to check.")
+    codes = [exit_code(verdict.error) for verdict in verdicts if verdict.error]
+    codes += [FAILED for entry in entries if named and not entry.enabled]
+    raise typer.Exit(min(codes, default=0))
+
+
+@contextmanager
+def _progress(names: list[str]) -> Iterator[Callable[["Verdict"], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    waiting = list(names)
+
+    def line() -> Text:
+        text = f"{len(names) - len(waiting)} of {len(names)} checked, waiting for {', '.join(waiting[:4])}"
+        return Text(output.safe(text), no_wrap=True, overflow="ellipsis")
+
+    def on_done(verdict: "Verdict") -> None:
+        waiting.remove(verdict.entry.name)
+        status.update(line())
+
+    with Console(stderr=True).status(line()) as status:
+        yield on_done
+
+
+def _as_json(verdict: "Verdict") -> Table:
+    error = verdict.error
+    return {
+        "name": verdict.entry.name,
+        "status": verdict.status,
+        "scope": verdict.entry.scope,
+        "transport": verdict.entry.transport,
+        "protocol_version": verdict.protocol_version,
+        "tool_count": verdict.tool_count,
+        "duration_ms": None if verdict.seconds is None else round(verdict.seconds * 1000),
+        "error": error and error.message,
+        "hint": error and error.hint,
+        "stderr": error.quoted if error else [],
+        "warnings": verdict.warnings,
+    }
+
+
+def _print(verdicts: list["Verdict"]) -> None:
+    rows: list[list[output.Cell]] = [
+        [
+            (verdict.entry.name, "bold"),
+            (verdict.status, _STYLES.get(verdict.status, "yellow")),
+            verdict.protocol_version or "-",
+            "-" if verdict.tool_count is None else str(verdict.tool_count),
+            "-" if verdict.seconds is None else f"{verdict.seconds:.2f} s",
+        ]
+        for verdict in verdicts
+    ]
+    output.table(["NAME", "STATUS", "PROTOCOL", "TOOLS", "TIME"], rows)
+    for verdict in verdicts:
+        for text in verdict.warnings:
+            output.warning(f"{verdict.entry.name}: {text}")
+        if verdict.error:
+            output.failure(verdict.error.about(verdict.entry.name))

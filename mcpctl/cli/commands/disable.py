@@ -1,0 +1,30 @@
+"""`mcpctl disable`."""
+
+import typer
+
+from mcpctl.cli import options
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.report import Reporter
+from mcpctl.config.paths import Scope
+from mcpctl.edit.toggle import set_enabled
+
+
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    scope: options.WriteScope = Scope.local,
+    dry_run: options.DryRun = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Switch a server off, and keep its entry.
+
+    By default this is for you alone, in this project: a team's or a user's server gets a local patch.
+
+    \b
+    Examples:
+      mcpctl disable github
+      mcpctl disable github --scope project
+    """
+    report = set_enabled(open_workspace(ctx), server, scope, False, dry_run=dry_run)
+    Reporter(as_json, dry_run, show_secrets).finish(report)

@@ -1,0 +1,57 @@
+"""`mcpctl list`."""
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.invocation import exit_on, open_workspace
+from mcpctl.cli.views import state_of, views_of
+from mcpctl.config.paths import Scope
+from mcpctl.formats.values import Table
+
+
+def main(
+    ctx: typer.Context,
+    scope: options.ReadScope = None,
+    raw: options.Raw = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """List the servers. Starts nothing.
+
+    In a pipe, each row has name, scope, transport, state and command or URL, with tabs between them.
+
+    \b
+    Examples:
+      mcpctl list
+      mcpctl list --scope project --raw
+      mcpctl list --json | jq -r '.[] | select(.enabled) | .name'
+    """
+    workspace = open_workspace(ctx)
+    views = views_of(workspace, workspace.entries(scope), raw, show_secrets)
+    if as_json:
+        output.as_json(views)
+    elif views:
+        rows: list[list[output.Cell]] = [
+            [
+                (view["name"], "bold"),
+                view["scope"],
+                view["transport"] or "-",
+                state_of(view),
+                _target_of(view["config"]),
+            ]
+            for view in views
+        ]
+        output.table(["NAME", "SCOPE", "TYPE", "STATE", "COMMAND OR URL"], rows, clip_last=True)
+        for view in views:
+            for problem in view["problems"] if view["enabled"] else []:
+                output.warning(f"{view['name']}: {problem}")
+    elif output.on_terminal() and not workspace.errors():
+        output.note("No servers yet. Start with `mcpctl add` or `mcpctl import`.")
+    exit_on(workspace.errors(scope or Scope.local))
+
+
+def _target_of(config: Table) -> str:
+    if "command" not in config:
+        return str(config.get("url", ""))
+    args = config.get("args", [])
+    return output.command_line([config["command"], *(args if isinstance(args, list) else [args])])

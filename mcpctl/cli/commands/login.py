@@ -1,0 +1,96 @@
+"""`mcpctl login`."""
+
+import os
+import subprocess
+import sys
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import about, open_launcher
+from mcpctl.config.paths import Scope
+from mcpctl.errors import BadUsage
+
+
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    scopes: Annotated[str | None, typer.Option(metavar="A,B", help="Ask for these scopes.")] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Paste the redirect instead, for SSH.")
+    ] = False,
+    client_credentials: Annotated[
+        bool, typer.Option("--client-credentials", help="Log in as the entry's OAuth client, for CI.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(metavar="SEC", help="How long to wait for you.")] = 300,
+    scope: options.ReadScope = None,
+    as_json: options.Json = False,
+) -> None:
+    """Log in to a remote server with OAuth.
+
+    The login is kept for the server's URL, renews itself, and serves every client after `mcpctl sync`.
+
+    \b
+    Examples:
+      mcpctl login tracker
+      mcpctl login tracker --scopes read,write --no-browser
+    """
+    from mcpctl.connect.oauth.login import LoginRequest, log_in
+    from mcpctl.connect.runtime import run_async
+
+    launcher = open_launcher(ctx, scope)
+    entry = launcher.workspace.entry(server, scope)
+    if entry.transport == "stdio":
+        raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
+    place = "" if entry.base.scope is Scope.user else str(launcher.workspace.places.root)
+    wanted = options.comma_separated([scopes] if scopes else None)
+    request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
+    with about(server):
+        launch = launcher.prepare(entry)
+        if launch.has_own_credentials:
+            raise BadUsage(
+                "it sends credentials of its own, so a login would never be used", "Remove them first."
+            )
+        granted = run_async(lambda: log_in(launch, place, launcher.vault, request))
+    if as_json:
+        output.as_json({"name": server, "login": "logged-in", "scopes": granted})
+    else:
+        output.note(
+            f"Logged in to '{server}'" + (f" with the scopes {', '.join(granted)}." if granted else ".")
+        )
+        output.mention_sync()
+
+
+def _open_url(url: str) -> None:
+    """A process of its own keeps the browser off stdout. Without TERM, it picks no text browser."""
+    output.note("To log in, open this address:")
+    output.verbatim(url)
+    is_chosen = bool(os.environ.get("BROWSER"))
+    chatter = sys.stderr if is_chosen else subprocess.DEVNULL
+    opened = subprocess.run(
+        [
+            sys.executable,
+            "-P",
+            "-c",
+            "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))",
+            url,
+        ],
+        env={name: value for name, value in os.environ.items() if is_chosen or name != "TERM"},
+        stdin=None if is_chosen else subprocess.DEVNULL,
+        stdout=chatter,
+        stderr=chatter,
+        check=False,
+    )
+    if opened.returncode:
+        output.note("No browser opened. If yours is on another machine, use --no-browser.")
+
+
+def _ask_for_redirect(url: str) -> str:
+    output.note("To log in, open this address in any browser:")
+    output.verbatim(url)
+    output.note("It ends on a page that may not load. Paste that page's address here:")
+    line = b""
+    while not line.endswith(b"\n") and (chunk := os.read(0, 4096)):  # sys.stdin would hold a lock at exit.
+        line += chunk
+    return line.decode(errors="replace")

@@ -1,0 +1,28 @@
+"""`mcpctl run`."""
+
+import typer
+
+from mcpctl.cli import options
+from mcpctl.cli.connecting import about, enabled_entry, open_launcher, serve_on_stdio
+from mcpctl.connect.prepare import forget_placeholders
+
+
+def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScope = None) -> None:
+    """Be that server on stdio, for a client to start.
+
+    The client gets the entry's references, login and tool rules, whatever it supports itself.
+
+    \b
+    Examples:
+      mcpctl run github
+      mcpctl run github --scope user
+    """
+    forget_placeholders()
+    launcher = open_launcher(ctx, scope)
+    entry = enabled_entry(launcher, server, scope)
+    if entry.transport == "stdio" and not launcher.rules(entry).need_a_bridge:
+        from mcpctl.gateway.handover import become
+
+        with about(server):
+            become(launcher.prepare(entry))
+    serve_on_stdio(launcher, [entry], merged=False)

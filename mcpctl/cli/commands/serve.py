@@ -1,0 +1,29 @@
+"""`mcpctl serve`."""
+
+import typer
+
+from mcpctl.cli import options
+from mcpctl.cli.connecting import about, enabled_entry, open_launcher, serve_on_stdio
+from mcpctl.connect.prepare import refuse_a_loop
+
+
+def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options.ReadScope = None) -> None:
+    """Be all enabled servers at once, on stdio.
+
+    Tools are named SERVER__TOOL. A server that fails is left out, unless it is required.
+
+    \b
+    Examples:
+      mcpctl serve
+      mcpctl serve github time
+    """
+    launcher = open_launcher(ctx, scope)
+    named = [enabled_entry(launcher, name, scope) for name in sorted(set(servers or []))]
+    for entry in named:
+        if refusal := launcher.trust.refusal(entry):
+            raise refusal.about(entry.name)
+    entries = named or [e for e in launcher.workspace.entries(scope) if e.enabled and not e.is_idle_patch]
+    for entry in entries:
+        with about(entry.name):
+            refuse_a_loop(entry)
+    serve_on_stdio(launcher, entries, merged=True)

@@ -1,0 +1,47 @@
+"""`mcpctl tools`."""
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import about, enabled_entry, open_launcher
+from mcpctl.formats.values import Table, table_at
+
+
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """List a server's tools, as its filter leaves them.
+
+    An argument with ? is optional.
+
+    \b
+    Examples:
+      mcpctl tools github
+      mcpctl tools github --json | jq '.[].inputSchema'
+    """
+    from mcpctl.connect.call import list_tools
+    from mcpctl.connect.runtime import run_async
+
+    launcher = open_launcher(ctx, show_secrets=show_secrets)
+    entry = enabled_entry(launcher, server)
+    with about(server):
+        found = run_async(lambda: list_tools(launcher, entry))
+    if as_json:
+        output.as_json(found)
+    elif found:
+        output.table(["TOOL", "ARGUMENTS", "DESCRIPTION"], map(_row, found), clip_last=True)
+    else:
+        output.note(f"'{server}' offers no tools.")
+
+
+def _row(tool: Table) -> list[output.Cell]:
+    required = tool["inputSchema"].get("required") or []
+    names = [name + "?" * (name not in required) for name in table_at(tool, ("inputSchema", "properties"))]
+    return [
+        (tool["name"], "bold"),
+        " ".join(names),
+        (tool.get("description", "").strip().partition("\n")[0], "dim"),
+    ]

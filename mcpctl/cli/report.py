@@ -1,0 +1,151 @@
+"""How every writing command asks, reports and exits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import typer
+
+from mcpctl.cli import output
+from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
+from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Report
+from mcpctl.formats.values import Table
+from mcpctl.store.ownership import Claim
+
+_STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
+_WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
+
+
+@dataclass(frozen=True)
+class Reporter:
+    as_json: bool
+    dry_run: bool
+    show_secrets: bool = False
+    show_diff: bool = True
+    mention_sync: bool = True
+
+    def asking(self, write: Callable[[Claim], Report], claim: Claim) -> Report:
+        """On a terminal, a yes stands for --force."""
+        report = write(claim)
+        conflicts = [change for change in report.refusals if change.reason in OWNERSHIP_REASONS]
+        if not conflicts or self.dry_run or self.as_json or not output.can_ask():
+            return report
+        for change in conflicts:
+            output.note(_sentence(change) + ".")
+        if not output.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?"):
+            return report
+        forced = write(replace(claim, force=True))
+        done = {(c.name, c.path, c.scope): c for c in report.changes if c.is_write}
+        forced.changes = [done.get((c.name, c.path, c.scope), c) for c in forced.changes]
+        return forced
+
+    def finish(self, report: Report, *, drift_fails: bool = False) -> None:
+        diffs = self._diffs(report)
+        if self.as_json:
+            changes = list(map(_as_json, report.changes))
+            output.as_json(
+                {"dry_run": self.dry_run, "changes": changes} | ({"diffs": diffs} if diffs else {})
+            )
+        else:
+            self._print(report, diffs)
+        for text in dict.fromkeys(report.warnings):
+            output.warning(text)
+        _explain(report.changes)
+        for error in report.errors:
+            output.failure(error)
+
+        wrote = any(change.is_write for change in report.changes)
+        if wrote and self.mention_sync and not (self.dry_run or self.as_json):
+            output.mention_sync()
+        if report.errors:
+            raise typer.Exit(max(map(exit_code, report.errors)))
+        if report.refusals or (drift_fails and wrote):
+            raise typer.Exit(FAILED if drift_fails else REFUSED)
+
+    def _diffs(self, report: Report) -> list[str]:
+        if not (self.dry_run and self.show_diff):
+            return []
+        from mcpctl.cli.diff import diff
+
+        return [diff(plan, show_secrets=self.show_secrets) for plan in report.plans if plan.changes_file]
+
+    def _print(self, report: Report, diffs: list[str]) -> None:
+        for text in diffs:
+            output.diff(text)
+        changes = [change for change in report.changes if change.action != "refused"]
+        if self.dry_run and self.show_diff:
+            planned = sum(change.is_write for change in changes)
+            output.note(f"Dry run: {output.count(planned, 'change')} planned, nothing written.")
+        elif not output.on_terminal():
+            rows = [
+                [c.action, c.name, c.scope, str(c.path), *([c.client] if c.client else [])] for c in changes
+            ]
+            output.table([], rows)
+        elif any(change.client for change in report.changes):
+            self._print_by_client(changes)
+        else:
+            for change in changes:
+                where = f"{change.scope}: {output.short_path(change.path)}"
+                where += f", {change.detail}" if change.detail and change.action != "skipped" else ""
+                action = output.styled(change.action, _STYLES.get(change.action, "dim"))
+                output.data(
+                    f"{action} {output.styled(output.safe(change.name), 'bold')} ({output.safe(where)})"
+                )
+
+    def _print_by_client(self, changes: list[Change]) -> None:
+        rows: list[list[output.Cell]] = [
+            [
+                (_WOULD.get(c.action, c.action) if self.dry_run else c.action, _STYLES[c.action]),
+                (c.name, "bold"),
+                c.client or "",
+                (_where(c), "dim"),
+            ]
+            for c in changes
+            if c.action != "unchanged"
+        ]
+        if rows:
+            output.table([""] * 4, rows)
+        if unchanged := len(changes) - len(rows):
+            output.note(f"{unchanged} already in sync.")
+
+
+def _where(change: Change) -> str:
+    if change.action == "skipped":
+        return ""
+    return output.short_path(change.path) + (" (launcher)" if change.launcher else "")
+
+
+def _explain(changes: list[Change]) -> None:
+    """One cause often hits many servers in many clients, and is said once."""
+    groups: dict[tuple[str | None, ...], list[Change]] = {}
+    for change in changes:
+        if change.action in ("refused", "skipped") and change.reason != "held-back":
+            alike = (
+                ()
+                if change.client and change.reason not in OWNERSHIP_REASONS
+                else (change.name, str(change.path))
+            )
+            groups.setdefault((change.action, change.detail, change.hint, *alike), []).append(change)
+    for group in groups.values():
+        first = group[0]
+        names = ", ".join(dict.fromkeys(f"'{change.name}'" for change in group))
+        clients = ", ".join(dict.fromkeys(change.client for change in group if change.client))
+        subject = f"{names} for {clients}" if clients else names
+        if first.action == "skipped":
+            output.warning(f"skipped {subject}: {first.detail}" + (f". {first.hint}" if first.hint else ""))
+        else:
+            output.error(_sentence(first) if len(group) == 1 else f"{subject} {first.detail}", first.hint)
+
+
+def _sentence(change: Change) -> str:
+    return f"'{change.name}' in {output.short_path(change.path)} {change.detail}"
+
+
+def _as_json(change: Change) -> Table:
+    fields = {
+        "name": change.name,
+        "scope": change.scope,
+        "path": str(change.path),
+        "action": change.action,
+        "reason": change.reason,
+    }
+    return fields | ({"client": change.client, "launcher": change.launcher} if change.client else {})

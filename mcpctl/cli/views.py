@@ -1,0 +1,63 @@
+"""How an entry is shown, by `list`, `get` and `trust`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcpctl.cli import output
+from mcpctl.config.entries import Entry
+from mcpctl.config.workspace import Workspace
+from mcpctl.formats.values import Table
+from mcpctl.policy.trust import Trust
+from mcpctl.secrets.mask import shown
+from mcpctl.secrets.store import Vault, login_of
+
+
+def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
+    trust, vault = Trust(workspace.places), Vault(workspace)
+    views = []
+    for entry in entries:
+        config = shown(entry.config, None if raw else workspace.values, show_secrets=show_secrets)
+        if entry.transport == "stdio":
+            config = {"command": "", "args": [], "env": {}} | config
+        views.append(
+            {
+                "name": entry.name,
+                "scope": entry.scope,
+                "path": str(entry.path),
+                "transport": entry.transport,
+                "enabled": entry.enabled,
+                "owner": workspace.owner(entry),
+                "config": config,
+                "shadowed_by": list(entry.other_scopes),
+                "problems": workspace.problems(entry),
+                "trusted": not trust.pending(entry),
+                "login": login_of(workspace, vault, entry.config),
+            }
+        )
+    return views
+
+
+def state_of(view: Table) -> output.Cell:
+    if not view["enabled"]:
+        return "disabled", "dim"
+    if view["problems"]:
+        return "problem", "red"
+    if not view["trusted"]:
+        return "untrusted", "yellow"
+    return (
+        ("login-expired", "yellow") if view["login"] == "expired" else (view["login"] or "enabled", "green")
+    )
+
+
+def config_rows(config: Table, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from config_rows(value, f"{prefix}{key}.")
+        elif value != [] or key != "args":
+            yield prefix + key, _value_text(value)
+
+
+def _value_text(value: Any) -> str:
+    if isinstance(value, list):
+        return output.command_line(value) or "[]"
+    return str(value).lower() if isinstance(value, bool) else str(value) or "''"

@@ -1,0 +1,91 @@
+"""The places in a client's files where servers go."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.convert import ADDRESS_KEYS
+from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
+from mcpctl.config.workspace import Workspace
+from mcpctl.formats.values import KeyPath, Table
+from mcpctl.store import git
+from mcpctl.store.target import Target
+
+GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
+
+
+@dataclass(frozen=True)
+class Slot:
+    client: Client
+    scope: Scope
+    target: Target
+    table: KeyPath
+    source: str  # Recorded with each entry. Only entries of the same source are ever pruned.
+
+    @property
+    def personal_source(self) -> str:
+        """A project file holds personal entries too, which must stay known as such."""
+        return OVERLAY_NAMES[Scope.local] if self.scope is Scope.project else self.source
+
+    def scope_of(self, source: str | None) -> Scope | None:
+        """None for a source that is not in use now."""
+        return (
+            self.scope if source == self.source else Scope.local if source == self.personal_source else None
+        )
+
+    def table_in(self, data: Table) -> KeyPath:
+        is_bare = self.client.may_omit_table and self.table[0] not in data and is_server_map(data)
+        return () if is_bare else self.table
+
+
+def is_server_map(data: Table) -> bool:
+    return any(isinstance(entry, dict) and ADDRESS_KEYS & entry.keys() for entry in data.values())
+
+
+def first_existing(paths: list[Path]) -> Path:
+    return next((path for path in paths if os.path.lexists(path)), paths[0])
+
+
+def user_file(workspace: Workspace, client: Client) -> Path:
+    overrides: Table = dict(workspace.user_settings.client_paths.items())
+    if chosen := overrides.get(client.id):
+        return absolute(chosen, workspace.places.user_file.parent)
+    return first_existing(client.user_files())
+
+
+def is_installed(workspace: Workspace, client: Client) -> bool:
+    path = user_file(workspace, client)
+    return os.path.lexists(path) or os.path.isdir(client.home_folder() if client.home_folder else path.parent)
+
+
+def project_slot(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Slot:
+    places = workspace.places
+    target = Target(
+        path, client.syntax, places.state, places.root, scope is Scope.local, len(client.table) + 1
+    )
+    return Slot(client, scope, target, client.table, OVERLAY_NAMES[scope])
+
+
+def slots_of(workspace: Workspace, client: Client) -> dict[Scope, Slot]:
+    places, depth = workspace.places, len(client.table) + 1
+    user = Target(user_file(workspace, client), client.syntax, places.state, None, True, depth, client.lock)
+    slots = {Scope.user: Slot(client, Scope.user, user, client.table, str(places.user_file))}
+    if client.project_files:
+        path = first_existing([places.root / name for name in client.project_files])
+        slots[Scope.project] = project_slot(workspace, client, Scope.project, path)
+    if client.local_file:
+        slots[Scope.local] = project_slot(workspace, client, Scope.local, places.root / client.local_file)
+    if client.per_project_table:
+        table = (
+            client.per_project_table,
+            (git.work_tree_of(places.root) or places.root).as_posix(),
+            *client.table,
+        )
+        slots[Scope.local] = Slot(client, Scope.local, user, table, str(places.file(Scope.local)))
+    # In the home folder, a project's file is a user file, or reaches every project below.
+    return {
+        scope: slot
+        for scope, slot in slots.items()
+        if slot.target is user or (slot.target.real_path != user.real_path and not places.root_is_home)
+    }

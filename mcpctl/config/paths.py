@@ -1,0 +1,101 @@
+"""Where the config files and mcpctl's state are."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from mcpctl.errors import NotFound
+from mcpctl.formats.documents import TOML
+from mcpctl.store import git
+from mcpctl.store.target import Target, backup_pattern, real
+
+
+class Scope(StrEnum):
+    """Lowest first."""
+
+    user = "user"
+    project = "project"
+    local = "local"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {scope: rank for rank, scope in enumerate(Scope)}
+
+
+OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
+
+# What decides the places below, and whether the keyring can be reached.
+LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+
+
+@dataclass(frozen=True)
+class Places:
+    user_file: Path
+    usual_user_file: Path
+    state: Path
+    root: Path
+    start: Path
+
+    @property
+    def root_is_home(self) -> bool:
+        return self.root == real(Path.home())
+
+    @property
+    def moved_by(self) -> dict[str, Path]:
+        """The variables that another mcpctl process needs to find the same folders."""
+        names = ["MCPCTL_HOME"] if os.environ.get("MCPCTL_HOME") else ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]
+        return {name: absolute(os.environ[name]) for name in names if os.environ.get(name)}
+
+    def file(self, scope: Scope) -> Path:
+        return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+
+    @cached_property
+    def real_files(self) -> set[Path]:
+        return {real(self.file(scope)) for scope in Scope}
+
+    def hide_local_file(self) -> None:
+        """It may have been written by hand, or before `git init`."""
+        name = OVERLAY_NAMES[Scope.local]
+        if os.path.lexists(self.root / name):
+            with suppress(OSError):
+                git.set_excluded(self.root, {name: True, backup_pattern(name): True})
+
+    def target(self, scope: Scope) -> Target:
+        root = None if scope is Scope.user else self.root
+        return Target(self.file(scope), TOML, self.state, root, personal=scope is not Scope.project)
+
+
+def absolute(path: str | Path, start: Path | None = None) -> Path:
+    return Path(os.path.abspath((start or Path()) / os.path.expanduser(path)))
+
+
+def find_places(directory: str | None = None, config: str | None = None) -> Places:
+    try:
+        start = real(absolute(directory or "."))
+    except FileNotFoundError:
+        raise NotFound("the current folder no longer exists", "Change to another, or pass -C DIR.") from None
+    if not os.path.isdir(start):
+        raise NotFound(f"no such folder: {directory}")
+    if home := os.environ.get("MCPCTL_HOME"):
+        config_folder = state = absolute(home)
+    else:
+        import platformdirs
+
+        config_folder = platformdirs.user_config_path("mcpctl", appauthor=False)
+        state = platformdirs.user_state_path("mcpctl", appauthor=False)
+    usual = config_folder / "config.toml"
+    chosen = config or os.environ.get("MCPCTL_CONFIG")
+    return Places(absolute(chosen) if chosen else usual, usual, state, _find_root(start), start)
+
+
+def _find_root(start: Path) -> Path:
+    marks = (*OVERLAY_NAMES.values(), ".git")
+    folders = (start, *start.parents)
+    return next((folder for folder in folders if any(os.path.lexists(folder / m) for m in marks)), start)

@@ -1,0 +1,1 @@
+"""Reaching one server: preparing it, the transports, logins, checks and calls."""

@@ -1,0 +1,93 @@
+"""The log of tool calls: JSON Lines, private, bounded, and shared by all mcpctl processes."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from mcpctl.config.references import map_texts
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import McpctlError, Refused
+from mcpctl.formats.values import Table
+from mcpctl.secrets.mask import Redactor
+from mcpctl.store.atomic import PRIVATE
+from mcpctl.store.locks import file_lock
+
+MAX_BYTES = 5 * 2**20  # Then it becomes `audit.1.jsonl`, in place of the one before.
+_LONGEST_TEXT = 1000
+_LONGEST_ARGUMENTS = 16_000
+
+
+@dataclass
+class Call:
+    server: str | None
+    tool: str
+    arguments: Table
+    redactors: Callable[[], list[Redactor]] = list  # Asked at the end, when the servers have started.
+    outcome: str | None = "ok"  # None for a call that is not over yet, and will come again.
+
+
+class AuditLog:
+    def __init__(self, workspace: Workspace, via: str, warn: Callable[[str], None]) -> None:
+        self._path = workspace.places.state / "audit.jsonl"
+        self._enabled = workspace.user_settings.audit_log
+        self._via, self._warn, self._has_warned = via, warn, False
+
+    @contextmanager
+    def recording(self, server: str | None, tool: str, arguments: Table) -> Iterator[Call]:
+        call, started, clock = Call(server, tool, arguments), datetime.now(UTC), time.monotonic()
+        try:
+            yield call
+        except BaseException as error:
+            failed = "failed" if isinstance(error, Exception) else "cancelled"
+            call.outcome = "refused" if isinstance(error, Refused) else failed
+            raise
+        finally:
+            if self._enabled and call.outcome:
+                self._append(
+                    {
+                        "time": started.isoformat(timespec="milliseconds"),
+                        "via": self._via,
+                        "server": call.server,
+                        "tool": call.tool[:_LONGEST_TEXT],
+                        "arguments": _masked(call),
+                        "outcome": call.outcome,
+                        "duration_ms": round((time.monotonic() - clock) * 1000, 1),
+                    }
+                )
+
+    def _append(self, record: Table) -> None:
+        try:
+            if self._write(json.dumps(record).encode() + b"\n") > MAX_BYTES:
+                with file_lock(self._path.with_suffix(".lock")):
+                    if self._path.exists() and self._path.stat().st_size > MAX_BYTES:
+                        os.replace(self._path, self._path.with_suffix(".1.jsonl"))
+        except (OSError, McpctlError) as error:
+            if not self._has_warned:
+                self._warn(f"cannot write the audit log {self._path}: {error}")
+            self._has_warned = True
+
+    def _write(self, line: bytes) -> int:
+        """One appending write, so that the lines of several processes never mix."""
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        try:
+            descriptor = os.open(self._path, flags, PRIVATE)
+        except FileNotFoundError:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor = os.open(self._path, flags, PRIVATE)
+        try:
+            os.write(descriptor, line)
+            return os.fstat(descriptor).st_size
+        finally:
+            os.close(descriptor)
+
+
+def _masked(call: Call) -> Table:
+    redactor = Redactor.of_all(call.redactors())
+    short = map_texts(call.arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
+    if len(json.dumps(short)) > _LONGEST_ARGUMENTS:
+        return {"(too long to log)": [key[:100] for key in list(short)[:50]]}
+    return dict(map_texts(redactor.data(short), lambda text: text.value[:_LONGEST_TEXT]))

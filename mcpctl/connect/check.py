@@ -1,0 +1,77 @@
+"""The work of `check`: many servers side by side, each with its own verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import anyio
+
+from mcpctl.config.entries import Entry
+from mcpctl.connect.diagnose import noise_warning
+from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.session import connect
+from mcpctl.errors import LoginNeeded, McpctlError, Refused
+
+_AT_ONCE = 16
+
+
+def status_of(error: McpctlError | None) -> str:
+    if error is None:
+        return "ok"
+    if isinstance(error, LoginNeeded):
+        return "login-needed"
+    return "untrusted" if isinstance(error, Refused) else "failed"
+
+
+@dataclass
+class Verdict:
+    entry: Entry
+    error: McpctlError | None = None
+    protocol_version: str | None = None
+    tool_count: int | None = None
+    seconds: float | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        return status_of(self.error) if self.entry.enabled else "disabled"
+
+
+async def check_all(
+    launcher: Launcher, entries: list[Entry], on_done: Callable[[Verdict], None]
+) -> list[Verdict]:
+    verdicts = [Verdict(entry) for entry in entries]
+    slots = anyio.Semaphore(_AT_ONCE)
+
+    async def check(verdict: Verdict) -> None:
+        async with slots:
+            try:
+                if verdict.entry.enabled:
+                    await _check(launcher, verdict)
+            except McpctlError as error:
+                verdict.error = error
+        on_done(verdict)
+
+    async with anyio.create_task_group() as tasks:
+        for verdict in verdicts:
+            tasks.start_soon(check, verdict)
+    return verdicts
+
+
+async def _check(launcher: Launcher, verdict: Verdict) -> None:
+    launch, start = launcher.prepare(verdict.entry), anyio.current_time()
+    rules = launcher.rules(verdict.entry)
+    try:
+        async with connect(launch, launcher.vault) as connection:
+            verdict.protocol_version = connection.client.protocol_version
+            names = [tool.name for tool in await connection.tools()]
+            verdict.seconds = anyio.current_time() - start
+    finally:
+        verdict.seconds = verdict.seconds or anyio.current_time() - start
+    verdict.tool_count = sum(not rules.refusal(name) for name in names)
+    verdict.warnings += filter(
+        None, [noise_warning(launch, connection.evidence), *connection.evidence.warnings]
+    )
+    filtered = [*(launch.server.enabled_tools or []), *launch.server.disabled_tools]
+    verdict.warnings += [
+        f"its tool filter names '{name}', which it has not" for name in filtered if name not in names
+    ]

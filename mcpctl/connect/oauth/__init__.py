@@ -1,0 +1,1 @@
+"""Logging in, and using a stored login."""

@@ -1,0 +1,128 @@
+"""Keeps the SDK's OAuth state in mcpctl's vault, and rebuilds a stored login for each connection."""
+
+import time
+from dataclasses import replace
+
+import anyio.to_thread
+from mcp.client.oauth import (
+    AuthContext,
+    InMemoryOAuthStore,
+    OAuthApp,
+    OAuthSteps,
+    OAuthStore,
+    RegisteredClient,
+    ServerSettings,
+    StoredTokens,
+    StoreKey,
+    UserAuth,
+    client_credentials,
+)
+
+from mcpctl.connect.prepare import Launch
+from mcpctl.formats.values import Table
+from mcpctl.secrets.store import Vault
+
+_USER = "local"
+
+
+def url_item(login: str) -> str:
+    """Where a login's URL is kept, so that it can be revoked after its entry is gone."""
+    return f"url/{login}"
+
+
+def sealed_item(vault: Vault, stored: Table, login: str, value: str, ttl: int | None = None) -> Table:
+    return {"login": login, "value": vault.seal(stored, value), "until": ttl and time.time() + ttl}
+
+
+class VaultStore:
+    """Comparing and setting under the vault's lock is what makes parallel commands refresh once."""
+
+    def __init__(self, vault: Vault, login: str, launch: Launch | None = None) -> None:
+        self._vault, self._login, self._launch = vault, login, launch
+        self._anonymous = InMemoryOAuthStore()  # Only `login` may create a login.
+
+    async def get(self, key: StoreKey, /) -> str | None:
+        stored = self._vault.read()
+        if self._login not in stored.get("logins", {}):
+            return await self._anonymous.get(key)
+        value = self._value(stored, key)
+        tokens = StoredTokens.model_validate_json(value).tokens if value and "tokens" in key.kind else None
+        if tokens and self._launch:
+            self._launch.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
+            self._launch.granted_scopes[:] = dict.fromkeys([*tokens.requested_scopes, *tokens.scopes])
+        return value
+
+    async def compare_and_set(
+        self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /
+    ) -> bool:
+        if self._login not in self._vault.read().get("logins", {}):
+            return await self._anonymous.compare_and_set(key, expected, value, ttl)
+        return await anyio.to_thread.run_sync(self._swap, key, expected, value, ttl)
+
+    def _value(self, stored: Table, key: StoreKey) -> str | None:
+        item = stored["oauth"].get(str(key))
+        if item is None or (item.get("until") and item["until"] < time.time()):
+            return None
+        return self._vault.unseal(stored, item["value"])
+
+    def _swap(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
+        with self._vault.update() as stored:
+            login = stored["logins"].get(self._login)
+            if login is None or self._value(stored, key) != expected:
+                return False
+            if value is None:
+                stored["oauth"].pop(str(key), None)
+            else:
+                stored["oauth"][str(key)] = sealed_item(self._vault, stored, self._login, value, ttl)
+            if key.kind == "tokens":
+                login["expired"] = (
+                    not value or StoredTokens.model_validate_json(value).status.state != "authorized"
+                )
+            return True
+
+
+def settings_for(login: Table, launch: Launch | None) -> ServerSettings:
+    """A pre-registered client's secret is never stored with the login: it comes from the entry each time."""
+    oauth = launch.server.oauth if launch else None
+    settings = ServerSettings(scopes=login.get("scopes"))
+    if not login.get("client_id") or _metadata_url(login):
+        return settings
+    secret = oauth.client_secret if oauth and oauth.client_id == login["client_id"] else None
+    client = RegisteredClient(issuer=login["issuer"], client_id=login["client_id"], client_secret=secret)
+    return replace(
+        settings, client=client, grant=client_credentials if login.get("client_credentials") else None
+    )
+
+
+def _metadata_url(login: Table) -> str | None:
+    client_id = login.get("client_id") or ""
+    return client_id if client_id.startswith("https://") and not login.get("client_credentials") else None
+
+
+def auth_for(
+    url: str, store: OAuthStore, login: Table, settings: ServerSettings, steps: OAuthSteps | None = None
+) -> UserAuth:
+    app = OAuthApp(
+        "mcpctl",
+        store=store,
+        server_settings={url: settings},
+        client_metadata_url=_metadata_url(login),
+        steps=steps,
+    )
+    return app.auth(url, user_id=_USER)
+
+
+def stored_auth(launch: Launch, vault: Vault) -> UserAuth:
+    """It looks the login up for each request, so a new one counts without a restart. It opens no browser."""
+
+    async def current_settings(_: AuthContext) -> ServerSettings:
+        return settings_for(vault.read().get("logins", {}).get(launch.login_key, {}), launch)
+
+    oauth = launch.server.oauth
+    app = OAuthApp(
+        "mcpctl",
+        store=VaultStore(vault, launch.login_key, launch),
+        server_settings=current_settings,
+        client_metadata_url=_metadata_url({"client_id": oauth and oauth.client_id}),
+    )
+    return app.auth(launch.server.url or "", user_id=_USER)

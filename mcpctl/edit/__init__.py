@@ -1,0 +1,1 @@
+"""Changes to mcpctl's own config files."""

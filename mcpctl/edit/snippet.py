@@ -1,0 +1,76 @@
+"""Reads the servers of a TOML snippet for `add-toml`, with their comments."""
+
+from contextlib import suppress
+from typing import Any
+
+from mcpctl.config.aliases import RENAMED, as_written
+from mcpctl.config.entries import is_patch
+from mcpctl.config.model import SERVERS
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.edit.changes import Change, Report, held_back
+from mcpctl.errors import Invalid
+from mcpctl.formats import documents
+from mcpctl.formats.documents import TOML
+from mcpctl.formats.toml import edit as toml_edit
+from mcpctl.formats.toml import render as toml_render
+from mcpctl.formats.toml.excerpt import excerpts
+from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
+
+_PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
+
+
+def read_snippet(text: str, label: str) -> list[Declaration]:
+    """The configs may be anything; `add_snippet` checks them."""
+    if text.lstrip().startswith("{"):
+        raise Invalid(f"{label} looks like JSON, not TOML", "Read JSON with: mcpctl import FILE")
+    data = documents.parse(text, label, TOML)
+    if not any(isinstance(lookup(data, parent), dict) for parent in _PARENTS) and data:
+        raise Invalid(
+            f"{label} declares no servers", f"Write each as [{SERVERS}.NAME] or [mcp.servers.NAME]."
+        )
+    found: dict[str, Declaration] = {}
+    for parent in _PARENTS:
+        servers = table_at(data, parent)
+        texts = excerpts(text, parent, (SERVERS,), RENAMED) if servers else {}
+        for name, raw in servers.items():
+            if name in found:
+                raise Invalid(f"{label}: '{name}' is under both [{SERVERS}] and [mcp.servers]", "Keep one.")
+            config: Any = as_written(raw) if isinstance(raw, dict) else raw
+            found[name] = Declaration(name, config, _with_comments(name, config, texts.get(name, "")))
+    return list(found.values())
+
+
+def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
+    if "#" not in excerpt or not isinstance(config, dict):
+        return None
+    wanted: Table = {SERVERS: {name: config}}
+    with suppress(Invalid):  # Both spellings of one key clash once they are renamed.
+        found = documents.parse(excerpt, name, TOML)
+        if same(found, wanted):
+            return excerpt
+        if found:
+            return toml_edit.edit(excerpt, found, wanted, 2, {})
+    comments = [line.strip() + "\n" for line in excerpt.splitlines() if line.lstrip().startswith("#")]
+    return "".join(comments) + toml_render.section((SERVERS, name), config)
+
+
+def add_snippet(
+    workspace: Workspace, scope: Scope, declarations: list[Declaration], options: AddOptions, *, strict: bool
+) -> Report:
+    path, existing = workspace.places.file(scope), set(workspace.names())
+    valid, report = [], Report()
+    for declaration in declarations:
+        name = declaration.name
+        if problem := why_invalid(name, declaration.config, is_new=name not in existing):
+            reason = "incomplete" if is_patch(declaration.config) else "invalid"
+            report.changes.append(Change(name, scope, path, "skipped", reason, problem))
+        else:
+            valid.append(declaration)
+    if strict and report.changes:
+        report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
+        report.errors.append(Invalid("nothing was written, because of --strict"))
+    else:
+        report.extend(add_servers(workspace, scope, valid, options))
+    return report

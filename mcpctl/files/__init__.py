@@ -1,1 +1,0 @@
-"""Exact edits of TOML and JSON files, and the one path that writes them. Knows nothing of MCP."""

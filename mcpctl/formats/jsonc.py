@@ -1,0 +1,115 @@
+"""Reads and edits JSON, with the comments and trailing commas that editors allow."""
+
+import json
+import re
+from typing import Any
+
+from mcpctl.formats.braces import BraceEditor, Braces, NewMember
+from mcpctl.formats.text import Splice, before_blanks, indent_at, skip, spliced, starts_line
+from mcpctl.formats.values import KeyPath, Table
+
+# An open string or comment runs to the end, so that no position is tried twice.
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|,(?=\s*[\]}}])", re.DOTALL)
+_VISIBLE = re.compile(r"[^\r\n]")
+_SPACE = re.compile(r"[ \t\r\n]*")
+_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_FIRST_INDENT = re.compile(r'\n([ \t]+)"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_decoder = json.JSONDecoder()
+
+
+def _blank_comment(match: re.Match[str]) -> str:
+    token = match.group()
+    is_open_comment = token.startswith("/*") and not token[2:].endswith("*/")
+    return token if token[0] == '"' or is_open_comment else _VISIBLE.sub(" ", token)
+
+
+def _strict(text: str) -> str:
+    """The text with spaces for its comments and trailing commas. Every position stays."""
+    text = _STRING_OR_COMMENT.sub(_blank_comment, text)
+    return _STRING_OR_TRAILING_COMMA.sub(lambda match: " " if match[0] == "," else match[0], text)
+
+
+def parse(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        strict = _strict(text)
+    return json.loads(strict) if strict.strip(" \t\r\n") else {}
+
+
+def dumps(value: Any, indent: str | None = "  ") -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def is_blank(text: str) -> bool:
+    return skip(_GAP, text, 0) == len(text)
+
+
+def edit(text: str, old: Table, new: Table) -> str:
+    editor = _Editor(text)
+    if is_blank(text):
+        return text + editor.newline * bool(text) + editor.render((), new, "") + editor.newline
+    editor.edit(skip(_GAP, text, 0), len(text), old, new)
+    return spliced(text, editor.splices)
+
+
+def without_document(text: str) -> str:
+    """What `edit` found in a file that held no JSON value, now that the value is `{}` again."""
+    return re.sub(r"(?:\A|\r?\n)\{\}\r?\n\Z", "", text)
+
+
+class _Editor(BraceEditor):
+    gap = _GAP
+    rest_of_line = re.compile(r"(?:[ \t,]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=\r?\n)")
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._strict = text  # Replaced at the first value that holds a comment.
+        first_indent = _FIRST_INDENT.search(text)
+        self._step = first_indent[1] if first_indent else "  "
+
+    def _decode(self, position: int) -> tuple[Any, int]:
+        try:
+            return _decoder.raw_decode(self._strict, position)
+        except json.JSONDecodeError:
+            self._strict = _strict(self.text)
+            return _decoder.raw_decode(self._strict, position)
+
+    def scan_key(self, position: int) -> tuple[KeyPath, int]:
+        name, position = self._decode(position)
+        colon = skip(_GAP, self.text, position)
+        return (name,), skip(_GAP, self.text, colon + 1)
+
+    def value_end(self, position: int) -> int:
+        return self._decode(position)[1]
+
+    def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
+        text = dumps(value, None if indent is None else self._step)
+        text = text.replace("\n", f"{self.newline}{indent}")
+        return f"{dumps(key[0], None)}: {text}" if key else text
+
+    def fill(self, braces: Braces, members: list[NewMember]) -> None:
+        if skip(_SPACE, self.text, braces.open + 1) == braces.close:
+            outer = indent_at(self.text, braces.open)
+            inner = outer + self._step
+            text = f"{self.newline}{inner}{self.lines(members, inner)}{self.newline}{outer}"
+            self.splices.append(Splice(braces.close, braces.close, text))
+        elif starts_line(self.text, braces.close):
+            self.fill_lines(braces, members, self._step)
+        else:
+            self.splices.append(Splice(braces.close, braces.close, self.one_line(members)))
+
+    def unfill(self, braces: Braces) -> None:
+        text, first, last = self.text, braces.members[0], braces.members[-1]
+        only_members = (
+            skip(_SPACE, text, braces.open + 1) == first.start
+            and skip(_SPACE, text, last.end) == braces.close
+        )
+        if only_members and starts_line(text, first.start) and starts_line(text, braces.close):
+            start = before_blanks(text, first.start) - 1
+            self.splices.append(Splice(start - (text[start - 1] == "\r"), start + 1))
+            self.splices.append(Splice(last.end, braces.close))

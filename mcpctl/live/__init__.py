@@ -1,1 +1,0 @@
-"""Connecting, logging in, launching and the gateway. This layer alone imports the MCP SDK."""

@@ -1,0 +1,91 @@
+"""Which of a server's tools are offered, and under which names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from mcpctl.config.model import Server
+from mcpctl.errors import Refused
+from mcpctl.formats.values import digest
+
+MAX_NAME_LENGTH = 64
+_UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
+_HASH_LENGTH = 8
+_STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
+
+
+@dataclass(frozen=True)
+class ToolRules:
+    name: str
+    server: Server
+    patterns: list[str]  # The `[mcpctl] disabled_tools` setting.
+
+    @property
+    def prefixes(self) -> list[str]:
+        """The last one is in use. Patterns match both, so that a project's prefix cannot lift them."""
+        own = self.server.tool_name_prefix
+        return [f"{self.name}__", *([f"{own}_"] if own else [])]
+
+    def full_name(self, tool: str) -> str:
+        return self.prefixes[-1] + tool
+
+    def could_serve(self, name: str) -> bool:
+        return name.startswith(_UNUSABLE.sub("_", self.prefixes[-1])[:_STEM_LENGTH])
+
+    def refusal(self, tool: str) -> Refused | None:
+        rule = self._blocking_rule(tool)
+        return Refused(f"the tool '{tool}' is withheld by {rule}") if rule else None
+
+    def _blocking_rule(self, tool: str) -> str | None:
+        if not self.server.offers(tool):
+            return "disabled_tools" if tool in self.server.disabled_tools else "enabled_tools"
+        if not self.patterns:
+            return None
+        names = [tool, *(prefix + tool for prefix in self.prefixes)]
+        names += [_UNUSABLE.sub("_", name) for name in names] + [hashed_name(self, tool)]
+        blocked = any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns)
+        return "[mcpctl] disabled_tools" if blocked else None
+
+    @property
+    def may_match_patterns(self) -> bool:
+        """Whether a pattern could apply, without knowing the tools."""
+        prefixes = [*self.prefixes, *(_UNUSABLE.sub("_", prefix) for prefix in self.prefixes)]
+        starts = [re.split(r"[*?\[]", pattern)[0] for pattern in self.patterns]
+        return any(
+            "__" not in start or any(map(start.startswith, prefixes)) or _leads(start, prefixes)
+            for start in starts
+        )
+
+    @property
+    def need_a_bridge(self) -> bool:
+        server = self.server
+        return bool(
+            server.enabled_tools is not None
+            or server.disabled_tools
+            or server.asks_for_approval
+            or server.tool_timeout_sec
+            or server.supports_parallel_tool_calls is False
+            or self.may_match_patterns
+        )
+
+
+def _leads(start: str, prefixes: list[str]) -> bool:
+    return any(prefix.startswith(start) for prefix in prefixes)
+
+
+def hashed_name(rules: ToolRules, tool: str) -> str:
+    stem = _UNUSABLE.sub("_", rules.full_name(tool))[:_STEM_LENGTH]
+    return f"{stem}_{digest([rules.name, tool])[:_HASH_LENGTH]}"
+
+
+def served_names(tools: Iterable[tuple[ToolRules, str]], reserved: Iterable[str] = ()) -> list[str]:
+    """Unique names in any order of arrival: all that clash or are too long get a hash."""
+    tools = list(tools)
+    plain = [_UNUSABLE.sub("_", rules.full_name(tool)) for rules, tool in tools]
+    uses = Counter([*plain, *reserved])
+    return [
+        name if uses[name] == 1 and len(name) <= MAX_NAME_LENGTH else hashed_name(*tool)
+        for name, tool in zip(plain, tools, strict=True)
+    ]

@@ -1,0 +1,98 @@
+"""Everything that `validate` looks for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.entries import Entry
+from mcpctl.config.model import (
+    NEW_NAME,
+    SERVERS,
+    SETTINGS,
+    Settings,
+    server_warnings,
+    unknown_keys,
+    validated,
+)
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import reference_problems
+from mcpctl.config.workspace import Source, Workspace, allowed_settings
+from mcpctl.errors import did_you_mean
+from mcpctl.formats.secret_shapes import has_secret_in_comment
+from mcpctl.formats.toml.scan import line_numbers
+from mcpctl.formats.values import lookup
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.store import git
+
+Level = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    scope: Scope
+    path: str
+    line: int | None
+    name: str | None
+    message: str
+    column: int | None = None
+
+
+def findings(workspace: Workspace) -> Iterator[Finding]:
+    if message := workspace.missing_user_file():
+        yield Finding("warning", Scope.user, str(workspace.places.user_file), None, None, message)
+    for source in workspace.sources():
+        path = str(source.path)
+        if source.error:
+            position, _, message = source.error.with_hint().removeprefix(path).partition(": ")
+            line, column, *_ = *(int(n) for n in position.split(":") if n.isdigit()), None, None
+            yield Finding("error", source.scope, path, line, None, message, column)
+            continue
+        lines = line_numbers(source.document.text, depth=2)
+        for level, message in _file_findings(source):
+            line_number = lines.get((SETTINGS,)) if message.startswith(f"[{SETTINGS}]") else None
+            yield Finding(level, source.scope, path, line_number, None, message)
+        for entry in workspace.entries(source.scope):
+            for level, message in _entry_findings(workspace, entry):
+                yield Finding(
+                    level, source.scope, path, lines.get((SERVERS, entry.name)), entry.name, message
+                )
+
+
+def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
+    data, allowed = source.document.data, allowed_settings(source)
+    if source.scope is Scope.local and data and git.is_tracked(source.path):
+        yield "warning", f"git tracks this personal file. To stop that: git rm --cached {source.path.name}"
+    if source.scope is Scope.project and has_secret_in_comment(source.document.text):
+        yield "warning", "a comment holds a secret in a shared file"
+    for key in data.keys() - {SERVERS, SETTINGS}:
+        is_prx = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
+        if is_prx or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
+            yield "warning", f"'{key}' is not read. Servers go under [{SERVERS}.NAME]"
+        elif source.scope is not Scope.user:  # The user file may be Codex's, with all its settings.
+            yield (
+                "warning",
+                f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". "),
+            )
+    for problem in validated(Settings, allowed)[1]:
+        yield "error", f"[{SETTINGS}] {problem}"
+    for message in unknown_keys(source.settings, Settings):
+        yield "warning", f"[{SETTINGS}] {message}"
+    for key in sorted((source.settings.keys() & Settings.model_fields.keys()) - allowed.keys()):
+        yield "warning", f"[{SETTINGS}] {key} is ignored here; only the user file can set it"
+
+
+def _entry_findings(workspace: Workspace, entry: Entry) -> Iterator[tuple[Level, str]]:
+    raw = entry.layers[-1].raw
+    own = main_spelling(raw) if isinstance(raw, dict) else {}
+    malformed = reference_problems(own, None)
+    for problem in entry.problems + malformed:
+        yield "warning" if entry.is_idle_patch else "error", problem
+    unset = [problem for problem in reference_problems(own, workspace.values) if problem not in malformed]
+    for message in [*(unset if entry.enabled else []), *server_warnings(own)]:
+        yield "warning", message
+    if not NEW_NAME.fullmatch(entry.name):
+        yield "warning", "some clients take only letters, digits, - and _ in a name"
+    for secret in literal_secrets(own) if entry.scope is Scope.project else []:
+        yield "warning", f"{secret.field} holds a secret in a shared file; write ${{{secret.variable}}}"

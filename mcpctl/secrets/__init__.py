@@ -1,0 +1,1 @@
+"""Finds the secrets in an entry, masks them in output, and stores them."""

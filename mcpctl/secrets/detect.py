@@ -1,0 +1,123 @@
+"""Finds the secrets in an entry: the literal ones, and those that its references lead to."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from mcpctl.config.references import (
+    BadReference,
+    Parts,
+    Reference,
+    Text,
+    Values,
+    parse_leniently,
+    references_in,
+    texts_of,
+)
+from mcpctl.formats.secret_shapes import HOLE, holds_literal, is_secret_name, secret_spans
+from mcpctl.formats.values import Table
+
+_HOLDS_NAMES = (
+    "env_vars",
+    "env_http_headers",
+    "enabled_tools",
+    "disabled_tools",
+    "allow_tools",
+    "deny_tools",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    parts: Parts
+    is_secret: bool
+    is_literal: bool = False
+
+
+@dataclass(frozen=True)
+class LiteralSecret:
+    field: str
+    value: str
+    variable: str  # A good name for a variable to hold it.
+
+
+def name_of(text: Text) -> str:
+    if text.path and text.path[-1] in ("args", "command"):
+        is_flag = text.previous.startswith("-") and "=" not in text.previous
+        return text.previous if is_flag and not text.value.startswith("--") else ""
+    return "" if not text.path or text.path[0] in _HOLDS_NAMES else text.path[-1]
+
+
+def pieces_of(parts: Parts, name: str) -> Iterator[Piece]:
+    outline = "".join(part.replace(HOLE, "?") if isinstance(part, str) else HOLE for part in parts)
+    spans = secret_spans(outline, name)
+    if not spans:
+        yield Piece(parts, is_secret=False)
+        return
+    units = [unit for part in parts for unit in (part if isinstance(part, str) else [part])]
+    position = 0
+    for start, end in spans:
+        yield Piece(_joined(units[position:start]), is_secret=False)
+        yield Piece(_joined(units[start:end]), True, holds_literal(outline[start:end]))
+        position = end
+    yield Piece(_joined(units[position:]), is_secret=False)
+
+
+def _joined(units: list[str | Reference]) -> Parts:
+    parts: list[str | Reference] = []
+    start = 0
+    for index, unit in enumerate(units):
+        if isinstance(unit, Reference):
+            parts += ["".join(map(str, units[start:index])), unit]
+            start = index + 1
+    return tuple(part for part in (*parts, "".join(map(str, units[start:]))) if part)
+
+
+def parts_of(text: Text) -> Parts:
+    return parse_leniently(text.value) if text.path and text.expands else (text.value,)
+
+
+def default_name(reference: Reference, piece: Piece) -> str:
+    return "secret" if piece.is_secret else reference.name
+
+
+def literals_in(parts: Parts, name: str) -> Iterator[str]:
+    for piece in pieces_of(parts, name):
+        for part in piece.parts:
+            if isinstance(part, Reference):
+                yield from literals_in(part.default or (), default_name(part, piece))
+            elif piece.is_literal:
+                yield part
+
+
+def literal_secrets(config: Table) -> list[LiteralSecret]:
+    found = []
+    for text in texts_of(config):
+        name = name_of(text)
+        for value in literals_in(parts_of(text), name):
+            before = re.search(r"([\w-]+)\W{1,4}$", text.value[: text.value.find(value)][-100:])
+            label = next((n for n in (name, before[1] if before else "") if is_secret_name(n)), name)
+            label = label if text.path[0] == "env" or is_secret_name(label) else "token"
+            variable = re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_").upper()
+            variable = "TOKEN" if variable in ("", "AUTHORIZATION") or variable[0].isdigit() else variable
+            found.append(LiteralSecret(text.field, without_scheme(value), variable))
+    return found
+
+
+def without_scheme(secret: str) -> str:
+    return re.sub(r"(?i)^(?:bearer|basic|token) +(?=\S)", "", secret)
+
+
+def secret_values(config: Table, values: Values) -> set[str]:
+    """Every secret that the entry holds or refers to, to be hidden in what a server says."""
+    found = {secret.value for secret in literal_secrets(config)}
+    for text in texts_of(config):
+        for piece in pieces_of(parts_of(text), name_of(text)):
+            for reference in references_in(piece.parts):
+                with suppress(BadReference):
+                    value = values.expand((reference,))
+                    is_secret = piece.is_secret or reference.kind == "secret"
+                    spans = [(0, len(value))] if is_secret else secret_spans(value, reference.name)
+                    found.update(without_scheme(value[start:end]) for start, end in spans)
+    return found

@@ -1,0 +1,120 @@
+"""Hides secrets in all that mcpctl shows: a reference stays as written, and a literal becomes `***`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from mcpctl.config.references import (
+    BadReference,
+    Parts,
+    Reference,
+    Text,
+    Values,
+    map_texts,
+    references_in,
+)
+from mcpctl.formats.secret_shapes import secret_spans
+from mcpctl.formats.values import Table
+from mcpctl.secrets.detect import Piece, default_name, literals_in, name_of, parts_of, pieces_of
+
+MASK = "***"
+_SHORTEST_KNOWN = 4  # Replacing anything shorter everywhere would shred the text around it.
+
+
+def _masked(parts: Parts, name: str, values: Values | None) -> str:
+    shown = []
+    for piece in pieces_of(parts, name):
+        for part in piece.parts:
+            if isinstance(part, str):
+                shown.append(MASK if piece.is_literal else part)
+            else:
+                shown.append(_shown_reference(part, piece, values))
+    return "".join(shown)
+
+
+def _shown_reference(reference: Reference, piece: Piece, values: Values | None) -> str:
+    if values and not piece.is_secret:
+        with suppress(BadReference):
+            value = values.expand((reference,))
+            if not any(secret_spans(value, inner.name) for inner in references_in((reference,))):
+                return value
+    name = default_name(reference, piece)
+    if reference.default and any(literals_in(reference.default, name)):
+        opening = reference.written[: reference.written.index(":-") + 2]
+        return opening + _masked(reference.default, name, None) + reference.written[-1]
+    return reference.written
+
+
+def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -> Table:
+    """The entry for display: expanded with `values`, or as written without."""
+
+    def show(text: Text) -> str:
+        parts, name = parts_of(text), name_of(text)
+        if values is None:
+            return (
+                text.value
+                if show_secrets or not any(literals_in(parts, name))
+                else _masked(parts, name, None)
+            )
+        if not show_secrets:
+            return _masked(parts, name, values)
+        try:
+            return values.expand(parts)
+        except BadReference:
+            return text.value
+
+    if isinstance(args := config.get("args"), list) and not show_secrets:  # Invalid, and still a secret.
+        config = config | {"args": [str(item) if type(item) is int else item for item in args]}
+    result = dict(map_texts(config, show))
+    for key, value in config.items():  # A number is no text, and can still be a password.
+        if not show_secrets and type(value) is int and secret_spans(str(value), key):
+            result[key] = MASK
+    return result
+
+
+class Redactor:
+    """Masks free text: the secrets that it was told of, and whatever else looks like one."""
+
+    def __init__(self, known: Iterable[str] = (), *, active: bool = True) -> None:
+        self._known: list[str] = []
+        self._active = active
+        self.learn(known)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        if new := set(secrets).difference(self._known):
+            forms = {form for secret in new for form in _written_forms(secret)}
+            self._known = sorted({*self._known, *forms}, key=len, reverse=True)
+
+    @classmethod
+    def of_all(cls, redactors: Iterable["Redactor"]) -> "Redactor":
+        """Always active, since it is for what is stored, where --show-secrets has no say."""
+        joint = cls()
+        joint._known = sorted({form for each in redactors for form in each._known}, key=len, reverse=True)
+        return joint
+
+    def known(self, text: str) -> str:
+        for secret in self._known if self._active else ():
+            text = text.replace(secret, MASK)
+        return text
+
+    def text(self, text: str) -> str:
+        if not self._active:
+            return text
+        lines = self.known(text).split("\n")
+        return "\n".join(shown({"args": [line]}, None)["args"][0] for line in lines)
+
+    def known_in_data(self, data: Any) -> Any:
+        return map_texts(data, lambda text: self.known(text.value))
+
+    def data(self, data: Table) -> Table:
+        return shown(self.known_in_data(data), None) if self._active else data
+
+
+def _written_forms(secret: str) -> Iterator[str]:
+    """A secret as it may stand in a file or a message: escaped, URL-encoded, or line by line."""
+    import json
+    from urllib.parse import quote
+
+    forms = [secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]]
+    forms += [quote(secret, safe="", errors="replace"), *map(str.strip, secret.splitlines())]
+    return (form for form in forms if len(form) >= _SHORTEST_KNOWN)

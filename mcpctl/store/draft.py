@@ -1,0 +1,61 @@
+"""The data that a file should hold, as a command changes it step by step."""
+
+from typing import Any
+
+from mcpctl.errors import Invalid
+from mcpctl.formats.values import MISSING, KeyPath, Table, lookup
+from mcpctl.store.ledger import Ledger
+
+
+class Draft:
+    def __init__(self, label: str, original: Table, ledger: Ledger) -> None:
+        self.label = label
+        self._original, self._original_ledger = original, ledger
+        self.discard()
+
+    def discard(self) -> None:
+        self.data = dict(self._original)
+        self.ledger = self._original_ledger.copy()
+        self.prepared: dict[KeyPath, str] = {}  # Text for new TOML tables that bring comments along.
+        self.hidden_from_git: bool | None = None  # None leaves it as the file's target says.
+        # Only tables on a changed path are copied, so comparing the rest costs nothing.
+        self._copies: dict[KeyPath, Table] = {(): self.data}
+
+    def get(self, path: KeyPath) -> Any:
+        return lookup(self.data, path)
+
+    def table(self, path: KeyPath) -> Table:
+        """The table at `path`, empty if absent. Anything else there must not be overwritten."""
+        found = self.data
+        for length, key in enumerate(path, 1):
+            found = found.get(key, {})
+            if not isinstance(found, dict):
+                raise Invalid(f"{self.label}: '{'.'.join(path[:length])}' must be a table of names")
+        return found
+
+    def set(self, path: KeyPath, value: Any) -> None:
+        self._own(path[:-1])[path[-1]] = value
+        self._forget_copies(path)
+
+    def delete(self, path: KeyPath) -> None:
+        """Also drops the tables above that were made for it and are empty again."""
+        self.ledger.made.difference_update([path])
+        if self.get(path) is MISSING:
+            return
+        parent = self._own(path[:-1])
+        del parent[path[-1]]
+        self._forget_copies(path)
+        if not parent and path[:-1] in self.ledger.made:
+            self.delete(path[:-1])
+
+    def _own(self, path: KeyPath) -> Table:
+        if path not in self._copies:
+            parent = self._own(path[:-1])
+            if path[-1] not in parent:
+                self.ledger.made.add(path)
+            self._copies[path] = parent[path[-1]] = dict(self.table(path))
+        return self._copies[path]
+
+    def _forget_copies(self, path: KeyPath) -> None:
+        if path in self._copies:
+            self._copies = {key: copy for key, copy in self._copies.items() if key[: len(path)] != path}

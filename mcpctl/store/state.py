@@ -1,0 +1,63 @@
+"""mcpctl's own JSON files. Each is private and says which version of its format it has."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpctl.errors import Failed, Invalid
+from mcpctl.formats.documents import JSON, read_bytes
+from mcpctl.formats.values import Table
+from mcpctl.store import atomic
+from mcpctl.store.locks import file_lock
+
+
+@dataclass(frozen=True)
+class StateFile:
+    path: Path
+    version: int
+    is_sound: Callable[[Table], bool]
+    if_lost: str  # What the user must do again after deleting a damaged file.
+
+    def read(self) -> Table:
+        return self.parse(read_bytes(self.path, JSON))
+
+    def parse(self, content: bytes | None) -> Table:
+        if content is None:
+            return {}
+        try:
+            data = json.loads(content)
+            version = data.pop("version")
+            if version > self.version:
+                raise Invalid(
+                    f"{self.path} has format version {version}, and this mcpctl reads up to {self.version}",
+                    "Upgrade mcpctl.",
+                )
+            if self.is_sound(data):
+                return dict(data)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            pass
+        raise Invalid(f"{self.path} is damaged", f"Restore it, or delete it and {self.if_lost}.")
+
+    def write(self, data: Table) -> None:
+        atomic.write(self.path, json.dumps({"version": self.version, **data}).encode() + b"\n")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with file_lock(self.path.with_suffix(".lock")):
+            yield
+
+    @contextmanager
+    def update(self) -> Iterator[Table]:
+        """Change the yielded data in place. It is saved if it then differs."""
+        try:
+            with self.locked():
+                data = self.read()
+                before = json.dumps(data)
+                yield data
+                if json.dumps(data) != before:
+                    self.write(data)
+        except OSError as error:
+            raise Failed(f"cannot write {self.path}: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""Brings the clients' files in line with what is declared."""

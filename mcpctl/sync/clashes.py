@@ -1,0 +1,53 @@
+"""Some clients merge entries of one name key by key. That can break them, or send a user's headers to a
+project's host. A team's file must be the same for everyone, so it is the user's entry that gives way."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.convert import ADDRESS_KEYS, is_launcher
+from mcpctl.clients.locations import GIVEN_WAY
+from mcpctl.errors import McpctlError
+from mcpctl.formats import documents
+from mcpctl.formats.values import Table, overlay, same, table_at
+from mcpctl.sync.desired import Declarations, Wishes
+
+_HARMLESS_KEYS = ("startup_timeout_sec", "tool_timeout_sec", "timeout", "required")
+
+
+def is_harmful(client: Client, lower: object, upper: object) -> bool:
+    if not (isinstance(lower, dict) and isinstance(upper, dict) and ADDRESS_KEYS & upper.keys()):
+        return False  # An entry without a command or URL is meant to be merged.
+    if is_launcher(client, lower) and is_launcher(client, upper):
+        return lower.get("enabled") is False and "enabled" not in upper
+    inherited = {key: value for key, value in lower.items() if key not in _HARMLESS_KEYS}
+    return not same(overlay(inherited, upper), upper)
+
+
+def project_tables(client: Client, roots: list[Path]) -> Iterator[Table]:
+    for root in roots:
+        for name in filter(None, (*client.project_files, client.local_file)):
+            with suppress(McpctlError):
+                if root != Path.home():
+                    yield table_at(documents.load(root / name, client.syntax).data, client.table)
+
+
+def give_way(declarations: Declarations, client: Client, user: Wishes, above: list[Table]) -> None:
+    for name, wish in list(user.entries.items()):
+        uppers = [table[name] for table in above if name in table]
+        if not any(is_harmful(client, wish.form.entry, upper) for upper in uppers):
+            continue
+        del user.entries[name]
+        if not wish.declared.entry.enabled:
+            continue
+        forced = replace(wish.declared, forced="a name that a project uses too")
+        launcher = declarations.wish(client, forced)
+        if not any(is_harmful(client, launcher.form.entry, upper) for upper in uppers):
+            user.entries[name] = launcher
+            continue
+        other = name + GIVEN_WAY
+        while other in user.entries or any(other in table for table in above):
+            other += GIVEN_WAY
+        user.entries[other] = wish

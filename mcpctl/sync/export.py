@@ -1,0 +1,46 @@
+"""The work of `export`: one client's document, made of the servers in effect."""
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+from mcpctl.edit.changes import Report
+from mcpctl.errors import Invalid
+from mcpctl.formats.values import Table, nested
+from mcpctl.policy.trust import Trust
+from mcpctl.sync.desired import Declarations
+
+
+def export(
+    workspace: Workspace, client: Client, scope: Scope | None, *, show_secrets: bool
+) -> tuple[Table, Report]:
+    """A masked secret would make the document useless, so such an entry gets the launcher instead."""
+    workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
+    declarations, trust = Declarations(workspace, [], check_trust=False), Trust(workspace.places)
+    servers, report = {}, Report()
+    for entry in workspace.entries(scope):
+        if entry.is_idle_patch or not (entry.enabled or client.can_disable):
+            continue
+        defects = entry.defects
+        if error := Invalid(defects[0]) if defects else trust.refusal(entry):
+            report.errors.append(error.about(entry.name))
+            continue
+        is_shared = scope is Scope.project and entry.base.scope is Scope.project
+        declared = declarations.declare(
+            entry, "shared" if is_shared else "user" if entry.scope is Scope.user else "personal"
+        )
+        if not declared.is_for(client):
+            continue
+        try:
+            form = declarations.wish(client, declared, copy_secrets=show_secrets).form
+        except Inexpressible as reason:
+            report.errors.append(Invalid(f"{entry.name}: {client.id} cannot take {reason}"))
+            continue
+        servers[entry.name] = form.entry
+        if form.launcher_reason:
+            report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {form.launcher_reason}")
+        if form.lost_hints:
+            report.warnings.append(
+                f"{client.id} cannot take from '{entry.name}': {', '.join(form.lost_hints)}"
+            )
+    return dict(nested(client.table, servers)), report

@@ -1,0 +1,80 @@
+"""What a release stored must open whole in every later one. The samples in formats/1 never change."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support.clients import entries
+from support.machine import SUPPORT, write
+
+SAMPLES = Path(__file__).parents[1] / "formats" / "1"
+READ_TOKEN = """
+import asyncio
+from mcpctl.cli.invocation import Invocation
+from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.oauth.tokens import stored_auth
+launcher = Launcher(Invocation([]).workspace(), print)
+auth = stored_auth(launcher.prepare(launcher.workspace.entry("api")), launcher.vault)
+print(asyncio.run(auth.get_tokens()).refresh_token, launcher.vault.secret("k"))
+"""
+
+
+def restore(mcpctl, credentials="credentials.json"):
+    for sample, name in (("trust.json", "trust.json"), (credentials, "credentials.json")):
+        write(
+            mcpctl.state / name,
+            (SAMPLES / sample).read_text().replace('"ROOT"', json.dumps(str(mcpctl.project))),
+        )
+    write(mcpctl.project_file, (SAMPLES / "mcp.toml").read_bytes())
+    write(mcpctl.project / ".cursor/mcp.json", (SAMPLES / "cursor.json").read_bytes())
+    shutil.copytree(SAMPLES / "ledgers", mcpctl.project / ".mcpctl")
+
+
+def test_ledgers_and_trust(mcpctl):
+    restore(mcpctl)
+    assert [
+        (each["name"], each["owner"], each["trusted"], each["login"])
+        for each in mcpctl("list", "--json").json
+    ] == [
+        ("api", "mcpctl", True, "logged-in"),
+        ("late", "team", False, None),  # Its write was interrupted.
+        ("plain", "mcpctl", True, None),
+        ("tool", "team", True, None),
+    ]
+    mcpctl("add", "tool", "--scope", "project", "--owner", "team", "--startup-timeout", "2", "--", "uvx")
+    for name, owner in (("late", "team"), ("plain", "mcpctl")):
+        mcpctl("remove", name, "--scope", "project", "--owner", owner)
+    mcpctl("sync")
+    synced = entries("cursor", mcpctl.project / ".cursor/mcp.json")
+    assert list(synced) == ["api", "tool"] and synced["tool"]["command"] == "uvx"
+
+
+@pytest.mark.parametrize("sample", ["credentials.json", "credentials-keyring.json"])
+def test_credentials(mcpctl, sample):
+    restore(mcpctl, sample)
+    os.environ.update(PYTHONPATH=str(SUPPORT), PYTHON_KEYRING_BACKEND="fixed_keyring.Keyring")
+    token, secret = mcpctl.execute([sys.executable, "-c", READ_TOKEN]).expect(0).out.split()
+    assert token.startswith("refresh-") and secret == "stored-value"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("**/trust.json", "trust --yes"),
+        ("**/credentials.json", "secret set k"),
+        ("**/mcp-toml-*.json", "add b --scope project -- x"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [('{"version": 2}', "Upgrade mcpctl"), ('{"version": 1}', "damaged"), ("[", "damaged")],
+)
+def test_a_newer_or_damaged_file_is_refused_untouched(mcpctl, pattern, command, content, message):
+    restore(mcpctl)
+    [path] = mcpctl.base.glob(pattern)
+    write(path, content)
+    assert message in mcpctl(*command.split(), stdin="value", code=5).err
+    assert path.read_text() == content
