@@ -10,18 +10,18 @@ from mcpctl.cli import output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
 
 
-def open_launcher(ctx: typer.Context, scope: Scope | None = None, *, show_secrets: bool = False) -> Launcher:
+def open_preparer(ctx: typer.Context, scope: Scope | None = None, *, show_secrets: bool = False) -> Preparer:
     workspace = open_workspace(ctx)
     workspace.require_readable(scope or Scope.local)
-    return Launcher(workspace, output.warning, scope or Scope.local, show_secrets=show_secrets)
+    return Preparer(workspace, output.warning, scope or Scope.local, show_secrets=show_secrets)
 
 
-def enabled_entry(launcher: Launcher, name: str, scope: Scope | None = None) -> Entry:
-    entry = launcher.workspace.entry(name, scope)
+def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> Entry:
+    entry = preparer.workspace.entry(name, scope)
     if not entry.enabled:
         command = f"mcpctl enable {shlex.quote(name)}" + (f" --scope {scope}" if scope else "")
         raise Failed(f"'{name}' is disabled", f"To switch it on: {command}")
@@ -36,13 +36,13 @@ def about(name: str) -> Iterator[None]:
         raise error.about(name) from None
 
 
-def serve_on_stdio(launcher: Launcher, entries: list[Entry], *, merged: bool) -> None:
+def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) -> None:
     from mcpctl.connect.runtime import run_async
     from mcpctl.gateway import relay
 
     run_async(
         lambda: relay.serve(
-            launcher,
+            preparer,
             entries,
             merged=merged,
             on_error=lambda name, error: output.failure(error.about(name)),

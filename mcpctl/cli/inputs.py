@@ -21,7 +21,7 @@ def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str,
         if file == "-":
             content = read_stream(sys.stdin.buffer, label, syntax)
         else:
-            with open(absolute(file, workspace.places.start), "rb") as stream:
+            with open(absolute(file, workspace.paths.start), "rb") as stream:
                 content = read_stream(stream, label, syntax)
     except FileNotFoundError:
         raise NotFound(f"no such file: {file}") from None

@@ -41,10 +41,10 @@ class Invocation:
     config: str | None = None
 
     def workspace(self) -> "Workspace":
-        from mcpctl.config.paths import find_places
+        from mcpctl.config.paths import find_paths
         from mcpctl.config.workspace import Workspace
 
-        return Workspace(find_places(self.directory, self.config))
+        return Workspace(find_paths(self.directory, self.config))
 
 
 def open_workspace(ctx: typer.Context) -> "Workspace":

@@ -13,7 +13,7 @@ from mcpctl.secrets.store import Vault, login_of
 
 
 def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
-    trust, vault = Trust(workspace.places), Vault(workspace)
+    trust, vault = Trust(workspace.paths), Vault(workspace)
     views = []
     for entry in entries:
         config = shown(entry.config, None if raw else workspace.values, show_secrets=show_secrets)

@@ -171,6 +171,10 @@ class Client:
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
     was_run: bool = False  # The tests start the real program.
 
+    @property
+    def can_forward_variables(self) -> bool:
+        return self.passes_by_name or self.dialect.variable is not None or self.inherits == "all"
+
 
 def home() -> Path:
     return Path.home()

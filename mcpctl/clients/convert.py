@@ -29,8 +29,10 @@ _DEFAULTS = {"launcher": False, "required": False}
 
 
 @dataclass(frozen=True)
-class Form:
-    entry: Table
+class ClientEntry:
+    """An entry in a client's own words."""
+
+    table: Table
     launcher_reason: str | None = None
     lost_hints: list[str] = field(default_factory=list)
 
@@ -78,7 +80,7 @@ def _with_references(config: Table) -> Table:
     return config | compact({"env": env, "http_headers": headers | from_variables})
 
 
-def native(client: Client, config: Table, *, in_project: bool) -> Form:
+def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
     """Raises Inexpressible unless the client's own form means the same. `config` is `effective`."""
     if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd")):
         raise Inexpressible("a path that starts with ~")
@@ -91,7 +93,7 @@ def native(client: Client, config: Table, *, in_project: bool) -> Form:
     for key, value in server.left.items():
         if _changes_behaviour(key, value):
             raise Inexpressible(key)
-    return Form(entry, lost_hints=list(server.left))
+    return ClientEntry(entry, lost_hints=list(server.left))
 
 
 def _changes_behaviour(key: str, value: object) -> bool:

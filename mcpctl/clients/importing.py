@@ -1,4 +1,4 @@
-"""The work of `import`: a client's entries become declarations, and mcpctl takes them over."""
+"""The work of `import`: a client's entries become ours, and mcpctl takes them over."""
 
 import shlex
 from collections import Counter
@@ -10,14 +10,14 @@ from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.detect import detect, parse_snippet
-from mcpctl.clients.locations import GIVEN_WAY, Slot, project_slot, slots_of
+from mcpctl.clients.locations import GIVEN_WAY, Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import meaning
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.config.references import references_of
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import NotFound, Refused
 from mcpctl.formats.values import KeyPath, Table, same, table_at
@@ -37,16 +37,16 @@ class Batch:
     """The servers of one place, on their way into one of our scopes."""
 
     scope: Scope
-    approve: bool
-    slot: Slot | None = None  # Where to take them over.
-    declarations: list[Declaration] = field(default_factory=list)
+    grants_trust: bool
+    location: Location | None = None  # Where to take them over.
+    new_entries: list[NewEntry] = field(default_factory=list)
     records: dict[str, Table] = field(default_factory=dict)  # By the client's name: the keys that were read.
     report: Report = field(default_factory=Report)
-    guarded: set[str] = field(default_factory=set)  # Names whose declaration this import must not replace.
+    guarded: set[str] = field(default_factory=set)  # Names whose entry this import must not replace.
 
 
 def _filled(workspace: Workspace, batch: Batch, client: Client, data: Table, table: KeyPath) -> Batch:
-    path, existing = workspace.places.file(batch.scope), workspace.source(batch.scope).servers
+    path, existing = workspace.paths.file(batch.scope), workspace.source(batch.scope).servers
     servers, report = table_at(data, table), batch.report
     uses = Counter(map(convert.usable_name, servers))
     for their_name, entry in servers.items():
@@ -81,7 +81,7 @@ def _filled(workspace: Workspace, batch: Batch, client: Client, data: Table, tab
             report.warnings.append(f"renamed '{their_name}' to '{name}'")
         if reading.not_carried:
             report.warnings.append(f"{name}: not carried over: {', '.join(reading.not_carried)}")
-        batch.declarations.append(Declaration(name, reading.config))
+        batch.new_entries.append(NewEntry(name, reading.config))
         batch.records[their_name] = fingerprint(reading.carried)
     for keys in client.outside_keys:
         if table_at(data, keys[:-1]).get(keys[-1]):
@@ -90,27 +90,34 @@ def _filled(workspace: Workspace, batch: Batch, client: Client, data: Table, tab
 
 
 def client_batches(workspace: Workspace, client: Client, only: Scope | None, *, force: bool) -> list[Batch]:
-    slots = list(slots_of(workspace, client).values())
+    locations = list(locations_of(workspace, client).values())
     borrowed = [
-        project_slot(workspace, client, Scope.project, workspace.places.root / n) for n in client.also_reads
+        project_location(workspace, client, Scope.project, workspace.paths.root / n)
+        for n in client.also_reads
     ]
     batches, found = [], False
-    for slot in slots + borrowed:
-        if only not in (None, slot.scope):
+    for location in locations + borrowed:
+        if only not in (None, location.scope):
             continue
-        draft = make_plan(slot.target, lambda draft: draft).draft
-        found |= slot.target.path.exists()
-        if slot.target.real_path not in workspace.places.real_files:
-            batch = Batch(slot.scope, approve=slot.target.root is None, slot=slot if slot in slots else None)
-            table = slot.table_in(draft.data)
+        draft = make_plan(location.target, lambda draft: draft).draft
+        found |= location.target.path.exists()
+        if location.target.real_path not in workspace.paths.real_files:
+            batch = Batch(
+                location.scope,
+                grants_trust=location.target.root is None,
+                location=location if location in locations else None,
+            )
+            table = location.table_in(draft.data)
             _leave_out_synced(workspace, draft, table, batch)
-            owned = {entry.name for entry in workspace.entries(slot.scope) if workspace.owner(entry)}
+            owned = {entry.name for entry in workspace.entries(location.scope) if workspace.owner(entry)}
             unknown = [name for name in draft.table(table) if (*table, name) not in draft.ledger.records]
             batch.guarded = set() if force else owned.intersection(unknown)
             batches.append(_filled(workspace, batch, client, draft.data, table))
     if not found:
         paths = " or ".join(
-            dict.fromkeys(str(slot.target.path) for slot in slots if only in (None, slot.scope))
+            dict.fromkeys(
+                str(location.target.path) for location in locations if only in (None, location.scope)
+            )
         )
         raise NotFound(
             f"{client.title} has no file at {paths}" if paths else f"{client.title} has no {only} file here"
@@ -126,7 +133,7 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
         names = (their_name, convert.usable_name(their_name), their_name.replace(GIVEN_WAY, ""))
         entry = next(filter(None, map(workspace.find, names)), None)
         if record and batch.scope is Scope.project and record.source == OVERLAY_NAMES[Scope.local]:
-            change = Change(their_name, Scope.local, workspace.places.file(Scope.local), "unchanged")
+            change = Change(their_name, Scope.local, workspace.paths.file(Scope.local), "unchanged")
             if ownership.was_edited(draft, path):
                 detail = "it is personal, and would go to the team. Make that edit in the local file"
                 change = replace(change, action="skipped", reason="personal", detail=detail)
@@ -139,7 +146,7 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
 
 def revisit_secrets(workspace: Workspace, batch: Batch) -> None:
     """Declares again what an earlier import left with literal secrets, so that they can be moved."""
-    trust = Trust(workspace.places)
+    trust = Trust(workspace.paths)
     for change in [change for change in batch.report.changes if change.action == "unchanged"]:
         entry = workspace.find(change.name, batch.scope)
         if (
@@ -149,7 +156,7 @@ def revisit_secrets(workspace: Workspace, batch: Batch) -> None:
             and not trust.pending(entry)
         ):
             batch.report.changes.remove(change)
-            batch.declarations.append(Declaration(entry.name, entry.base.raw))
+            batch.new_entries.append(NewEntry(entry.name, entry.base.raw))
 
 
 def import_batches(
@@ -161,9 +168,11 @@ def import_batches(
         report = Report()
         for batch in batches:
             report.extend(batch.report)
-            if batch.declarations:
-                each = replace(options, dry_run=dry_run, approve=batch.approve, keep_earlier_keys=True)
-                report.extend(add_servers(workspace, batch.scope, batch.declarations, each))
+            if batch.new_entries:
+                each = replace(
+                    options, dry_run=dry_run, grants_trust=batch.grants_trust, keep_earlier_keys=True
+                )
+                report.extend(add_servers(workspace, batch.scope, batch.new_entries, each))
         return report
 
     report = add_all(dry_run=True)
@@ -178,27 +187,29 @@ def import_batches(
             vault.set_secrets(secrets)
         report = add_all(dry_run=False)
         for batch in batches:
-            if batch.slot and batch.records:
-                change_file(batch.slot.target, partial(_take_over, batch.slot, batch, options), dry_run=False)
-    unapproved = {batch.scope for batch in batches if not batch.approve}
+            if batch.location and batch.records:
+                change_file(
+                    batch.location.target, partial(_take_over, batch.location, batch, options), dry_run=False
+                )
+    untrusted = {batch.scope for batch in batches if not batch.grants_trust}
     used = {
-        r.name for b in batches for d in b.declarations for r in references_of(d.config) if r.kind == "secret"
+        r.name for b in batches for d in b.new_entries for r in references_of(d.config) if r.kind == "secret"
     }
     for name in sorted(used - {*secrets, *vault.secret_names()}):
         report.warnings.append(
             f"the secret '{name}' is not stored yet: mcpctl secret set {shlex.quote(name)}"
         )
-    if any(change.is_write and change.scope in unapproved for change in report.changes):
+    if any(change.is_write and change.scope in untrusted for change in report.changes):
         report.warnings.append("a repository's servers are not approved yet. Review them: mcpctl trust")
     return report
 
 
-def _take_over(slot: Slot, batch: Batch, options: AddOptions, draft: Draft) -> None:
+def _take_over(location: Location, batch: Batch, options: AddOptions, draft: Draft) -> None:
     for name, keys in batch.records.items():
-        path = (*slot.table_in(draft.data), name)
+        path = (*location.table_in(draft.data), name)
         record = draft.ledger.records.get(path)
         if record is None or record.owner == options.claim.owner or options.claim.force:
-            draft.ledger.records[path] = Record(options.claim.owner, slot.source, keys)
+            draft.ledger.records[path] = Record(options.claim.owner, location.source, keys)
 
 
 def file_batch(
@@ -220,11 +231,11 @@ def file_batch(
             f"{label} is a repository's file, and the user scope runs without approval",
             "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
         )
-    batch = Batch(scope, approve=not is_foreign or scope is Scope.user)
+    batch = Batch(scope, grants_trust=not is_foreign or scope is Scope.user)
     return _filled(workspace, batch, client or detected, data, table)
 
 
 def _is_from_a_repository(path: Path, workspace: Workspace) -> bool:
     names = [name for client in all_clients() for name in (*client.project_files, client.local_file) if name]
-    is_project_file = real(path) in {real(workspace.places.root / name) for name in names}
-    return (is_project_file and not workspace.places.root_is_home) or git.is_tracked(real(path))
+    is_project_file = real(path) in {real(workspace.paths.root / name) for name in names}
+    return (is_project_file and not workspace.paths.root_is_home) or git.is_tracked(real(path))

@@ -1,4 +1,4 @@
-"""The places in a client's files where servers go."""
+"""Where in a client's files the servers of each scope go."""
 
 import os
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
 
 
 @dataclass(frozen=True)
-class Slot:
+class Location:
+    """One table of servers, in one of a client's files."""
+
     client: Client
     scope: Scope
     target: Target
@@ -50,7 +52,7 @@ def first_existing(paths: list[Path]) -> Path:
 def user_file(workspace: Workspace, client: Client) -> Path:
     overrides: Table = dict(workspace.user_settings.client_paths.items())
     if chosen := overrides.get(client.id):
-        return absolute(chosen, workspace.places.user_file.parent)
+        return absolute(chosen, workspace.paths.user_file.parent)
     return first_existing(client.user_files())
 
 
@@ -59,33 +61,33 @@ def is_installed(workspace: Workspace, client: Client) -> bool:
     return os.path.lexists(path) or os.path.isdir(client.home_folder() if client.home_folder else path.parent)
 
 
-def project_slot(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Slot:
-    places = workspace.places
-    target = Target(
-        path, client.syntax, places.state, places.root, scope is Scope.local, len(client.table) + 1
-    )
-    return Slot(client, scope, target, client.table, OVERLAY_NAMES[scope])
+def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:
+    paths = workspace.paths
+    target = Target(path, client.syntax, paths.state, paths.root, scope is Scope.local, len(client.table) + 1)
+    return Location(client, scope, target, client.table, OVERLAY_NAMES[scope])
 
 
-def slots_of(workspace: Workspace, client: Client) -> dict[Scope, Slot]:
-    places, depth = workspace.places, len(client.table) + 1
-    user = Target(user_file(workspace, client), client.syntax, places.state, None, True, depth, client.lock)
-    slots = {Scope.user: Slot(client, Scope.user, user, client.table, str(places.user_file))}
+def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:
+    paths, depth = workspace.paths, len(client.table) + 1
+    user = Target(user_file(workspace, client), client.syntax, paths.state, None, True, depth, client.lock)
+    locations = {Scope.user: Location(client, Scope.user, user, client.table, str(paths.user_file))}
     if client.project_files:
-        path = first_existing([places.root / name for name in client.project_files])
-        slots[Scope.project] = project_slot(workspace, client, Scope.project, path)
+        path = first_existing([paths.root / name for name in client.project_files])
+        locations[Scope.project] = project_location(workspace, client, Scope.project, path)
     if client.local_file:
-        slots[Scope.local] = project_slot(workspace, client, Scope.local, places.root / client.local_file)
+        locations[Scope.local] = project_location(
+            workspace, client, Scope.local, paths.root / client.local_file
+        )
     if client.per_project_table:
         table = (
             client.per_project_table,
-            (git.work_tree_of(places.root) or places.root).as_posix(),
+            (git.work_tree_of(paths.root) or paths.root).as_posix(),
             *client.table,
         )
-        slots[Scope.local] = Slot(client, Scope.local, user, table, str(places.file(Scope.local)))
+        locations[Scope.local] = Location(client, Scope.local, user, table, str(paths.file(Scope.local)))
     # In the home folder, a project's file is a user file, or reaches every project below.
     return {
-        scope: slot
-        for scope, slot in slots.items()
-        if slot.target is user or (slot.target.real_path != user.real_path and not places.root_is_home)
+        scope: location
+        for scope, location in locations.items()
+        if location.target is user or (location.target.real_path != user.real_path and not paths.root_is_home)
     }

@@ -30,13 +30,13 @@ _RANKS = {scope: rank for rank, scope in enumerate(Scope)}
 
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 
-# What decides the places below, and whether the keyring can be reached.
+# What decides the paths below, and whether the keyring can be reached.
 LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
 
 
 @dataclass(frozen=True)
-class Places:
+class Paths:
     user_file: Path
     usual_user_file: Path
     state: Path
@@ -76,7 +76,7 @@ def absolute(path: str | Path, start: Path | None = None) -> Path:
     return Path(os.path.abspath((start or Path()) / os.path.expanduser(path)))
 
 
-def find_places(directory: str | None = None, config: str | None = None) -> Places:
+def find_paths(directory: str | None = None, config: str | None = None) -> Paths:
     try:
         start = real(absolute(directory or "."))
     except FileNotFoundError:
@@ -92,7 +92,7 @@ def find_places(directory: str | None = None, config: str | None = None) -> Plac
         state = platformdirs.user_state_path("mcpctl", appauthor=False)
     usual = config_folder / "config.toml"
     chosen = config or os.environ.get("MCPCTL_CONFIG")
-    return Places(absolute(chosen) if chosen else usual, usual, state, _find_root(start), start)
+    return Paths(absolute(chosen) if chosen else usual, usual, state, _find_root(start), start)
 
 
 def _find_root(start: Path) -> Path:

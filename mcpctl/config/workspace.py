@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings, validated
-from mcpctl.config.paths import Places, Scope
+from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.references import Values, reference_problems
 from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents
@@ -32,9 +32,9 @@ class Source:
 
 
 class Workspace:
-    def __init__(self, places: Places) -> None:
-        self.places = places
-        self.values = Values(os.environ, places.root)
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.values = Values(os.environ, paths.root)
         self._sources: dict[Scope, Source] = {}
         self._settings: dict[Scope, Settings] = {}
         self._ledgers: dict[Scope, ledger.Ledger] = {}
@@ -45,7 +45,7 @@ class Workspace:
         return self._sources[scope]
 
     def _read(self, scope: Scope) -> Source:
-        path = self.places.file(scope)
+        path = self.paths.file(scope)
         try:
             document = documents.load(path, TOML)
             if document.content is None and path.is_symlink():
@@ -76,7 +76,7 @@ class Workspace:
         is_missing = source.document.content is None and not source.error
         return (
             f"the user file {source.path} does not exist"
-            if is_missing and source.path != self.places.usual_user_file
+            if is_missing and source.path != self.paths.usual_user_file
             else None
         )
 
@@ -119,7 +119,7 @@ class Workspace:
 
     def owner(self, entry: Entry) -> str | None:
         if entry.scope not in self._ledgers:
-            stored = self.places.target(entry.scope).ledger.read()
+            stored = self.paths.target(entry.scope).ledger.read()
             self._ledgers[entry.scope] = ledger.from_stored(stored, self.source(entry.scope).document.data)
         record = self._ledgers[entry.scope].records.get((SERVERS, entry.name))
         return record.owner if record else None

@@ -32,7 +32,7 @@ class Call:
 
 class AuditLog:
     def __init__(self, workspace: Workspace, via: str, warn: Callable[[str], None]) -> None:
-        self._path = workspace.places.state / "audit.jsonl"
+        self._path = workspace.paths.state / "audit.jsonl"
         self._enabled = workspace.user_settings.audit_log
         self._via, self._warn, self._has_warned = via, warn, False
 

@@ -7,7 +7,7 @@ import anyio
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.diagnose import noise_warning
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.session import connect
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 
@@ -37,7 +37,7 @@ class Verdict:
 
 
 async def check_all(
-    launcher: Launcher, entries: list[Entry], on_done: Callable[[Verdict], None]
+    preparer: Preparer, entries: list[Entry], on_done: Callable[[Verdict], None]
 ) -> list[Verdict]:
     verdicts = [Verdict(entry) for entry in entries]
     slots = anyio.Semaphore(_AT_ONCE)
@@ -46,7 +46,7 @@ async def check_all(
         async with slots:
             try:
                 if verdict.entry.enabled:
-                    await _check(launcher, verdict)
+                    await _check(preparer, verdict)
             except McpctlError as error:
                 verdict.error = error
         on_done(verdict)
@@ -57,11 +57,11 @@ async def check_all(
     return verdicts
 
 
-async def _check(launcher: Launcher, verdict: Verdict) -> None:
-    launch, start = launcher.prepare(verdict.entry), anyio.current_time()
-    rules = launcher.rules(verdict.entry)
+async def _check(preparer: Preparer, verdict: Verdict) -> None:
+    prepared, start = preparer.prepare(verdict.entry), anyio.current_time()
+    rules = preparer.rules(verdict.entry)
     try:
-        async with connect(launch, launcher.vault) as connection:
+        async with connect(prepared, preparer.vault) as connection:
             verdict.protocol_version = connection.client.protocol_version
             names = [tool.name for tool in await connection.tools()]
             verdict.seconds = anyio.current_time() - start
@@ -69,9 +69,9 @@ async def _check(launcher: Launcher, verdict: Verdict) -> None:
         verdict.seconds = verdict.seconds or anyio.current_time() - start
     verdict.tool_count = sum(not rules.refusal(name) for name in names)
     verdict.warnings += filter(
-        None, [noise_warning(launch, connection.evidence), *connection.evidence.warnings]
+        None, [noise_warning(prepared, connection.evidence), *connection.evidence.warnings]
     )
-    filtered = [*(launch.server.enabled_tools or []), *launch.server.disabled_tools]
+    filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     verdict.warnings += [
         f"its tool filter names '{name}', which it has not" for name in filtered if name not in names
     ]

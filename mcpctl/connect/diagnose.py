@@ -14,7 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
 from mcpctl.connect.evidence import Evidence
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.repairs import NOT_MCP
 from mcpctl.connect.runtime import leaves
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
@@ -37,40 +37,40 @@ def causes(error: BaseException) -> Iterator[BaseException]:
             yield from causes(inner)
 
 
-def quoted_lines(content: bytes, launch: Launch) -> list[str]:
-    text = launch.redactor.known(_COLOUR.sub("", content.decode(errors="replace")))
+def quoted_lines(content: bytes, prepared: Prepared) -> list[str]:
+    text = prepared.redactor.known(_COLOUR.sub("", content.decode(errors="replace")))
     lines = [line.rstrip() for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
-    return [launch.redactor.text(line[: _LONGEST_LINE * 4])[:_LONGEST_LINE] for line in lines]
+    return [prepared.redactor.text(line[: _LONGEST_LINE * 4])[:_LONGEST_LINE] for line in lines]
 
 
-def noise_warning(launch: Launch, evidence: Evidence) -> str | None:
+def noise_warning(prepared: Prepared, evidence: Evidence) -> str | None:
     if evidence.noise is None:
         return None
-    first = "".join(quoted_lines(evidence.noise, launch)[:1])[:80]
+    first = "".join(quoted_lines(evidence.noise, prepared)[:1])[:80]
     return f"wrote text to stdout that is no MCP message: '{first}'"
 
 
-def explain(error: BaseException, launch: Launch, evidence: Evidence) -> McpctlError:
+def explain(error: BaseException, prepared: Prepared, evidence: Evidence) -> McpctlError:
     found = list(causes(error))
     for cause in found:
         if isinstance(cause, McpctlError):
             return cause
         if isinstance(cause, AuthorizationRequiredError):
-            return _login_needed(cause, launch)
+            return _login_needed(cause, prepared)
     if isinstance(found[0], OAuthError):
-        return Failed(f"the login could not be used: {launch.redactor.text(str(found[0]))}")
+        return Failed(f"the login could not be used: {prepared.redactor.text(str(found[0]))}")
     message, hint = (
-        _process_cause(launch, evidence)
-        or network_cause(error, launch)
-        or _other_cause(found, launch, evidence)
+        _process_cause(prepared, evidence)
+        or network_cause(error, prepared)
+        or _other_cause(found, prepared, evidence)
     )
-    return Failed(launch.redactor.known(message), hint, quoted_lines(evidence.stderr, launch))
+    return Failed(prepared.redactor.known(message), hint, quoted_lines(evidence.stderr, prepared))
 
 
-def _login_needed(error: AuthorizationRequiredError, launch: Launch) -> LoginNeeded:
-    command = f"mcpctl login {shlex.quote(launch.name)}"
+def _login_needed(error: AuthorizationRequiredError, prepared: Prepared) -> LoginNeeded:
+    command = f"mcpctl login {shlex.quote(prepared.name)}"
     if error.challenge and error.challenge.insufficient_scope:
-        scopes = dict.fromkeys([*launch.granted_scopes, *error.challenge.scopes])
+        scopes = dict.fromkeys([*prepared.granted_scopes, *error.challenge.scopes])
         command += f" --scopes {shlex.quote(','.join(scopes))}" if scopes else ""
         return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"
@@ -80,7 +80,7 @@ def _login_needed(error: AuthorizationRequiredError, launch: Launch) -> LoginNee
 Cause = tuple[str, str | None]
 
 
-def _process_cause(launch: Launch, evidence: Evidence) -> Cause | None:
+def _process_cause(prepared: Prepared, evidence: Evidence) -> Cause | None:
     if evidence.cut_off:
         return f"{evidence.cut_off}, and was cut off", None
     code = evidence.exit_code
@@ -88,37 +88,39 @@ def _process_cause(launch: Launch, evidence: Evidence) -> Cause | None:
         return None
     how = f"exited with code {code}" if code >= 0 else f"was killed ({signal.strsignal(-code)})"
     how += "" if evidence.is_ready else " before it answered"
-    noise = None if evidence.is_ready else noise_warning(launch, evidence)
+    noise = None if evidence.is_ready else noise_warning(prepared, evidence)
     return f"{how}, and {noise}" if noise else how, None
 
 
-def network_cause(error: BaseException, launch: Launch) -> Cause | None:
+def network_cause(error: BaseException, prepared: Prepared) -> Cause | None:
     found = list(causes(error))
     for cause in found:
         if isinstance(cause, ConnectionRefusedError):
-            return f"connection refused by {launch.label}", "Is the server running, and on that port?"
+            return f"connection refused by {prepared.label}", "Is the server running, and on that port?"
         if isinstance(cause, socket.gaierror):
-            return f"cannot find the host of {launch.label}", "Check its name, and your network."
+            return f"cannot find the host of {prepared.label}", "Check its name, and your network."
         if isinstance(cause, ssl.SSLError):
             if reason := getattr(cause, "verify_message", None):
-                return f"TLS failed with {launch.label}: {reason}", "For a private CA, set SSL_CERT_FILE."
-            return f"TLS failed with {launch.label}: {cause.reason}", "Does that port speak plain http://?"
+                return f"TLS failed with {prepared.label}: {reason}", "For a private CA, set SSL_CERT_FILE."
+            return f"TLS failed with {prepared.label}: {cause.reason}", "Does that port speak plain http://?"
     for cause in found:
         if isinstance(cause, httpx2.TransportError):
-            return f"the connection to {launch.label} failed: {str(cause) or type(cause).__name__}", None
+            return f"the connection to {prepared.label} failed: {str(cause) or type(cause).__name__}", None
     return None
 
 
-def _http_cause(launch: Launch, evidence: Evidence) -> Cause | None:
+def _http_cause(prepared: Prepared, evidence: Evidence) -> Cause | None:
     status = evidence.http_status or 0
     if status < 300:
         is_page = "html" in evidence.content_type
         return (
-            (f"{launch.label} is a web page, not an MCP endpoint", "Check the URL's path.")
+            (f"{prepared.label} is a web page, not an MCP endpoint", "Check the URL's path.")
             if is_page
             else None
         )
-    other = "--transport http" if launch.server.transport == "sse" else "--transport sse, for an older server"
+    other = (
+        "--transport http" if prepared.server.transport == "sse" else "--transport sse, for an older server"
+    )
     hint = None
     if status in (401, 403):
         hint = "The server rejected the entry's credentials. Check its headers and their variables."
@@ -126,17 +128,17 @@ def _http_cause(launch: Launch, evidence: Evidence) -> Cause | None:
         hint = f"Check the URL's path, or add it with {other}."
     elif status < 400:
         hint = "Redirects to another host are not followed. Put the final URL into the entry."
-    return f"HTTP {status} {responses.get(status, '')} from {launch.label}", hint
+    return f"HTTP {status} {responses.get(status, '')} from {prepared.label}", hint
 
 
-def _other_cause(found: list[BaseException], launch: Launch, evidence: Evidence) -> Cause:
+def _other_cause(found: list[BaseException], prepared: Prepared, evidence: Evidence) -> Cause:
     first = found[0]
     if isinstance(first, NoAnswer):
         message = f"no answer within {first.seconds:g} s (timed out)"
-        if not evidence.is_ready and (noise := noise_warning(launch, evidence)):
+        if not evidence.is_ready and (noise := noise_warning(prepared, evidence)):
             return f"{noise}, and gave {message}", "A stdio server must log to stderr."
         return message, f"If it is only slow, raise {first.setting}."
-    if cause := _http_cause(launch, evidence):
+    if cause := _http_cause(prepared, evidence):
         return cause
     if isinstance(first, ConnectionClosedError):
         return "closed the connection", None
@@ -144,5 +146,5 @@ def _other_cause(found: list[BaseException], launch: Launch, evidence: Evidence)
         return f"{NOT_MCP}, at '{'.'.join(map(str, first.errors()[0]['loc'][:2]))}'", None
     if NOT_MCP in str(first) or "errors.pydantic.dev" in str(first):  # The SDK quotes its parser.
         return NOT_MCP, None
-    text = launch.redactor.text(str(first)[:2000]) or type(first).__name__
+    text = prepared.redactor.text(str(first)[:2000]) or type(first).__name__
     return f"answered with an error: {text}" if isinstance(first, MCPError) else text, None

@@ -10,7 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mcpctl.connect.evidence import MAX_MESSAGE_BYTES, TOO_BIG, Evidence
 from mcpctl.connect.oauth.tokens import stored_auth
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.secrets.store import Vault
 
 
@@ -32,8 +32,8 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 @asynccontextmanager
-async def remote_transport(launch: Launch, vault: Vault, evidence: Evidence) -> AsyncIterator[Any]:
-    url, is_sse = launch.server.url or "", launch.server.transport == "sse"
+async def remote_transport(prepared: Prepared, vault: Vault, evidence: Evidence) -> AsyncIterator[Any]:
+    url, is_sse = prepared.server.url or "", prepared.server.transport == "sse"
 
     async def observe(response: httpx2.Response) -> None:
         content_type = response.headers.get("content-type", "")
@@ -42,13 +42,13 @@ async def remote_transport(launch: Launch, vault: Vault, evidence: Evidence) -> 
         if "text/event-stream" not in content_type:
             response.stream = _Bounded(response.stream, evidence)
 
-    auth = None if launch.has_own_credentials else stored_auth(launch, vault)
+    auth = None if prepared.has_own_credentials else stored_auth(prepared, vault)
 
     def http_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
         # The entry's timeouts bound each request, so reading has none of its own.
-        timeout = httpx2.Timeout(max(30, launch.startup_seconds), read=None)
+        timeout = httpx2.Timeout(max(30, prepared.startup_seconds), read=None)
         return httpx2.AsyncClient(
-            headers=launch.headers, auth=auth, timeout=timeout, event_hooks={"response": [observe]}
+            headers=prepared.headers, auth=auth, timeout=timeout, event_hooks={"response": [observe]}
         )
 
     if is_sse:

@@ -35,8 +35,8 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Launch:
-    """Holds expanded values, so only its `label` and what passed `redactor` may be shown."""
+class Prepared:
+    """A server that is ready to be reached. Only its `label` and what passed `redactor` may be shown."""
 
     name: str
     server: Server = field(repr=False)
@@ -69,7 +69,7 @@ class Launch:
         raise Failed(f"command not found: {self.label}", hint)
 
 
-class Launcher:
+class Preparer:
     def __init__(
         self,
         workspace: Workspace,
@@ -80,14 +80,14 @@ class Launcher:
     ) -> None:
         self.workspace, self.show_secrets, self._up_to = workspace, show_secrets, up_to
         self.vault = Vault(workspace, warn)
-        self.trust = Trust(workspace.places)
+        self.trust = Trust(workspace.paths)
         self._default_startup = _default_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
         patterns = self.workspace.settings_up_to(self._up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
-    def prepare(self, entry: Entry) -> Launch:
+    def prepare(self, entry: Entry) -> Prepared:
         """The gate before anything is started or contacted."""
         if defects := entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
@@ -98,7 +98,7 @@ class Launcher:
         values = replace(self.workspace.values, secret=self._secret)
         server = Server.model_validate(expanded(entry.config, values))
         key = "command" if server.transport == "stdio" else "url"
-        launch = Launch(
+        prepared = Prepared(
             entry.name,
             server,
             shown({key: entry.config[key]}, self.workspace.values, show_secrets=self.show_secrets)[key],
@@ -107,9 +107,9 @@ class Launcher:
             Redactor(secret_values(entry.config, values), active=not self.show_secrets),
         )
         if server.transport == "stdio":
-            return replace(launch, cwd=self._cwd(entry, server), env=self._environment(entry, launch))
-        _check_url(launch)
-        return replace(launch, headers=_headers(launch, values))
+            return replace(prepared, cwd=self._cwd(entry, server), env=self._environment(entry, prepared))
+        _check_url(prepared)
+        return replace(prepared, headers=_headers(prepared, values))
 
     def _secret(self, name: str) -> str:
         try:
@@ -118,20 +118,20 @@ class Launcher:
             raise Failed(error.message, error.hint) from None
 
     def _cwd(self, entry: Entry, server: Server) -> Path:
-        places = self.workspace.places
+        paths = self.workspace.paths
         deciding = next((layer for layer in reversed(entry.layers) if "cwd" in layer.raw), entry.base)
-        start = places.start if deciding.scope is Scope.user else places.root
+        start = paths.start if deciding.scope is Scope.user else paths.root
         return start / os.path.expanduser(server.cwd or "")
 
-    def _environment(self, entry: Entry, launch: Launch) -> dict[str, str]:
-        server, values = launch.server, self.workspace.values
+    def _environment(self, entry: Entry, prepared: Prepared) -> dict[str, str]:
+        server, values = prepared.server, self.workspace.values
         names = [name for name in os.environ if _SYSTEM_VARIABLES.fullmatch(name)] + server.env_vars
         if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
             names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
         env = {
             name: value for name in names if (value := values.variables.get(name)) is not None
         } | server.env
-        launch.redactor.learn(env[name] for name in server.env_vars if name in env and is_secret_name(name))
+        prepared.redactor.learn(env[name] for name in server.env_vars if name in env and is_secret_name(name))
         return env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
 
 
@@ -163,18 +163,18 @@ def _default_startup_seconds(warn: Callable[[str], None]) -> float:
     return DEFAULT_STARTUP_SECONDS
 
 
-def _check_url(launch: Launch) -> None:
+def _check_url(prepared: Prepared) -> None:
     try:
-        parts = urlsplit(launch.server.url or "")
+        parts = urlsplit(prepared.server.url or "")
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_usable = False
     if not is_usable:
-        raise Invalid(f"url is no http or https address: {launch.label}")
+        raise Invalid(f"url is no http or https address: {prepared.label}")
 
 
-def _headers(launch: Launch, values: Values) -> dict[str, str]:
-    server = launch.server
+def _headers(prepared: Prepared, values: Values) -> dict[str, str]:
+    server = prepared.server
     from_variables = {
         h: v for h, name in server.env_http_headers.items() if (v := values.variables.get(name))
     }
@@ -182,8 +182,8 @@ def _headers(launch: Launch, values: Values) -> dict[str, str]:
         if not (token := values.variables.get(name)):
             raise Failed(f"bearer_token_env_var needs the variable {name}, which is not set")
         from_variables["Authorization"] = f"Bearer {token}"
-        launch.redactor.learn([token])
-    launch.redactor.learn(value for header, value in from_variables.items() if is_secret_name(header))
+        prepared.redactor.learn([token])
+    prepared.redactor.learn(value for header, value in from_variables.items() if is_secret_name(header))
     headers = {}
     for header, value in [*server.http_headers.items(), *from_variables.items()]:
         if not _HEADER_NAME.fullmatch(header) or not (value.isascii() and value.strip().isprintable()):

@@ -14,7 +14,7 @@ from mcp_types import METHOD_NOT_FOUND, CallToolResult, Implementation, Tool
 from mcpctl import __version__
 from mcpctl.connect.diagnose import NoAnswer, explain
 from mcpctl.connect.evidence import Evidence
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.repairs import usable_tools
 from mcpctl.connect.stdio import stdio_transport
 from mcpctl.errors import Failed
@@ -41,13 +41,13 @@ def _within(seconds: float | None, setting: str) -> Iterator[None]:
 @dataclass(frozen=True)
 class Connection:
     client: Client
-    launch: Launch
+    prepared: Prepared
     evidence: Evidence
 
     async def all_pages(self, fetch: Callable[..., Awaitable[Any]], attribute: str) -> list[Any]:
         items: list[Any] = []
         cursors: list[str | None] = [None]
-        with _within(self.launch.startup_seconds, "startup_timeout_sec"):
+        with _within(self.prepared.startup_seconds, "startup_timeout_sec"):
             while len(cursors) <= MAX_PAGES and len(items) <= MAX_ITEMS:
                 page = await fetch(cursor=cursors[-1])
                 items += getattr(page, attribute)
@@ -69,37 +69,37 @@ class Connection:
     async def call(
         self, tool: str, arguments: Table | None, on_progress: Any = None, meta: Any = None
     ) -> CallToolResult:
-        with _within(self.launch.server.tool_timeout_sec, "tool_timeout_sec"):
+        with _within(self.prepared.server.tool_timeout_sec, "tool_timeout_sec"):
             return await self.client.call_tool(tool, arguments, progress_callback=on_progress, meta=meta)
 
 
 @asynccontextmanager
-async def connect(launch: Launch, vault: Vault, on_message: Any = None) -> AsyncIterator[Connection]:
+async def connect(prepared: Prepared, vault: Vault, on_message: Any = None) -> AsyncIterator[Connection]:
     """Whatever goes wrong, in the block too, leaves as an McpctlError."""
-    deadline = anyio.current_time() + launch.startup_seconds
+    deadline = anyio.current_time() + prepared.startup_seconds
     modes: tuple[Literal["auto", "legacy"], ...] = ("auto", "legacy")
     for mode in modes:
         evidence = Evidence()
         try:
             with anyio.CancelScope(deadline=deadline) as starting:
-                async with _client(launch, vault, evidence, mode, on_message) as client:
+                async with _client(prepared, vault, evidence, mode, on_message) as client:
                     starting.deadline, evidence.is_ready = math.inf, True
-                    yield Connection(client, launch, evidence)
+                    yield Connection(client, prepared, evidence)
             if evidence.is_ready:
                 return
-            raise NoAnswer(launch.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT")
+            raise NoAnswer(prepared.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT")
         except Exception as error:
             # Some older servers exit on the probe for the newer protocol.
             if mode == "legacy" or evidence.is_ready or evidence.exit_code is None:
-                raise explain(error, launch, evidence) from None
+                raise explain(error, prepared, evidence) from None
 
 
-def _client(launch: Launch, vault: Vault, evidence: Evidence, mode: Any, on_message: Any) -> Client:
+def _client(prepared: Prepared, vault: Vault, evidence: Evidence, mode: Any, on_message: Any) -> Client:
     async def bound_the_probe(message: Any, call_next: Any) -> Any:
         """Other older servers ignore the probe. They get half of the time for the handshake."""
         if message.method != "server/discover":
             return await call_next(message)
-        with anyio.move_on_after(launch.startup_seconds / 2):
+        with anyio.move_on_after(prepared.startup_seconds / 2):
             return await call_next(message)
         raise MCPError(METHOD_NOT_FOUND, "no answer to server/discover")
 
@@ -108,24 +108,24 @@ def _client(launch: Launch, vault: Vault, evidence: Evidence, mode: Any, on_mess
         return usable_tools(result, evidence.warnings) if message.method == "tools/list" else result
 
     return Client(
-        _transport(launch, vault, evidence),
+        _transport(prepared, vault, evidence),
         mode=mode,
         client_info=Implementation(name="mcpctl", version=__version__),
         message_handler=on_message,
-        middleware=[repair_tools, *[bound_the_probe] * (launch.server.transport == "stdio")],
+        middleware=[repair_tools, *[bound_the_probe] * (prepared.server.transport == "stdio")],
         validate_tool_results=False,
         cache=None,
     )
 
 
 @asynccontextmanager
-async def _transport(launch: Launch, vault: Vault, evidence: Evidence) -> AsyncIterator[Any]:
-    if launch.server.transport == "stdio":
-        transport = stdio_transport(launch, evidence)
+async def _transport(prepared: Prepared, vault: Vault, evidence: Evidence) -> AsyncIterator[Any]:
+    if prepared.server.transport == "stdio":
+        transport = stdio_transport(prepared, evidence)
     else:
         from mcpctl.connect.http import remote_transport
 
-        transport = remote_transport(launch, vault, evidence)
+        transport = remote_transport(prepared, vault, evidence)
     async with transport as (incoming, outgoing):
         yield _Watched(incoming, evidence), outgoing
 

@@ -12,7 +12,7 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream, Process
 from mcp.shared.message import SessionMessage
 
 from mcpctl.connect.evidence import MAX_MESSAGE_BYTES, TOO_BIG, Evidence
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.repairs import parse_message
 from mcpctl.errors import Failed
 
@@ -25,15 +25,15 @@ Incoming = SessionMessage | Exception
 
 
 @asynccontextmanager
-async def stdio_transport(launch: Launch, evidence: Evidence) -> AsyncIterator[tuple[Any, Any]]:
-    command = [launch.program(), *launch.server.args]
+async def stdio_transport(prepared: Prepared, evidence: Evidence) -> AsyncIterator[tuple[Any, Any]]:
+    command = [prepared.program(), *prepared.server.args]
     try:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
-                command, cwd=launch.cwd, env=launch.env, start_new_session=True
+                command, cwd=prepared.cwd, env=prepared.env, start_new_session=True
             )
     except OSError as error:
-        raise Failed(f"cannot start {launch.label}: {error.strerror}") from None
+        raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
     to_client, from_child = anyio.create_memory_object_stream[Incoming]()
     to_child, from_client = anyio.create_memory_object_stream[SessionMessage]()
     readers = anyio.CancelScope(shield=True)  # They go on while the child is stopped, for its last words.

@@ -14,7 +14,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report, explain_ownership, held_back
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.values import MISSING, Table, same
-from mcpctl.policy.trust import Approval, Trust
+from mcpctl.policy.trust import Grant, Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git, ownership
 from mcpctl.store.draft import Draft
@@ -27,7 +27,7 @@ CONNECTION_KEYS = frozenset({*STDIO_KEYS, *REMOTE_KEYS, "type", "transport", "he
 
 
 @dataclass(frozen=True)
-class Declaration:
+class NewEntry:
     name: str
     config: Table
     text: str | None = None  # Its TOML with comments, used when the entry is new.
@@ -39,7 +39,7 @@ class AddOptions:
     dry_run: bool = False
     allow_inline_secrets: bool = False
     keep_earlier_keys: bool = False
-    approve: bool = True
+    grants_trust: bool = True
 
 
 def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
@@ -53,47 +53,43 @@ def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
 
 
 def add_servers(
-    workspace: Workspace, scope: Scope, declarations: list[Declaration], options: AddOptions
+    workspace: Workspace, scope: Scope, new_entries: list[NewEntry], options: AddOptions
 ) -> Report:
     """All or nothing: one refusal leaves the file as it is."""
-    target, trust = workspace.places.target(scope), Trust(workspace.places)
+    target, trust = workspace.paths.target(scope), Trust(workspace.paths)
 
-    def change(draft: Draft) -> tuple[list[Change], list[Approval]]:
-        changes, approvals = [], []
-        for declaration in declarations:
-            name, path = declaration.name, (SERVERS, declaration.name)
+    def change(draft: Draft) -> tuple[list[Change], list[Grant]]:
+        changes, grants = [], []
+        for new in new_entries:
+            name, path = new.name, (SERVERS, new.name)
             before = draft.table((SERVERS,)).get(name, MISSING)
-            changes.append(_put(draft, Change(name, scope, target.path, "added"), declaration, options))
+            changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
             after = draft.get(path)
-            # Keys that were there before, and that the user did not type, are not approved by this.
-            if (
-                before is MISSING
-                or trust.covers(scope, name, before)
-                or _all_typed(declaration.config, after)
-            ):
-                approvals.append((scope, name, after))
+            # Keys that were there before, and that the user did not type, are not trusted by this.
+            if before is MISSING or trust.covers(scope, name, before) or _all_typed(new.config, after):
+                grants.append((scope, name, after))
         if any(change.action == "refused" for change in changes):
             draft.discard()
             return [held_back(change) for change in changes], []
-        return changes, approvals
+        return changes, grants
 
     plan = change_file(target, change, dry_run=options.dry_run)
-    changes, approvals = plan.result
-    if options.approve and not options.dry_run:
-        trust.approve(approvals)
+    changes, grants = plan.result
+    if options.grants_trust and not options.dry_run:
+        trust.grant(grants)
     written = {change.name for change in changes if change.is_write}
-    warnings = _warnings(workspace, scope, [each for each in declarations if each.name in written])
+    warnings = _warnings(workspace, scope, [each for each in new_entries if each.name in written])
     return Report(changes, [plan], list(warnings))
 
 
-def _warnings(workspace: Workspace, scope: Scope, written: list[Declaration]) -> Iterator[str]:
-    for declaration in written:
-        name, entry = declaration.name, workspace.find(declaration.name)
-        yield from (f"{name}: {problem}" for problem in reference_problems(declaration.config, None))
+def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> Iterator[str]:
+    for new in written:
+        name, entry = new.name, workspace.find(new.name)
+        yield from (f"{name}: {problem}" for problem in reference_problems(new.config, None))
         if entry and entry.base.scope.rank > scope.rank and not is_patch(entry.base.raw):
             yield f"{name}: here the {entry.base.scope} scope's entry is used instead"
-    path = real(workspace.places.file(scope))
-    if written and scope is not Scope.user and workspace.places.root_is_home:
+    path = real(workspace.paths.file(scope))
+    if written and scope is not Scope.user and workspace.paths.root_is_home:
         yield f"{path} makes your home folder a project. For all your projects, use --scope user."
     if (
         scope is not Scope.project
@@ -103,8 +99,8 @@ def _warnings(workspace: Workspace, scope: Scope, written: list[Declaration]) ->
         yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
 
 
-def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOptions) -> Change:
-    path, config = (SERVERS, declaration.name), declaration.config
+def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Change:
+    path, config = (SERVERS, new.name), new.config
     record = draft.ledger.records.get(path)
     wanted = Wanted(
         config,
@@ -114,8 +110,8 @@ def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOpt
         keep_earlier_keys=options.keep_earlier_keys,
     )
     action, reason = ownership.put(draft, path, wanted, options.claim)
-    if action == "added" and declaration.text:
-        draft.prepared[path] = declaration.text
+    if action == "added" and new.text:
+        draft.prepared[path] = new.text
     guarded = change.scope is Scope.project and not options.allow_inline_secrets
     if action in ("added", "updated") and guarded and (secrets := literal_secrets(config)):
         variable = secrets[0].variable
@@ -125,7 +121,7 @@ def _put(draft: Draft, change: Change, declaration: Declaration, options: AddOpt
             f"Write '${{{variable}}}' in its place, in single quotes, and set {variable} in the environment. "
             "Or use --scope local, or --allow-inline-secrets.",
         )
-    if action == "added" and guarded and has_secret_in_comment(declaration.text or ""):
+    if action == "added" and guarded and has_secret_in_comment(new.text or ""):
         return _inline_secret(change, "in a comment", "Take it out.")
     detail, hint = explain_ownership(reason, record.owner if record else None)
     return replace(change, action=action, reason=reason, detail=detail, hint=hint)

@@ -54,7 +54,7 @@ def remove_everywhere(workspace: Workspace, name: str, claim: Claim, *, dry_run:
 
 
 def _remove(workspace: Workspace, name: str, scope: Scope, claim: Claim, dry_run: bool) -> Report:
-    target, path = workspace.places.target(scope), (SERVERS, name)
+    target, path = workspace.paths.target(scope), (SERVERS, name)
 
     def change(draft: Draft) -> Change:
         record = draft.ledger.records.get(path)
@@ -71,5 +71,5 @@ def _remove(workspace: Workspace, name: str, scope: Scope, claim: Claim, dry_run
 
     plan = change_file(target, change, dry_run=dry_run)
     if plan.result.action == "removed" and scope is not Scope.user and not dry_run:
-        Trust(workspace.places).revoke({name}, [scope])
+        Trust(workspace.paths).revoke({name}, [scope])
     return Report([plan.result], [plan])

@@ -3,7 +3,7 @@
 import re
 
 from mcpctl.config.references import Text, escape, map_texts
-from mcpctl.edit.add import Declaration
+from mcpctl.edit.add import NewEntry
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault
 
@@ -13,12 +13,12 @@ class SecretMover:
         self._vault, self._stored = vault, set(vault.secret_names())
         self.secrets: dict[str, str] = {}  # Still to be stored.
 
-    def moved(self, declaration: Declaration) -> Declaration:
-        found = literal_secrets(declaration.config)
+    def moved(self, new: NewEntry) -> NewEntry:
+        found = literal_secrets(new.config)
 
         def move(text: Text) -> str:
             names = {
-                escape(secret.value): self._name(f"{declaration.name}.{secret.variable}", secret.value)
+                escape(secret.value): self._name(f"{new.name}.{secret.variable}", secret.value)
                 for secret in found
                 if secret.field == text.field and text.expands and escape(secret.value) in text.value
             }
@@ -29,7 +29,7 @@ class SecretMover:
             pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
             return re.sub(pattern, lambda match: f"${{secret:{names[match[0]]}}}", text.value)
 
-        return Declaration(declaration.name, map_texts(declaration.config, move))
+        return NewEntry(new.name, map_texts(new.config, move))
 
     def _name(self, name: str, value: str) -> str:
         """Never one that holds another value."""

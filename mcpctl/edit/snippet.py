@@ -8,7 +8,7 @@ from mcpctl.config.entries import is_patch
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
@@ -21,7 +21,7 @@ from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
 _PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
 
 
-def read_snippet(text: str, label: str) -> list[Declaration]:
+def read_snippet(text: str, label: str) -> list[NewEntry]:
     """The configs may be anything; `add_snippet` checks them."""
     if text.lstrip().startswith("{"):
         raise Invalid(f"{label} looks like JSON, not TOML", "Read JSON with: mcpctl import FILE")
@@ -30,7 +30,7 @@ def read_snippet(text: str, label: str) -> list[Declaration]:
         raise Invalid(
             f"{label} declares no servers", f"Write each as [{SERVERS}.NAME] or [mcp.servers.NAME]."
         )
-    found: dict[str, Declaration] = {}
+    found: dict[str, NewEntry] = {}
     for parent in _PARENTS:
         servers = table_at(data, parent)
         texts = excerpts(text, parent, (SERVERS,), RENAMED) if servers else {}
@@ -38,7 +38,7 @@ def read_snippet(text: str, label: str) -> list[Declaration]:
             if name in found:
                 raise Invalid(f"{label}: '{name}' is under both [{SERVERS}] and [mcp.servers]", "Keep one.")
             config: Any = as_written(raw) if isinstance(raw, dict) else raw
-            found[name] = Declaration(name, config, _with_comments(name, config, texts.get(name, "")))
+            found[name] = NewEntry(name, config, _with_comments(name, config, texts.get(name, "")))
     return list(found.values())
 
 
@@ -57,17 +57,17 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
 
 
 def add_snippet(
-    workspace: Workspace, scope: Scope, declarations: list[Declaration], options: AddOptions, *, strict: bool
+    workspace: Workspace, scope: Scope, new_entries: list[NewEntry], options: AddOptions, *, strict: bool
 ) -> Report:
-    path, existing = workspace.places.file(scope), set(workspace.names())
+    path, existing = workspace.paths.file(scope), set(workspace.names())
     valid, report = [], Report()
-    for declaration in declarations:
-        name = declaration.name
-        if problem := why_invalid(name, declaration.config, is_new=name not in existing):
-            reason = "incomplete" if is_patch(declaration.config) else "invalid"
+    for new in new_entries:
+        name = new.name
+        if problem := why_invalid(name, new.config, is_new=name not in existing):
+            reason = "incomplete" if is_patch(new.config) else "invalid"
             report.changes.append(Change(name, scope, path, "skipped", reason, problem))
         else:
-            valid.append(declaration)
+            valid.append(new)
     if strict and report.changes:
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
         report.errors.append(Invalid("nothing was written, because of --strict"))

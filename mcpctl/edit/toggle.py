@@ -21,7 +21,7 @@ def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *,
     if workspace.find(name, scope) is None:
         raise workspace.no_such_server(name, scope)
     below = workspace.find(name, list(Scope)[scope.rank - 1]) if scope.rank else None
-    target, trust = workspace.places.target(scope), Trust(workspace.places)
+    target, trust = workspace.paths.target(scope), Trust(workspace.paths)
 
     def change(draft: Draft) -> tuple[Action, bool]:
         current = draft.table((SERVERS,)).get(name, MISSING)
@@ -32,10 +32,10 @@ def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *,
         return action, current is MISSING or trust.covers(scope, name, current)
 
     plan = change_file(target, change, dry_run=dry_run)
-    action, was_approved = plan.result
+    action, was_trusted = plan.result
     after = plan.draft.get((SERVERS, name))
-    if was_approved and after is not MISSING and not dry_run:
-        trust.approve([(scope, name, after)])
+    if was_trusted and after is not MISSING and not dry_run:
+        trust.grant([(scope, name, after)])
     report = Report([Change(name, scope, target.path, action)], [plan])
     for higher in list(Scope)[scope.rank + 1 :]:
         raw = workspace.source(higher).servers.get(name)

@@ -58,7 +58,7 @@ def digest_of_bytes(content: bytes) -> str:
 
 
 def digest(value: Any) -> str:
-    """A hash that ignores the order of keys. Ledgers and approvals store it, so it must never change."""
+    """A hash that ignores the order of keys. Ledgers and trust store it, so it must never change."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # Clients rewrite 30 as 30.0 and back.
     return digest_of_bytes(_canonical_json(value).encode())

@@ -8,7 +8,7 @@ import mcp_types as types
 from mcpctl.connect.check import status_of
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
-from mcpctl.gateway.routes import BUILT_IN_TOOL, Catalog
+from mcpctl.gateway.routes import BUILT_IN_TOOL, Routes
 from mcpctl.gateway.upstream import Upstream
 
 _ACTIONS = ["status", "servers", "refresh"]
@@ -39,25 +39,25 @@ def login_tool(upstream: Upstream) -> types.Tool:
     return types.Tool(name=LOGIN_TOOL, description=description, input_schema={"type": "object"})
 
 
-async def answer(catalog: Catalog, arguments: Table) -> types.CallToolResult:
+async def answer(routes: Routes, arguments: Table) -> types.CallToolResult:
     action = arguments.get("action", "status")
     if action not in _ACTIONS:
         raise BadUsage(f"action must be one of: {', '.join(_ACTIONS)}")
     if action == "refresh":
         async with anyio.create_task_group() as tasks:
-            for upstream in catalog.upstreams:
+            for upstream in routes.upstreams:
                 tasks.start_soon(upstream.refresh)
-    servers = [_describe(catalog, upstream, in_full=action == "servers") for upstream in catalog.upstreams]
+    servers = [_describe(routes, upstream, in_full=action == "servers") for upstream in routes.upstreams]
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=json.dumps({"servers": servers}, indent=1))],
         structured_content={"servers": servers},
     )
 
 
-def _describe(catalog: Catalog, upstream: Upstream, *, in_full: bool) -> Table:
+def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
     tools = [
         name
-        for name, route in catalog.routes("tools").items()
+        for name, route in routes.of("tools").items()
         if route.upstream is upstream and not upstream.rules.refusal(route.item.name)
     ]
     facts: Table = {

@@ -5,21 +5,21 @@ import signal
 import sys
 from typing import NoReturn
 
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.errors import Failed
 
 
-def become(launch: Launch) -> NoReturn:
-    command = [launch.program(), *launch.server.args]
+def become(prepared: Prepared) -> NoReturn:
+    command = [prepared.program(), *prepared.server.args]
     try:
         if sys.platform == "win32":  # There, exec starts a second process, and the client loses sight of it.
             import subprocess
 
-            sys.exit(subprocess.call(command, cwd=launch.cwd, env=launch.env))
+            sys.exit(subprocess.call(command, cwd=prepared.cwd, env=prepared.env))
         # Python ignores these, which the server would inherit.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        os.chdir(launch.cwd or os.curdir)
-        os.execve(command[0], command, launch.env)
+        os.chdir(prepared.cwd or os.curdir)
+        os.execve(command[0], command, prepared.env)
     except OSError as error:
-        raise Failed(f"cannot start {launch.label}: {error.strerror}") from None
+        raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None

@@ -16,12 +16,12 @@ from mcp.shared.subscriptions import PromptsListChanged, ResourcesListChanged, T
 from mcpctl import __version__
 from mcpctl.config.entries import Entry
 from mcpctl.connect.audit import AuditLog
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.session import is_stateless
 from mcpctl.errors import McpctlError, NotFound
 from mcpctl.gateway import built_in, pipes
 from mcpctl.gateway.approval import Approvals, needs_approval
-from mcpctl.gateway.routes import BUILT_IN_TOOL, Catalog, Route
+from mcpctl.gateway.routes import BUILT_IN_TOOL, Route, Routes
 from mcpctl.gateway.upstream import Kind, Upstream
 
 Context = ServerRequestContext[Any]
@@ -37,7 +37,7 @@ _CHANGES: dict[Kind, tuple[Any, str]] = {
 
 
 async def serve(
-    launcher: Launcher,
+    preparer: Preparer,
     entries: list[Entry],
     *,
     merged: bool,
@@ -54,9 +54,9 @@ async def serve(
         if is_serving or not any(up.name == name and is_essential(up) for up in upstreams):
             on_error(name, error)
 
-    upstreams = [Upstream(entry, launcher, report) for entry in entries]
-    audit = AuditLog(launcher.workspace, "serve" if merged else "run", warn)
-    gateway = _Gateway(Catalog(upstreams, merged=merged), audit)
+    upstreams = [Upstream(entry, preparer, report) for entry in entries]
+    audit = AuditLog(preparer.workspace, "serve" if merged else "run", warn)
+    gateway = _Gateway(Routes(upstreams, merged=merged), audit)
     async with anyio.create_task_group() as tasks:
         for upstream in upstreams:
             upstream.on_change = gateway.announce
@@ -79,14 +79,14 @@ class _Server(Server[Any]):
 
 
 class _Gateway:
-    def __init__(self, catalog: Catalog, audit: AuditLog) -> None:
-        self._catalog, self._audit = catalog, audit
+    def __init__(self, routes: Routes, audit: AuditLog) -> None:
+        self._routes, self._audit = routes, audit
         self._approvals, self._bus = Approvals(), InMemorySubscriptionBus()
         self._older_session: Any = None
         self._listed: set[Kind] = set()
 
     async def run(self) -> None:
-        alone = None if self._catalog.merged else self._catalog.upstreams[0]
+        alone = None if self._routes.merged else self._routes.upstreams[0]
         instructions = None
         if alone:
             instructions = (
@@ -113,7 +113,7 @@ class _Gateway:
                 await server.run(incoming, outgoing, options)
 
     async def announce(self, kind: Kind) -> None:
-        self._catalog.forget()
+        self._routes.forget()
         if kind in self._listed:
             event, method = _CHANGES[kind]
             await self._bus.publish(event)
@@ -122,14 +122,14 @@ class _Gateway:
                     await getattr(self._older_session, method)()
 
     async def _list(self, ctx: Context, kind: Kind) -> list[Any]:
-        for upstream in self._catalog.upstreams:
+        for upstream in self._routes.upstreams:
             await upstream.started.wait()
             if upstream.needs_login and upstream.connection is None:
                 await upstream.refresh()
         if not is_stateless(ctx.protocol_version):
             self._older_session = ctx.session
         self._listed.add(kind)
-        return self._catalog.listed(kind)
+        return self._routes.listed(kind)
 
     def _lister(self, kind: Kind, result: Any) -> Any:
         async def handle(ctx: Context, _: Any) -> Any:
@@ -139,43 +139,39 @@ class _Gateway:
 
     async def _list_tools(self, ctx: Context, _: Any) -> types.ListToolsResult:
         tools = await self._list(ctx, "tools")
-        if self._catalog.merged:
+        if self._routes.merged:
             tools.append(built_in.STATUS_TOOL)
-        elif not tools and self._catalog.upstreams[0].needs_login:
-            tools.append(built_in.login_tool(self._catalog.upstreams[0]))
+        elif not tools and self._routes.upstreams[0].needs_login:
+            tools.append(built_in.login_tool(self._routes.upstreams[0]))
         return types.ListToolsResult(tools=tools)
 
     async def _route(self, kind: Kind, name: str) -> Route:
         """Waits only for the servers that the name could belong to."""
-        catalog = self._catalog
-        if name not in catalog.routes(kind):
-            for upstream in catalog.upstreams:
-                if not catalog.merged or upstream.rules.could_serve(name):
+        routes = self._routes
+        if name not in routes.of(kind):
+            for upstream in routes.upstreams:
+                if not routes.merged or upstream.rules.could_serve(name):
                     with suppress(McpctlError):
                         await upstream.connected()
-                    if upstream.error and name not in catalog.routes(kind):
+                    if upstream.error and name not in routes.of(kind):
                         raise upstream.error.about(upstream.name)
-        if name not in catalog.routes(kind):
+        if name not in routes.of(kind):
             raise NotFound(f"no {kind.removesuffix('s')} named '{name}'")
-        return catalog.routes(kind)[name]
+        return routes.of(kind)[name]
 
     async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> Any:
         try:
             return await self._audited_call(ctx, params)
         except McpctlError as error:
-            if (
-                isinstance(error, NotFound)
-                and params.name == built_in.LOGIN_TOOL
-                and not self._catalog.merged
-            ):
+            if isinstance(error, NotFound) and params.name == built_in.LOGIN_TOOL and not self._routes.merged:
                 return _text_result("The login works now. List the tools again.", is_error=False)
             return _text_result(error.with_hint(), is_error=True)
 
     async def _audited_call(self, ctx: Context, params: types.CallToolRequestParams) -> Any:
         with self._audit.recording(None, params.name, params.arguments or {}) as call:
-            call.redactors = lambda: [each.redactor for each in self._catalog.upstreams]
-            if self._catalog.merged and params.name == BUILT_IN_TOOL:
-                return await built_in.answer(self._catalog, call.arguments)
+            call.redactors = lambda: [each.redactor for each in self._routes.upstreams]
+            if self._routes.merged and params.name == BUILT_IN_TOOL:
+                return await built_in.answer(self._routes, call.arguments)
             route = upstream, tool = await self._route("tools", params.name)
             call.server, call.tool = upstream.name, tool.name
             if refusal := upstream.rules.refusal(tool.name):
@@ -200,10 +196,10 @@ class _Gateway:
             raise _protocol_error(error) from None
 
     async def _read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Any:
-        if self._catalog.resource_route(params.uri) is None:
+        if self._routes.resource_route(params.uri) is None:
             await self._list(ctx, "resources")
         try:
-            if (route := self._catalog.resource_route(params.uri)) is None:
+            if (route := self._routes.resource_route(params.uri)) is None:
                 raise NotFound(f"no server has the resource {params.uri}")
             return await _relay(route[0], lambda up: up.client.read_resource(route[1]))
         except McpctlError as error:

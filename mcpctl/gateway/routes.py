@@ -14,27 +14,27 @@ class Route(NamedTuple):
     item: Any
 
 
-class Catalog:
+class Routes:
     """`merged` is `serve`. Otherwise there is one upstream, and its names stay."""
 
     def __init__(self, upstreams: list[Upstream], *, merged: bool) -> None:
         self.upstreams, self.merged = upstreams, merged
-        self._routes: dict[Kind, dict[str, Route]] = {}
+        self._by_kind: dict[Kind, dict[str, Route]] = {}
 
     def forget(self) -> None:
-        self._routes.clear()
+        self._by_kind.clear()
 
-    def routes(self, kind: Kind) -> dict[str, Route]:
+    def of(self, kind: Kind) -> dict[str, Route]:
         """Filtered tools are among them, so that a call of one is known for what it is."""
-        if kind not in self._routes:
+        if kind not in self._by_kind:
             field = _NAME_FIELDS[kind]
             found = {
                 (up.name, getattr(item, field)): Route(up, item)
                 for up in self.upstreams
                 for item in up.offers[kind]
             }
-            self._routes[kind] = dict(zip(self._names(kind, found), found.values(), strict=True))
-        return self._routes[kind]
+            self._by_kind[kind] = dict(zip(self._names(kind, found), found.values(), strict=True))
+        return self._by_kind[kind]
 
     def _names(self, kind: Kind, found: dict[tuple[str, str], Route]) -> list[str]:
         if not self.merged:
@@ -51,21 +51,21 @@ class Catalog:
     def listed(self, kind: Kind) -> list[Any]:
         return [
             route.item.model_copy(update={_NAME_FIELDS[kind]: name})
-            for name, route in self.routes(kind).items()
+            for name, route in self.of(kind).items()
             if kind != "tools" or not route.upstream.rules.refusal(route.item.name)
         ]
 
     def resource_route(self, uri: str) -> tuple[Upstream, str] | None:
         if not self.merged:
             return self.upstreams[0], uri
-        if route := self.routes("resources").get(uri):
+        if route := self.of("resources").get(uri):
             return route.upstream, route.item.uri
         for upstream in self.upstreams:
             if uri.startswith(_uri_prefix(upstream.name)):
                 return upstream, uri.removeprefix(_uri_prefix(upstream.name))
         # Else the template that fits best, else the one who has that scheme.
-        starts = {name.partition("{")[0]: route for name, route in self.routes("resource_templates").items()}
-        for name, route in self.routes("resources").items():
+        starts = {name.partition("{")[0]: route for name, route in self.of("resource_templates").items()}
+        for name, route in self.of("resources").items():
             starts.setdefault(name.partition(":")[0] + ":", route)
         fitting = max((start for start in starts if uri.startswith(start)), key=len, default=None)
         return None if fitting is None else (starts[fitting].upstream, uri)

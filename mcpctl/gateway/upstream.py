@@ -11,7 +11,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.diagnose import explain
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.session import Connection, connect, is_stateless
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
 from mcpctl.secrets.mask import Redactor
@@ -33,9 +33,9 @@ _LIST_CHANGES = (
 
 class Upstream:
     def __init__(
-        self, entry: Entry, launcher: Launcher, on_error: Callable[[str, McpctlError], None]
+        self, entry: Entry, preparer: Preparer, on_error: Callable[[str, McpctlError], None]
     ) -> None:
-        self.entry, self.name, self.rules = entry, entry.name, launcher.rules(entry)
+        self.entry, self.name, self.rules = entry, entry.name, preparer.rules(entry)
         self.offers: dict[Kind, list[Any]] = {kind: [] for kind in KINDS}  # Kept while it is down.
         self.error: McpctlError | None = None
         self.connection: Connection | None = None
@@ -43,13 +43,13 @@ class Upstream:
         self.started = anyio.Event()  # The first attempt is over, well or not.
         self.turn = anyio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
         self.on_change: Callable[[Kind], Awaitable[None]] | None = None
-        self._launcher, self._on_error = launcher, on_error
+        self._preparer, self._on_error = preparer, on_error
         self._attempt_over, self._wake, self._stale = anyio.Event(), anyio.Event(), anyio.Event()
 
     async def supervise(self) -> None:
         restarts: int | None = None  # A server that never started is left out.
         while True:
-            credentials, since = self._launcher.vault.stamp(), anyio.current_time()
+            credentials, since = self._preparer.vault.stamp(), anyio.current_time()
             try:
                 await self._stay_connected()
             except McpctlError as error:
@@ -72,7 +72,7 @@ class Upstream:
 
     async def _wait_for_a_reason(self, credentials: object) -> None:
         while not self._wake.is_set() and not (
-            self.needs_login and self._launcher.vault.stamp() != credentials
+            self.needs_login and self._preparer.vault.stamp() != credentials
         ):
             with anyio.move_on_after(_LOGIN_POLL_SECONDS if self.needs_login else None):
                 await self._wake.wait()
@@ -83,9 +83,9 @@ class Upstream:
         self._attempt_over = anyio.Event()
 
     async def _stay_connected(self) -> None:
-        launch = self._launcher.prepare(self.entry)
-        self.redactor = launch.redactor
-        async with connect(launch, self._launcher.vault, self._on_message) as connection:
+        prepared = self._preparer.prepare(self.entry)
+        self.redactor = prepared.redactor
+        async with connect(prepared, self._preparer.vault, self._on_message) as connection:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._listen, connection)
                 await self._load(connection)
@@ -166,7 +166,7 @@ class Upstream:
                 raise
             if type(error) is MCPError and not is_rejected:  # The server's own error goes on to the client.
                 raise MCPError(**self.redactor.known_in_data(error.error.model_dump())) from None
-            explained = explain(error, connection.launch, evidence)
+            explained = explain(error, connection.prepared, evidence)
             if is_rejected:
                 explained.hint = "The server may have restarted. mcpctl connects anew, so try again."
             self.error = explained if isinstance(explained, LoginNeeded) else self.error

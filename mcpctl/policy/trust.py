@@ -1,14 +1,14 @@
-"""The user's approvals of what a project's files declare, bound to the project and the content."""
+"""Which of a project's entries the user trusts, bound to the project and the content."""
 
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.paths import Places, Scope
+from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
 from mcpctl.formats.values import Table, digest, same, table_at
@@ -16,38 +16,38 @@ from mcpctl.store.state import StateFile
 
 VERSION = 1
 
-_KNOWN_LAUNCHER = re.compile(
+_KNOWN_RUNNER = re.compile(
     r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
 )
-# These load code into a program, or choose which program a launcher's name means.
+# These load code into a program, or choose which program a runner's name means.
 _INJECTION_VARIABLE = re.compile(
     "(?i)LD_PRELOAD|DYLD_INSERT_LIBRARIES|NODE_OPTIONS|PYTHONPATH|PYTHONSTARTUP|RUBYOPT|PERL5OPT|"
     "PATH|LD_LIBRARY_PATH|LD_AUDIT|PYTHONHOME|JAVA_TOOL_OPTIONS"
 )
 
-Approval = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
+Grant = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
 
 
 def _is_sound(stored: Table) -> bool:
     return all(isinstance(names, dict) for scopes in stored["projects"].values() for names in scopes.values())
 
 
-def needs_approval(scope: Scope, raw: Any) -> bool:
+def needs_trust(scope: Scope, raw: Any) -> bool:
     """Switching a server off starts nothing and sends nothing."""
     return scope is not Scope.user and not same(raw, {"enabled": False})
 
 
 class Trust:
-    def __init__(self, places: Places) -> None:
-        self._file = StateFile(places.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
-        self._root = str(places.root)
+    def __init__(self, paths: Paths) -> None:
+        self._file = StateFile(paths.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
+        self._root = str(paths.root)
 
     @cached_property
-    def _approved(self) -> Table:
+    def _trusted(self) -> Table:
         return table_at(self._file.read(), ("projects", self._root))
 
     def covers(self, scope: Scope, name: str, raw: Any) -> bool:
-        return not needs_approval(scope, raw) or self._approved.get(scope, {}).get(name) == digest(raw)
+        return not needs_trust(scope, raw) or self._trusted.get(scope, {}).get(name) == digest(raw)
 
     def pending(self, entry: Entry) -> list[Layer]:
         return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.raw)]
@@ -56,42 +56,42 @@ class Trust:
         pending = self.pending(entry)
         if not pending:
             return None
-        changed = entry.name in self._approved.get(pending[0].scope, {})
+        changed = entry.name in self._trusted.get(pending[0].scope, {})
         state = "has changed since you approved it" if changed else "is not approved yet"
         return Refused(
             f"its entry in {pending[0].path} {state}",
             f"Review it with: mcpctl trust {shlex.quote(entry.name)}",
         )
 
-    def approve(self, approvals: Iterable[Approval]) -> None:
-        if new := [approval for approval in approvals if not self.covers(*approval)]:
+    def grant(self, grants: Iterable[Grant]) -> None:
+        if new := [grant for grant in grants if not self.covers(*grant)]:
             with self._file.update() as stored:
                 project = stored.setdefault("projects", {}).setdefault(self._root, {})
                 for scope, name, raw in new:
                     project.setdefault(scope, {})[name] = digest(raw)
-            self._approved = project
+            self._trusted = project
 
     def projects(self) -> list[Path]:
         return list(map(Path, table_at(self._file.read(), ("projects",))))
 
-    def approved_names(self) -> set[str]:
-        return {name for names in self._approved.values() for name in names}
+    def trusted_names(self) -> set[str]:
+        return {name for names in self._trusted.values() for name in names}
 
     def revoke(self, names: set[str], scopes: Iterable[Scope] = tuple(Scope)) -> None:
-        if names & self.approved_names():
+        if names & self.trusted_names():
             with self._file.update() as stored:
                 project = table_at(stored, ("projects", self._root))
                 for scope in scopes:
                     for name in names:
                         project.get(scope, {}).pop(name, None)
-            self._approved = project
+            self._trusted = project
 
 
 def risks(entry: Entry) -> Iterator[str]:
-    """Why the entry must be approved by its name."""
+    """Why the entry must be trusted by its name."""
     config = entry.config
     command = config.get("command")
-    if command is not None and not _KNOWN_LAUNCHER.fullmatch(str(command)):
+    if command is not None and not _KNOWN_RUNNER.fullmatch(str(command)):
         yield "its command is no known launcher"
     names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
     for name in names:
@@ -99,10 +99,15 @@ def risks(entry: Entry) -> Iterator[str]:
             yield f"it sets {name}"
 
 
-def inputs(entry: Entry) -> tuple[list[str], list[str]]:
-    """The variables and the stored secrets that the server would get."""
+class Inputs(NamedTuple):
+    variables: list[str]
+    secrets: list[str]
+
+
+def inputs(entry: Entry) -> Inputs:
+    """The names of the variables and the stored secrets that the server would get."""
     references = list(references_of(entry.config))
     variables = {reference.name for reference in references if reference.kind == "variable"}
     if server := entry.server:
         variables |= server.named_variables
-    return sorted(variables), sorted({r.name for r in references if r.kind == "secret"})
+    return Inputs(sorted(variables), sorted({r.name for r in references if r.kind == "secret"}))

@@ -41,7 +41,7 @@ class Finding:
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
     if message := workspace.missing_user_file():
-        yield Finding("warning", Scope.user, str(workspace.places.user_file), None, None, message)
+        yield Finding("warning", Scope.user, str(workspace.paths.user_file), None, None, message)
     for source in workspace.sources():
         path = str(source.path)
         if source.error:

@@ -31,7 +31,7 @@ class Vault:
 
     def __init__(self, workspace: Workspace, announce: Callable[[str], None] = lambda message: None) -> None:
         self._workspace, self._announce = workspace, announce
-        path = workspace.places.state / "credentials.json"
+        path = workspace.paths.state / "credentials.json"
         self._file = StateFile(path, VERSION, _is_sound, "log in and set your secrets again")
         self._ciphers: dict[str, Any] = {}
 

@@ -12,7 +12,8 @@ from mcpctl.clients.locations import GIVEN_WAY
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import Table, overlay, same, table_at
-from mcpctl.sync.desired import Declarations, Wishes
+from mcpctl.sync.desired import DesiredState
+from mcpctl.sync.entries import EntriesToSync
 
 _HARMLESS_KEYS = ("startup_timeout_sec", "tool_timeout_sec", "timeout", "required")
 
@@ -34,20 +35,20 @@ def project_tables(client: Client, roots: list[Path]) -> Iterator[Table]:
                     yield table_at(documents.load(root / name, client.syntax).data, client.table)
 
 
-def give_way(declarations: Declarations, client: Client, user: Wishes, above: list[Table]) -> None:
-    for name, wish in list(user.entries.items()):
+def give_way(entries: EntriesToSync, client: Client, user: DesiredState, above: list[Table]) -> None:
+    """`above` has the servers of each project file that the client would merge the user's into."""
+    for name, desired in list(user.entries.items()):
         uppers = [table[name] for table in above if name in table]
-        if not any(is_harmful(client, wish.form.entry, upper) for upper in uppers):
+        if not any(is_harmful(client, desired.theirs.table, upper) for upper in uppers):
             continue
         del user.entries[name]
-        if not wish.declared.entry.enabled:
+        if not desired.ours.entry.enabled:
             continue
-        forced = replace(wish.declared, forced="a name that a project uses too")
-        launcher = declarations.wish(client, forced)
-        if not any(is_harmful(client, launcher.form.entry, upper) for upper in uppers):
+        launcher = entries.desired(client, replace(desired.ours, forced="a name that a project uses too"))
+        if not any(is_harmful(client, launcher.theirs.table, upper) for upper in uppers):
             user.entries[name] = launcher
             continue
         other = name + GIVEN_WAY
         while other in user.entries or any(other in table for table in above):
             other += GIVEN_WAY
-        user.entries[other] = wish
+        user.entries[other] = desired

@@ -8,7 +8,7 @@ from mcpctl.edit.changes import Report
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table, nested
 from mcpctl.policy.trust import Trust
-from mcpctl.sync.desired import Declarations
+from mcpctl.sync.entries import EntriesToSync
 
 
 def export(
@@ -16,7 +16,7 @@ def export(
 ) -> tuple[Table, Report]:
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
     workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
-    declarations, trust = Declarations(workspace, [], check_trust=False), Trust(workspace.places)
+    entries, trust = EntriesToSync(workspace, [], check_trust=False), Trust(workspace.paths)
     servers, report = {}, Report()
     for entry in workspace.entries(scope):
         if entry.is_idle_patch or not (entry.enabled or client.can_disable):
@@ -26,21 +26,21 @@ def export(
             report.errors.append(error.about(entry.name))
             continue
         is_shared = scope is Scope.project and entry.base.scope is Scope.project
-        declared = declarations.declare(
+        to_sync = entries.to_sync(
             entry, "shared" if is_shared else "user" if entry.scope is Scope.user else "personal"
         )
-        if not declared.is_for(client):
+        if not to_sync.is_for(client):
             continue
         try:
-            form = declarations.wish(client, declared, copy_secrets=show_secrets).form
+            theirs = entries.desired(client, to_sync, copy_secrets=show_secrets).theirs
         except Inexpressible as reason:
             report.errors.append(Invalid(f"{entry.name}: {client.id} cannot take {reason}"))
             continue
-        servers[entry.name] = form.entry
-        if form.launcher_reason:
-            report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {form.launcher_reason}")
-        if form.lost_hints:
+        servers[entry.name] = theirs.table
+        if theirs.launcher_reason:
+            report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {theirs.launcher_reason}")
+        if theirs.lost_hints:
             report.warnings.append(
-                f"{client.id} cannot take from '{entry.name}': {', '.join(form.lost_hints)}"
+                f"{client.id} cannot take from '{entry.name}': {', '.join(theirs.lost_hints)}"
             )
     return dict(nested(client.table, servers)), report

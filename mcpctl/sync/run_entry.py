@@ -7,9 +7,9 @@ from functools import cache
 from typing import Literal
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.convert import Form, effective, native
+from mcpctl.clients.convert import ClientEntry, effective, native
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Places
+from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
 from mcpctl.config.references import escape
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
@@ -28,34 +28,55 @@ def _own_command() -> list[str]:
     return [script] if script else [sys.executable, "-P", "-m", "mcpctl"]
 
 
-def launcher_form(client: Client, entry: Entry, audience: Audience, places: Places, reason: str) -> Form:
-    variables, secrets = inputs(entry)
-    env: Table = {}
-    name = ["--", entry.name] if entry.name.startswith("-") else [entry.name]
-    if audience == "shared":
-        words = ["mcpctl", "run", *map(escape, name)]
-        words[1:1] = ["-C", "${workspaceFolder}"] if client.dialect.has_workspace else []
-    else:
-        flags = ["--scope", "user"] if audience == "user" else ["-C", str(places.root)]
-        flags += ["--config", str(places.user_file)] if places.user_file != places.usual_user_file else []
-        words = [*_own_command(), "run", *(flags + name if len(name) > 1 else name + flags)]
-        words = list(map(escape, words))
-        env = {key: escape(str(value)) for key, value in places.moved_by.items()}
-    forwarded = list(variables)
-    if client.inherits == "few":
-        forwarded += LOCATION_VARIABLES if audience == "shared" else ()
-        forwarded += KEYRING_VARIABLES if secrets or entry.transport != "stdio" else ()
-        forwarded += _PROXY_VARIABLES if entry.transport != "stdio" else ()
-    can_forward = client.passes_by_name or client.dialect.variable or client.inherits == "all"
+def launcher_entry(
+    client: Client, entry: Entry, audience: Audience, paths: Paths, reason: str
+) -> ClientEntry:
     config = {key: entry.config[key] for key in _PASSED_ON if key in entry.config}
-    config |= {
-        "command": words[0],
-        "args": words[1:],
-        "env": env,
-        "env_vars": forwarded if can_forward else [],
-    }
-    form = native(client, effective(config), in_project=audience != "user")
+    if audience == "shared":
+        config |= _team_command(client, entry.name)
+    else:
+        config |= _personal_command(entry.name, audience, paths)
+    if client.can_forward_variables:
+        config["env_vars"] = _forwarded_variables(client, entry, audience)
+    converted = native(client, effective(config), in_project=audience != "user")
+
     # The launcher itself honours the timeouts.
-    lost = [key for key in form.lost_hints if not key.endswith("_timeout_sec")]
-    lost += [] if can_forward else [f"the variable {name} (use a stored secret)" for name in variables]
-    return Form(form.entry, reason, lost)
+    lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
+    if not client.can_forward_variables:
+        lost += [f"the variable {name} (use a stored secret)" for name in inputs(entry).variables]
+    return ClientEntry(converted.table, reason, lost)
+
+
+def _team_command(client: Client, name: str) -> Table:
+    """The same for every teammate, so it holds no path."""
+    root = ["-C", "${workspaceFolder}"] if client.dialect.has_workspace else []
+    return {"command": "mcpctl", "args": [*root, *map(escape, _run_words(name, []))]}
+
+
+def _personal_command(name: str, audience: Audience, paths: Paths) -> Table:
+    """It finds this person's files from any folder and any environment."""
+    flags = ["--scope", "user"] if audience == "user" else ["-C", str(paths.root)]
+    if paths.user_file != paths.usual_user_file:
+        flags += ["--config", str(paths.user_file)]
+    command, *args = map(escape, [*_own_command(), *_run_words(name, flags)])
+    env = {variable: escape(str(folder)) for variable, folder in paths.moved_by.items()}
+    return {"command": command, "args": args, "env": env}
+
+
+def _run_words(name: str, flags: list[str]) -> list[str]:
+    return ["run", *flags, "--", name] if name.startswith("-") else ["run", name, *flags]
+
+
+def _forwarded_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:
+    """Those of the entry, and those that mcpctl itself needs and the client would hold back."""
+    variables, secrets = inputs(entry)
+    if client.inherits != "few":
+        return variables
+    is_remote = entry.transport != "stdio"
+    if audience == "shared":
+        variables += LOCATION_VARIABLES
+    if secrets or is_remote:
+        variables += KEYRING_VARIABLES
+    if is_remote:
+        variables += _PROXY_VARIABLES
+    return variables

@@ -40,10 +40,10 @@ def _presence(change: Change, client: str) -> Presence:
 def status_of(sync: Sync) -> tuple[list[Presence], list[FileFound]]:
     presences = [_presence(change, change.client) for change in sync.run().changes if change.client]
     presences += [
-        Presence(name, slot.scope, slot.client.id, slot.target.path, "not-ours")
-        for slot, name in sync.foreign
+        Presence(name, location.scope, location.client.id, location.target.path, "not-ours")
+        for location, name in sync.foreign
     ]
     files = [
-        FileFound(s.client.id, s.scope, s.target.path, os.path.exists(s.target.path)) for s in sync.slots
+        FileFound(s.client.id, s.scope, s.target.path, os.path.exists(s.target.path)) for s in sync.locations
     ]
     return sorted(presences, key=lambda presence: presence.name), files

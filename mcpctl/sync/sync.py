@@ -1,6 +1,5 @@
 """The work of `sync`, which `sync --check` and `status` plan without applying."""
 
-import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import Slot, is_installed, slots_of
+from mcpctl.clients.locations import Location, user_file
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
@@ -24,8 +23,10 @@ from mcpctl.store.ownership import Claim
 from mcpctl.store.plan import Plan
 from mcpctl.store.transaction import change_file
 from mcpctl.sync import clashes
-from mcpctl.sync.desired import ClientWishes, Declarations
-from mcpctl.sync.reconcile import Job, reconcile
+from mcpctl.sync.desired import Placement
+from mcpctl.sync.entries import EntriesToSync
+from mcpctl.sync.reach import reach_of
+from mcpctl.sync.reconcile import Reconciler
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class SyncOptions:
 class Sync:
     def __init__(self, workspace: Workspace, options: SyncOptions) -> None:
         self.workspace, self.options, self.report = workspace, options, Report()
-        self.slots: list[Slot] = []  # All that were looked at.
-        self.foreign: list[tuple[Slot, str]] = []  # Entries that nothing here declares.
+        self.locations: list[Location] = []  # All that were looked at.
+        self.foreign: list[tuple[Location, str]] = []  # Entries that nothing here declares.
         self._scopes = [options.scope] if options.scope else [Scope.user, Scope.project]
         self._writers: dict[tuple[Path, KeyPath], str] = {}
         workspace.require_readable(Scope.user)
@@ -51,110 +52,102 @@ class Sync:
             except McpctlError as error:  # The user's servers can still be synced.
                 self.report.errors.append(error)
                 self._scopes.remove(Scope.project)
-        self._declarations = Declarations(workspace, self._scopes, check_trust=not options.only_looking)
+        self._entries = EntriesToSync(workspace, self._scopes, check_trust=not options.only_looking)
 
     def run(self) -> Report:
         if not self.options.dry_run:
-            self.workspace.places.hide_local_file()
+            self.workspace.paths.hide_local_file()
         self.report.warnings += filter(None, [self.workspace.missing_user_file()])
-        for (scope, name), problem in self._declarations.invalid.items():
-            path = self.workspace.places.file(scope)
+        for (scope, name), problem in self._entries.invalid.items():
+            path = self.workspace.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shlex.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
-        if self._declarations.invalid:
+        if self._entries.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
         for client in list(map(client_named, dict.fromkeys(self.options.clients))) or all_clients():
             self._sync_client(client)
-        undeclared = sorted({name for slot, name in self.foreign if slot.scope is Scope.project})
+        undeclared = sorted({name for location, name in self.foreign if location.scope is Scope.project})
         if undeclared and self.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
             self.report.warnings.append(
                 f"in the project's client files, and not declared: {', '.join(undeclared)}"
             )
-        if not self.slots and not self.report.changes and not self.report.errors:
+        if not self.locations and not self.report.changes and not self.report.errors:
             self.report.warnings.append(
                 "no client was found. Name one with --client, or set [mcpctl] clients."
             )
         return self.report
 
     def _sync_client(self, client: Client) -> None:
-        workspace, slots = self.workspace, slots_of(self.workspace, client)
-        named, chosen = bool(self.options.clients), workspace.user_settings.clients
-        is_mine = named or (is_installed(workspace, client) if chosen is None else client.id in chosen)
-        in_project = Scope.project in self._scopes
-        if in_project and not named:
-            team = workspace.settings.clients
-            has_file = Scope.project in slots and os.path.lexists(slots[Scope.project].target.path)
-            in_project = is_mine or has_file if team is None else client.id in team
-        has_local = (
-            in_project and Scope.local in slots and (is_mine or slots[Scope.local].target.path.exists())
-        )
-        in_use = {
-            Scope.user: is_mine and Scope.user in self._scopes,
-            Scope.project: in_project,
-            Scope.local: has_local,
-        }
-        used = {scope: slot for scope, slot in slots.items() if in_use[scope] and self._claim_slot(slot)}
-        self.slots += used.values()
-        personal = has_local or (in_project and Scope.local not in slots)
-        wishes = ClientWishes(self._declarations, client, used, personal=personal)
-        self.report.changes += wishes.skips if in_project and is_mine else []
-
-        invalid_in_user = {scope is Scope.user for scope, _ in self._declarations.invalid}
-        jobs = [
-            Job(
-                slot, wishes.by_scope[scope], self.options.claim, (scope is Scope.user) not in invalid_in_user
-            )
-            for scope, slot in used.items()
+        reach = reach_of(self.workspace, client, self._scopes, named=bool(self.options.clients))
+        locations = {each.scope: each for each in reach.locations if self._reserve(each)}
+        self.locations += locations.values()
+        placement = Placement(self._entries, client, locations, personal=reach.takes_personal_entries)
+        if reach.reports_skips:
+            self.report.changes += placement.skips
+        reconcilers = [
+            Reconciler(location, placement.states[scope], self.options.claim, self._may_prune(scope))
+            for scope, location in locations.items()
         ]
         if client.merges_scopes:
-            self._sync_merging(client, slots[Scope.user], jobs)
+            self._write_user_file_first(client, reconcilers)
         else:
-            by_file = defaultdict(list)
-            for job in jobs:
-                by_file[job.slot.target.real_path].append(job)
-            for group in by_file.values():
-                self._write(group)
+            self._write_each_file(reconcilers)
 
-    def _claim_slot(self, slot: Slot) -> bool:
+    def _may_prune(self, scope: Scope) -> bool:
+        """Not beside an invalid entry. Project and local count as one scope, since they share files."""
+        return all((scope is Scope.user) != (invalid is Scope.user) for invalid, _ in self._entries.invalid)
+
+    def _reserve(self, location: Location) -> bool:
         """False for one of our own files, and for a table that another client shares by a link."""
-        path = slot.target.real_path
-        if path in self.workspace.places.real_files:
+        path = location.target.real_path
+        if path in self.workspace.paths.real_files:
             return False
-        first = self._writers.setdefault((path, slot.table), slot.client.id)
-        if first != slot.client.id:
+        first = self._writers.setdefault((path, location.table), location.client.id)
+        if first != location.client.id:
             self.report.warnings.append(
-                f"{slot.target.path} is the file of {first} too, and is written for that."
+                f"{location.target.path} is the file of {first} too, and is written for that."
             )
-        return first == slot.client.id
+        return first == location.client.id
 
-    def _sync_merging(self, client: Client, user_slot: Slot, jobs: list[Job]) -> None:
-        """The user file is settled first, knowing what the projects' files hold or are about to."""
-        project_jobs = [job for job in jobs if job.slot.scope is not Scope.user]
+    def _write_each_file(self, reconcilers: list[Reconciler]) -> None:
+        by_file = defaultdict(list)
+        for reconciler in reconcilers:
+            by_file[reconciler.location.target.real_path].append(reconciler)
+        for of_one_file in by_file.values():
+            self._write(of_one_file)
+
+    def _write_user_file_first(self, client: Client, reconcilers: list[Reconciler]) -> None:
+        """The user file is settled knowing what the projects' files hold or are about to."""
+        user = next((each for each in reconcilers if each.location.scope is Scope.user), None)
+        in_project = [each for each in reconcilers if each is not user]
         user_data: Table = {}
         with suppress(McpctlError):
-            user_data = documents.load(user_slot.target.path, client.syntax).data
-        for job in jobs:
-            if job.slot.scope is Scope.user:
-                above = list(self._tables_above(client, user_data, project_jobs))
-                clashes.give_way(self._declarations, client, job.wishes, above)
-                if plan := self._write([job]):
-                    user_data = plan.after.data
-        for job in project_jobs:
-            self._write([replace(job, below=table_at(user_data, client.table))])
+            user_data = documents.load(user_file(self.workspace, client), client.syntax).data
+        if user:
+            above = list(self._tables_above(client, user_data, in_project))
+            clashes.give_way(self._entries, client, user.desired, above)
+            if plan := self._write([user]):
+                user_data = plan.after.data
+        for reconciler in in_project:
+            self._write([replace(reconciler, below=table_at(user_data, client.table))])
 
-    def _tables_above(self, client: Client, user_data: Table, project_jobs: list[Job]) -> Iterator[Table]:
-        places = self.workspace.places
-        roots = {*Trust(places).projects(), *map(Path, table_at(user_data, ("projects",))), places.root}
-        yield from clashes.project_tables(client, sorted(roots - {places.root} if project_jobs else roots))
-        for job in project_jobs:
+    def _tables_above(
+        self, client: Client, user_data: Table, in_project: list[Reconciler]
+    ) -> Iterator[Table]:
+        paths = self.workspace.paths
+        roots = {*Trust(paths).projects(), *map(Path, table_at(user_data, ("projects",))), paths.root}
+        yield from clashes.project_tables(client, sorted(roots - {paths.root} if in_project else roots))
+        for reconciler in in_project:
             with suppress(McpctlError):
-                yield table_at(_plan([job], dry_run=True).after.data, client.table)
+                yield table_at(_plan([reconciler], dry_run=True).after.data, client.table)
 
-    def _write(self, jobs: list[Job]) -> Plan[Any] | None:
-        target = jobs[0].slot.target
-        has_work = any(job.wishes.entries or job.wishes.switched_off for job in jobs)
+    def _write(self, reconcilers: list[Reconciler]) -> Plan[Any] | None:
+        target = reconcilers[0].location.target
+        has_work = any(
+            reconciler.desired.entries or reconciler.desired.switched_off for reconciler in reconcilers
+        )
         try:
-            plan = _plan(jobs, dry_run=self.options.dry_run)
+            plan = _plan(reconcilers, dry_run=self.options.dry_run)
         except McpctlError as error:
             if has_work or target.ledger.path.exists():
                 self.report.errors.append(error)
@@ -166,17 +159,17 @@ class Sync:
         if self.options.dry_run and plan.changes_file:
             self.report.plans.append(plan)
         declared = {change.key or change.name for change in plan.result}
-        for job in jobs:
-            names = table_at(plan.before.data, job.slot.table_in(plan.before.data))
-            self.foreign += [(job.slot, name) for name in names if name not in declared]
+        for reconciler in reconcilers:
+            names = table_at(plan.before.data, reconciler.location.table_in(plan.before.data))
+            self.foreign += [(reconciler.location, name) for name in names if name not in declared]
         return plan
 
 
-def _plan(jobs: list[Job], *, dry_run: bool) -> Plan[list[Change]]:
+def _plan(reconcilers: list[Reconciler], *, dry_run: bool) -> Plan[list[Change]]:
     def change(draft: Draft) -> list[Change]:
-        return [each for job in jobs for each in reconcile(draft, job)]
+        return [each for reconciler in reconcilers for each in reconciler.reconcile(draft)]
 
-    return change_file(jobs[0].slot.target, change, dry_run=dry_run)
+    return change_file(reconcilers[0].location.target, change, dry_run=dry_run)
 
 
 def _remarks(plan: Plan[list[Change]]) -> Iterator[str]:

@@ -14,11 +14,11 @@ SAMPLES = Path(__file__).parents[1] / "formats" / "1"
 READ_TOKEN = """
 import asyncio
 from mcpctl.cli.invocation import Invocation
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.oauth.tokens import stored_auth
-launcher = Launcher(Invocation([]).workspace(), print)
-auth = stored_auth(launcher.prepare(launcher.workspace.entry("api")), launcher.vault)
-print(asyncio.run(auth.get_tokens()).refresh_token, launcher.vault.secret("k"))
+preparer = Preparer(Invocation([]).workspace(), print)
+auth = stored_auth(preparer.prepare(preparer.workspace.entry("api")), preparer.vault)
+print(asyncio.run(auth.get_tokens()).refresh_token, preparer.vault.secret("k"))
 """
 
 

@@ -14,7 +14,7 @@ from mcpctl.config.aliases import as_written, tidy_number
 from mcpctl.config.model import REMOTE_KEYS, STDIO_KEYS, URL_START, ApprovalMode
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import VARIABLE_NAME
-from mcpctl.edit.add import AddOptions, Declaration, add_servers, why_invalid
+from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 
@@ -120,7 +120,7 @@ def main(
         lambda claim: add_servers(
             workspace,
             scope,
-            [Declaration(name, config)],
+            [NewEntry(name, config)],
             AddOptions(claim, dry_run, allow_inline_secrets, keep_earlier_keys=True),
         ),
         options.claim_of(owner, adopt, force),

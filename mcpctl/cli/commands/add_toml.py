@@ -38,13 +38,13 @@ def main(
     from mcpctl.edit.snippet import add_snippet, read_snippet
 
     workspace = open_workspace(ctx)
-    declarations = read_snippet(*read_argument(file, workspace, TOML))
-    if not declarations:
+    new_entries = read_snippet(*read_argument(file, workspace, TOML))
+    if not new_entries:
         output.note("There are no servers to add.")
     reporter = Reporter(as_json, dry_run, show_secrets)
     report = reporter.asking(
         lambda claim: add_snippet(
-            workspace, scope, declarations, AddOptions(claim, dry_run, allow_inline_secrets), strict=strict
+            workspace, scope, new_entries, AddOptions(claim, dry_run, allow_inline_secrets), strict=strict
         ),
         options.claim_of(owner, adopt, force),
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, enabled_entry, open_launcher
+from mcpctl.cli.connecting import about, enabled_entry, open_preparer
 from mcpctl.cli.invocation import FAILED
 from mcpctl.connect.arguments import parse_json
 from mcpctl.errors import BadUsage
@@ -43,10 +43,10 @@ def main(
     if not all(pair.find("=") > 0 for pair in pairs or []):
         raise BadUsage("write each argument as KEY=VALUE")
     words = dict(pair.split("=", 1) for pair in pairs or [])
-    launcher = open_launcher(ctx, show_secrets=show_secrets)
-    entry = enabled_entry(launcher, server)
+    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    entry = enabled_entry(preparer, server)
     with about(server):
-        result = run_async(lambda: call_tool(launcher, entry, tool, words, given, output.warning))
+        result = run_async(lambda: call_tool(preparer, entry, tool, words, given, output.warning))
 
     texts = list(map(_content_text, result.get("content", [])))
     if not texts and "structuredContent" in result:

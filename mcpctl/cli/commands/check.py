@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import open_launcher
+from mcpctl.cli.connecting import open_preparer
 from mcpctl.cli.invocation import FAILED, exit_code
 from mcpctl.formats.values import Table
 
@@ -38,13 +38,13 @@ def main(
     from mcpctl.connect.check import check_all
     from mcpctl.connect.runtime import run_async
 
-    launcher = open_launcher(ctx, show_secrets=show_secrets)
-    workspace = launcher.workspace
+    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    workspace = preparer.workspace
     named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
     entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
     entries = [entry for entry in entries if not required or entry.config.get("required")]
     with _progress([entry.name for entry in entries]) as on_done:
-        verdicts = run_async(lambda: check_all(launcher, entries, on_done))
+        verdicts = run_async(lambda: check_all(preparer, entries, on_done))
 
     if as_json:
         output.as_json(list(map(_as_json, verdicts)))

@@ -54,7 +54,7 @@ def main(
     workspace = open_workspace(ctx)
     workspace.require_readable()
     if file is not None:
-        path = None if file == "-" else absolute(file, workspace.places.start)
+        path = None if file == "-" else absolute(file, workspace.paths.start)
         format_of = client_named(client) if client else None
         text, label = read_argument(file, workspace, JSON)
         batches = [file_batch(workspace, text, label, path, format_of, scope or Scope.local, force=force)]
@@ -70,12 +70,12 @@ def main(
     vault = Vault(workspace, output.note)
     mover = SecretMover(vault)
     holders = ", ".join(
-        each.name for batch in batches for each in batch.declarations if literal_secrets(each.config)
+        each.name for batch in batches for each in batch.new_entries if literal_secrets(each.config)
     )
     asks = holders and output.can_ask() and not (store_secrets or allow_inline_secrets or dry_run or as_json)
     if store_secrets or (asks and output.confirm(f"Move the secrets of {holders} into the secret store?")):
         for batch in batches:
-            batch.declarations = list(map(mover.moved, batch.declarations))
+            batch.new_entries = list(map(mover.moved, batch.new_entries))
     elif holders and not asks:
         output.warning(f"literal secrets in: {holders}. --store-secrets moves them into the secret store.")
 

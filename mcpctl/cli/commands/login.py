@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, open_launcher
+from mcpctl.cli.connecting import about, open_preparer
 from mcpctl.config.paths import Scope
 from mcpctl.errors import BadUsage
 
@@ -39,20 +39,20 @@ def main(
     from mcpctl.connect.oauth.login import LoginRequest, log_in
     from mcpctl.connect.runtime import run_async
 
-    launcher = open_launcher(ctx, scope)
-    entry = launcher.workspace.entry(server, scope)
+    preparer = open_preparer(ctx, scope)
+    entry = preparer.workspace.entry(server, scope)
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
-    place = "" if entry.base.scope is Scope.user else str(launcher.workspace.places.root)
+    place = "" if entry.base.scope is Scope.user else str(preparer.workspace.paths.root)
     wanted = options.comma_separated([scopes] if scopes else None)
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
     with about(server):
-        launch = launcher.prepare(entry)
-        if launch.has_own_credentials:
+        prepared = preparer.prepare(entry)
+        if prepared.has_own_credentials:
             raise BadUsage(
                 "it sends credentials of its own, so a login would never be used", "Remove them first."
             )
-        granted = run_async(lambda: log_in(launch, place, launcher.vault, request))
+        granted = run_async(lambda: log_in(prepared, place, preparer.vault, request))
     if as_json:
         output.as_json({"name": server, "login": "logged-in", "scopes": granted})
     else:

@@ -8,7 +8,7 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.config.paths import Scope
-from mcpctl.connect.prepare import Launcher
+from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import McpctlError
 
 
@@ -30,15 +30,15 @@ def main(
     from mcpctl.connect.runtime import run_async
 
     workspace = open_workspace(ctx)
-    launcher, launch = Launcher(workspace, output.warning), None
+    preparer, prepared = Preparer(workspace, output.warning), None
     entry = workspace.find(server, scope or Scope.local)
     with suppress(McpctlError):
-        launch = launcher.prepare(entry) if entry and entry.transport != "stdio" else None
-    vault = launcher.vault
-    keys = [launch.login_key] if launch and launch.login_key in vault.logins else []
-    keys = keys or vault.logins_named(server, ("", str(workspace.places.root)))
+        prepared = preparer.prepare(entry) if entry and entry.transport != "stdio" else None
+    vault = preparer.vault
+    keys = [prepared.login_key] if prepared and prepared.login_key in vault.logins else []
+    keys = keys or vault.logins_named(server, ("", str(workspace.paths.root)))
     keys = keys or ([] if entry else vault.logins_named(server))
-    revoked = [run_async(partial(log_out, key, launch, vault)) for key in keys]
+    revoked = [run_async(partial(log_out, key, prepared, vault)) for key in keys]
     if as_json:
         output.as_json({"name": server, "removed": bool(keys), "revoked": bool(keys) and all(revoked)})
     elif not keys:

@@ -3,7 +3,7 @@
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.connecting import about, enabled_entry, open_launcher, serve_on_stdio
+from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
 from mcpctl.connect.prepare import forget_placeholders
 
 
@@ -18,11 +18,11 @@ def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScop
       mcpctl run github --scope user
     """
     forget_placeholders()
-    launcher = open_launcher(ctx, scope)
-    entry = enabled_entry(launcher, server, scope)
-    if entry.transport == "stdio" and not launcher.rules(entry).need_a_bridge:
+    preparer = open_preparer(ctx, scope)
+    entry = enabled_entry(preparer, server, scope)
+    if entry.transport == "stdio" and not preparer.rules(entry).need_a_bridge:
         from mcpctl.gateway.handover import become
 
         with about(server):
-            become(launcher.prepare(entry))
-    serve_on_stdio(launcher, [entry], merged=False)
+            become(preparer.prepare(entry))
+    serve_on_stdio(preparer, [entry], merged=False)

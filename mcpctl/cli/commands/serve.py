@@ -3,7 +3,7 @@
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.connecting import about, enabled_entry, open_launcher, serve_on_stdio
+from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
 from mcpctl.connect.prepare import refuse_a_loop
 
 
@@ -17,13 +17,13 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
       mcpctl serve
       mcpctl serve github time
     """
-    launcher = open_launcher(ctx, scope)
-    named = [enabled_entry(launcher, name, scope) for name in sorted(set(servers or []))]
+    preparer = open_preparer(ctx, scope)
+    named = [enabled_entry(preparer, name, scope) for name in sorted(set(servers or []))]
     for entry in named:
-        if refusal := launcher.trust.refusal(entry):
+        if refusal := preparer.trust.refusal(entry):
             raise refusal.about(entry.name)
-    entries = named or [e for e in launcher.workspace.entries(scope) if e.enabled and not e.is_idle_patch]
+    entries = named or [e for e in preparer.workspace.entries(scope) if e.enabled and not e.is_idle_patch]
     for entry in entries:
         with about(entry.name):
             refuse_a_loop(entry)
-    serve_on_stdio(launcher, entries, merged=True)
+    serve_on_stdio(preparer, entries, merged=True)

@@ -3,7 +3,7 @@
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, enabled_entry, open_launcher
+from mcpctl.cli.connecting import about, enabled_entry, open_preparer
 from mcpctl.formats.values import Table, table_at
 
 
@@ -25,10 +25,10 @@ def main(
     from mcpctl.connect.call import list_tools
     from mcpctl.connect.runtime import run_async
 
-    launcher = open_launcher(ctx, show_secrets=show_secrets)
-    entry = enabled_entry(launcher, server)
+    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    entry = enabled_entry(preparer, server)
     with about(server):
-        found = run_async(lambda: list_tools(launcher, entry))
+        found = run_async(lambda: list_tools(preparer, entry))
     if as_json:
         output.as_json(found)
     elif found:

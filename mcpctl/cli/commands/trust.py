@@ -36,14 +36,14 @@ def main(
       mcpctl trust --revoke
     """
     workspace = open_workspace(ctx)
-    approvals = Trust(workspace.places)
+    grants = Trust(workspace.paths)
     if revoke:
-        _revoke(workspace, approvals, servers or [], as_json)
+        _revoke(workspace, grants, servers or [], as_json)
         return
     workspace.require_readable()
     named = {workspace.entry(name).name for name in servers or []}
     entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
-    pending = [entry for entry in entries if approvals.pending(entry)]
+    pending = [entry for entry in entries if grants.pending(entry)]
     asks = not yes and not as_json and output.can_ask()
     reviews = []
     for entry in pending:
@@ -54,8 +54,8 @@ def main(
             output.confirm("Approve it?") if asks else yes and bool(servers or not review["risks"])
         )
         if review["approved"]:
-            approvals.approve((layer.scope, entry.name, layer.raw) for layer in entry.layers)
-            workspace.places.hide_local_file()
+            grants.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
+            workspace.paths.hide_local_file()
         elif yes:
             command = f"mcpctl trust {shlex.quote(entry.name)} --yes"
             output.warning(f"left out '{entry.name}', as {review['risks'][0]}. To approve it: {command}")
@@ -101,16 +101,14 @@ def _print(entry: Entry, review: Table) -> None:
         output.data("")
 
 
-def _revoke(workspace: Workspace, approvals: Trust, names: list[str], as_json: bool) -> None:
-    known = approvals.approved_names()
+def _revoke(workspace: Workspace, grants: Trust, names: list[str], as_json: bool) -> None:
+    known = grants.trusted_names()
     for name in names:
         if name not in known and not workspace.scopes_with(name):
             raise workspace.no_such_server(name)
     revoked = known & set(names or known)
-    approvals.revoke(revoked)
+    grants.revoke(revoked)
     if as_json:
         output.as_json([{"name": name, "approved": False} for name in sorted(revoked)])
     else:
-        output.note(
-            f"Revoked {output.count(len(revoked), 'approval')}. What was synced stays in the clients."
-        )
+        output.note(f"Revoked {output.count(len(revoked), 'grant')}. What was synced stays in the clients.")

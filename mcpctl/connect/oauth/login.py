@@ -25,7 +25,7 @@ from mcp.client.oauth import (
 from mcpctl.config.model import OAuth
 from mcpctl.connect.diagnose import network_cause
 from mcpctl.connect.oauth.tokens import VaultStore, auth_for, sealed_item, settings_for, url_item
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.runtime import in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
@@ -69,42 +69,44 @@ class _Steps(OAuthSteps):
         return pending
 
 
-async def log_in(launch: Launch, place: str, vault: Vault, request: LoginRequest) -> list[str]:
+async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginRequest) -> list[str]:
     """Returns the granted scopes. `place` is the project that declares the server, or empty."""
     vault.require_usable()
     store = _Recording()
     try:
-        login = await _describe(launch, vault, request)
-        granted = await _authorize(launch, login, store, request)
+        login = await _describe(prepared, vault, request)
+        granted = await _authorize(prepared, login, store, request)
     except Exception as error:
-        raise _explain(next(leaves(error)), launch) from None
-    key = launch.login_key
+        raise _explain(next(leaves(error)), prepared) from None
+    key = prepared.login_key
     values = {item: value for item in store.lifetimes if (value := await store.get(item))}
     with vault.update() as stored:
-        names = {*map(tuple, stored["logins"].get(key, {}).get("names", [])), (place, launch.name)}
+        names = {*map(tuple, stored["logins"].get(key, {}).get("names", [])), (place, prepared.name)}
         _drop(stored, key)
         stored["logins"][key] = login | {"names": sorted(names)}
-        stored["oauth"][url_item(key)] = sealed_item(vault, stored, key, launch.server.url or "")
+        stored["oauth"][url_item(key)] = sealed_item(vault, stored, key, prepared.server.url or "")
         for item, value in values.items():
             stored["oauth"][str(item)] = sealed_item(vault, stored, key, value, store.lifetimes[item])
     return granted
 
 
-async def _describe(launch: Launch, vault: Vault, request: LoginRequest) -> Table:
-    oauth = launch.server.oauth or OAuth()
-    login: Table = {"scopes": request.scopes or launch.server.scopes or None}
+async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> Table:
+    oauth = prepared.server.oauth or OAuth()
+    login: Table = {"scopes": request.scopes or prepared.server.scopes or None}
     if request.client_credentials and not (oauth.client_id and oauth.client_secret):
         raise BadUsage(
             "--client-credentials needs oauth.client_id and oauth.client_secret in the entry",
             "Add it with --oauth-client-id ID --oauth-client-secret '${VAR}'.",
         )
     if oauth.client_id:
-        found = await auth_for(launch.server.url or "", InMemoryOAuthStore(), {}, ServerSettings()).discover()
-        issuer, earlier = found.authorization_server.issuer, vault.logins.get(launch.login_key, {})
+        found = await auth_for(
+            prepared.server.url or "", InMemoryOAuthStore(), {}, ServerSettings()
+        ).discover()
+        issuer, earlier = found.authorization_server.issuer, vault.logins.get(prepared.login_key, {})
         if earlier.get("client_id") == oauth.client_id and earlier["issuer"] != issuer:
             raise Refused(
                 f"the client belongs to {earlier['issuer']}, and the server now names {issuer}",
-                f"If that is right, first run: mcpctl logout {shlex.quote(launch.name)}",
+                f"If that is right, first run: mcpctl logout {shlex.quote(prepared.name)}",
             )
         login |= {"client_id": oauth.client_id, "issuer": issuer}
         if request.client_credentials:
@@ -123,13 +125,13 @@ def _redirect(oauth: OAuth, *, listening: bool) -> str:
     return f"http://127.0.0.1:{port}/{'' if is_registered else '{issuer_hash}/'}callback"
 
 
-async def _authorize(launch: Launch, login: Table, store: _Recording, request: LoginRequest) -> list[str]:
-    settings, steps = settings_for(login, launch), _Steps()
-    redirect = _redirect(launch.server.oauth or OAuth(), listening=request.use_browser)
+async def _authorize(prepared: Prepared, login: Table, store: _Recording, request: LoginRequest) -> list[str]:
+    settings, steps = settings_for(login, prepared), _Steps()
+    redirect = _redirect(prepared.server.oauth or OAuth(), listening=request.use_browser)
     if not request.client_credentials:
         is_fixed = "{issuer_hash}" not in redirect
         settings = replace(settings, redirect_uri=redirect, allow_fixed_redirect_uri=is_fixed)
-    auth = auth_for(launch.server.url or "", store, login, settings, steps)
+    auth = auth_for(prepared.server.url or "", store, login, settings, steps)
 
     async def open_url(_: str) -> None:
         await in_background(lambda: request.open_url(steps.url))
@@ -154,7 +156,7 @@ async def _authorize_by_paste(auth: UserAuth, request: LoginRequest) -> None:
     await auth.finish_authorization(pasted.strip(), session_id=session)
 
 
-def _explain(error: BaseException, launch: Launch) -> BaseException:
+def _explain(error: BaseException, prepared: Prepared) -> BaseException:
     if isinstance(error, PreRegistrationRequiredError):
         return Failed(
             f"{error.issuer} does not let clients register themselves",
@@ -164,15 +166,15 @@ def _explain(error: BaseException, launch: Launch) -> BaseException:
     if isinstance(error, AuthorizationFailedError) and error.reason == "access_denied":
         return Failed("the login was denied, and nothing was stored")
     if isinstance(error, OAuthError):
-        if cause := network_cause(error, launch):
+        if cause := network_cause(error, prepared):
             return Failed(*cause)
         hint = (
             "If it takes a token instead, add it with -H." if error.reason == "metadata_not_found" else None
         )
-        return Failed(f"the login failed: {launch.redactor.text(str(error))}", hint)
+        return Failed(f"the login failed: {prepared.redactor.text(str(error))}", hint)
     if isinstance(error, ValueError):
         return Invalid(
-            f"the OAuth settings of '{launch.name}' cannot be used: {launch.redactor.text(str(error))}"
+            f"the OAuth settings of '{prepared.name}' cannot be used: {prepared.redactor.text(str(error))}"
         )
     return error
 
@@ -182,14 +184,14 @@ def _drop(stored: Table, key: str) -> None:
     stored["oauth"] = {name: item for name, item in stored["oauth"].items() if item["login"] != key}
 
 
-async def log_out(key: str, launch: Launch | None, vault: Vault) -> bool:
+async def log_out(key: str, prepared: Prepared | None, vault: Vault) -> bool:
     """Returns whether the tokens were revoked. They are forgotten in any case."""
     stored, revoked = vault.read(), False
     try:
         with suppress(McpctlError, OAuthError, KeyError), anyio.move_on_after(_REVOKE_SECONDS):
             url, login = vault.unseal(stored, stored["oauth"][url_item(key)]["value"]), stored["logins"][key]
             revoked = await auth_for(
-                url, VaultStore(vault, key), login, settings_for(login, launch)
+                url, VaultStore(vault, key), login, settings_for(login, prepared)
             ).delete_tokens()
     finally:
         with vault.update(sealing=False) as stored:

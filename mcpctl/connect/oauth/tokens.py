@@ -18,7 +18,7 @@ from mcp.client.oauth import (
     client_credentials,
 )
 
-from mcpctl.connect.prepare import Launch
+from mcpctl.connect.prepare import Prepared
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
 
@@ -37,8 +37,8 @@ def sealed_item(vault: Vault, stored: Table, login: str, value: str, ttl: int | 
 class VaultStore:
     """Comparing and setting under the vault's lock is what makes parallel commands refresh once."""
 
-    def __init__(self, vault: Vault, login: str, launch: Launch | None = None) -> None:
-        self._vault, self._login, self._launch = vault, login, launch
+    def __init__(self, vault: Vault, login: str, prepared: Prepared | None = None) -> None:
+        self._vault, self._login, self._prepared = vault, login, prepared
         self._anonymous = InMemoryOAuthStore()  # Only `login` may create a login.
 
     async def get(self, key: StoreKey, /) -> str | None:
@@ -47,9 +47,9 @@ class VaultStore:
             return await self._anonymous.get(key)
         value = self._value(stored, key)
         tokens = StoredTokens.model_validate_json(value).tokens if value and "tokens" in key.kind else None
-        if tokens and self._launch:
-            self._launch.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
-            self._launch.granted_scopes[:] = dict.fromkeys([*tokens.requested_scopes, *tokens.scopes])
+        if tokens and self._prepared:
+            self._prepared.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
+            self._prepared.granted_scopes[:] = dict.fromkeys([*tokens.requested_scopes, *tokens.scopes])
         return value
 
     async def compare_and_set(
@@ -81,9 +81,9 @@ class VaultStore:
             return True
 
 
-def settings_for(login: Table, launch: Launch | None) -> ServerSettings:
+def settings_for(login: Table, prepared: Prepared | None) -> ServerSettings:
     """A pre-registered client's secret is never stored with the login: it comes from the entry each time."""
-    oauth = launch.server.oauth if launch else None
+    oauth = prepared.server.oauth if prepared else None
     settings = ServerSettings(scopes=login.get("scopes"))
     if not login.get("client_id") or _metadata_url(login):
         return settings
@@ -112,17 +112,17 @@ def auth_for(
     return app.auth(url, user_id=_USER)
 
 
-def stored_auth(launch: Launch, vault: Vault) -> UserAuth:
+def stored_auth(prepared: Prepared, vault: Vault) -> UserAuth:
     """It looks the login up for each request, so a new one counts without a restart. It opens no browser."""
 
     async def current_settings(_: AuthContext) -> ServerSettings:
-        return settings_for(vault.read().get("logins", {}).get(launch.login_key, {}), launch)
+        return settings_for(vault.read().get("logins", {}).get(prepared.login_key, {}), prepared)
 
-    oauth = launch.server.oauth
+    oauth = prepared.server.oauth
     app = OAuthApp(
         "mcpctl",
-        store=VaultStore(vault, launch.login_key, launch),
+        store=VaultStore(vault, prepared.login_key, prepared),
         server_settings=current_settings,
         client_metadata_url=_metadata_url({"client_id": oauth and oauth.client_id}),
     )
-    return app.auth(launch.server.url or "", user_id=_USER)
+    return app.auth(prepared.server.url or "", user_id=_USER)

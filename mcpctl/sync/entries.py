@@ -1,0 +1,118 @@
+"""The entries that a sync passes on, by whom they are for, and what each becomes in a client."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.convert import ClientEntry, effective, native
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.entries import Entry
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+from mcpctl.formats.values import Table
+from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.policy.trust import Trust
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.secrets.store import Vault, login_of
+from mcpctl.sync.run_entry import Audience, launcher_entry
+
+
+@dataclass(frozen=True)
+class EntryToSync:
+    """A valid entry, with what is true of it for every client."""
+
+    entry: Entry
+    audience: Audience
+    is_trusted: bool
+    forced: str | None  # Why no client's own form will do.
+
+    @cached_property
+    def config(self) -> Table:
+        return effective(self.entry.config)
+
+    @cached_property
+    def has_literal_secret(self) -> bool:
+        return bool(literal_secrets(self.config))
+
+    def is_for(self, client: Client) -> bool:
+        return client.id in self.entry.config.get("clients", [client.id])
+
+
+@dataclass(frozen=True)
+class DesiredEntry:
+    """What one client should hold for one of our entries."""
+
+    ours: EntryToSync
+    theirs: ClientEntry
+
+
+class EntriesToSync:
+    """A name is in both `shared` and `personal` when this person has it otherwise than the team."""
+
+    def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
+        self.workspace = workspace
+        self._trust = Trust(workspace.paths) if check_trust else None
+        self._vault = Vault(workspace)
+        self.invalid: dict[tuple[Scope, str], str] = {}
+        self.user = self._valid(workspace.entries(Scope.user) if Scope.user in scopes else [], "user")
+        self.shared: dict[str, EntryToSync] = {}
+        self.personal: dict[str, EntryToSync] = {}
+        if Scope.project in scopes:
+            full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
+            self.shared = self._valid(full, "shared")
+            has_own_patterns = workspace.settings.disabled_tools != workspace.user_settings.disabled_tools
+            differing = [e for e in workspace.entries() if has_own_patterns or e.scope is not Scope.user]
+            here = self._valid(differing, "personal")
+            self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
+
+    def _is_personal(self, to_sync: EntryToSync) -> bool:
+        entry = to_sync.entry
+        if entry.scope is Scope.user:
+            return bool(to_sync.forced) and not self._forced(entry, "user")
+        shared = self.shared.get(entry.name)
+        return entry.scope is Scope.local or shared is None or (bool(to_sync.forced) and not shared.forced)
+
+    def _valid(self, entries: list[Entry], audience: Audience) -> dict[str, EntryToSync]:
+        valid = {}
+        for entry in entries:
+            if not (defects := entry.defects):
+                valid[entry.name] = self.to_sync(entry, audience)
+            elif not entry.is_idle_patch:
+                self.invalid[entry.scope, entry.name] = defects[0]
+        return valid
+
+    def to_sync(self, entry: Entry, audience: Audience) -> EntryToSync:
+        is_trusted = self._trust is None or not self._trust.pending(entry)
+        return EntryToSync(entry, audience, is_trusted, self._forced(entry, audience))
+
+    def _forced(self, entry: Entry, audience: Audience) -> str | None:
+        workspace = self.workspace
+        assert entry.server
+        if entry.server.launcher:
+            return "launcher = true"
+        if audience == "shared":  # Nothing of one person's may shape the team's files.
+            patterns = workspace.source(Scope.project).settings.get("disabled_tools", [])
+        else:
+            patterns = (workspace.user_settings if audience == "user" else workspace.settings).disabled_tools
+            if login_of(workspace, self._vault, entry.config):
+                return "an mcpctl login"
+        return (
+            "[mcpctl] disabled_tools"
+            if ToolRules(entry.name, entry.server, patterns).may_match_patterns
+            else None
+        )
+
+    def desired(self, client: Client, to_sync: EntryToSync, *, copy_secrets: bool = False) -> DesiredEntry:
+        """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
+        in_project = to_sync.audience != "user"
+        try:
+            if to_sync.forced:
+                raise Inexpressible(to_sync.forced)
+            if not copy_secrets and to_sync.has_literal_secret:
+                raise Inexpressible("a literal secret")
+            theirs = native(client, to_sync.config, in_project=in_project)
+        except Inexpressible as reason:
+            theirs = launcher_entry(
+                client, to_sync.entry, to_sync.audience, self.workspace.paths, str(reason)
+            )
+        return DesiredEntry(to_sync, theirs)

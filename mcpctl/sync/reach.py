@@ -1,0 +1,45 @@
+"""Which of a client's locations a sync reaches."""
+
+import os
+from dataclasses import dataclass
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.locations import Location, is_installed, locations_of
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Reach:
+    locations: list[Location]
+    takes_personal_entries: bool
+    reports_skips: bool  # Only one who uses the client cares what it does not get.
+
+
+def reach_of(workspace: Workspace, client: Client, scopes: list[Scope], *, named: bool) -> Reach:
+    """`named` is for a client on the command line, which counts whatever the settings say."""
+    locations = locations_of(workspace, client)
+    project, local = locations.get(Scope.project), locations.get(Scope.local)
+    is_mine = named or _is_mine(workspace, client)
+    in_project = Scope.project in scopes and (named or _is_the_projects(workspace, client, project, is_mine))
+    is_reached = {
+        Scope.user: is_mine and Scope.user in scopes,
+        Scope.project: in_project,
+        Scope.local: in_project and local is not None and (is_mine or local.target.path.exists()),
+    }
+    return Reach(
+        [location for scope, location in locations.items() if is_reached[scope]],
+        takes_personal_entries=is_reached[Scope.local if local else Scope.project],
+        reports_skips=in_project and is_mine,
+    )
+
+
+def _is_mine(workspace: Workspace, client: Client) -> bool:
+    chosen = workspace.user_settings.clients
+    return is_installed(workspace, client) if chosen is None else client.id in chosen
+
+
+def _is_the_projects(workspace: Workspace, client: Client, project: Location | None, is_mine: bool) -> bool:
+    if (chosen := workspace.settings.clients) is not None:
+        return client.id in chosen
+    return is_mine or (project is not None and os.path.lexists(project.target.path))
