@@ -1,12 +1,14 @@
-"""Who may change an entry, and how our keys are merged with those that others added to it."""
+"""Who may change or remove an entry."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from mcpctl.formats.values import MISSING, KeyPath, Table, same
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record, fingerprint
+from mcpctl.store.merge import merge
 
 DEFAULT_OWNER = "mcpctl"
 
@@ -38,44 +40,26 @@ class Wanted:
 
 
 def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
-    current = draft.table(path[:-1]).get(path[-1], MISSING)
-    record = draft.ledger.records.get(path)
-    keys = fingerprint(wanted.value)
+    """One branch for each row of the ownership table in docs/safety.md."""
+    entry = _Entry(draft, path, wanted, claim.owner)
+    may_adopt = claim.adopt or claim.force
 
-    def write(value: Table, keys: Table) -> Outcome:
-        draft.ledger.records[path] = Record(claim.owner, wanted.source, keys)
-        if same(current, value):
-            return Outcome("unchanged")
-        draft.set(path, value)
-        return Outcome("added" if current is MISSING else "updated")
-
-    if current is MISSING:
-        return write(wanted.value, keys)
-    if record == Record(claim.owner, wanted.source, keys) and same(current, wanted.value):
+    if entry.is_up_to_date:
         return Outcome("unchanged")
-    if record and record.owner != claim.owner and not claim.force:
+    if entry.current is MISSING:
+        return entry.overwrite()
+    if entry.record is None and entry.is_equal:
+        return entry.take_over() if may_adopt or wanted.take_over_equal else Outcome("unchanged")
+    if entry.record is None:
+        return entry.overwrite() if may_adopt else Outcome("refused", "not-owned")
+    if entry.record.owner != claim.owner and not claim.force:
         return Outcome("refused", "owner-mismatch")
-    if not isinstance(current, dict):
-        allowed = claim.force or (claim.adopt and not record)
-        return write(wanted.value, keys) if allowed else _refusal(record)
-
-    written = record.keys if record else {}
-    if wanted.keep_earlier_keys:
-        keys = {key: was for key, was in written.items() if key not in wanted.dependent_keys} | keys
-        written = {key: was for key, was in written.items() if key in wanted.dependent_keys | {*wanted.value}}
-    merged, edited = _merge(current, wanted.value, written)
-    can_update = record and not edited and not _strands_keys(current, merged, wanted)
-    if can_update and (same(current, merged) or not wanted.take_over_equal):
-        return write(merged, keys)
-    if (found := wanted.found_in(current)) is not None:
-        if record or wanted.take_over_equal or claim.adopt or claim.force:
-            return write(current, fingerprint(found))
-        return Outcome("unchanged")
-    if can_update:
-        return write(merged, keys)
-    if claim.force or (claim.adopt and not record):
-        return write(_exactly(merged, wanted), keys)
-    return _refusal(record)
+    if entry.is_as_written:
+        keeps_its_words = wanted.take_over_equal and entry.would_change and entry.is_equal
+        return entry.take_over() if keeps_its_words else entry.update()
+    if entry.is_equal:  # Edited, to what is wanted now.
+        return entry.take_over()
+    return entry.overwrite() if claim.force else Outcome("refused", "modified")
 
 
 def remove(draft: Draft, path: KeyPath, claim: Claim) -> Outcome:
@@ -96,55 +80,75 @@ def was_edited(draft: Draft, path: KeyPath) -> bool:
     current = draft.get(path)
     if current is MISSING:
         return False
-    return not isinstance(current, dict) or _merge(current, {}, draft.ledger.records[path].keys)[1]
+    return not isinstance(current, dict) or merge(current, {}, draft.ledger.records[path].keys)[1]
 
 
-def added_keys(current: Any, written: Table, prefix: str = "") -> Iterator[str]:
-    """What others have put into an entry beside our keys."""
-    for key, value in _or_empty(current).items():
-        if isinstance(written.get(key), dict):
-            yield from added_keys(value, written[key], f"{prefix}{key}.")
-        elif key not in written and value:
-            yield prefix + key
+class _Entry:
+    """An entry in a file beside what is wanted of it: what `put` asks, and the three ways to write it."""
 
+    def __init__(self, draft: Draft, path: KeyPath, wanted: Wanted, owner: str) -> None:
+        self._draft, self._path, self._wanted, self._owner = draft, path, wanted, owner
+        self.current = draft.table(path[:-1]).get(path[-1], MISSING)
+        self.record = draft.ledger.records.get(path)
+        self._keys = fingerprint(wanted.value)  # What the new record will call ours.
+        is_on_record = self.record == Record(owner, wanted.source, self._keys)
+        self.is_up_to_date = is_on_record and same(self.current, wanted.value)
+        self._merged, self._is_edited = wanted.value, True
+        if isinstance(self.current, dict) and not self.is_up_to_date:
+            self._merge()
 
-def _refusal(record: Record | None) -> Outcome:
-    return Outcome("refused", "modified" if record else "not-owned")
+    def _merge(self) -> None:
+        wanted, written = self._wanted, self.record.keys if self.record else {}
+        if wanted.keep_earlier_keys:
+            earlier = {key: was for key, was in written.items() if key not in wanted.dependent_keys}
+            self._keys = earlier | self._keys
+            written = {key: was for key, was in written.items() if key in wanted.value or key not in earlier}
+        self._merged, self._is_edited = merge(self.current, wanted.value, written)
 
+    @cached_property
+    def _equal_part(self) -> Table | None:
+        return self._wanted.found_in(self.current) if isinstance(self.current, dict) else None
 
-def _merge(current: Table, wanted: Table, written: Table) -> tuple[Table, bool]:
-    """`wanted` in place of what was `written`, and whether that overwrites somebody's edit."""
-    merged, edited = dict(current), False
-    for key in {**wanted, **written}:
-        have, want, was = current.get(key, MISSING), wanted.get(key, MISSING), written.get(key)
-        if isinstance(have, dict) and isinstance(was if want is MISSING else want, dict):
-            merged[key], edited_below = _merge(have, _or_empty(want), _or_empty(was))
-            edited |= edited_below
-            if want is MISSING and not merged[key]:
-                del merged[key]
-        elif not same(have, want):
-            edited |= was != (None if have is MISSING else fingerprint(have))
-            if want is MISSING:
-                del merged[key]
-            else:
-                merged[key] = want
-    return merged, edited
+    @property
+    def is_equal(self) -> bool:
+        """It says what is wanted, in whichever words."""
+        return self._equal_part is not None
 
+    @cached_property
+    def would_change(self) -> bool:
+        return not same(self.current, self._merged)
 
-def _or_empty(value: Any) -> Table:
-    return value if isinstance(value, dict) else {}
+    @property
+    def is_as_written(self) -> bool:
+        """An update overwrites no edit, and hands no key that others added to another identity."""
+        if self._is_edited:
+            return False
+        keeps_identity = same(self._identity(self.current), self._identity(self._merged))
+        return keeps_identity or same(self._merged, self._without_added_dependents())
 
+    def update(self) -> Outcome:
+        return self._write(self._merged, self._keys)
 
-def _exactly(merged: Table, wanted: Wanted) -> Table:
-    return {
-        key: wanted.value[key] if key in wanted.dependent_keys else value
-        for key, value in merged.items()
-        if key in wanted.value or key not in wanted.dependent_keys
-    }
+    def take_over(self) -> Outcome:
+        return self._write(self.current, fingerprint(self._equal_part))
 
+    def overwrite(self) -> Outcome:
+        return self._write(self._without_added_dependents(), self._keys)
 
-def _strands_keys(current: Table, merged: Table, wanted: Wanted) -> bool:
-    before, after = (
-        [entry[key] for key in sorted(wanted.identity_keys & entry.keys())] for entry in (current, merged)
-    )
-    return not same(before, after) and not same(merged, _exactly(merged, wanted))
+    def _identity(self, entry: Table) -> list[Any]:
+        return [entry[key] for key in sorted(self._wanted.identity_keys & entry.keys())]
+
+    def _without_added_dependents(self) -> Table:
+        value, dependent = self._wanted.value, self._wanted.dependent_keys
+        return {
+            key: value[key] if key in dependent else merged
+            for key, merged in self._merged.items()
+            if key in value or key not in dependent
+        }
+
+    def _write(self, value: Table, keys: Table) -> Outcome:
+        self._draft.ledger.records[self._path] = Record(self._owner, self._wanted.source, keys)
+        if same(self.current, value):
+            return Outcome("unchanged")
+        self._draft.set(self._path, value)
+        return Outcome("added" if self.current is MISSING else "updated")

@@ -15,6 +15,7 @@ from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
+from mcpctl.store.merge import added_keys
 from mcpctl.store.ownership import Claim, Outcome, Wanted
 from mcpctl.sync import off_list
 from mcpctl.sync.clashes import is_harmful
@@ -140,7 +141,7 @@ class Reconciler:
             return [replace(self._change(name, Outcome("refused", "modified")), hint=hint)]
         if ownership.remove(draft, path, self.claim).action != "removed":
             return []
-        added_later = list(ownership.added_keys(current, record.keys))
+        added_later = list(added_keys(current, record.keys))
         scope = self.location.scope_of(record.source) or self.location.scope
         return [replace(self._change(name, Outcome("removed")), scope=scope, lost=added_later)]
 
