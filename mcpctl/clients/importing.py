@@ -200,7 +200,7 @@ def import_batches(
             f"the secret '{name}' is not stored yet: mcpctl secret set {shlex.quote(name)}"
         )
     if any(change.is_write and change.scope in untrusted for change in report.changes):
-        report.warnings.append("a repository's servers are not approved yet. Review them: mcpctl trust")
+        report.warnings.append("a repository's servers are not trusted yet. Review them: mcpctl trust")
     return report
 
 
@@ -228,7 +228,7 @@ def file_batch(
     is_foreign = path is not None and _is_from_a_repository(path, workspace)
     if is_foreign and scope is Scope.user and not force:
         raise Refused(
-            f"{label} is a repository's file, and the user scope runs without approval",
+            f"{label} is a repository's file, and the user scope needs no trust",
             "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
         )
     batch = Batch(scope, grants_trust=not is_foreign or scope is Scope.user)

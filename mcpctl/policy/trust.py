@@ -1,8 +1,7 @@
 """Which of a project's entries the user trusts, bound to the project and the content."""
 
-import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +15,6 @@ from mcpctl.store.state import StateFile
 
 VERSION = 1
 
-_KNOWN_RUNNER = re.compile(
-    r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
-)
-# These load code into a program, or choose which program a runner's name means.
-_INJECTION_VARIABLE = re.compile(
-    "(?i)LD_PRELOAD|DYLD_INSERT_LIBRARIES|NODE_OPTIONS|PYTHONPATH|PYTHONSTARTUP|RUBYOPT|PERL5OPT|"
-    "PATH|LD_LIBRARY_PATH|LD_AUDIT|PYTHONHOME|JAVA_TOOL_OPTIONS"
-)
 
 Grant = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
 
@@ -57,7 +48,7 @@ class Trust:
         if not pending:
             return None
         changed = entry.name in self._trusted.get(pending[0].scope, {})
-        state = "has changed since you approved it" if changed else "is not approved yet"
+        state = "has changed since you trusted it" if changed else "is not trusted yet"
         return Refused(
             f"its entry in {pending[0].path} {state}",
             f"Review it with: mcpctl trust {shlex.quote(entry.name)}",
@@ -85,18 +76,6 @@ class Trust:
                     for name in names:
                         project.get(scope, {}).pop(name, None)
             self._trusted = project
-
-
-def risks(entry: Entry) -> Iterator[str]:
-    """Why the entry must be trusted by its name."""
-    config = entry.config
-    command = config.get("command")
-    if command is not None and not _KNOWN_RUNNER.fullmatch(str(command)):
-        yield "its command is no known launcher"
-    names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
-    for name in names:
-        if _INJECTION_VARIABLE.fullmatch(name):
-            yield f"it sets {name}"
 
 
 class Inputs(NamedTuple):

@@ -106,7 +106,7 @@ class Reconciler:
     def _objection(self, desired: DesiredEntry, their_name: str, other_source: str | None) -> Table | None:
         if not desired.ours.is_trusted:
             hint = f"Review it with: mcpctl trust {shlex.quote(desired.ours.entry.name)}"
-            return {"reason": "untrusted", "detail": "is not approved", "hint": hint}
+            return {"reason": "untrusted", "detail": "is not trusted", "hint": hint}
         if other_source:
             hint = "Rename one of the two, or take it over with --adopt."
             return {"reason": "other-source", "detail": f"was synced from {other_source}", "hint": hint}

@@ -47,7 +47,7 @@ def test_a_patch_on_a_users_server_opens_no_connection(mcpctl, web):
     assert (review["config"]["url"], review["variables"], review["approved"]) == (server.url, ["HOME"], True)
 
 
-def test_editing_approves_nothing_else(mcpctl):
+def test_editing_trusts_nothing_else(mcpctl):
     write(mcpctl.project_file, '[mcp_servers.a]\ncommand = "npx"\nenv.NODE_OPTIONS = "x"\n')
     mcpctl("add", "b", "--scope", "project", "--", "x")
     assert is_trusted(mcpctl, "b")
@@ -59,7 +59,7 @@ def test_editing_approves_nothing_else(mcpctl):
     assert not is_trusted(mcpctl, "b")
 
 
-def test_toggling_keeps_an_approval(mcpctl):
+def test_toggling_keeps_trust(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--", "x")
     for command in ("disable a --scope project", "enable a", "enable a --scope project"):
         mcpctl(*command.split())
@@ -83,7 +83,7 @@ def test_yes_leaves_out_what_is_risky_until_it_is_named(mcpctl):
     ]
 
 
-def test_an_approval_is_bound_to_its_project(mcpctl):
+def test_trust_is_bound_to_its_project(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--", "x")
     os.chdir(shutil.copytree(mcpctl.project, mcpctl.base / "clone"))
     assert not is_trusted(mcpctl)
@@ -94,5 +94,5 @@ def test_the_prompt_shows_what_the_server_would_get(mcpctl):
     terminal = mcpctl.terminal("trust")
     terminal.expect(r"(?s)https://h/\$\{V\}.*gets variables.*V.*gets secrets.*s.*\[y/N\]")
     terminal.sendline("y")
-    assert "Approved 1 of 1" in terminal.read()
+    assert "Trusted 1 of 1" in terminal.read()
     assert is_trusted(mcpctl)

@@ -19,6 +19,8 @@ EVERY_CLIENT = "--client=" + CLIENTS.replace(" ", ",")
 
 # What the first sync after the upgrade may write, as (client, server): each is a wrong entry put right.
 CORRECTIONS = set()
+# Sentences for people, inside JSON, that read otherwise now.
+REWORDED = {"its command is no known launcher": "its command is no known runner"}
 
 # Each is run with --json before and after the upgrade. Together they leave the machine as they found it.
 SCRIPT = [
@@ -97,7 +99,9 @@ def losses(old, new, where=""):
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from losses(*pair, f"{where}/{index}")
-    elif old != new and not (where.endswith("/duration_ms") and type(old) is type(new)):
+    elif REWORDED.get(str(old), old) != new and not (
+        where.endswith("/duration_ms") and type(old) is type(new)
+    ):
         yield f"{where}: {old!r} became {new!r}"
 
 

@@ -8,24 +8,23 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import REFUSED, open_workspace
 from mcpctl.cli.views import config_rows
-from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
-from mcpctl.policy.trust import Trust, inputs, risks
-from mcpctl.secrets.mask import shown
+from mcpctl.policy.review import Review, review_pending, revoke_trust
+from mcpctl.secrets.mask import MASK, shown
 
 
 def main(
     ctx: typer.Context,
     servers: options.ServerNames = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve without asking.")] = False,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take approvals back.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust without asking.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take trust back.")] = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Review and approve what this project's files declare.
+    """Review and trust what this project's files declare.
 
-    Nothing in them is started, contacted or synced before that, and a changed entry needs a new approval.
+    Nothing in them is started, contacted or synced before that, and a changed entry needs trust again.
     Without names, --yes leaves out unknown commands and variables that inject code.
 
     \b
@@ -36,79 +35,75 @@ def main(
       mcpctl trust --revoke
     """
     workspace = open_workspace(ctx)
-    grants = Trust(workspace.paths)
     if revoke:
-        _revoke(workspace, grants, servers or [], as_json)
+        _revoke(workspace, servers or [], as_json)
         return
-    workspace.require_readable()
-    named = {workspace.entry(name).name for name in servers or []}
-    entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
-    pending = [entry for entry in entries if grants.pending(entry)]
-    asks = not yes and not as_json and output.can_ask()
-    reviews = []
-    for entry in pending:
-        review = _review(entry, show_secrets)
-        if not as_json:
-            _print(entry, review)
-        review["approved"] = (
-            output.confirm("Approve it?") if asks else yes and bool(servers or not review["risks"])
-        )
-        if review["approved"]:
-            grants.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
-            workspace.paths.hide_local_file()
-        elif yes:
-            command = f"mcpctl trust {shlex.quote(entry.name)} --yes"
-            output.warning(f"left out '{entry.name}', as {review['risks'][0]}. To approve it: {command}")
-        reviews.append(review)
+    can_answer = yes or (output.can_ask() and not as_json)
 
+    def decide(review: Review) -> bool:
+        if not as_json:
+            _print(review, show_secrets)
+        if yes:
+            return bool(servers) or _is_harmless(review)
+        return can_answer and output.confirm("Trust it?")
+
+    decisions = review_pending(workspace, servers or [], decide)
+    trusted = sum(is_trusted for _, is_trusted in decisions)
     if as_json:
-        output.as_json(reviews)
-    approved = sum(review["approved"] for review in reviews)
-    if not (yes or asks) and pending:
-        output.error("nothing was approved, since there is no terminal to ask on", "To approve, add --yes.")
+        output.as_json([_as_json(*decision, show_secrets) for decision in decisions])
+    if decisions and not can_answer:
+        output.error("nothing was trusted, since there is no terminal to ask on", "To trust them, add --yes.")
     elif not as_json:
-        output.note(f"Approved {approved} of {len(pending)}." if pending else "Nothing needs approval.")
-    if not yes and approved < len(pending):
+        output.note(f"Trusted {trusted} of {len(decisions)}." if decisions else "Nothing needs trust.")
+    if not yes and trusted < len(decisions):
         raise typer.Exit(REFUSED)
 
 
-def _review(entry: Entry, show_secrets: bool) -> Table:
-    variables, secrets = inputs(entry)
+def _is_harmless(review: Review) -> bool:
+    """Warns of one that is not."""
+    if review.risks:
+        name = review.entry.name
+        command = f"mcpctl trust {shlex.quote(name)} --yes"
+        output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
+    return not review.risks
+
+
+def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
+    entry = review.entry
     return {
         "name": entry.name,
         "scope": entry.scope,
         "path": str(entry.path),
         "config": shown(entry.config, None, show_secrets=show_secrets),
-        "variables": variables,
-        "secrets": secrets,
-        "risks": list(risks(entry)),
+        "variables": review.inputs.variables,
+        "secrets": review.inputs.secrets,
+        "risks": review.risks,
+        "approved": is_trusted,
     }
 
 
-def _print(entry: Entry, review: Table) -> None:
+def _print(review: Review, show_secrets: bool) -> None:
+    entry = review.entry
+    config = shown(entry.config, None, show_secrets=show_secrets)
     facts: list[tuple[str, output.Cell]] = [
-        ("name", (review["name"], "bold")),
+        ("name", (entry.name, "bold")),
         ("from", ", ".join(output.short_path(layer.path) for layer in entry.layers)),
-        *config_rows(review["config"]),
-        ("gets variables", ", ".join(review["variables"])),
-        ("gets secrets", ", ".join(review["secrets"])),
-        *(("caution", (risk, "yellow")) for risk in review["risks"]),
+        *config_rows(config),
+        ("gets variables", ", ".join(review.inputs.variables)),
+        ("gets secrets", ", ".join(review.inputs.secrets)),
+        *(("caution", (risk, "yellow")) for risk in review.risks),
     ]
-    if "***" in str(review["config"]):
+    if MASK in str(config):
         facts.append(("caution", ("parts are masked; --show-secrets shows them", "yellow")))
     output.facts(facts)
     if output.on_terminal():
         output.data("")
 
 
-def _revoke(workspace: Workspace, grants: Trust, names: list[str], as_json: bool) -> None:
-    known = grants.trusted_names()
-    for name in names:
-        if name not in known and not workspace.scopes_with(name):
-            raise workspace.no_such_server(name)
-    revoked = known & set(names or known)
-    grants.revoke(revoked)
+def _revoke(workspace: Workspace, names: list[str], as_json: bool) -> None:
+    revoked = revoke_trust(workspace, names)
     if as_json:
-        output.as_json([{"name": name, "approved": False} for name in sorted(revoked)])
+        output.as_json([{"name": name, "approved": False} for name in revoked])
     else:
-        output.note(f"Revoked {output.count(len(revoked), 'grant')}. What was synced stays in the clients.")
+        servers = output.count(len(revoked), "server")
+        output.note(f"Revoked the trust in {servers}. What was synced stays in the clients.")

@@ -1,0 +1,67 @@
+"""The work of `trust`: what the user is shown of a project's entry before trusting it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from mcpctl.config.entries import Entry
+from mcpctl.config.workspace import Workspace
+from mcpctl.formats.values import table_at
+from mcpctl.policy.trust import Inputs, Trust, inputs
+
+_KNOWN_RUNNER = re.compile(
+    r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
+)
+# These load code into a program, or choose which program a runner's name means.
+_INJECTION_VARIABLE = re.compile(
+    "(?i)LD_PRELOAD|DYLD_INSERT_LIBRARIES|NODE_OPTIONS|PYTHONPATH|PYTHONSTARTUP|RUBYOPT|PERL5OPT|"
+    "PATH|LD_LIBRARY_PATH|LD_AUDIT|PYTHONHOME|JAVA_TOOL_OPTIONS"
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    entry: Entry
+    inputs: Inputs
+    risks: list[str]
+
+
+def review_pending(
+    workspace: Workspace, names: list[str], decide: Callable[[Review], bool]
+) -> list[tuple[Review, bool]]:
+    """Each entry that needs trust, or each of `names`, with what was decided. A yes is stored at once."""
+    workspace.require_readable()
+    trust, named = Trust(workspace.paths), {workspace.entry(name).name for name in names}
+    entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
+    decisions = []
+    for entry in [entry for entry in entries if trust.pending(entry)]:
+        review = Review(entry, inputs(entry), list(_risks(entry)))
+        if is_trusted := decide(review):
+            trust.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
+            workspace.paths.hide_local_file()
+        decisions.append((review, is_trusted))
+    return decisions
+
+
+def revoke_trust(workspace: Workspace, names: list[str]) -> list[str]:
+    """Of `names`, or of all. Returns those that were trusted."""
+    trust = Trust(workspace.paths)
+    trusted = trust.trusted_names()
+    for name in names:
+        if name not in trusted and not workspace.scopes_with(name):
+            raise workspace.no_such_server(name)
+    revoked = trusted & set(names or trusted)
+    trust.revoke(revoked)
+    return sorted(revoked)
+
+
+def _risks(entry: Entry) -> Iterator[str]:
+    """Why the entry must be trusted by its name."""
+    config = entry.config
+    command = config.get("command")
+    if command is not None and not _KNOWN_RUNNER.fullmatch(str(command)):
+        yield "its command is no known runner"
+    names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
+    for name in names:
+        if _INJECTION_VARIABLE.fullmatch(name):
+            yield f"it sets {name}"
