@@ -8,15 +8,14 @@ from mcpctl.cli import options, output
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
-from mcpctl.clients.importing import client_batches, file_batch, import_batches, revisit_secrets
+from mcpctl.clients.batches import Batch, client_batches, file_batch
+from mcpctl.clients.importing import Import
 from mcpctl.clients.registry import client_named
 from mcpctl.config.paths import Scope, absolute
+from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions
-from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage
 from mcpctl.formats.documents import JSON
-from mcpctl.secrets.detect import literal_secrets
-from mcpctl.secrets.store import Vault
 
 
 def main(
@@ -53,39 +52,40 @@ def main(
     """
     workspace = open_workspace(ctx)
     workspace.require_readable()
-    if file is not None:
-        path = None if file == "-" else absolute(file, workspace.paths.start)
-        format_of = client_named(client) if client else None
-        text, label = read_argument(file, workspace, JSON)
-        batches = [file_batch(workspace, text, label, path, format_of, scope or Scope.local, force=force)]
-    elif client is not None:
-        batches = client_batches(workspace, client_named(client), scope, force=force)
-        for batch in batches if store_secrets else []:
-            revisit_secrets(workspace, batch)
+    importing = Import(workspace, _read(workspace, file, client, scope, force), output.note)
+    if store_secrets:
+        importing.move_secrets(of_earlier_imports=True)
     else:
-        raise BadUsage(
-            "give a FILE, - for stdin, or --client", "For example: mcpctl import --client claude-code"
-        )
-
-    vault = Vault(workspace, output.note)
-    mover = SecretMover(vault)
-    holders = ", ".join(
-        each.name for batch in batches for each in batch.new_entries if literal_secrets(each.config)
-    )
-    asks = holders and output.can_ask() and not (store_secrets or allow_inline_secrets or dry_run or as_json)
-    if store_secrets or (asks and output.confirm(f"Move the secrets of {holders} into the secret store?")):
-        for batch in batches:
-            batch.new_entries = list(map(mover.moved, batch.new_entries))
-    elif holders and not asks:
-        output.warning(f"literal secrets in: {holders}. --store-secrets moves them into the secret store.")
+        _offer_the_store(importing, may_ask=not (allow_inline_secrets or dry_run or as_json))
 
     reporter = Reporter(as_json, dry_run, show_secrets)
     report = reporter.asking(
-        lambda claim: import_batches(
-            workspace, batches, AddOptions(claim, dry_run, allow_inline_secrets), mover.secrets, vault
-        ),
+        lambda claim: importing.write(AddOptions(claim, dry_run, allow_inline_secrets)),
         options.claim_of(owner, adopt, force),
     )
     if not report.changes:
         output.note("There are no servers to import.")
     reporter.finish(report)
+
+
+def _read(
+    workspace: Workspace, file: str | None, client: str | None, scope: Scope | None, force: bool
+) -> list[Batch]:
+    if file is not None:
+        path = None if file == "-" else absolute(file, workspace.paths.start)
+        format_of = client_named(client) if client else None
+        text, label = read_argument(file, workspace, JSON)
+        return [file_batch(workspace, text, label, path, format_of, scope or Scope.local, force=force)]
+    if client is not None:
+        return client_batches(workspace, client_named(client), scope, force=force)
+    raise BadUsage("give a FILE, - for stdin, or --client", "For example: mcpctl import --client claude-code")
+
+
+def _offer_the_store(importing: Import, *, may_ask: bool) -> None:
+    names = ", ".join(importing.names_with_secrets())
+    if not names:
+        return
+    if not (may_ask and output.can_ask()):
+        output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
+    elif output.confirm(f"Move the secrets of {names} into the secret store?"):
+        importing.move_secrets(of_earlier_imports=False)
