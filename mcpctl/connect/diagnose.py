@@ -56,7 +56,7 @@ def explain(error: BaseException, prepared: Prepared, evidence: Evidence) -> Mcp
         if isinstance(cause, McpctlError):
             return cause
         if isinstance(cause, AuthorizationRequiredError):
-            return _login_needed(cause, prepared)
+            return _login_needed(cause, prepared, evidence)
     if isinstance(found[0], OAuthError):
         return Failed(f"the login could not be used: {prepared.redactor.text(str(found[0]))}")
     message, hint = (
@@ -67,10 +67,10 @@ def explain(error: BaseException, prepared: Prepared, evidence: Evidence) -> Mcp
     return Failed(prepared.redactor.known(message), hint, quoted_lines(evidence.stderr, prepared))
 
 
-def _login_needed(error: AuthorizationRequiredError, prepared: Prepared) -> LoginNeeded:
+def _login_needed(error: AuthorizationRequiredError, prepared: Prepared, evidence: Evidence) -> LoginNeeded:
     command = f"mcpctl login {shlex.quote(prepared.name)}"
     if error.challenge and error.challenge.insufficient_scope:
-        scopes = dict.fromkeys([*prepared.granted_scopes, *error.challenge.scopes])
+        scopes = dict.fromkeys([*evidence.login_scopes, *error.challenge.scopes])
         command += f" --scopes {shlex.quote(','.join(scopes))}" if scopes else ""
         return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"

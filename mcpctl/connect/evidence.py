@@ -19,6 +19,7 @@ class Evidence:
     stderr: bytes = b""
     http_status: int | None = None
     content_type: str = ""
+    login_scopes: list[str] = field(default_factory=list)  # Those that the login has, or asked for.
     warnings: dict[str, None] = field(default_factory=dict)  # Each once, in order.
 
     def add_stderr(self, chunk: bytes) -> None:

@@ -42,7 +42,7 @@ async def remote_transport(prepared: Prepared, vault: Vault, evidence: Evidence)
         if "text/event-stream" not in content_type:
             response.stream = _Bounded(response.stream, evidence)
 
-    auth = None if prepared.has_own_credentials else stored_auth(prepared, vault)
+    auth = None if prepared.has_own_credentials else stored_auth(prepared, vault, evidence)
 
     def http_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
         # The entry's timeouts bound each request, so reading has none of its own.

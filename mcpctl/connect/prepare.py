@@ -47,7 +47,6 @@ class Prepared:
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
-    granted_scopes: list[str] = field(default_factory=list)  # Filled in when its login is read.
 
     @property
     def has_own_credentials(self) -> bool:

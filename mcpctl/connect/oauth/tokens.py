@@ -1,6 +1,7 @@
 """Keeps the SDK's OAuth state in mcpctl's vault, and rebuilds a stored login for each connection."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import anyio.to_thread
@@ -14,10 +15,12 @@ from mcp.client.oauth import (
     ServerSettings,
     StoredTokens,
     StoreKey,
+    Tokens,
     UserAuth,
     client_credentials,
 )
 
+from mcpctl.connect.evidence import Evidence
 from mcpctl.connect.prepare import Prepared
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
@@ -37,8 +40,8 @@ def sealed_item(vault: Vault, stored: Table, login: str, value: str, ttl: int | 
 class VaultStore:
     """Comparing and setting under the vault's lock is what makes parallel commands refresh once."""
 
-    def __init__(self, vault: Vault, login: str, prepared: Prepared | None = None) -> None:
-        self._vault, self._login, self._prepared = vault, login, prepared
+    def __init__(self, vault: Vault, login: str, on_read: Callable[[Tokens], None] | None = None) -> None:
+        self._vault, self._login, self._on_read = vault, login, on_read
         self._anonymous = InMemoryOAuthStore()  # Only `login` may create a login.
 
     async def get(self, key: StoreKey, /) -> str | None:
@@ -47,9 +50,8 @@ class VaultStore:
             return await self._anonymous.get(key)
         value = self._value(stored, key)
         tokens = StoredTokens.model_validate_json(value).tokens if value and "tokens" in key.kind else None
-        if tokens and self._prepared:
-            self._prepared.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
-            self._prepared.granted_scopes[:] = dict.fromkeys([*tokens.requested_scopes, *tokens.scopes])
+        if tokens and self._on_read:
+            self._on_read(tokens)
         return value
 
     async def compare_and_set(
@@ -112,16 +114,20 @@ def auth_for(
     return app.auth(url, user_id=_USER)
 
 
-def stored_auth(prepared: Prepared, vault: Vault) -> UserAuth:
+def stored_auth(prepared: Prepared, vault: Vault, evidence: Evidence) -> UserAuth:
     """It looks the login up for each request, so a new one counts without a restart. It opens no browser."""
 
     async def current_settings(_: AuthContext) -> ServerSettings:
         return settings_for(vault.read().get("logins", {}).get(prepared.login_key, {}), prepared)
 
+    def note(tokens: Tokens) -> None:
+        prepared.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
+        evidence.login_scopes = [*tokens.requested_scopes, *tokens.scopes]
+
     oauth = prepared.server.oauth
     app = OAuthApp(
         "mcpctl",
-        store=VaultStore(vault, prepared.login_key, prepared),
+        store=VaultStore(vault, prepared.login_key, note),
         server_settings=current_settings,
         client_metadata_url=_metadata_url({"client_id": oauth and oauth.client_id}),
     )
