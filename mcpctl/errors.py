@@ -1,7 +1,6 @@
 """Failures that a user can act on. The command line turns each kind into an exit code."""
 
 from collections.abc import Iterable
-from typing import Self
 
 
 class McpctlError(Exception):
@@ -11,7 +10,7 @@ class McpctlError(Exception):
         self.hint = hint
         self.quoted = list(quoted)  # The last lines of a child's stderr.
 
-    def about(self, name: str) -> Self:
+    def about(self, name: str) -> "McpctlError":
         return type(self)(f"{name}: {self.message}", self.hint, self.quoted)
 
     def with_hint(self) -> str:
@@ -36,6 +35,25 @@ class Refused(McpctlError):
 
 class Invalid(McpctlError):
     """A file or an entry is invalid."""
+
+
+class InvalidFile(Invalid):
+    """A whole file cannot be used. `validate` shows the parts of the message on their own."""
+
+    def __init__(
+        self,
+        file: object,
+        problem: str,
+        hint: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> None:
+        place = ":".join(str(part) for part in (file, line, column) if part is not None)
+        super().__init__(f"{place}: {problem}", hint)
+        self.problem, self.line, self.column = problem, line, column
+
+    def about(self, name: str) -> McpctlError:
+        return Invalid(f"{name}: {self.message}", self.hint)
 
 
 class LoginNeeded(McpctlError):

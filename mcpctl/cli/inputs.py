@@ -7,7 +7,8 @@ from mcpctl.cli import output
 from mcpctl.config.paths import absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
-from mcpctl.formats.documents import Syntax, decode, read_stream
+from mcpctl.formats.documents import decode, read_stream
+from mcpctl.formats.syntax import Syntax
 
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 

@@ -16,7 +16,8 @@ from mcpctl.clients.variables import PLAIN_TEXT, Dialect, Inexpressible
 from mcpctl.config.aliases import is_number, seconds_from_ms
 from mcpctl.config.model import Transport
 from mcpctl.config.references import FIELDS, map_texts
-from mcpctl.formats.documents import JSON, Syntax
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.store.target import ForeignLock
 
@@ -170,6 +171,10 @@ class Client:
     lock: ForeignLock | None = None
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
     was_run: bool = False  # The tests start the real program.
+
+    @property
+    def entry_depth(self) -> int:
+        return len(self.table) + 1
 
     @property
     def can_forward_variables(self) -> bool:

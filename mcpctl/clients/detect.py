@@ -9,7 +9,8 @@ from mcpctl.clients.locations import is_server_map
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
-from mcpctl.formats.documents import JSON, TOML
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 
 _FRAGMENT = re.compile(r'\s*"[^"\n]*"\s*:')

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl.errors import NotFound
-from mcpctl.formats.documents import TOML
+from mcpctl.formats.toml import TOML
 from mcpctl.store import git
 from mcpctl.store.target import Target, backup_pattern, real
 

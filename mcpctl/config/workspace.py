@@ -8,9 +8,10 @@ from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings, validated
 from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.references import Values, reference_problems
-from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents
-from mcpctl.formats.documents import TOML, Document
+from mcpctl.formats.documents import Document
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, table_at
 from mcpctl.store import ledger
 
@@ -49,11 +50,13 @@ class Workspace:
         try:
             document = documents.load(path, TOML)
             if document.content is None and path.is_symlink():
-                raise Invalid(f"{path}: the link leads to no file", "Restore its target, or delete the link.")
+                raise InvalidFile(
+                    path, "the link leads to no file", "Restore its target, or delete the link."
+                )
             for key in (SERVERS, SETTINGS):
                 if not isinstance(document.data.get(key, {}), dict):
-                    raise Invalid(
-                        f"{path}: '{key}' must be a table", f"A server is written [{SERVERS}.NAME]."
+                    raise InvalidFile(
+                        path, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME]."
                     )
         except McpctlError as error:
             return Source(scope, path, Document(None, "", {}), error)

@@ -111,7 +111,7 @@ def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Ch
     )
     action, reason = ownership.put(draft, path, wanted, options.claim)
     if action == "added" and new.text:
-        draft.prepared[path] = new.text
+        draft.texts[path] = new.text
     guarded = change.scope is Scope.project and not options.allow_inline_secrets
     if action in ("added", "updated") and guarded and (secrets := literal_secrets(config)):
         variable = secrets[0].variable

@@ -12,9 +12,8 @@ from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
-from mcpctl.formats.documents import TOML
-from mcpctl.formats.toml import edit as toml_edit
-from mcpctl.formats.toml import render as toml_render
+from mcpctl.formats.syntax import Layout
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
 
@@ -51,9 +50,9 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
         if same(found, wanted):
             return excerpt
         if found:
-            return toml_edit.edit(excerpt, found, wanted, 2, {})
+            return TOML.edit(excerpt, found, wanted, Layout())
     comments = [line.strip() + "\n" for line in excerpt.splitlines() if line.lstrip().startswith("#")]
-    return "".join(comments) + toml_render.section((SERVERS, name), config)
+    return "".join(comments) + TOML.edit("", {}, wanted, Layout())
 
 
 def add_snippet(

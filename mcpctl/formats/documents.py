@@ -6,34 +6,13 @@ import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import tomli
-
-from mcpctl.errors import Failed, Invalid
+from mcpctl.errors import Failed, InvalidFile
+from mcpctl.formats.syntax import Malformed, Syntax
 from mcpctl.formats.values import Table, deeper_than
 
 MAX_NESTING = 100
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
-
-
-@dataclass(frozen=True)
-class Syntax:
-    name: str
-    max_mebibytes: int
-
-    @property
-    def max_bytes(self) -> int:
-        return self.max_mebibytes * 2**20
-
-
-TOML = Syntax("TOML", 4)
-JSON = Syntax("JSON", 64)
 
 
 @dataclass(frozen=True)
@@ -55,13 +34,13 @@ def read_stream(stream: IO[bytes], label: str, syntax: Syntax) -> bytes:
 
 def check_size(content: bytes, label: str, syntax: Syntax) -> None:
     if len(content) > syntax.max_bytes:
-        raise Invalid(f"{label}: over the size limit of {syntax.max_mebibytes} MiB for {syntax.name}")
+        raise InvalidFile(label, f"over the size limit of {syntax.max_mebibytes} MiB for {syntax.name}")
 
 
 def read_bytes(path: Path, syntax: Syntax) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe would hang.
-            raise Invalid(f"{path}: not a regular file")
+            raise InvalidFile(path, "not a regular file")
         with open(path, "rb") as stream:
             return read_stream(stream, str(path), syntax)
     except (FileNotFoundError, NotADirectoryError):
@@ -72,55 +51,43 @@ def read_bytes(path: Path, syntax: Syntax) -> bytes | None:
 
 def decode(content: bytes, label: str, *, any_unicode: bool = False) -> str:
     """Files that get edited must be UTF-8. Input that is only read may be UTF-16 too."""
-    wide = next((name for mark, name in _WIDE_MARKS.items() if content.startswith(mark)), None)
-    if wide is None and b"\0" in content[:2] and content[:2].strip(b"\0"):
-        wide = "UTF-16BE" if content[0] == 0 else "UTF-16LE"
-    if wide and not any_unicode:
-        raise Invalid(
-            f"{label}: the file is {wide}, as Windows PowerShell writes it, and must be UTF-8",
-            "Save it again as UTF-8.",
+    encoding = json.detect_encoding(content)
+    name, hint = encoding.removesuffix("-sig").upper(), "Save it again as UTF-8."
+    if name != "UTF-8" and not any_unicode:
+        raise InvalidFile(
+            label, f"the file is {name}, as Windows PowerShell writes it, and must be UTF-8", hint
         )
     try:
-        return content.decode(wide or "utf-8").removeprefix("\ufeff")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{label}:{line}: not valid {wide or 'UTF-8'}", "Save it again as UTF-8.") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidFile(label, f"not valid {name}", hint, line) from None
 
 
 def parse(text: str, label: str, syntax: Syntax, *, check_nesting: bool = True) -> Table:
     """No error quotes the text, which may hold secrets."""
-    too_deep = Invalid(f"{label}: over the nesting limit of {MAX_NESTING} levels")
+    too_deep = InvalidFile(label, f"over the nesting limit of {MAX_NESTING} levels")
     try:
-        data = _loads(text, syntax)
-    except (tomli.TOMLDecodeError, json.JSONDecodeError) as error:
-        raise Invalid(
-            f"{label}:{error.lineno}:{error.colno}: invalid {syntax.name}: {error.msg.removesuffix(' at')}",
-            _likely_cause(text, error.pos, error.msg),
-        ) from None
+        data = syntax.parse(text)
+    except Malformed as error:
+        problem = f"invalid {syntax.name}: {error.problem}"
+        raise InvalidFile(label, problem, _likely_cause(error), error.line, error.column) from None
     except RecursionError:
         raise too_deep from None
     except ValueError:
-        raise Invalid(f"{label}: invalid {syntax.name}: a number is too long") from None
+        raise InvalidFile(label, f"invalid {syntax.name}: a number is too long") from None
     if not isinstance(data, dict):
-        raise Invalid(f"{label}: expected a JSON object at the top")
+        raise InvalidFile(label, f"expected a {syntax.name} object at the top")
     if check_nesting and deeper_than(MAX_NESTING, data):
         raise too_deep
     return data
 
 
-def _loads(text: str, syntax: Syntax) -> Any:
-    if syntax is TOML:
-        return tomli.loads(text)
-    from mcpctl.formats import jsonc
-
-    return jsonc.parse(text)
-
-
-def _likely_cause(text: str, position: int, message: str) -> str:
-    here = text[position : position + 1]
-    if text.startswith(("<<<<<<<", "=======", ">>>>>>>"), position):
+def _likely_cause(error: Malformed) -> str:
+    message, rest, here = error.problem, error.rest, error.rest[:1]
+    if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "That line is a merge conflict marker. Resolve the conflict."
-    if text.startswith("```", position):
+    if rest.startswith("```"):
         return "That line is a Markdown fence. Delete it."
     if here == "\r":
         return "A line ends in a lone CR. Save the file with LF or CRLF line endings."
@@ -130,7 +97,7 @@ def _likely_cause(text: str, position: int, message: str) -> str:
         return f"That is the invisible character U+{ord(here):04X}. Delete it, or type a plain space."
     if "escape" in message.lower() or "hex value" in message:
         return "Inside double quotes, write each backslash twice."
-    if not text[position:].strip():
+    if not rest.strip():
         return "The file ends too early. Look for a bracket or a quote that is not closed."
     if message == "Invalid value" and here.isalpha():
         return "Text must be in quotes."

@@ -18,7 +18,7 @@ from mcpctl.config.model import (
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Source, Workspace, allowed_settings
-from mcpctl.errors import did_you_mean
+from mcpctl.errors import InvalidFile, McpctlError, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import lookup
@@ -43,25 +43,28 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
     if message := workspace.missing_user_file():
         yield Finding("warning", Scope.user, str(workspace.paths.user_file), None, None, message)
     for source in workspace.sources():
-        path = str(source.path)
         if source.error:
-            position, _, message = source.error.with_hint().removeprefix(path).partition(": ")
-            line, column, *_ = *(int(n) for n in position.split(":") if n.isdigit()), None, None
-            yield Finding("error", source.scope, path, line, None, message, column)
+            yield _unreadable(source, source.error)
             continue
-        lines = line_numbers(source.document.text, depth=2)
+        scope, path, lines = source.scope, str(source.path), line_numbers(source.document.text, depth=2)
         for level, message in _file_findings(source):
-            line_number = lines.get((SETTINGS,)) if message.startswith(f"[{SETTINGS}]") else None
-            yield Finding(level, source.scope, path, line_number, None, message)
-        for entry in workspace.entries(source.scope):
+            yield Finding(level, scope, path, None, None, message)
+        for level, message in _settings_findings(source):
+            yield Finding(level, scope, path, lines.get((SETTINGS,)), None, f"[{SETTINGS}] {message}")
+        for entry in workspace.entries(scope):
             for level, message in _entry_findings(workspace, entry):
-                yield Finding(
-                    level, source.scope, path, lines.get((SERVERS, entry.name)), entry.name, message
-                )
+                yield Finding(level, scope, path, lines.get((SERVERS, entry.name)), entry.name, message)
+
+
+def _unreadable(source: Source, error: McpctlError) -> Finding:
+    if not isinstance(error, InvalidFile):
+        return Finding("error", source.scope, str(source.path), None, None, error.with_hint())
+    message = ". ".join(filter(None, [error.problem, error.hint]))
+    return Finding("error", source.scope, str(source.path), error.line, None, message, error.column)
 
 
 def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
-    data, allowed = source.document.data, allowed_settings(source)
+    data = source.document.data
     if source.scope is Scope.local and data and git.is_tracked(source.path):
         yield "warning", f"git tracks this personal file. To stop that: git rm --cached {source.path.name}"
     if source.scope is Scope.project and has_secret_in_comment(source.document.text):
@@ -75,12 +78,16 @@ def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
                 "warning",
                 f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". "),
             )
+
+
+def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
+    allowed = allowed_settings(source)
     for problem in validated(Settings, allowed)[1]:
-        yield "error", f"[{SETTINGS}] {problem}"
+        yield "error", problem
     for message in unknown_keys(source.settings, Settings):
-        yield "warning", f"[{SETTINGS}] {message}"
+        yield "warning", message
     for key in sorted((source.settings.keys() & Settings.model_fields.keys()) - allowed.keys()):
-        yield "warning", f"[{SETTINGS}] {key} is ignored here; only the user file can set it"
+        yield "warning", f"{key} is ignored here; only the user file can set it"
 
 
 def _entry_findings(workspace: Workspace, entry: Entry) -> Iterator[tuple[Level, str]]:

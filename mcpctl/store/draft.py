@@ -16,7 +16,7 @@ class Draft:
     def discard(self) -> None:
         self.data = dict(self._original)
         self.ledger = self._original_ledger.copy()
-        self.prepared: dict[KeyPath, str] = {}  # Text for new TOML tables that bring comments along.
+        self.texts: dict[KeyPath, str] = {}  # Of new entries that bring comments along.
         self.hidden_from_git: bool | None = None  # None leaves it as the file's target says.
         # Only tables on a changed path are copied, so comparing the rest costs nothing.
         self._copies: dict[KeyPath, Table] = {(): self.data}

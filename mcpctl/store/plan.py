@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from mcpctl.errors import Failed, Invalid
 from mcpctl.formats import documents
-from mcpctl.formats.documents import JSON, TOML, Document
+from mcpctl.formats.documents import Document
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.syntax import Layout
 from mcpctl.formats.values import Table, same
 from mcpctl.store import ledger
 from mcpctl.store.draft import Draft
@@ -49,14 +51,7 @@ def make_plan(target: Target, change: Callable[[Draft], Result]) -> Plan[Result]
 
 
 def _edited(target: Target, before: Document, draft: Draft) -> Document:
-    if before.content is None:
-        draft.ledger.found = "nothing"
-    if target.syntax is TOML:
-        from mcpctl.formats.toml import edit as toml_edit
-
-        text = toml_edit.edit(before.text, before.data, draft.data, target.header_depth, draft.prepared)
-    else:
-        text = _edited_json(before, draft)
+    text = _edited_text(target, before, draft)
     if draft.ledger.found == "nothing" and not text.strip() and not target.path.is_symlink():
         draft.ledger.found, draft.ledger.made = "content", set()
         return Document(None, "", {})
@@ -78,13 +73,15 @@ def _edited(target: Target, before: Document, draft: Draft) -> Document:
     return Document(content, text, data)
 
 
-def _edited_json(before: Document, draft: Draft) -> str:
-    from mcpctl.formats import jsonc
-
-    if before.content is not None and jsonc.is_blank(before.text):
+def _edited_text(target: Target, before: Document, draft: Draft) -> str:
+    """The ledger remembers what was there first, so that taking everything out gives it back."""
+    syntax = target.syntax
+    if before.content is None:
+        draft.ledger.found = "nothing"
+    elif syntax.lacks_document(before.text):
         draft.ledger.found = "blank"
-    text = jsonc.edit(before.text, before.data, draft.data)
-    return jsonc.without_document(text) if not draft.data and draft.ledger.found != "content" else text
+    text = syntax.edit(before.text, before.data, draft.data, Layout(target.entry_depth, draft.texts))
+    return syntax.without_document(text) if not draft.data and draft.ledger.found != "content" else text
 
 
 def _holds(parsed: Any, meant: Any) -> bool:

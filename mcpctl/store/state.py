@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.errors import Failed, Invalid
-from mcpctl.formats.documents import JSON, read_bytes
+from mcpctl.formats.documents import read_bytes
+from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table
 from mcpctl.store import atomic
 from mcpctl.store.locks import file_lock

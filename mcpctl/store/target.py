@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl.errors import Failed, Refused
-from mcpctl.formats.documents import Syntax
+from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import digest_of_bytes
 from mcpctl.store import git
 from mcpctl.store.ledger import ledger_file
@@ -36,7 +36,7 @@ class Target:
     user_state: Path
     root: Path | None = None  # The project that it belongs to, as a real path.
     personal: bool = True  # A new one is 0600 and, in a project, hidden from git.
-    header_depth: int = 2  # How many keys lead to an entry in TOML.
+    entry_depth: int = 2  # How many keys lead to an entry.
     foreign_lock: ForeignLock | None = None
 
     @cached_property

@@ -5,7 +5,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from mcpctl.errors import Failed, McpctlError
-from mcpctl.formats.documents import JSON, read_bytes
+from mcpctl.formats.documents import read_bytes
+from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import digest_of_bytes
 from mcpctl.store import atomic, git, ledger
 from mcpctl.store.draft import Draft

@@ -12,6 +12,7 @@ from support.machine import write
 from mcpctl.clients.registry import client_named
 from mcpctl.config.model import CLIENT_IDS
 from mcpctl.formats import documents
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import nested
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -36,7 +37,7 @@ def client_files(mcpctl):
 
 def existing_file(client, name):
     adapter = client_named(client)
-    if adapter.syntax is documents.TOML:
+    if adapter.syntax is TOML:
         return f'# Mine.\ntheme = "dark"\n\n[{".".join(adapter.table)}.{name}]\ncommand = "mine"\n'
     return json.dumps({"theme": "dark", **nested(adapter.table, {name: {"command": "mine"}})}, indent="\t")
 

@@ -172,7 +172,7 @@ small = { url = "https://h", transport = "http", allow_tools = [] }  # beside
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_add_toml_keeps_comments_and_writes_main_spellings(mcpctl, encoding):
     mcpctl("add-toml", "-", stdin=PRX.replace("\n", "\r\n").encode(encoding))
     assert mcpctl.local_file.read_bytes().decode() == (

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from support.clients import entries, user_file
 from support.machine import write
 
-from mcpctl.formats import jsonc
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.syntax import Layout, Malformed
 from mcpctl.formats.values import same
 
 keys = st.sampled_from(["a", "b", "c", "//", '"}', "é\\"])
@@ -46,8 +47,8 @@ def documents(draw, contents=objects):
 @given(documents(), objects)
 def test_any_document_becomes_any_other(document, new):
     text, old = document
-    assert same(jsonc.parse(text), old)
-    assert same(jsonc.parse(jsonc.edit(text, old, new)), new)
+    assert same(JSON.parse(text), old)
+    assert same(JSON.parse(JSON.edit(text, old, new, Layout())), new)
 
 
 settings_files = documents(
@@ -79,8 +80,8 @@ def test_sync_update_and_prune_give_back_the_same_bytes(mcpctl, document, mark):
 @given(st.lists(st.sampled_from([*'{}[],:"/*\\\n1 ', '"a"', "//", "/*", "*/"]), max_size=12).map("".join))
 def test_any_text_is_refused_or_can_be_edited(text):
     try:
-        old = jsonc.parse(text)
-    except json.JSONDecodeError:
+        old = JSON.parse(text)
+    except Malformed:
         return
     if isinstance(old, dict):
-        assert jsonc.parse(jsonc.edit(text, old, old | {"new": [1]})) == old | {"new": [1]}
+        assert JSON.parse(JSON.edit(text, old, old | {"new": [1]}, Layout())) == old | {"new": [1]}

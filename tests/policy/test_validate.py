@@ -48,3 +48,19 @@ def test_the_schema_takes_what_mcpctl_takes(mcpctl):
     assert validator.is_valid(tomli.loads(f'mcpctl.clients = ["zed"]\n[mcp_servers]\n{good}'))
     for bad in ('args = "x"', 'type = "ws"', "oauth.callback_port = 0", 'command = "x"\nurl = "y"'):
         assert not validator.is_valid(tomli.loads(f"[mcp_servers.a]\n{bad}"))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_syntax_error_has_its_line_column_and_cause(mcpctl, newline, mark):
+    write(mcpctl.user_file, mark + "# one\n# two\nkey = \u201cx\u201d\n".replace("\n", newline))
+    [finding] = mcpctl("validate", "--json", code=5).json["findings"]
+    assert (finding["line"], finding["column"]) == (3, 7)
+    assert finding["message"] == "invalid TOML: Invalid value. That is a typographic quote. Type a plain one."
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_byte_that_is_no_utf_8_has_its_line(mcpctl, mark):
+    write(mcpctl.user_file, mark + b"# one\n#\xe9\n")
+    [finding] = mcpctl("validate", "--json", code=5).json["findings"]
+    assert (finding["line"], finding["message"]) == (2, "not valid UTF-8. Save it again as UTF-8.")

@@ -10,7 +10,7 @@ from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
 from mcpctl.config.paths import Scope
 from mcpctl.edit.add import AddOptions
-from mcpctl.formats.documents import TOML
+from mcpctl.formats.toml import TOML
 
 
 def main(

@@ -10,7 +10,8 @@ from mcpctl.cli.connecting import about, enabled_entry, open_preparer
 from mcpctl.cli.invocation import FAILED
 from mcpctl.connect.arguments import parse_json
 from mcpctl.errors import BadUsage
-from mcpctl.formats.documents import JSON, read_stream
+from mcpctl.formats.documents import read_stream
+from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table
 
 

@@ -7,7 +7,8 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.clients.registry import client_named
-from mcpctl.formats.documents import TOML
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.syntax import Layout
 
 
 def main(
@@ -26,15 +27,14 @@ def main(
       mcpctl export --client claude-code --scope project > ci-mcp.json
       mcpctl export --client codex
     """
-    from mcpctl.formats.toml import edit as toml_edit
     from mcpctl.sync.export import export
 
     chosen = client_named(client)
     document, report = export(open_workspace(ctx), chosen, scope, show_secrets=show_secrets)
-    if chosen.syntax is TOML and not as_json:
-        output.data(toml_edit.edit("", {}, document, len(chosen.table) + 1, {}).removesuffix("\n"))
-    else:
+    if as_json or chosen.syntax is JSON:
         output.as_json(document)
+    else:
+        output.data(chosen.syntax.edit("", {}, document, Layout(chosen.entry_depth)).removesuffix("\n"))
     for text in report.warnings:
         output.warning(text)
     exit_on(report.errors)

@@ -15,7 +15,7 @@ from mcpctl.config.paths import Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions
 from mcpctl.errors import BadUsage
-from mcpctl.formats.documents import JSON
+from mcpctl.formats.jsonc import JSON
 
 
 def main(

@@ -6,7 +6,7 @@ from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.model import Server
 from mcpctl.config.references import FIELDS
-from mcpctl.formats.documents import TOML
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table
 
 _OURS_ALONE = {"type", "description", "tool_name_prefix", "clients", "launcher"}

@@ -9,6 +9,7 @@ from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table
 from mcpctl.store.locks import lock_file_beside
 
@@ -17,7 +18,7 @@ def user_files() -> list[Path]:
     usual = home() / ".openprx"
     folder = folder_in("OPENPRX_CONFIG_DIR") or folder_in("OPENPRX_WORKSPACE")
     with suppress(McpctlError):
-        active = documents.load(usual / "active_workspace.toml", documents.TOML).data.get("config_dir")
+        active = documents.load(usual / "active_workspace.toml", TOML).data.get("config_dir")
         folder = folder or (usual / active if isinstance(active, str) else None)
     return [(folder or usual) / "config.toml"]
 
@@ -63,7 +64,7 @@ CLIENT = Client(
     write,
     read,
     table=("mcp", "servers"),
-    syntax=documents.TOML,
+    syntax=TOML,
     inherits="all",
     lock=lock_file_beside,
 )

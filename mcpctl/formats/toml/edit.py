@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mcpctl.formats.braces import BraceEditor, Braces, NewMember, differences
+from mcpctl.formats.syntax import Layout
 from mcpctl.formats.text import Splice, indent_at, line_end, line_start, newline_of, spliced, starts_line
 from mcpctl.formats.toml import render as toml_render
 from mcpctl.formats.toml.scan import (
@@ -21,9 +22,9 @@ from mcpctl.formats.toml.scan import (
 from mcpctl.formats.values import MISSING, KeyPath, Table
 
 
-def edit(text: str, old: Table, new: Table, depth: int, prepared: Mapping[KeyPath, str]) -> str:
+def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
     """New tables down to `depth` get a header, deeper ones are inline. `prepared` has the text for some."""
-    newline = newline_of(text)
+    newline, depth, prepared = newline_of(text), layout.entry_depth, layout.texts
     unterminated = bool(text) and not text.endswith("\n")
     text += newline * unterminated
 

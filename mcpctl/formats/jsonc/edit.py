@@ -1,69 +1,35 @@
-"""Reads and edits JSON, with the comments and trailing commas that editors allow."""
+"""Turns one JSON text into another, changing only the bytes of what differs."""
 
 import json
 import re
 from typing import Any
 
 from mcpctl.formats.braces import BraceEditor, Braces, NewMember
+from mcpctl.formats.jsonc.scan import GAP, as_strict, is_blank
 from mcpctl.formats.text import Splice, before_blanks, indent_at, skip, spliced, starts_line
 from mcpctl.formats.values import KeyPath, Table
 
-# An open string or comment runs to the end, so that no position is tried twice.
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|,(?=\s*[\]}}])", re.DOTALL)
-_VISIBLE = re.compile(r"[^\r\n]")
 _SPACE = re.compile(r"[ \t\r\n]*")
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _FIRST_INDENT = re.compile(r'\n([ \t]+)"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _decoder = json.JSONDecoder()
 
 
-def _blank_comment(match: re.Match[str]) -> str:
-    token = match.group()
-    is_open_comment = token.startswith("/*") and not token[2:].endswith("*/")
-    return token if token[0] == '"' or is_open_comment else _VISIBLE.sub(" ", token)
-
-
-def _strict(text: str) -> str:
-    """The text with spaces for its comments and trailing commas. Every position stays."""
-    text = _STRING_OR_COMMENT.sub(_blank_comment, text)
-    return _STRING_OR_TRAILING_COMMA.sub(lambda match: " " if match[0] == "," else match[0], text)
-
-
-def parse(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError:
-        strict = _strict(text)
-    return json.loads(strict) if strict.strip(" \t\r\n") else {}
-
-
-def dumps(value: Any, indent: str | None = "  ") -> str:
+def _dumps(value: Any, indent: str | None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def is_blank(text: str) -> bool:
-    return skip(_GAP, text, 0) == len(text)
-
-
-def edit(text: str, old: Table, new: Table) -> str:
+def edited(text: str, old: Table, new: Table) -> str:
     editor = _Editor(text)
     if is_blank(text):
         return text + editor.newline * bool(text) + editor.render((), new, "") + editor.newline
-    editor.edit(skip(_GAP, text, 0), len(text), old, new)
+    editor.edit(skip(GAP, text, 0), len(text), old, new)
     return spliced(text, editor.splices)
 
 
-def without_document(text: str) -> str:
-    """What `edit` found in a file that held no JSON value, now that the value is `{}` again."""
-    return re.sub(r"(?:\A|\r?\n)\{\}\r?\n\Z", "", text)
-
-
 class _Editor(BraceEditor):
-    gap = _GAP
+    gap = GAP
     rest_of_line = re.compile(r"(?:[ \t,]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=\r?\n)")
 
     def __init__(self, text: str) -> None:
@@ -76,21 +42,21 @@ class _Editor(BraceEditor):
         try:
             return _decoder.raw_decode(self._strict, position)
         except json.JSONDecodeError:
-            self._strict = _strict(self.text)
+            self._strict = as_strict(self.text)
             return _decoder.raw_decode(self._strict, position)
 
     def scan_key(self, position: int) -> tuple[KeyPath, int]:
         name, position = self._decode(position)
-        colon = skip(_GAP, self.text, position)
-        return (name,), skip(_GAP, self.text, colon + 1)
+        colon = skip(GAP, self.text, position)
+        return (name,), skip(GAP, self.text, colon + 1)
 
     def value_end(self, position: int) -> int:
         return self._decode(position)[1]
 
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
-        text = dumps(value, None if indent is None else self._step)
+        text = _dumps(value, None if indent is None else self._step)
         text = text.replace("\n", f"{self.newline}{indent}")
-        return f"{dumps(key[0], None)}: {text}" if key else text
+        return f"{_dumps(key[0], None)}: {text}" if key else text
 
     def fill(self, braces: Braces, members: list[NewMember]) -> None:
         if skip(_SPACE, self.text, braces.open + 1) == braces.close:
