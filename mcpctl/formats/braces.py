@@ -6,7 +6,6 @@ Adding a member and removing it again gives back the same text, so each way to a
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,7 @@ from mcpctl.formats.text import (
     skip,
     starts_line,
 )
-from mcpctl.formats.values import MISSING, KeyPath, Table, digest, lookup, same
+from mcpctl.formats.values import MISSING, KeyPath, Table, differences, digest, lookup
 
 _PLAIN_GAP = re.compile(r"\s*,[ \t]*")
 
@@ -42,27 +41,6 @@ class Braces:
 
 
 NewMember = tuple[KeyPath, Any]
-
-
-def differences(
-    old: Table, new: Table, written_whole: Container[KeyPath], path: KeyPath = ()
-) -> Iterator[tuple[KeyPath, Any, Any]]:
-    """Each (path, before, after) that differs. Tables that are spread over several keys are entered."""
-    for key in old:
-        if key not in new:
-            yield (*path, key), old[key], MISSING
-    for key, after in new.items():
-        before = old.get(key, MISSING)
-        if same(before, after):
-            continue
-        here = (*path, key)
-        if before is MISSING or here in written_whole:
-            yield here, before, after
-        elif isinstance(before, dict) and isinstance(after, dict):
-            yield from differences(before, after, written_whole, here)
-        else:
-            yield here, before, MISSING
-            yield here, MISSING, after
 
 
 class BraceEditor(ABC):

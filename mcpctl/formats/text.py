@@ -27,6 +27,10 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r" in text and text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
+def with_newlines(text: str, newline: str) -> str:
+    return text.replace("\r\n", "\n").replace("\n", newline)
+
+
 def line_start(text: str, position: int) -> int:
     return text.rfind("\n", 0, position) + 1
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Container, Iterator
 from typing import Any, Final
 
 Table = dict[str, Any]
@@ -77,3 +78,24 @@ def deeper_than(limit: int, data: Any) -> bool:
         if not level:
             return False
     return True
+
+
+def differences(
+    old: Table, new: Table, written_whole: Container[KeyPath], path: KeyPath = ()
+) -> Iterator[tuple[KeyPath, Any, Any]]:
+    """Each (path, before, after) that differs. Tables that are spread over several keys are entered."""
+    for key in old:
+        if key not in new:
+            yield (*path, key), old[key], MISSING
+    for key, after in new.items():
+        before = old.get(key, MISSING)
+        if same(before, after):
+            continue
+        here = (*path, key)
+        if before is MISSING or here in written_whole:
+            yield here, before, after
+        elif isinstance(before, dict) and isinstance(after, dict):
+            yield from differences(before, after, written_whole, here)
+        else:
+            yield here, before, MISSING
+            yield here, MISSING, after

@@ -11,6 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.machine import servers_in, write
 
+from mcpctl.formats.syntax import Layout
+from mcpctl.formats.toml import TOML
+from mcpctl.formats.values import same
+
 FOREIGN = [
     '# about other\n[other{n}]\nkey = "value" # kept\n',
     '[text{n}]\nbody = """\n[mcp_servers.fake]\ncommand = "no"\n# not a comment"""\n',
@@ -85,7 +89,7 @@ def fresh(mcpctl, content):
 
 def assert_saved_alike(before, after):
     assert after.startswith("\ufeff") == before.startswith("\ufeff")
-    assert after.endswith("\n") == before.endswith("\n") or "\n" in before[-3:] + after[-3:]
+    assert after.endswith("\n") == before.endswith("\n")
     assert after.count("\r\n") == (after.count("\n") if "\r\n" in before else 0)
 
 
@@ -157,6 +161,63 @@ def test_comments_inside_a_list_survive_an_update(mcpctl):
     write(mcpctl.local_file, "[mcp_servers.a]\ncommand = 'x'\nargs = [\n  '-y', # yes\n  'p@1', # pin\n]\n")
     mcpctl("add", "a", "--adopt", "--", "x", "-y", "p@2", "more")
     assert read(mcpctl.local_file).endswith('[\n  \'-y\', # yes\n  "p@2", # pin\n  "more",\n]\n')
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "flags", "after"),
+    [
+        ('args = [ "a" ]', "-- x a b", 'args = [ "a", "b" ]'),
+        ('args = ["a",]', "-- x b a", 'args = ["b", "a",]'),
+        ('args = [\n\t"a" # why\n]', "-- x a b", 'args = [\n\t"a", # why\n\t"b"\n]'),
+        ('env = { A = "1" }', "-e A=1 -e B=2 -- x", 'env = { A = "1", B = "2" }'),
+        ('env = {\n  A = "1",\n}', "-e A=1 -e B=2 -- x", 'env = {\n  A = "1",\n  B = "2",\n}'),
+        ('env = {A="1" ,B="2"} # why', "-e A=1 -e B=3 -- x", 'env = {A="1" ,B="3"} # why'),
+        ('\tenv.A = "1"\n\tcwd="."', "-e A=1 -e B=2 --cwd . -- x", '\tenv.A = "1"\n\tenv.B = "2"\n\tcwd="."'),
+        ('  args=["a"]  # why', "--cwd C:\\new -- x b", "  args=[\"b\"]  # why\n  cwd = 'C:\\new'"),
+    ],
+    ids=range(8),
+)
+def test_a_change_follows_the_layout_and_the_opposite_one_undoes_it(mcpctl, before, flags, after, newline):
+    def file(lines):
+        return f"[mcp_servers.a]\ncommand = 'x'\n{lines}\n\n[b]\n".replace("\n", newline)
+
+    write(mcpctl.local_file, file(before))
+    mcpctl("add", "a", "--adopt", *flags.split())
+    assert read(mcpctl.local_file) == file(after)
+    mcpctl("add-toml", "-", stdin=file(before))
+    assert read(mcpctl.local_file) == file(before)
+
+
+def test_an_update_keeps_mixed_line_endings(mcpctl):
+    text = "[mcp_servers.a]\r\ncommand = 'x'\r\nargs = [\"1\"]\nnote = '''\n'''\r\n"
+    write(mcpctl.local_file, text)
+    mcpctl("add", "a", "--adopt", "--", "x", "2")
+    assert read(mcpctl.local_file) == text.replace("1", "2")
+
+
+keys = st.sampled_from(["A", "command", "env", "args", "a b", "\\"])
+values = st.recursive(
+    st.sampled_from(["c", "1", "", "'\"\n", "\x1b", True, 1.5]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, min_size=1, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(
+    files().filter(lambda file: file[1]),
+    st.lists(st.dictionaries(keys, values, min_size=1), min_size=1, max_size=3),
+)
+def test_any_entry_becomes_any_other(file, versions):
+    text, name = file[0].removeprefix("\ufeff"), file[1][0]
+    for entry in versions:
+        old = TOML.parse(text)
+        new = old | {"mcp_servers": old["mcp_servers"] | {name: entry}}
+        edited = TOML.edit(text, old, new, Layout())
+        assert same(TOML.parse(edited), new)
+        assert comments(edited) == comments(text)
+        assert_saved_alike(text, edited)
+        text = edited
 
 
 def test_other_peoples_files(mcpctl, samples):

@@ -117,8 +117,15 @@ def test_a_secret_where_it_does_not_belong(mcpctl):
     )
     write(mcpctl.project_file, f'[mcp_servers.a]\nurl = "https://h"\nbearer_token_env_var = "{VENDOR}"\n')
     write(mcpctl.user_file, '[mcp_servers.b]\ncommand = "x"\nargs = ["--password", 83749202]\n')
-    for command in ("list --json", "trust --yes", "export --client codex", "sync --client codex --dry-run"):
-        text = mcpctl(*command.split(), code=None).text
+    codes = {
+        "list --json": 0,
+        "trust --yes": 0,
+        "export --client codex": 5,
+        "sync --client codex --dry-run": 5,
+    }
+    for command, code in codes.items():
+        text = mcpctl(*command.split(), code=code).text
+        assert ("***" if code == 0 else "has a token where the name of a variable belongs") in text
         assert VENDOR not in text and "83749202" not in text
 
 

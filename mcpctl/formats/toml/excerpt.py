@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from mcpctl.formats.text import Splice, indent_at, spliced
-from mcpctl.formats.toml import render as toml_render
+from mcpctl.formats.toml import render
 from mcpctl.formats.toml.scan import comment_start, comments_end, scan, scan_key
 from mcpctl.formats.values import KeyPath
 
@@ -26,7 +26,7 @@ def excerpts(text: str, parent: KeyPath, new_parent: KeyPath, renames: Mapping[s
         start += len(indent_at(text, start))
         start += text.startswith("[", start) + text.startswith("[[", start)
         end = start + len(text[start : scan_key(text, start)[1]].rstrip())
-        return Splice(start - offset, end - offset, toml_render.key(path))
+        return Splice(start - offset, end - offset, render.key(path))
 
     floor = 0
     for section in scan(text):

@@ -1,38 +1,47 @@
-"""TOML text for new keys, values and tables."""
+"""New keys, values and tables, as tomlkit renders them: TOML 1.0, and each value on one line."""
 
 import re
 from typing import Any
 
+import tomlkit
+from tomlkit.items import Item
+
 from mcpctl.formats.values import KeyPath, Table
 
-_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
-_PLAIN = re.compile(r"[^\x00-\x1f\x7f\"\\]*")
-_LITERAL = re.compile(r"[^\x00-\x1f\x7f']*")
+# A backslash or a quote, and nothing that a literal string cannot hold. So a Windows path reads as typed.
+_BETTER_LITERAL = re.compile(r"""(?=.*["\\])[^\x00-\x1f\x7f']*""")
+
+
+def item(value: Any) -> Item:
+    if isinstance(value, dict):
+        return _inline_table(value)
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(item, value))
+        return array
+    if isinstance(value, str):
+        return tomlkit.string(value, literal=bool(_BETTER_LITERAL.fullmatch(value)))
+    rendered: Item = tomlkit.item(value)
+    return rendered
+
+
+def _inline_table(table: Table) -> Item:
+    inline = tomlkit.inline_table()
+    if table:
+        inline.add(tomlkit.ws(" "))
+        for name, value in table.items():
+            inline.append(name, item(value))
+        inline.add(tomlkit.ws(" "))
+    return inline
 
 
 def key(path: KeyPath) -> str:
-    return ".".join(part if _BARE_KEY.fullmatch(part) else value(part) for part in path)
+    return tomlkit.key(path).as_string()
 
 
-def value(item: Any) -> str:
-    """One line of TOML 1.0, which every reader takes."""
-    if isinstance(item, dict):
-        inner = ", ".join(pair((name,), child) for name, child in item.items())
-        return f"{{ {inner} }}" if inner else "{}"
-    if isinstance(item, list):
-        return f"[{', '.join(map(value, item))}]"
-    if isinstance(item, str) and _PLAIN.fullmatch(item):
-        return f'"{item}"'
-    if isinstance(item, str) and _LITERAL.fullmatch(item):
-        return f"'{item}'"  # A Windows path reads as it was typed.
-    import tomlkit
-
-    return str(tomlkit.item(item).as_string())
-
-
-def pair(path: KeyPath, item: Any) -> str:
-    return f"{key(path)} = {value(item)}"
+def pair(path: KeyPath, value: Any) -> str:
+    return f"{key(path)} = {item(value).as_string()}"
 
 
 def section(path: KeyPath, table: Table) -> str:
-    return f"[{key(path)}]\n" + "".join(f"{pair((name,), item)}\n" for name, item in table.items())
+    return f"[{key(path)}]\n" + "".join(f"{pair((name,), value)}\n" for name, value in table.items())
