@@ -9,12 +9,12 @@ from mcpctl.formats.text import Splice, newline_of, spliced, with_newlines
 from mcpctl.formats.toml import tables
 from mcpctl.formats.toml.keys import KeyEditor
 from mcpctl.formats.toml.members import MemberEditor, changes_members
-from mcpctl.formats.toml.scan import scan
+from mcpctl.formats.toml.scan import Section, scan
 from mcpctl.formats.values import MISSING, KeyPath, Table, differences
 
 
 def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
-    newline = newline_of(text)
+    newline, depth = newline_of(text), layout.entry_depth
     unterminated = bool(text) and not text.endswith("\n")
     text += newline * unterminated
 
@@ -35,12 +35,13 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
             replaced.append((path, before, after))
 
     # First what tomlkit would get wrong. What is new finds its place in the text that is left.
-    removals = list(tables.removals(text, sections, removed, layout.entry_depth)) if removed else []
+    removals = list(tables.removals(text, sections, removed, depth)) if removed else []
     if members.splices or removals:
         text = spliced(text, [*members.splices, *removals])
         sections = scan(text)
 
-    keys = KeyEditor(text, sections, layout.entry_depth)
+    changed = [*removed, *added, *(path for path, _, _ in replaced)]
+    keys = KeyEditor(text, _around(changed, sections, depth), depth)
     for path in removed:
         keys.remove(path)
     for replacement in replaced:
@@ -51,6 +52,12 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
     ]
     text = spliced(text, [*keys.splices(newline), *new_sections])
     return re.sub(r"\r?\n\Z", "", text) if unterminated else text
+
+
+def _around(paths: list[KeyPath], sections: list[Section], depth: int) -> list[Section]:
+    """Without those of other entries, which a large file is full of."""
+    entries = {path[:depth] for path in paths}
+    return [section for section in sections if len(section.path) < depth or section.path[:depth] in entries]
 
 
 def _add(added: dict[KeyPath, Table], keys: KeyEditor, placer: tables.Placer) -> list[Splice]:
