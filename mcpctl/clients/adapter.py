@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect, Inexpressible
 from mcpctl.config.aliases import is_number, seconds_from_ms
 from mcpctl.config.model import Transport
-from mcpctl.config.references import FIELDS, map_texts
+from mcpctl.config.references import EXPANDING_KEYS, map_texts
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table
@@ -35,7 +35,7 @@ class Outgoing:
 
     def take(self, key: str) -> Any:
         value = self.left.pop(key, None)
-        if value is None or key not in FIELDS:
+        if value is None or key not in EXPANDING_KEYS:
             return value
         return map_texts(value, lambda text: self.dialect.write(text.value, key))
 

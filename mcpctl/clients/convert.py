@@ -6,26 +6,16 @@ from dataclasses import dataclass, field
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import meaning
-from mcpctl.config.model import (
-    ASKING_MODES,
-    CODEX_ONLY_KEYS,
-    NEW_NAME,
-    REMOTE_KEYS,
-    STDIO_KEYS,
-    OAuth,
-    Server,
-    ToolSettings,
-)
+from mcpctl.config.keys import Role
+from mcpctl.config.model import IDLE_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
 from mcpctl.formats.values import Table, same
 
 # In every client's vocabulary: the keys that say what is reached, and those that belong to that.
 ADDRESS_KEYS = frozenset({"command", "url", "httpUrl", "serverUrl", "transport"})
-CLIENT_CONNECTION_KEYS = ADDRESS_KEYS | {*STDIO_KEYS, *REMOTE_KEYS, "type", "headers", "environment", "auth"}
+CLIENT_CONNECTION_KEYS = ADDRESS_KEYS | {*keys_where(role=Role.CONNECTION), "headers", "environment", "auth"}
 CLIENT_CONNECTION_KEYS |= {"envFile", "headersHelper", "http_headers_helper", "oauth_resource"}
 
-# Losing one of these changes neither what runs nor which tools show.
-_HINTS = frozenset({"description", "startup_timeout_sec", "tool_timeout_sec", "required", "tool_name_prefix"})
-_DEFAULTS = {"launcher": False, "required": False}
+_DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
 
 
 @dataclass(frozen=True)
@@ -47,11 +37,11 @@ class Reading:
 
 def effective(config: Table) -> Table:
     """A valid entry without the keys that have no effect on any client."""
-    idle = {"clients", "launcher", *(REMOTE_KEYS if "command" in config else STDIO_KEYS)}
+    idle = keys_where(role=Role.OWN) + keys_where(only_for="remote" if "command" in config else "stdio")
     config = {
         key: value
         for key, value in meaning(config).items()
-        if key not in idle and not (key in _DEFAULTS and value is _DEFAULTS[key])
+        if key not in idle and not (key in _DEFAULTS and same(value, _DEFAULTS[key]))
     }
     if "oauth" in config:
         config["oauth"] = _known(config["oauth"], OAuth.model_fields)
@@ -63,7 +53,7 @@ def effective(config: Table) -> Table:
 
 
 def _known(table: Table, keys: Table) -> Table:
-    return {key: value for key, value in table.items() if key in keys or key in CODEX_ONLY_KEYS}
+    return {key: value for key, value in table.items() if key in keys or key in IDLE_KEYS}
 
 
 def _with_references(config: Table) -> Table:
@@ -96,14 +86,8 @@ def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
     return ClientEntry(entry, lost_hints=list(server.left))
 
 
-def _changes_behaviour(key: str, value: object) -> bool:
-    if key == "default_tools_approval_mode":
-        return value in ASKING_MODES
-    if key == "tools" and isinstance(value, dict):
-        return any(tool.get("approval_mode") in ASKING_MODES for tool in value.values())
-    if key == "supports_parallel_tool_calls":
-        return value is False
-    return key in Server.model_fields and key not in _HINTS
+def _changes_behaviour(name: str, value: object) -> bool:
+    return name in KEYS and KEYS[name].role is not Role.HINT and KEYS[name].has_effect(value)
 
 
 def read(client: Client, entry: object) -> Reading:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from mcpctl.config.references import FIELDS, VARIABLE_NAME, Reference, escape, parse
+from mcpctl.config.references import EXPANDING_KEYS, VARIABLE_NAME, Reference, escape, parse
 
 _NAME = VARIABLE_NAME.pattern
 
@@ -19,7 +19,7 @@ class Dialect:
     variable: str | None = None  # With NAME standing for the name.
     has_defaults: bool = False
     has_workspace: bool = False
-    fields: frozenset[str] = FIELDS - {"oauth"}  # Ours, in which the client expands.
+    fields: frozenset[str] = EXPANDING_KEYS - {"oauth"}  # Ours, in which the client expands.
     alters: str | None = None  # Plain text that it would not pass on as it is.
     reads: str | None = None
 
@@ -103,7 +103,7 @@ EDITOR = Dialect(
 )
 # For a snippet that names no client.
 ANY = Dialect(
-    fields=FIELDS,
+    fields=EXPANDING_KEYS,
     reads=r"\$\{(?P<editor>input:[^${}]+|workspace(?:Folder|Root)|userHome|pathSeparator)\}"
     rf"|\$\{{(?:env:)?(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
 )

@@ -2,16 +2,10 @@
 
 from typing import Any
 
+from mcpctl.config.model import ALIASES, keys_where
 from mcpctl.formats.values import Table, overlay
 
-RENAMED = {
-    "headers": "http_headers",
-    "transport": "type",
-    "allow_tools": "enabled_tools",
-    "deny_tools": "disabled_tools",
-    "startup_timeout_ms": "startup_timeout_sec",
-    "request_timeout_ms": "tool_timeout_sec",
-}
+_EMPTY_COUNTS = keys_where(empty_counts=True)
 _HTTP_NAMES = ("streamable_http", "streamable-http", "streamablehttp")
 
 
@@ -39,7 +33,7 @@ def main_spelling(raw: Table) -> Table:
     """Where both spellings are there the main one wins, but no withheld tool or header is lost."""
     config = {}
     for key, value in raw.items():
-        main = RENAMED.get(key, key)
+        main = ALIASES.get(key, key)
         if key.endswith("_ms") and main != key:
             value = seconds_from_ms(value)
         if key == "allow_tools" and value == []:  # For PRX that allows all.
@@ -71,6 +65,5 @@ def meaning(raw: Table) -> Table:
     return {
         key: value
         for key, value in as_written(raw).items()
-        if (value not in ([], {}) or key in ("enabled_tools", "clients"))
-        and (key, value) != ("enabled", True)
+        if (value not in ([], {}) or key in _EMPTY_COUNTS) and (key, value) != ("enabled", True)
     }

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.model import Server, connection_problems, validated
+from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
+from mcpctl.config.problems import connection_problems, validated
 from mcpctl.config.references import reference_problems, texts_of
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table, overlay

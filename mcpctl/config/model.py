@@ -1,22 +1,23 @@
-"""What a server entry and the `[mcpctl]` table may hold. The JSON Schema and the docs come from here."""
+"""What a server entry and the `[mcpctl]` table may hold.
+
+Each key is declared here alone. The JSON Schema, the docs and what a sync does with it follow from its field.
+"""
 
 import re
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from collections.abc import Hashable
+from functools import cache, partial
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from mcpctl.errors import did_you_mean
-from mcpctl.formats.values import Table
+from mcpctl.config.keys import Key, Role
 
 SERVERS = "mcp_servers"
 SETTINGS = "mcpctl"
-URL_START = re.compile(r"(?i)(https?|wss?)://")
 NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 Transport = Literal["stdio", "http", "sse"]
 ApprovalMode = Literal["auto", "prompt", "writes", "approve"]
-ASKING_MODES = ("prompt", "writes")
 ClientId = Literal[
     "codex",
     "claude-code",
@@ -34,11 +35,9 @@ ClientId = Literal[
 CLIENT_IDS: tuple[str, ...] = get_args(ClientId)
 Seconds = Annotated[float, Field(gt=0, le=10**7, allow_inf_nan=False)]
 
-STDIO_KEYS = ("command", "args", "env", "env_vars", "cwd")
-REMOTE_KEYS = ("url", "http_headers", "env_http_headers", "bearer_token_env_var", "scopes", "oauth")
 
-# Codex's own keys. They are no typos, and mcpctl gives them no meaning.
-CODEX_ONLY_KEYS = frozenset(
+# A Codex config is a valid user file, so its other keys are no typos. They have no effect here.
+IDLE_KEYS = frozenset(
     {
         "auth",
         "environment_id",
@@ -56,10 +55,27 @@ CODEX_ONLY_KEYS = frozenset(
 )
 
 
-def _key(description: str, default: Any = None) -> Any:
+def _field(description: str, default: Any = None) -> Any:
     if default in ([], {}):
         return Field(default_factory=type(default), description=description)
     return Field(default=default, description=description)
+
+
+def _key(role: Role, description: str, default: Any = None, **facts: Any) -> Any:
+    field = _field(description, default)
+    field.metadata.append(Key(role, **facts))
+    return field
+
+
+_stdio = partial(_key, Role.CONNECTION, only_for="stdio")
+_remote = partial(_key, Role.CONNECTION, only_for="remote")
+_tool_rule = partial(_key, Role.TOOL_RULE)
+_hint = partial(_key, Role.HINT)
+_own = partial(_key, Role.OWN)
+
+
+def _asks(mode: object) -> bool:
+    return mode in ("prompt", "writes")
 
 
 class _Table(BaseModel):
@@ -67,46 +83,69 @@ class _Table(BaseModel):
 
 
 class OAuth(_Table):
-    client_id: str | None = _key("A pre-registered client id, or the https URL of a client's metadata.")
-    client_secret: str | None = _key("That client's secret. Use a reference.")
-    callback_port: Annotated[int, Field(ge=1, le=65535)] | None = _key("A fixed port for the redirect.")
-    callback_url: str | None = _key("The whole redirect URL, as it was registered.")
+    client_id: str | None = _field("A pre-registered client id, or the https URL of a client's metadata.")
+    client_secret: str | None = _field("That client's secret. Use a reference.")
+    callback_port: Annotated[int, Field(ge=1, le=65535)] | None = _field("A fixed port for the redirect.")
+    callback_url: str | None = _field("The whole redirect URL, as it was registered.")
 
 
 class ToolSettings(_Table):
-    approval_mode: ApprovalMode | None = _key("Overrides `default_tools_approval_mode` for this tool.")
+    approval_mode: ApprovalMode | None = _field("Overrides `default_tools_approval_mode` for this tool.")
 
 
 class Server(_Table):
     """An MCP server. With neither `command` nor `url` it is a patch on the entry in a lower scope."""
 
-    type: Transport | None = _key("The transport. Inferred when absent, so only `sse` needs it.")
-    command: str | None = _key("The program to start. No shell is involved.")
-    args: list[str] = _key("Its arguments.", [])
-    env: dict[str, str] = _key("Variables to set for it.", {})
-    env_vars: list[str] = _key("Names of variables to pass on to it, where they are set.", [])
-    cwd: str | None = _key("The folder to start it in.")
-    url: str | None = _key("The address of a remote server.")
-    http_headers: dict[str, str] = _key("Headers to send.", {})
-    env_http_headers: dict[str, str] = _key("Header name to variable name. Left out while unset.", {})
-    bearer_token_env_var: str | None = _key("The variable that holds a bearer token.")
-    scopes: list[str] = _key("OAuth scopes to ask for at login.", [])
-    oauth: OAuth | None = _key("OAuth client settings.")
-    enabled: bool = _key("Whether the server is used.", True)
-    required: bool = _key("`serve` fails without it, and `check --required` looks at it.", False)
-    startup_timeout_sec: Seconds | None = _key("Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s.")
-    tool_timeout_sec: Seconds | None = _key("Time for one tool call. No limit when absent.")
-    enabled_tools: list[str] | None = _key("The only tools to offer.")
-    disabled_tools: list[str] = _key("Tools to withhold. Wins over `enabled_tools`.", [])
-    default_tools_approval_mode: ApprovalMode | None = _key(
-        "`prompt` asks before each call, `writes` before a tool that is not marked read-only."
+    type: Transport | None = _key(
+        Role.CONNECTION, "The transport. Inferred when absent, so only `sse` needs it.", alias="transport"
     )
-    tools: dict[str, ToolSettings] = _key("Settings for single tools, by name.", {})
-    supports_parallel_tool_calls: bool | None = _key("`false` lets one call run at a time.")
-    description: str | None = _key("A note for people.")
-    tool_name_prefix: str | None = _key("`serve` names its tools `PREFIX_TOOL` instead of `SERVER__TOOL`.")
-    clients: list[ClientId] | None = _key("Sync to these clients alone.")
-    launcher: bool = _key("Always give clients `mcpctl run NAME` instead of their own form.", False)
+    command: str | None = _stdio("The program to start. No shell is involved.", is_address=True, expands=True)
+    args: list[str] = _stdio("Its arguments.", [], expands=True)
+    env: dict[str, str] = _stdio("Variables to set for it.", {}, expands=True)
+    env_vars: list[str] = _stdio(
+        "Names of variables to pass on to it, where they are set.", [], holds_names=True
+    )
+    cwd: str | None = _stdio("The folder to start it in.", expands=True)
+    url: str | None = _remote("The address of a remote server.", is_address=True, expands=True)
+    http_headers: dict[str, str] = _remote("Headers to send.", {}, alias="headers", expands=True)
+    env_http_headers: dict[str, str] = _remote(
+        "Header name to variable name. Left out while unset.", {}, holds_names=True
+    )
+    bearer_token_env_var: str | None = _remote("The variable that holds a bearer token.")
+    scopes: list[str] = _remote("OAuth scopes to ask for at login.", [])
+    oauth: OAuth | None = _remote("OAuth client settings.", expands=True)
+    enabled: bool = _key(Role.SWITCH, "Whether the server is used.", True, on_launcher=True)
+    required: bool = _hint(
+        "`serve` fails without it, and `check --required` looks at it.", False, on_launcher=True
+    )
+    startup_timeout_sec: Seconds | None = _hint(
+        "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s.", alias="startup_timeout_ms", on_launcher=True
+    )
+    tool_timeout_sec: Seconds | None = _hint(
+        "Time for one tool call. No limit when absent.", alias="request_timeout_ms", on_launcher=True
+    )
+    enabled_tools: list[str] | None = _tool_rule(
+        "The only tools to offer.", alias="allow_tools", holds_names=True, empty_counts=True
+    )
+    disabled_tools: list[str] = _tool_rule(
+        "Tools to withhold. Wins over `enabled_tools`.", [], alias="deny_tools", holds_names=True
+    )
+    default_tools_approval_mode: ApprovalMode | None = _tool_rule(
+        "`prompt` asks before each call, `writes` before a tool that is not marked read-only.",
+        has_effect=_asks,
+    )
+    tools: dict[str, ToolSettings] = _tool_rule(
+        "Settings for single tools, by name.",
+        {},
+        has_effect=lambda tools: any(_asks(tool.get("approval_mode")) for tool in tools.values()),
+    )
+    supports_parallel_tool_calls: bool | None = _tool_rule(
+        "`false` lets one call run at a time.", has_effect=lambda supports: not supports
+    )
+    description: str | None = _hint("A note for people.", on_launcher=True)
+    tool_name_prefix: str | None = _hint("`serve` names its tools `PREFIX_TOOL` instead of `SERVER__TOOL`.")
+    clients: list[ClientId] | None = _own("Sync to these clients alone.", empty_counts=True)
+    launcher: bool = _own("Always give clients `mcpctl run NAME` instead of their own form.", False)
 
     @property
     def transport(self) -> Transport:
@@ -125,83 +164,42 @@ class Server(_Table):
         return own or self.default_tools_approval_mode
 
     @property
-    def asks_for_approval(self) -> bool:
-        modes = {self.default_tools_approval_mode, *(tool.approval_mode for tool in self.tools.values())}
-        return not modes.isdisjoint(ASKING_MODES)
+    def has_tool_rules(self) -> bool:
+        rules = self.model_dump(include=set(keys_where(role=Role.TOOL_RULE)), exclude_defaults=True)
+        return any(KEYS[name].has_effect(value) for name, value in rules.items())
+
+
+KEYS = {
+    name: next(fact for fact in field.metadata if isinstance(fact, Key))
+    for name, field in Server.model_fields.items()
+}
+ALIASES = {key.alias: name for name, key in KEYS.items() if key.alias}
+
+
+@cache
+def keys_where(*, with_aliases: bool = False, **facts: Hashable) -> tuple[str, ...]:
+    """The server's keys of which all `facts` are true, in the model's order."""
+    names = [name for name, key in KEYS.items() if facts.items() <= vars(key).items()]
+    return (*names, *(alias for alias, name in ALIASES.items() if with_aliases and name in names))
+
+
+_PROJECTS_TOO = object()  # Marks a setting that is not for the user file alone.
 
 
 class Settings(_Table):
     """The `[mcpctl]` table. A project's files can set `clients`, and add to `disabled_tools`."""
 
-    clients: list[ClientId] | None = _key("The clients to sync to. When absent, those that are found.")
-    client_paths: dict[ClientId, str] = _key("Another path for a client's user file.", {})
-    credentials_store: Literal["auto", "keyring", "file"] = _key("What protects tokens and secrets.", "auto")
-    disabled_tools: list[str] = _key("Patterns over served tool names, such as `*__delete_*`.", [])
-    audit_log: bool = _key("Whether tool calls are logged.", True)
+    clients: Annotated[list[ClientId] | None, _PROJECTS_TOO] = _field(
+        "The clients to sync to. When absent, those that are found."
+    )
+    client_paths: dict[ClientId, str] = _field("Another path for a client's user file.", {})
+    credentials_store: Literal["auto", "keyring", "file"] = _field(
+        "What protects tokens and secrets.", "auto"
+    )
+    disabled_tools: Annotated[list[str], _PROJECTS_TOO] = _field(
+        "Patterns over served tool names, such as `*__delete_*`.", []
+    )
+    audit_log: bool = _field("Whether tool calls are logged.", True)
 
 
-PROJECT_SETTINGS = ("clients", "disabled_tools")
-
-Model = TypeVar("Model", bound=BaseModel)
-
-_EXPECTED = {
-    "string_type": "must be a string, in quotes",
-    "list_type": "must be a list, in brackets",
-    "dict_type": "must be a table",
-    "model_type": "must be a table",
-    "bool_type": "must be true or false, without quotes",
-    "float_type": "must be a number, without quotes",
-    "int_type": "must be a whole number",
-}
-
-
-def validated(model: type[Model], table: Table) -> tuple[Model | None, list[str]]:
-    """The problems name keys and never values, which may be secret."""
-    try:
-        return model.model_validate(table), []
-    except ValidationError as error:
-        return None, [
-            f"{'.'.join(str(part) for part in problem['loc'] if part != '[key]')} "
-            + _EXPECTED.get(problem["type"], problem["msg"].replace("Input should", "must"))
-            for problem in error.errors(include_url=False)[:10]
-        ]
-
-
-def connection_problems(server: Server) -> Iterator[str]:
-    if server.command is not None and server.url is not None:
-        yield "has both command and url; keep one"
-    elif server.command is not None:
-        if not server.command.strip():
-            yield "command is empty"
-        elif URL_START.match(server.command):
-            yield "command is a URL; a remote server takes url"
-        if server.transport != "stdio":
-            yield f"type {server.type} needs url, not command"
-        for name in server.env:
-            if not name or "=" in name:
-                yield "env has a name that is empty or holds '='"
-    elif server.url is not None:
-        if not re.match(r"(?i)https?://[^/\s]|\$[{<]", server.url):
-            yield "url must start with http:// or https://"
-        if server.transport == "stdio":
-            yield "type stdio needs command, not url"
-
-
-def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iterator[str]:
-    for key in table:
-        if key not in model.model_fields and key not in CODEX_ONLY_KEYS:
-            hint = "Write enabled = false" if key == "disabled" else did_you_mean(key, model.model_fields)
-            yield f"unknown key '{prefix}{key}'. {hint or ''}".strip(". ")
-
-
-def server_warnings(config: Table) -> Iterator[str]:
-    yield from unknown_keys(config, Server)
-    if isinstance(oauth := config.get("oauth"), dict):
-        yield from unknown_keys(oauth, OAuth, "oauth.")
-    if isinstance(tools := config.get("tools"), dict):
-        for tool, table in tools.items():
-            yield from unknown_keys(table if isinstance(table, dict) else {}, ToolSettings, f"tools.{tool}.")
-    for has, idle_keys in (("command", REMOTE_KEYS[1:]), ("url", STDIO_KEYS[1:])):
-        yield from (
-            f"{key} has no effect beside {has}" for key in idle_keys if has in config and key in config
-        )
+PROJECT_SETTINGS = {name for name, field in Settings.model_fields.items() if _PROJECTS_TOO in field.metadata}

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from mcpctl.config.model import keys_where
 from mcpctl.formats.documents import MAX_NESTING
 from mcpctl.formats.values import KeyPath, Table
 
-FIELDS = frozenset({"command", "args", "env", "cwd", "url", "http_headers", "oauth"})
+EXPANDING_KEYS = frozenset(keys_where(expands=True))
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 SECRET_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 WORKSPACE = "workspaceFolder"
@@ -142,7 +143,7 @@ class Text:
 
     @property
     def expands(self) -> bool:
-        return self.path[0] in FIELDS
+        return self.path[0] in EXPANDING_KEYS
 
 
 def map_texts(value: Any, change: Callable[[Text], str], path: KeyPath = (), previous: Any = "") -> Any:

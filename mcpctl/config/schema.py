@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from mcpctl.config.aliases import RENAMED
-from mcpctl.config.model import SERVERS, SETTINGS, Server, Settings
+from mcpctl.config.model import ALIASES, SERVERS, SETTINGS, Server, Settings
 from mcpctl.formats.values import Table
 
 
@@ -23,7 +22,7 @@ def config_schema() -> Table:
     keys["env_vars"]["items"] = {"anyOf": [{"type": "string"}, {"type": "object", "required": ["name"]}]}
     any_case = {"pattern": "^([Ss][Tt][Dd][Ii][Oo]|[Ss][Ss][Ee]|([Ss]treamable[_-]?)?[Hh][Tt][Tt][Pp])$"}
     keys["type"]["anyOf"] = [{"enum": keys["type"].pop("enum")}, any_case]
-    for other, main in RENAMED.items():
+    for other, main in ALIASES.items():
         unit = ", in milliseconds" if other.endswith("_ms") else ""
         keys[other] = {**keys[main], "description": f"Another spelling of `{main}`{unit}."}
     server["not"] = {"required": ["command", "url"]}

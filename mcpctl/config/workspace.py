@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.config.entries import Entry, Layer, stack
-from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings, validated
+from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.problems import validated
 from mcpctl.config.references import Values, reference_problems
 from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents

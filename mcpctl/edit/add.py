@@ -7,7 +7,8 @@ from typing import Any
 
 from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config, is_patch
-from mcpctl.config.model import NEW_NAME, REMOTE_KEYS, SERVERS, STDIO_KEYS
+from mcpctl.config.keys import Role
+from mcpctl.config.model import NEW_NAME, SERVERS, keys_where
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Workspace
@@ -22,8 +23,8 @@ from mcpctl.store.ownership import Claim, Wanted
 from mcpctl.store.target import real
 from mcpctl.store.transaction import change_file
 
-IDENTITY_KEYS = frozenset({"command", "url"})
-CONNECTION_KEYS = frozenset({*STDIO_KEYS, *REMOTE_KEYS, "type", "transport", "headers"})
+_ADDRESS_KEYS = frozenset(keys_where(is_address=True))
+_CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,8 @@ def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Ch
     record = draft.ledger.records.get(path)
     wanted = Wanted(
         config,
-        IDENTITY_KEYS,
-        CONNECTION_KEYS,
+        _ADDRESS_KEYS,
+        _CONNECTION_KEYS,
         found_in=partial(_found_in, config),
         keep_earlier_keys=options.keep_earlier_keys,
     )
@@ -134,7 +135,7 @@ def _inline_secret(change: Change, where: str, hint: str) -> Change:
 
 def _found_in(wanted: Table, current: Table) -> Table | None:
     have, want = meaning(current), meaning(wanted)
-    keys = CONNECTION_KEYS | want.keys()
+    keys = _CONNECTION_KEYS | want.keys()
     if all(same(have.get(key), want.get(key)) for key in keys):
         return {key: value for key, value in current.items() if key in keys}
     return None

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from mcpctl.config.aliases import RENAMED, as_written
+from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
-from mcpctl.config.model import SERVERS
+from mcpctl.config.model import ALIASES, SERVERS
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
@@ -32,7 +32,7 @@ def read_snippet(text: str, label: str) -> list[NewEntry]:
     found: dict[str, NewEntry] = {}
     for parent in _PARENTS:
         servers = table_at(data, parent)
-        texts = excerpts(text, parent, (SERVERS,), RENAMED) if servers else {}
+        texts = excerpts(text, parent, (SERVERS,), ALIASES) if servers else {}
         for name, raw in servers.items():
             if name in found:
                 raise Invalid(f"{label}: '{name}' is under both [{SERVERS}] and [mcp.servers]", "Keep one.")

@@ -60,15 +60,7 @@ class ToolRules:
 
     @property
     def need_a_bridge(self) -> bool:
-        server = self.server
-        return bool(
-            server.enabled_tools is not None
-            or server.disabled_tools
-            or server.asks_for_approval
-            or server.tool_timeout_sec
-            or server.supports_parallel_tool_calls is False
-            or self.may_match_patterns
-        )
+        return self.server.has_tool_rules or bool(self.server.tool_timeout_sec) or self.may_match_patterns
 
 
 def _leads(start: str, prefixes: list[str]) -> bool:

@@ -6,16 +6,9 @@ from typing import Literal
 
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
-from mcpctl.config.model import (
-    NEW_NAME,
-    SERVERS,
-    SETTINGS,
-    Settings,
-    server_warnings,
-    unknown_keys,
-    validated,
-)
+from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Scope
+from mcpctl.config.problems import server_warnings, unknown_keys, validated
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Source, Workspace, allowed_settings
 from mcpctl.errors import InvalidFile, McpctlError, did_you_mean

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from mcpctl.config.model import keys_where
 from mcpctl.config.references import (
     BadReference,
     Parts,
@@ -18,14 +19,7 @@ from mcpctl.config.references import (
 from mcpctl.formats.secret_shapes import HOLE, holds_literal, is_secret_name, secret_spans
 from mcpctl.formats.values import Table
 
-_HOLDS_NAMES = (
-    "env_vars",
-    "env_http_headers",
-    "enabled_tools",
-    "disabled_tools",
-    "allow_tools",
-    "deny_tools",
-)
+_HOLDS_NAMES = keys_where(holds_names=True, with_aliases=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Literal
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import ClientEntry, effective, native
 from mcpctl.config.entries import Entry
+from mcpctl.config.model import keys_where
 from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
 from mcpctl.config.references import escape
 from mcpctl.formats.values import Table
@@ -17,7 +18,6 @@ from mcpctl.policy.trust import inputs
 # Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
 Audience = Literal["user", "shared", "personal"]
 
-_PASSED_ON = ("enabled", "required", "startup_timeout_sec", "tool_timeout_sec", "description")
 _PROXY_VARIABLES = ("HTTPS_PROXY", "NO_PROXY")
 
 
@@ -31,7 +31,7 @@ def _own_command() -> list[str]:
 def launcher_entry(
     client: Client, entry: Entry, audience: Audience, paths: Paths, reason: str
 ) -> ClientEntry:
-    config = {key: entry.config[key] for key in _PASSED_ON if key in entry.config}
+    config = {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
     if audience == "shared":
         config |= _team_command(client, entry.name)
     else:

@@ -194,6 +194,30 @@ def test_run_becomes_a_plain_server_without_the_sdk(mcpctl, plain):
     assert server.events("start")[1]["env"]["A"] == str(mcpctl.home)
 
 
+@pytest.mark.parametrize(
+    ("rule", "is_bridged"),
+    [
+        ("enabled_tools = []", True),
+        ("disabled_tools = []", False),
+        ('deny_tools = ["x"]', True),
+        ('default_tools_approval_mode = "auto"', False),
+        ('default_tools_approval_mode = "writes"', True),
+        ('tools.x.approval_mode = "approve"', False),
+        ('tools.x.approval_mode = "prompt"', True),
+        ("supports_parallel_tool_calls = true", False),
+        ("supports_parallel_tool_calls = false", True),
+    ],
+)
+def test_a_tool_rule_needs_the_bridge_and_the_launcher_only_if_it_restricts(mcpctl, plain, rule, is_bridged):
+    server = plain("a", flags="--scope user")
+    write(mcpctl.user_file, mcpctl.user_file.read_text() + rule)
+    process = mcpctl.start("run", "a")
+    finish(process).expect(0)
+    assert (server.events("start")[0]["pid"] != process.pid) == is_bridged
+    [change] = mcpctl("sync", "--client", "cursor", "--json").json["changes"]
+    assert bool(change["launcher"]) == is_bridged
+
+
 @pytest.mark.parametrize("ending", ["eof", "sigterm"])
 def test_no_child_is_left_and_stdout_has_only_messages(mcpctl, plain, ending):
     servers = [plain("a", "stubborn", "noise"), plain("b", "stubborn", "hang")]

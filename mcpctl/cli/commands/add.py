@@ -11,8 +11,9 @@ from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
 from mcpctl.config.aliases import as_written, tidy_number
-from mcpctl.config.model import REMOTE_KEYS, STDIO_KEYS, URL_START, ApprovalMode
+from mcpctl.config.model import ApprovalMode, keys_where
 from mcpctl.config.paths import Scope
+from mcpctl.config.problems import URL_START
 from mcpctl.config.references import VARIABLE_NAME
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.errors import BadUsage
@@ -166,7 +167,7 @@ def _variable_names(names: Texts, flag: str) -> Texts:
 
 def _check_flags(config: Table) -> None:
     is_remote = "url" in config
-    for key in STDIO_KEYS if is_remote else REMOTE_KEYS:
+    for key in keys_where(only_for="stdio" if is_remote else "remote"):
         if key in config:
             raise BadUsage(f"{_FLAGS[key]} is for a server with {'a command' if is_remote else '--url'}")
     _variable_names(list(config.get("env_http_headers", {}).values()), "--env-header")

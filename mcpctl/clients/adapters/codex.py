@@ -4,13 +4,17 @@ import re
 
 from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.model import Server
-from mcpctl.config.references import FIELDS
+from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table
 
-_OURS_ALONE = {"type", "description", "tool_name_prefix", "clients", "launcher"}
-_SHARED_KEYS = [key for key in Server.model_fields if key not in _OURS_ALONE]
+# Those of our keys that it has too, under the same names.
+_SHARED_KEYS = (
+    "command", "args", "env", "env_vars", "cwd",
+    "url", "http_headers", "env_http_headers", "bearer_token_env_var", "scopes", "oauth",
+    "enabled", "required", "startup_timeout_sec", "tool_timeout_sec",
+    "enabled_tools", "disabled_tools", "default_tools_approval_mode", "tools", "supports_parallel_tool_calls",
+)  # fmt: skip
 
 
 def _only_variable(text: str, prefix: str = "") -> str | None:
@@ -41,7 +45,9 @@ def write(server: Outgoing) -> Table:
 def read(entry: Incoming) -> Table:
     if "startup_timeout_ms" in entry.left:
         entry.left.setdefault("startup_timeout_sec", entry.seconds("startup_timeout_ms"))
-    return main_spelling({key: entry.text(key) if key in FIELDS else entry.take(key) for key in _SHARED_KEYS})
+    return main_spelling(
+        {key: entry.text(key) if key in EXPANDING_KEYS else entry.take(key) for key in _SHARED_KEYS}
+    )
 
 
 CLIENT = Client(
