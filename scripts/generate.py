@@ -57,7 +57,7 @@ def key_rows(model, prefix=""):
 def client_rows():
     for client in all_clients():
         personal = (
-            "in the user file" if client.per_project_table else client.local_file and f"`{client.local_file}`"
+            "in the user file" if client.local_section else client.local_file and f"`{client.local_file}`"
         )
         yield (
             f"`{client.id}`",

@@ -67,7 +67,7 @@ def _options(command: Any) -> list[Any]:
 
 
 def _values(param: Any, given: dict[str, str]) -> list[str]:
-    from mcpctl.config.model import CLIENT_IDS
+    from mcpctl.config.client_ids import CLIENT_IDS
     from mcpctl.config.paths import Scope
 
     if choices := param.type_descriptor.choices:

@@ -1,150 +1,36 @@
-"""What describes a client: data, and two pure conversions.
+"""What describes a client: data, and two pure conversions. Other code knows a client by this alone."""
 
-A conversion takes the keys that it can express. What it leaves is never dropped in silence: on the way out
-it calls for the launcher, and on the way in it is reported.
-"""
-
-import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import urlsplit
+from typing import Literal
 
-from mcpctl.clients.variables import PLAIN_TEXT, Dialect, Inexpressible
-from mcpctl.config.aliases import is_number, seconds_from_ms
-from mcpctl.config.model import Transport
-from mcpctl.config.references import EXPANDING_KEYS, map_texts
+from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.clients.variables import PLAIN_TEXT, Dialect
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.store.target import ForeignLock
 
-
-class Outgoing:
-    """One of our entries on its way to a client."""
-
-    def __init__(self, config: Table, dialect: Dialect, *, in_project: bool) -> None:
-        self.left, self.dialect, self.in_project = dict(config), dialect, in_project
-        self.transport: Transport = self.left.pop("type", "stdio" if "command" in config else "http")
-
-    @property
-    def is_stdio(self) -> bool:
-        return self.transport == "stdio"
-
-    def take(self, key: str) -> Any:
-        value = self.left.pop(key, None)
-        if value is None or key not in EXPANDING_KEYS:
-            return value
-        return map_texts(value, lambda text: self.dialect.write(text.value, key))
-
-    def process(self) -> Table:
-        return {key: self.take(key) for key in ("command", "args", "env")}
-
-    def address(self, url_key: str = "url") -> Table:
-        return {url_key: self.take("url"), "headers": self.take("http_headers")}
-
-    def cwd(self) -> Any:
-        """For a client that counts a relative one from wherever it was started."""
-        cwd = self.left.get("cwd")
-        if cwd and self.in_project and is_relative(cwd):
-            raise Inexpressible("a cwd that counts from the project's root")
-        return self.take("cwd")
-
-    def milliseconds(self, key: str) -> int | None:
-        return None if key not in self.left else max(1, round(self.take(key) * 1000))
-
-    def whole_seconds(self, key: str) -> int | None:
-        return None if key not in self.left else max(1, round(self.take(key)))
-
-    def allowed_tools(self) -> Any:
-        """For a client to which an empty list means all."""
-        return self.take("enabled_tools") if self.left.get("enabled_tools") else None
-
-    def oauth(self, **their_keys: str) -> Table:
-        """Our OAuth keys and `scopes`, under the client's names."""
-        oauth = self.take("oauth") or {}
-        if other := oauth.keys() - their_keys.keys():
-            raise Inexpressible(f"oauth.{min(other)}")
-        if "scopes" in their_keys and "scopes" in self.left:
-            oauth["scopes"] = self.take("scopes")
-        return {their_keys[key]: value for key, value in oauth.items()}
-
-    def refuse_sse(self) -> None:
-        if self.transport == "sse":
-            raise Inexpressible("the SSE transport")
+USUAL_TABLE: KeyPath = ("mcpServers",)
 
 
-class Incoming:
-    """One of a client's entries on its way to us. It may hold anything; the result is validated."""
+class Certainty(IntEnum):
+    """That an entry is in a client's own words."""
 
-    def __init__(self, entry: Table, dialect: Dialect) -> None:
-        self.left, self.dialect = dict(entry), dialect
-        self.works = True  # False when the client itself would not run it as it is written.
-
-    def take(self, key: str) -> Any:
-        return self.left.pop(key, None)
-
-    def text(self, key: str, field: str | None = None) -> Any:
-        value = self.take(key)
-        if isinstance(value, dict):
-            value = {name: item for name, item in value.items() if item is not None}
-        if isinstance(value, list):
-            value = [str(item) if is_number(item) else item for item in value]
-        return map_texts(value, lambda text: self.dialect.read(text.value, field or key))
-
-    def lift(self, key: str, **renamed: str) -> None:
-        """Treat the keys of an inner table as the entry's own."""
-        if isinstance(self.left.get(key), dict):
-            self.left |= {renamed.get(name, name): value for name, value in self.take(key).items()}
-
-    def connection(self, *url_keys: str, untyped: Transport | None = None, cwd: bool = False) -> Table:
-        """The shape that most clients share. Without `untyped`, a URL that ends in /sse means SSE."""
-        kind = str(self.take("type") or "").lower()
-        url_key = next((key for key in url_keys or ["url"] if self.left.get(key)), None)
-        if self.left.get("command") or url_key is None:
-            return {key: self.text(key) for key in ("command", "args", "env", *["cwd"] * cwd)}
-        if kind in ("ws", "websocket"):
-            raise Inexpressible("the WebSocket transport")
-        url = self.text(url_key, "url")
-        if kind in ("", "remote"):
-            kind = untyped or ("sse" if _path_of(url).endswith("/sse") else "http")
-        return {
-            "type": "sse" if kind == "sse" else None,
-            "url": url,
-            "http_headers": self.text("headers", "http_headers"),
-        }
-
-    def seconds(self, key: str) -> Any:
-        return seconds_from_ms(self.take(key))
-
-    def enabled_unless(self, key: str) -> bool | None:
-        return False if self.take(key) is True else None
-
-    def oauth(self, key: str, **their_keys: str) -> Table:
-        if not isinstance(self.left.get(key), dict):
-            return {}
-        inner = Incoming(self.take(key), self.dialect)
-        oauth = compact({ours: inner.text(theirs, "oauth") for ours, theirs in their_keys.items()})
-        self.left |= {f"{key}.{name}": value for name, value in inner.left.items()}
-        scopes = oauth.pop("scopes", None)
-        return {"oauth": oauth, "scopes": scopes.split() if isinstance(scopes, str) else scopes}
+    NO_SIGN = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    SURE = 3
 
 
-def _path_of(url: Any) -> str:
-    try:
-        return urlsplit(str(url)).path.rstrip("/")
-    except ValueError:
-        return ""
+@dataclass(frozen=True)
+class Merging:
+    """A client that merges a user's and a project's entry of one name, key by key."""
 
-
-def is_relative(path: str) -> bool:
-    return not path.startswith(("/", "\\", "$")) and path[1:2] != ":"
-
-
-def compact(table: Table) -> Table:
-    return {key: value for key, value in table.items() if value is not None and value != {}}
+    harmless_keys: tuple[str, ...]  # A project's entry may inherit these.
+    projects_table: KeyPath | None = None  # In its user file, keyed by the projects that it knows.
 
 
 @dataclass(frozen=True)
@@ -154,23 +40,34 @@ class Client:
     user_files: Callable[[], list[Path]]  # The first that exists is used.
     write: Callable[[Outgoing], Table]
     read: Callable[[Incoming], Table]
-    table: KeyPath = ("mcpServers",)
+    rank: int = 100  # Clients are taken in this order. Of two that share a file, the first writes it.
+    was_run: bool = False  # The tests start the real program.
+
+    # Its files.
     syntax: Syntax = JSON
-    dialect: Dialect = PLAIN_TEXT
-    project_files: tuple[str, ...] = ()
-    local_file: str | None = None  # A personal file inside the project.
-    per_project_table: str | None = None  # Or personal entries in the user file, under this and the root.
-    switched_off_list: str | None = None  # Beside those, the names that are off in that project.
-    also_reads: tuple[str, ...] = ()  # Another client's project files.
+    table: KeyPath = USUAL_TABLE
     may_omit_table: bool = False
     outside_keys: tuple[KeyPath, ...] = ()  # Settings about servers that stand outside their entries.
+    home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
+    lock: ForeignLock | None = None
+    project_files: tuple[str, ...] = ()
+    also_reads: tuple[str, ...] = ()  # Another client's project files.
+    local_file: str | None = None  # A personal file inside the project.
+    local_section: Callable[[Path], KeyPath] | None = None  # Or the user file's part for a project's root.
+    switched_off_list: str | None = None  # In that section, the names that are off in the project.
+
+    # Its entries. The keys are those that it has beside ours.
+    address_keys: tuple[str, ...] = ()  # They say which server is reached.
+    connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
+    dialect: Dialect = PLAIN_TEXT
     inherits: Literal["all", "most", "few"] = "most"  # How much of its environment a server gets.
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
     can_disable: bool = False
-    merges_scopes: bool = False  # It merges entries of one name key by key.
-    lock: ForeignLock | None = None
-    home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
-    was_run: bool = False  # The tests start the real program.
+    merging: Merging | None = None
+
+    # Telling its snippets from those of other clients.
+    other_tables: tuple[KeyPath, ...] = ()  # Where its snippets have servers too.
+    recognises: Callable[[KeyPath, Table], Certainty] = lambda table, entry: Certainty.NO_SIGN
 
     @property
     def entry_depth(self) -> int:
@@ -179,26 +76,3 @@ class Client:
     @property
     def can_forward_variables(self) -> bool:
         return self.passes_by_name or self.dialect.variable is not None or self.inherits == "all"
-
-
-def home() -> Path:
-    return Path.home()
-
-
-def folder_in(variable: str) -> Path | None:
-    value = os.environ.get(variable)
-    return Path(os.path.abspath(value)) if value else None
-
-
-def xdg_config() -> Path:
-    return folder_in("XDG_CONFIG_HOME") or home() / ".config"
-
-
-def platform() -> str:
-    return sys.platform
-
-
-def app_config() -> Path:
-    if platform() == "win32":
-        return folder_in("APPDATA") or home() / "AppData" / "Roaming"
-    return home() / "Library" / "Application Support" if platform() == "darwin" else xdg_config()

@@ -166,8 +166,8 @@ def file_batch(
     force: bool,
 ) -> Batch:
     """`path` is None for stdin, and `client` for a format that is to be detected."""
-    data, is_toml = parse_snippet(text, label)
-    detected, table = detect(data, label, is_toml=is_toml)
+    data, syntax = parse_snippet(text, label)
+    detected, table = detect(data, label, syntax)
     is_foreign = path is not None and _is_from_a_repository(path, workspace)
     if is_foreign and scope is Scope.user and not force:
         raise Refused(

@@ -3,17 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.registry import connection_keys
+from mcpctl.clients.translation import Incoming, Outgoing, compact
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import meaning
 from mcpctl.config.keys import Role
 from mcpctl.config.model import IDLE_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
 from mcpctl.formats.values import Table, same
-
-# In every client's vocabulary: the keys that say what is reached, and those that belong to that.
-ADDRESS_KEYS = frozenset({"command", "url", "httpUrl", "serverUrl", "transport"})
-CLIENT_CONNECTION_KEYS = ADDRESS_KEYS | {*keys_where(role=Role.CONNECTION), "headers", "environment", "auth"}
-CLIENT_CONNECTION_KEYS |= {"envFile", "headersHelper", "http_headers_helper", "oauth_resource"}
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
 
@@ -57,7 +54,7 @@ def _known(table: Table, keys: Table) -> Table:
 
 
 def _with_references(config: Table) -> Table:
-    """Codex's ways to pass a variable by name, as references, which is what other clients have."""
+    """The keys that pass a variable by name, as references, which is what most clients have."""
     config = dict(config)
     env = {name: f"${{{name}}}" for name in config.pop("env_vars", [])} | config.pop("env", {})
     from_variables = {header: f"${{{name}}}" for header, name in config.pop("env_http_headers", {}).items()}
@@ -127,7 +124,7 @@ def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Readin
 def connects_alike(one: Table, other: Table) -> bool:
     """For two valid entries."""
     first, second = _comparable(one), _comparable(other)
-    return all(same(first.get(key), second.get(key)) for key in CLIENT_CONNECTION_KEYS)
+    return all(same(first.get(key), second.get(key)) for key in connection_keys())
 
 
 def _comparable(config: Table) -> Table:

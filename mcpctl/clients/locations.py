@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.convert import ADDRESS_KEYS
+from mcpctl.clients.registry import address_keys
 from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import KeyPath, Table
-from mcpctl.store import git
 from mcpctl.store.target import Target
 
 GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
@@ -24,6 +23,7 @@ class Location:
     target: Target
     table: KeyPath
     source: str  # Recorded with each entry. Only entries of the same source are ever pruned.
+    off_list: KeyPath | None = None  # Where the client lists the names that are switched off here.
 
     @property
     def personal_source(self) -> str:
@@ -42,7 +42,7 @@ class Location:
 
 
 def is_server_map(data: Table) -> bool:
-    return any(isinstance(entry, dict) and ADDRESS_KEYS & entry.keys() for entry in data.values())
+    return any(isinstance(entry, dict) and address_keys() & entry.keys() for entry in data.values())
 
 
 def first_existing(paths: list[Path]) -> Path:
@@ -50,8 +50,7 @@ def first_existing(paths: list[Path]) -> Path:
 
 
 def user_file(workspace: Workspace, client: Client) -> Path:
-    overrides: Table = dict(workspace.user_settings.client_paths.items())
-    if chosen := overrides.get(client.id):
+    if chosen := workspace.user_settings.client_paths.get(client.id):
         return absolute(chosen, workspace.paths.user_file.parent)
     return first_existing(client.user_files())
 
@@ -63,31 +62,32 @@ def is_installed(workspace: Workspace, client: Client) -> bool:
 
 def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:
     paths = workspace.paths
-    target = Target(path, client.syntax, paths.state, paths.root, scope is Scope.local, len(client.table) + 1)
+    target = Target(path, client.syntax, paths.state, paths.root, scope is Scope.local, client.entry_depth)
     return Location(client, scope, target, client.table, OVERLAY_NAMES[scope])
 
 
 def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:
-    paths, depth = workspace.paths, len(client.table) + 1
-    user = Target(user_file(workspace, client), client.syntax, paths.state, None, True, depth, client.lock)
-    locations = {Scope.user: Location(client, Scope.user, user, client.table, str(paths.user_file))}
+    paths = workspace.paths
+    user = Target(
+        user_file(workspace, client),
+        client.syntax,
+        paths.state,
+        entry_depth=client.entry_depth,
+        foreign_lock=client.lock,
+    )
+    locations = [Location(client, Scope.user, user, client.table, str(paths.user_file))]
     if client.project_files:
         path = first_existing([paths.root / name for name in client.project_files])
-        locations[Scope.project] = project_location(workspace, client, Scope.project, path)
+        locations.append(project_location(workspace, client, Scope.project, path))
     if client.local_file:
-        locations[Scope.local] = project_location(
-            workspace, client, Scope.local, paths.root / client.local_file
-        )
-    if client.per_project_table:
-        table = (
-            client.per_project_table,
-            (git.work_tree_of(paths.root) or paths.root).as_posix(),
-            *client.table,
-        )
-        locations[Scope.local] = Location(client, Scope.local, user, table, str(paths.file(Scope.local)))
+        locations.append(project_location(workspace, client, Scope.local, paths.root / client.local_file))
+    if client.local_section:
+        section, source = client.local_section(paths.root), str(paths.file(Scope.local))
+        off_list = (*section, client.switched_off_list) if client.switched_off_list else None
+        locations.append(Location(client, Scope.local, user, (*section, *client.table), source, off_list))
     # In the home folder, a project's file is a user file, or reaches every project below.
     return {
-        scope: location
-        for scope, location in locations.items()
+        location.scope: location
+        for location in locations
         if location.target is user or (location.target.real_path != user.real_path and not paths.root_is_home)
     }

@@ -1,9 +1,12 @@
-"""Finds a client's adapter by its id."""
+"""Finds the adapters, and what is true of them all together."""
 
+from functools import cache
 from importlib import import_module
 
 from mcpctl.clients.adapter import Client
-from mcpctl.config.model import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.keys import Role
+from mcpctl.config.model import keys_where
 from mcpctl.errors import BadUsage, did_you_mean
 
 
@@ -16,4 +19,16 @@ def client_named(client_id: str) -> Client:
 
 
 def all_clients() -> list[Client]:
-    return list(map(client_named, CLIENT_IDS))
+    return sorted(map(client_named, CLIENT_IDS), key=lambda client: client.rank)
+
+
+@cache
+def address_keys() -> frozenset[str]:
+    """In the words of every client, since people paste one client's entry into another's file."""
+    return frozenset(keys_where(is_address=True)).union(*(client.address_keys for client in all_clients()))
+
+
+@cache
+def connection_keys() -> frozenset[str]:
+    ours = keys_where(role=Role.CONNECTION, with_aliases=True)
+    return address_keys().union(ours, *(client.connection_keys for client in all_clients()))

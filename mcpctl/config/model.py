@@ -6,10 +6,11 @@ Each key is declared here alone. The JSON Schema, the docs and what a sync does 
 import re
 from collections.abc import Hashable
 from functools import cache, partial
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mcpctl.config.client_ids import ClientId
 from mcpctl.config.keys import Key, Role
 
 SERVERS = "mcp_servers"
@@ -18,21 +19,6 @@ NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 Transport = Literal["stdio", "http", "sse"]
 ApprovalMode = Literal["auto", "prompt", "writes", "approve"]
-ClientId = Literal[
-    "codex",
-    "claude-code",
-    "gemini",
-    "opencode",
-    "claude-desktop",
-    "cursor",
-    "vscode",
-    "windsurf",
-    "zed",
-    "cline",
-    "copilot",
-    "prx",
-]
-CLIENT_IDS: tuple[str, ...] = get_args(ClientId)
 Seconds = Annotated[float, Field(gt=0, le=10**7, allow_inf_nan=False)]
 
 

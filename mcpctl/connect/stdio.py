@@ -21,7 +21,7 @@ _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
 _GRACE_SECONDS = 1.0
 _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
-Incoming = SessionMessage | Exception
+Received = SessionMessage | Exception
 
 
 @asynccontextmanager
@@ -34,7 +34,7 @@ async def stdio_transport(prepared: Prepared, evidence: Evidence) -> AsyncIterat
             )
     except OSError as error:
         raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
-    to_client, from_child = anyio.create_memory_object_stream[Incoming]()
+    to_client, from_child = anyio.create_memory_object_stream[Received]()
     to_child, from_client = anyio.create_memory_object_stream[SessionMessage]()
     readers = anyio.CancelScope(shield=True)  # They go on while the child is stopped, for its last words.
 
@@ -60,7 +60,7 @@ async def stdio_transport(prepared: Prepared, evidence: Evidence) -> AsyncIterat
                     await process.aclose()
 
 
-async def _read_messages(process: Process, to_client: ObjectSendStream[Incoming], evidence: Evidence) -> None:
+async def _read_messages(process: Process, to_client: ObjectSendStream[Received], evidence: Evidence) -> None:
     assert process.stdout
     pending, noise = bytearray(), 0
     async with to_client:
@@ -83,7 +83,7 @@ async def _read_messages(process: Process, to_client: ObjectSendStream[Incoming]
                     return
 
 
-async def _read_stderr(process: Process, to_client: ObjectSendStream[Incoming], evidence: Evidence) -> None:
+async def _read_stderr(process: Process, to_client: ObjectSendStream[Received], evidence: Evidence) -> None:
     assert process.stderr
     window_start, volume = anyio.current_time(), 0
     with suppress(*_CLOSED):
@@ -106,7 +106,7 @@ async def _write_messages(process: Process, from_client: ObjectReceiveStream[Ses
             await process.stdin.send(line.encode() + b"\n")
 
 
-async def _notice_exit(process: Process, to_client: ObjectSendStream[Incoming]) -> None:
+async def _notice_exit(process: Process, to_client: ObjectSendStream[Received]) -> None:
     """A grandchild can keep stdout open after the server itself is gone."""
     while process.returncode is None:
         await anyio.sleep(0.5)

@@ -63,8 +63,8 @@ def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
     if source.scope is Scope.project and has_secret_in_comment(source.document.text):
         yield "warning", "a comment holds a secret in a shared file"
     for key in data.keys() - {SERVERS, SETTINGS}:
-        is_prx = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
-        if is_prx or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
+        is_nested = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
+        if is_nested or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
             yield "warning", f"'{key}' is not read. Servers go under [{SERVERS}.NAME]"
         elif source.scope is not Scope.user:  # The user file may be Codex's, with all its settings.
             yield (

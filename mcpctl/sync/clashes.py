@@ -7,24 +7,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.convert import ADDRESS_KEYS, is_launcher
+from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.locations import GIVEN_WAY
+from mcpctl.clients.registry import address_keys
+from mcpctl.config.paths import Paths
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import Table, overlay, same, table_at
+from mcpctl.policy.trust import Trust
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import EntriesToSync
 
-_HARMLESS_KEYS = ("startup_timeout_sec", "tool_timeout_sec", "timeout", "required")
-
 
 def is_harmful(client: Client, lower: object, upper: object) -> bool:
-    if not (isinstance(lower, dict) and isinstance(upper, dict) and ADDRESS_KEYS & upper.keys()):
+    if client.merging is None:
+        return False
+    if not (isinstance(lower, dict) and isinstance(upper, dict) and address_keys() & upper.keys()):
         return False  # An entry without a command or URL is meant to be merged.
     if is_launcher(client, lower) and is_launcher(client, upper):
         return lower.get("enabled") is False and "enabled" not in upper
-    inherited = {key: value for key, value in lower.items() if key not in _HARMLESS_KEYS}
+    inherited = {key: value for key, value in lower.items() if key not in client.merging.harmless_keys}
     return not same(overlay(inherited, upper), upper)
+
+
+def known_projects(client: Client, paths: Paths, user_data: Table) -> set[Path]:
+    """This one, and those that mcpctl or the client has been told to trust."""
+    table = client.merging and client.merging.projects_table
+    return {paths.root, *Trust(paths).projects(), *map(Path, table_at(user_data, table) if table else ())}
 
 
 def project_tables(client: Client, roots: list[Path]) -> Iterator[Table]:

@@ -66,7 +66,7 @@ class Placement:
         shared = self.states.get(Scope.project, DesiredState()).entries.get(name)
         user_entry = self._entries.workspace.find(name, Scope.user)
         in_user_file = bool(user_entry and user_entry.enabled)
-        if client.merges_scopes and (shared or user_entry):
+        if client.merging and (shared or user_entry):
             to_sync = replace(
                 to_sync, forced=to_sync.forced or "a name that it would merge with another scope's"
             )

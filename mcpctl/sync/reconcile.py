@@ -8,6 +8,7 @@ from functools import partial
 
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import address_keys, connection_keys
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change, explain_ownership
@@ -39,8 +40,8 @@ class Reconciler:
         ]
         for path in self._leftovers(draft, table, set(keys.values())):
             changes += self._prune(draft, path)
-        if self.location.client.switched_off_list and len(table) > 1:
-            changes += self._switch_off(draft, (*table[:-1], self.location.client.switched_off_list))
+        if self.location.off_list:
+            changes += self._switch_off(draft, self.location.off_list)
         if self.location.scope is Scope.project:
             sources = {record.source for record in draft.ledger.records.values()}
             draft.hidden_from_git = self.desired.is_personal or self.location.personal_source in sources
@@ -78,8 +79,8 @@ class Reconciler:
         is_personal = desired.ours.audience == "personal"
         return Wanted(
             desired.theirs.table,
-            convert.ADDRESS_KEYS,
-            convert.CLIENT_CONNECTION_KEYS,
+            address_keys(),
+            connection_keys(),
             found_in=partial(self._found_in, desired),
             source=self.location.personal_source if is_personal else self.location.source,
             take_over_equal=True,

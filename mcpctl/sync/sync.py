@@ -17,7 +17,6 @@ from mcpctl.edit.changes import Change, Report
 from mcpctl.errors import Invalid, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import KeyPath, Table, table_at
-from mcpctl.policy.trust import Trust
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim
 from mcpctl.store.plan import Plan
@@ -88,7 +87,7 @@ class Sync:
             Reconciler(location, placement.states[scope], self.options.claim, self._may_prune(scope))
             for scope, location in locations.items()
         ]
-        if client.merges_scopes:
+        if client.merging:
             self._write_user_file_first(client, reconcilers)
         else:
             self._write_each_file(reconcilers)
@@ -135,7 +134,7 @@ class Sync:
         self, client: Client, user_data: Table, in_project: list[Reconciler]
     ) -> Iterator[Table]:
         paths = self.workspace.paths
-        roots = {*Trust(paths).projects(), *map(Path, table_at(user_data, ("projects",))), paths.root}
+        roots = clashes.known_projects(client, paths, user_data)
         yield from clashes.project_tables(client, sorted(roots - {paths.root} if in_project else roots))
         for reconciler in in_project:
             with suppress(McpctlError):

@@ -10,7 +10,7 @@ from support.clients import entries, user_file
 from support.machine import write
 
 from mcpctl.clients.registry import client_named
-from mcpctl.config.model import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import nested

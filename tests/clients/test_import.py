@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.clients import entries, user_file
 from support.machine import servers_in, write
 
-from mcpctl.config.model import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS
 
 NPX = {"command": "npx", "args": ["pkg"], "env": {"A": "${V}"}}
 INVALID_SAMPLES = (
@@ -57,6 +57,26 @@ INVALID_SAMPLES = (
 def test_the_format_is_detected(mcpctl, snippet, expected, encoding):
     mcpctl("import", "-", stdin=snippet.encode(encoding))
     assert servers_in(mcpctl.local_file) == {"a": expected}
+
+
+@pytest.mark.parametrize(
+    ("snippet", "expected"),
+    [
+        ({"mcp_servers": {"a": {"command": "x", "env_vars": ["V"]}}}, {"a": {"env_vars": ["V"]}}),
+        ({"mcp": {"servers": {"a": {"type": "local", "command": ["x"]}}}}, {"a": {}}),
+        ({"mcp": {"allowed": []}, "servers": {"a": {"command": "x"}}}, {"a": {}}),
+        (
+            {"mcpServers": {"a": {"command": "x", "tools": ["t"], "trust": True}}},
+            {"a": {"enabled_tools": ["t"]}},
+        ),
+        ({"servers": {"command": "x"}}, {"servers": {}}),
+        ({"servers": {"url": {"command": "x"}}}, {"url": {}}),
+    ],
+    ids=range(6),
+)
+def test_snippets_that_could_be_read_in_two_ways(mcpctl, snippet, expected):
+    mcpctl("import", "-", stdin=json.dumps(snippet))
+    assert servers_in(mcpctl.local_file) == {name: {"command": "x"} | keys for name, keys in expected.items()}
 
 
 def test_all_that_is_not_carried_is_reported(mcpctl):

@@ -3,8 +3,9 @@ import os
 import pytest
 from support.machine import write
 
-from mcpctl.clients import adapter
+from mcpctl.clients import folders
 from mcpctl.clients.registry import client_named
+from mcpctl.config.client_ids import CLIENT_IDS
 
 
 def synced_path(mcpctl, client):
@@ -49,5 +50,9 @@ def test_a_setting_overrides_a_path_and_a_project_cannot(mcpctl):
 )
 def test_other_platforms(mcpctl, monkeypatch, platform, client, path):
     user_files = client_named(client).user_files
-    monkeypatch.setattr(adapter.sys, "platform", platform)
+    monkeypatch.setattr(folders.sys, "platform", platform)
     assert user_files()[0] == mcpctl.home / path
+
+
+def test_each_adapter_has_the_id_of_its_module():
+    assert [client_named(client_id).id for client_id in CLIENT_IDS] == list(CLIENT_IDS)

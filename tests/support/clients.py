@@ -1,7 +1,7 @@
 """Finds and reads the clients' files."""
 
 from mcpctl.clients.registry import client_named
-from mcpctl.config.model import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.formats import documents
 from mcpctl.formats.values import table_at
 

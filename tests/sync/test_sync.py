@@ -6,7 +6,7 @@ from support.clients import EVERY_CLIENT, actions, entries, user_file
 from support.machine import finish, servers_in, write
 from support.servers import wait_for
 
-from mcpctl.config.model import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS
 
 
 def edit_json(path, change):
@@ -178,6 +178,12 @@ def test_two_clients_with_one_file_are_written_once(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--", "x")
     assert actions(mcpctl("sync", "--json")) == {("claude-desktop", "a"): "added"}
     mcpctl("sync", "--check")
+
+
+def test_clients_are_synced_in_a_fixed_order(mcpctl):
+    write(mcpctl.user_file, f'mcpctl.clients = {list(CLIENT_IDS)}\nmcp_servers.a.command = "x"\n')
+    released = "codex claude-code gemini opencode claude-desktop cursor vscode windsurf zed cline copilot prx"
+    assert [client for client, _ in actions(mcpctl("sync", "--json"))][:12] == released.split()
 
 
 def test_a_shipped_link_does_not_lead_a_project_sync_into_the_home(mcpctl):

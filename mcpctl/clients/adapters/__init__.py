@@ -1,1 +1,1 @@
-"""One module for each client, named after its id. A new one also needs its id in `config.model`."""
+"""One module for each client, with its `CLIENT`. The module's name is the client's id, with _ for -."""

@@ -2,16 +2,25 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import KeyPath, Table
+from mcpctl.store import git
 from mcpctl.store.locks import lock_folder_beside
 
 _OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
 # It empties some well-known credentials in headers. The list is not published, so this one is generous.
 _EMPTIED = re.compile(r"\$\{(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|NPM|ACTIONS)_")
+
+
+def local_section(root: Path) -> KeyPath:
+    """It knows a project by the top of its repository."""
+    return "projects", (git.work_tree_of(root) or root).as_posix()
 
 
 def write(server: Outgoing) -> Table:
@@ -36,10 +45,12 @@ CLIENT = Client(
     lambda: [(folder_in("CLAUDE_CONFIG_DIR") or home()) / ".claude.json"],
     write,
     read,
+    rank=2,
     dialect=replace(variables.BRACED, fields=variables.BRACED.fields - {"cwd"}),
     project_files=(".mcp.json",),
-    per_project_table="projects",
+    local_section=local_section,
     switched_off_list="disabledMcpServers",
+    connection_keys=("headersHelper",),
     inherits="all",
     lock=lock_folder_beside,
     home_folder=lambda: folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude",

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, platform
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import app_config, folder_in, platform
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.formats.values import Table
 
@@ -26,4 +28,4 @@ def read(entry: Incoming) -> Table:
     return entry.connection()
 
 
-CLIENT = Client("claude-desktop", "Claude Desktop", user_files, write, read, inherits="few")
+CLIENT = Client("claude-desktop", "Claude Desktop", user_files, write, read, rank=5, inherits="few")

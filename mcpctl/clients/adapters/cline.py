@@ -4,7 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, folder_in, home
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import app_config, folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.formats.values import Table
 from mcpctl.store.locks import lock_folder_beside
 
@@ -45,6 +47,8 @@ CLIENT = Client(
     user_files,
     write,
     read,
+    rank=10,
+    address_keys=("transport",),
     dialect=variables.ENV_PREFIX,
     inherits="few",
     can_disable=True,

@@ -2,7 +2,9 @@
 
 import re
 
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
+from mcpctl.clients.adapter import Client, Merging
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.toml import TOML
@@ -56,12 +58,14 @@ CLIENT = Client(
     lambda: [(folder_in("CODEX_HOME") or home() / ".codex") / "config.toml"],
     write,
     read,
+    rank=1,
     table=("mcp_servers",),
     syntax=TOML,
     project_files=(".codex/config.toml",),
+    connection_keys=("http_headers_helper", "oauth_resource"),
     inherits="few",
     passes_by_name=True,
     can_disable=True,
-    merges_scopes=True,
+    merging=Merging(("startup_timeout_sec", "tool_timeout_sec", "timeout", "required"), ("projects",)),
     was_run=True,
 )

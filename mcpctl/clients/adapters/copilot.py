@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, compact, folder_in, home
-from mcpctl.formats.values import Table
+from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing, compact
+from mcpctl.formats.values import KeyPath, Table
 
 _ALL_TOOLS = ["*"]
 
@@ -32,12 +34,18 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def recognises(table: KeyPath, entry: Table) -> Certainty:
+    return Certainty.LIKELY if isinstance(entry.get("tools"), list) else Certainty.NO_SIGN
+
+
 CLIENT = Client(
     "copilot",
     "Copilot CLI",
     lambda: [(folder_in("COPILOT_HOME") or home() / ".copilot") / "mcp-config.json"],
     write,
     read,
+    rank=11,
+    recognises=recognises,
     dialect=replace(variables.SHELL_LIKE, fields=frozenset({"env", "http_headers"})),
     project_files=(".github/mcp.json",),
     also_reads=(".mcp.json",),

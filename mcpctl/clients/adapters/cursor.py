@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, home
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import home
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.formats.values import Table
 
@@ -30,6 +32,8 @@ CLIENT = Client(
     lambda: [home() / ".cursor" / "mcp.json"],
     write,
     read,
+    rank=6,
+    connection_keys=("auth", "envFile"),
     dialect=replace(variables.EDITOR, fields=variables.ANY.fields - {"cwd"}),
     project_files=(".cursor/mcp.json",),
 )

@@ -1,8 +1,10 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
-from mcpctl.formats.values import Table
+from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.formats.values import KeyPath, Table
 
 _OAUTH = {
     "client_id": "clientId",
@@ -46,12 +48,20 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def recognises(table: KeyPath, entry: Table) -> Certainty:
+    marks = entry.keys() & {"httpUrl", "includeTools", "excludeTools", "trust"}
+    return Certainty.POSSIBLE if marks else Certainty.NO_SIGN
+
+
 CLIENT = Client(
     "gemini",
     "Gemini CLI",
     lambda: [(folder_in("GEMINI_CLI_HOME") or home()) / ".gemini" / "settings.json"],
     write,
     read,
+    rank=3,
+    address_keys=("httpUrl",),
+    recognises=recognises,
     dialect=variables.SHELL_LIKE,
     project_files=(".gemini/settings.json",),
     outside_keys=(("mcp", "allowed"), ("mcp", "excluded")),

@@ -1,9 +1,11 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, xdg_config
+from mcpctl.clients.adapter import Certainty, Client, Merging
+from mcpctl.clients.folders import xdg_config
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Dialect
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import KeyPath, Table
 
 _OAUTH = {
     "client_id": "clientId",
@@ -12,6 +14,7 @@ _OAUTH = {
     "callback_url": "redirectUri",
     "scopes": "scope",
 }
+_NESTED_TABLE = ("mcp", "servers")
 
 
 def write(server: Outgoing) -> Table:
@@ -53,12 +56,21 @@ def read(entry: Incoming) -> Table:
     return connection | {"enabled": entry.take("enabled"), "startup_timeout_sec": timeout}
 
 
+def recognises(table: KeyPath, entry: Table) -> Certainty:
+    if table == _NESTED_TABLE:
+        is_its_own = entry.get("type") in ("local", "remote")
+    else:
+        is_its_own = "environment" in entry or isinstance(entry.get("command"), list)
+    return Certainty.SURE if is_its_own else Certainty.NO_SIGN
+
+
 CLIENT = Client(
     "opencode",
     "OpenCode",
     lambda: [xdg_config() / "opencode" / name for name in ("opencode.json", "opencode.jsonc", "config.json")],
     write,
     read,
+    rank=4,
     table=("mcp",),
     dialect=Dialect(
         "{env:NAME}",
@@ -69,8 +81,11 @@ CLIENT = Client(
     project_files=("opencode.json", "opencode.jsonc"),
     local_file=".opencode/opencode.json",
     outside_keys=(("tools",),),
+    connection_keys=("environment",),
     inherits="all",
     can_disable=True,
-    merges_scopes=True,
+    merging=Merging(("timeout",)),
+    other_tables=(_NESTED_TABLE,),
+    recognises=recognises,
     was_run=True,
 )

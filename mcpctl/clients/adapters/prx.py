@@ -5,7 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, folder_in, home
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
@@ -63,6 +65,7 @@ CLIENT = Client(
     user_files,
     write,
     read,
+    rank=12,
     table=("mcp", "servers"),
     syntax=TOML,
     inherits="all",

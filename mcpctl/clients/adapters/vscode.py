@@ -1,9 +1,13 @@
 """VS Code, with its default profile."""
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, is_relative
+from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.folders import app_config
+from mcpctl.clients.translation import Incoming, Outgoing, is_relative
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import KeyPath, Table
+
+_IN_SETTINGS = ("mcp", "servers")
 
 
 def write(server: Outgoing) -> Table:
@@ -21,13 +25,21 @@ def read(entry: Incoming) -> Table:
     return entry.connection(cwd=True) | entry.oauth("oauth", client_id="clientId")
 
 
+def recognises(table: KeyPath, entry: Table) -> Certainty:
+    return Certainty.POSSIBLE if table == _IN_SETTINGS else Certainty.NO_SIGN
+
+
 CLIENT = Client(
     "vscode",
     "VS Code",
     lambda: [app_config() / "Code" / "User" / "mcp.json"],
     write,
     read,
+    rank=7,
     table=("servers",),
+    other_tables=(_IN_SETTINGS,),
+    recognises=recognises,
+    connection_keys=("envFile",),
     dialect=variables.EDITOR,
     project_files=(".vscode/mcp.json",),
     inherits="all",

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client, Incoming, Outgoing, app_config, home, platform, xdg_config
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import app_config, home, platform, xdg_config
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.formats.values import Table
 
 
@@ -29,6 +31,8 @@ CLIENT = Client(
     user_files,
     write,
     read,
+    rank=8,
+    address_keys=("serverUrl",),
     dialect=variables.ENV_PREFIX,
     project_files=(".devin/mcp_config.json",),
     local_file=".devin/mcp_config.local.json",

@@ -2,16 +2,9 @@
 
 from pathlib import Path
 
-from mcpctl.clients.adapter import (
-    Client,
-    Incoming,
-    Outgoing,
-    app_config,
-    folder_in,
-    home,
-    platform,
-    xdg_config,
-)
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.folders import app_config, folder_in, home, platform, xdg_config
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.formats.values import Table
 
@@ -55,6 +48,7 @@ CLIENT = Client(
     user_files,
     write,
     read,
+    rank=9,
     table=("context_servers",),
     dialect=Dialect(alters=r"\$"),
     project_files=(".zed/settings.json",),

@@ -1,0 +1,28 @@
+"""The folders in which clients keep their files, on each platform."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def home() -> Path:
+    return Path.home()
+
+
+def folder_in(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(os.path.abspath(value)) if value else None
+
+
+def xdg_config() -> Path:
+    return folder_in("XDG_CONFIG_HOME") or home() / ".config"
+
+
+def platform() -> str:
+    return sys.platform
+
+
+def app_config() -> Path:
+    if platform() == "win32":
+        return folder_in("APPDATA") or home() / "AppData" / "Roaming"
+    return home() / "Library" / "Application Support" if platform() == "darwin" else xdg_config()
