@@ -2,10 +2,14 @@ import os
 import re
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from support.machine import CHECKOUT, write
 from support.servers import Plain
+
+import mcpctl as package
+from mcpctl.cli.app import COMMANDS
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
@@ -49,3 +53,12 @@ def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_architecture_leads_each_command_to_code_that_exists():
+    text = (CHECKOUT / "docs" / "architecture.md").read_text()
+    assert set(COMMANDS) <= set(re.findall(r"`([\w-]+)`", text))
+    modules = set(re.findall(r"`(?!tests/)(\w+/[\w/]+\.py)`", text))
+    assert modules and not [
+        module for module in modules if not (Path(package.__file__).parent / module).exists()
+    ]

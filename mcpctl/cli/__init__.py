@@ -1,1 +1,1 @@
-"""The commands. This layer alone prints, prompts and picks exit codes."""
+"""The command line. This layer alone prints, prompts and picks exit codes."""

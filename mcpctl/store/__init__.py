@@ -1,1 +1,1 @@
-"""The one path that writes a file, and the ledger of who wrote what. Knows nothing of MCP."""
+"""Writes files safely, and keeps a ledger of who wrote what. Knows nothing of MCP."""

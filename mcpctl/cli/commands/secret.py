@@ -1,4 +1,4 @@
-"""`secret set`, `secret list` and `secret remove`."""
+"""`mcpctl secret set`, `list` and `remove`."""
 
 import getpass
 import sys

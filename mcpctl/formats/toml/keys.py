@@ -66,7 +66,7 @@ class KeyEditor:
         _replace(self._parent(block, path), path[-1], old, new)
 
     def splices(self, newline: str) -> Iterator[Splice]:
-        """tomlkit ends its lines in LF. A block that has such lines already is left with them."""
+        """tomlkit ends new lines in LF. Where a block's endings are mixed already, they stay as they are."""
         for block, document in self._documents.items():
             before, after = self._text[block.start : block.end], document.as_string()
             is_uniform = with_newlines(before, newline) == before

@@ -9,11 +9,7 @@ from typing import Any
 from mcpctl.formats.braces import BraceEditor, Braces, NewMember
 from mcpctl.formats.text import Splice, starts_line
 from mcpctl.formats.toml import render
-from mcpctl.formats.toml.scan import (
-    GAP,
-    scan_assignment,
-    scan_value,
-)
+from mcpctl.formats.toml.scan import GAP, scan_assignment, scan_value
 from mcpctl.formats.values import KeyPath, digest, same
 
 
