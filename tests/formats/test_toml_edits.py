@@ -189,6 +189,23 @@ def test_a_change_follows_the_layout_and_the_opposite_one_undoes_it(mcpctl, befo
     assert read(mcpctl.local_file) == file(before)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("\n\nargs = ['a']", "\nrequired = true"),
+        ("\n# on args\nargs = ['a']\n", "\nrequired = true\n# on args\n"),
+        ("\n\nargs = ['a']\n\nenv.A = '1'\n\nnote = 1\n", "\n\nnote = 1\nrequired = true\n"),
+        ("\nargs = ['a']  # own\nnote = 1\n", "\nnote = 1\nrequired = true\n"),
+        ("\r\nnote = '''\n'''\r\n\r\n", "\r\nnote = '''\n'''\r\nrequired = true\r\n\r\n"),
+    ],
+)
+def test_a_key_leaves_no_gap_and_a_new_one_takes_no_comment(mcpctl, before, after):
+    entry = "[mcp_servers]\r\n" * ("\r" in before) + "[mcp_servers.a]\ncommand = 'x'"
+    write(mcpctl.local_file, entry + before)
+    mcpctl("add", "a", "--adopt", "--required", "--", "x")
+    assert read(mcpctl.local_file) == entry + after
+
+
 def test_an_update_keeps_mixed_line_endings(mcpctl):
     text = "[mcp_servers.a]\r\ncommand = 'x'\r\nargs = [\"1\"]\nnote = '''\n'''\r\n"
     write(mcpctl.local_file, text)

@@ -41,7 +41,7 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
         sections = scan(text)
 
     changed = [*removed, *added, *(path for path, _, _ in replaced)]
-    keys = KeyEditor(text, _around(changed, sections, depth), depth)
+    keys = KeyEditor(text, _around(changed, sections, depth), depth, newline)
     for path in removed:
         keys.remove(path)
     for replacement in replaced:
@@ -50,7 +50,7 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
         splice._replace(text=with_newlines(splice.text, newline))
         for splice in _add(added, keys, tables.Placer(text, sections, layout))
     ]
-    text = spliced(text, [*keys.splices(newline), *new_sections])
+    text = spliced(text, [*keys.splices(), *new_sections])
     return re.sub(r"\r?\n\Z", "", text) if unterminated else text
 
 

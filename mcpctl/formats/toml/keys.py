@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
-from itertools import groupby
 from operator import getitem
 from typing import Any, NamedTuple
 
 import tomlkit
 
-from mcpctl.formats.text import Splice, indent_at, with_newlines
+from mcpctl.formats.text import Splice, indent_at
 from mcpctl.formats.toml import render
-from mcpctl.formats.toml.scan import Pair, Section
+from mcpctl.formats.toml.scan import Section, blocks
 from mcpctl.formats.values import KeyPath, same
 
 
 class _Block(NamedTuple):
-    """Neighbouring pairs of an entry, or of one table in it. On their own they are a TOML document."""
+    """Neighbouring pairs, which on their own are a TOML document."""
 
     table: KeyPath  # Of the header above, from which their keys count.
     start: int
@@ -25,20 +24,17 @@ class _Block(NamedTuple):
 
 
 def _blocks_of(section: Section, entry_depth: int) -> Iterator[tuple[_Block, set[KeyPath]]]:
-    def table_of(pair: Pair) -> KeyPath:
-        return pair.path[: max(entry_depth, len(pair.path) - 1)]
-
+    top = len(section.path)
     if not section.pairs:
         yield _Block(section.path, section.end, section.end, section.start), {section.path}
-    for _, group in groupby(section.pairs, table_of):
-        pairs, top = list(group), len(section.path)
+    for pairs in blocks(section, entry_depth):
         paths = {pair.path[:length] for pair in pairs for length in range(top, len(pair.path) + 1)}
         yield _Block(section.path, pairs[0].start, pairs[-1].end, pairs[-1].start), paths
 
 
 class KeyEditor:
-    def __init__(self, text: str, sections: list[Section], entry_depth: int) -> None:
-        self._text = text
+    def __init__(self, text: str, sections: list[Section], entry_depth: int, newline: str) -> None:
+        self._text, self._newline = text, newline
         self._documents: dict[_Block, tomlkit.TOMLDocument] = {}
         self._blocks: dict[KeyPath, list[_Block]] = defaultdict(list)  # By each table and key in them.
         for section in sections:
@@ -54,6 +50,7 @@ class KeyEditor:
         block = self._blocks[path[:-1]][-1]
         item = render.item(value)
         item.trivia.indent = indent_at(self._text, block.last_statement)
+        item.trivia.trail = self._newline
         self._document(block).append(tomlkit.key(path[len(block.table) :]), item)
 
     def remove(self, path: KeyPath) -> None:
@@ -65,12 +62,8 @@ class KeyEditor:
         [block] = self._blocks[path]
         _replace(self._parent(block, path), path[-1], old, new)
 
-    def splices(self, newline: str) -> Iterator[Splice]:
-        """tomlkit ends new lines in LF. Where a block's endings are mixed already, they stay as they are."""
-        for block, document in self._documents.items():
-            before, after = self._text[block.start : block.end], document.as_string()
-            is_uniform = with_newlines(before, newline) == before
-            yield Splice(block.start, block.end, with_newlines(after, newline) if is_uniform else after)
+    def splices(self) -> list[Splice]:
+        return [Splice(block.start, block.end, text.as_string()) for block, text in self._documents.items()]
 
     def _document(self, block: _Block) -> tomlkit.TOMLDocument:
         if block not in self._documents:

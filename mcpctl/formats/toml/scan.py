@@ -89,6 +89,21 @@ def scan(text: str) -> list[Section]:
     return sections
 
 
+def blocks(section: Section, entry_depth: int) -> list[list[Pair]]:
+    """The pairs of one entry, or of one table in it, that have no comment or blank line between them."""
+
+    def table_of(pair: Pair) -> KeyPath:
+        return pair.path[: max(entry_depth, len(pair.path) - 1)]
+
+    found: list[list[Pair]] = []
+    for pair in section.pairs:
+        if found and found[-1][-1].end == pair.start and table_of(found[-1][-1]) == table_of(pair):
+            found[-1].append(pair)
+        else:
+            found.append([pair])
+    return found
+
+
 def comment_start(text: str, position: int, floor: int) -> int:
     """Where the comment directly above `position` starts. Commented-out TOML is no part of it.
 

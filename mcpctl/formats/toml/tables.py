@@ -11,6 +11,7 @@ from mcpctl.formats.text import Splice, line_end, line_start
 from mcpctl.formats.toml import render
 from mcpctl.formats.toml.scan import (
     Section,
+    blocks,
     comment_start,
     comments_end,
 )
@@ -22,7 +23,7 @@ def _removed_part(path: KeyPath, removed: set[KeyPath]) -> KeyPath:
 
 
 def removals(text: str, sections: list[Section], removed: set[KeyPath], depth: int) -> Iterator[Splice]:
-    """The sections of all that is removed, and the pairs of a whole entry. An entry takes its comment."""
+    """Each section or block of which nothing stays. A whole entry takes the comment above it too."""
     runs: list[Splice] = []
 
     def take(start: int, end: int, comment_floor: int | None) -> None:
@@ -34,16 +35,18 @@ def removals(text: str, sections: list[Section], removed: set[KeyPath], depth: i
             start = runs.pop().start
         runs.append(Splice(start, end))
 
+    touched = {path[:length] for path in removed for length in range(depth + 1)}
     floor = 0
     for section in sections:
         if part := _removed_part(section.path, removed):
             take(section.start, section.end, floor if len(part) <= depth else None)
         else:
             floor = section.header_end
-            for pair in section.pairs:
-                if _removed_part(pair.path[:depth], removed):
-                    take(pair.start, pair.end, floor)
-                floor = pair.end
+            for pairs in blocks(section, depth) if section.path[:depth] in touched else ():
+                parts = [_removed_part(pair.path, removed) for pair in pairs]
+                if all(parts):
+                    take(pairs[0].start, pairs[-1].end, floor if len(parts[0]) <= depth else None)
+                floor = pairs[-1].end
         floor = section.end
     return (_with_spare_blank_line(text, run) for run in runs)
 
