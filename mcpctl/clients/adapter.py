@@ -35,22 +35,22 @@ class Merging:
 
 @dataclass(frozen=True)
 class Client:
-    id: str
+    id: str  # As its module is named.
     title: str
     user_files: Callable[[], list[Path]]  # The first that exists is used.
-    write: Callable[[Outgoing], Table]
-    read: Callable[[Incoming], Table]
+    write: Callable[[Outgoing], Table]  # From our entry to its own.
+    read: Callable[[Incoming], Table]  # And back.
     rank: int = 100  # Clients are taken in this order. Of two that share a file, the first writes it.
     was_run: bool = False  # The tests start the real program.
 
     # Its files.
     syntax: Syntax = JSON
-    table: KeyPath = USUAL_TABLE
-    may_omit_table: bool = False
+    table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
+    may_omit_table: bool = False  # A file may be a bare map of servers.
     outside_keys: tuple[KeyPath, ...] = ()  # Settings about servers that stand outside their entries.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
-    lock: ForeignLock | None = None
-    project_files: tuple[str, ...] = ()
+    lock: ForeignLock | None = None  # The lock that it takes on its user file.
+    project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
     also_reads: tuple[str, ...] = ()  # Another client's project files.
     local_file: str | None = None  # A personal file inside the project.
     local_section: Callable[[Path], KeyPath] | None = None  # Or the user file's part for a project's root.
@@ -59,14 +59,15 @@ class Client:
     # Its entries. The keys are those that it has beside ours.
     address_keys: tuple[str, ...] = ()  # They say which server is reached.
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
-    dialect: Dialect = PLAIN_TEXT
+    dialect: Dialect = PLAIN_TEXT  # How it refers to variables, and in which keys.
     inherits: Literal["all", "most", "few"] = "most"  # How much of its environment a server gets.
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
-    can_disable: bool = False
+    can_disable: bool = False  # Else a disabled server is left out.
     merging: Merging | None = None
 
     # Telling its snippets from those of other clients.
     other_tables: tuple[KeyPath, ...] = ()  # Where its snippets have servers too.
+    # Given a table's path and one entry in it.
     recognises: Callable[[KeyPath, Table], Certainty] = lambda table, entry: Certainty.NO_SIGN
 
     @property

@@ -9,7 +9,7 @@ from mcpctl.clients.translation import Incoming, Outgoing, compact
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import meaning
 from mcpctl.config.keys import Role
-from mcpctl.config.model import IDLE_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.model import IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
 from mcpctl.formats.values import Table, same
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
@@ -50,7 +50,7 @@ def effective(config: Table) -> Table:
 
 
 def _known(table: Table, keys: Table) -> Table:
-    return {key: value for key, value in table.items() if key in keys or key in IDLE_KEYS}
+    return {key: value for key, value in table.items() if key in keys or key in IGNORED_KEYS}
 
 
 def _with_references(config: Table) -> Table:

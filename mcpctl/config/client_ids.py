@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 _ADAPTERS = Path(__file__).parents[1] / "clients" / "adapters"
 
-CLIENT_IDS = tuple(module.name.replace("_", "-") for module in iter_modules([str(_ADAPTERS)]))
+CLIENT_IDS = tuple(
+    module.name.replace("_", "-")
+    for module in iter_modules([str(_ADAPTERS)])
+    if not module.name.startswith("_")
+)
 
 if TYPE_CHECKING:
     ClientId = str

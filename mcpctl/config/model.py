@@ -23,7 +23,7 @@ Seconds = Annotated[float, Field(gt=0, le=10**7, allow_inf_nan=False)]
 
 
 # A Codex config is a valid user file, so its other keys are no typos. They have no effect here.
-IDLE_KEYS = frozenset(
+IGNORED_KEYS = frozenset(
     {
         "auth",
         "environment_id",

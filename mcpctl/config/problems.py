@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcpctl.config.model import IDLE_KEYS, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.model import IGNORED_KEYS, OAuth, Server, ToolSettings, keys_where
 from mcpctl.errors import did_you_mean
 from mcpctl.formats.values import Table
 
@@ -57,7 +57,7 @@ def connection_problems(server: Server) -> Iterator[str]:
 
 def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for key in table:
-        if key not in model.model_fields and key not in IDLE_KEYS:
+        if key not in model.model_fields and key not in IGNORED_KEYS:
             hint = "Write enabled = false" if key == "disabled" else did_you_mean(key, model.model_fields)
             yield f"unknown key '{prefix}{key}'. {hint or ''}".strip(". ")
 

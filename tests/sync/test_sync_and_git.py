@@ -5,6 +5,8 @@ import shutil
 from support.clients import EVERY_CLIENT, entries, user_file
 from support.machine import Machine, write
 
+from mcpctl.clients.registry import all_clients
+
 
 def test_local_values_never_reach_git(repository):
     mcpctl, path = repository, repository.project / ".cursor/mcp.json"
@@ -43,7 +45,8 @@ def test_two_clones_produce_the_same_tracked_files(repository, web):
     first.git("add", "-A")
     first.git("commit", "-qm", "Declare servers")
     tracked = first.git("ls-files").split()
-    assert len(tracked) == 10
+    project_files = [client.project_files[0] for client in all_clients() if client.project_files]
+    assert tracked == sorted([".mcp.toml", *project_files]) and len(tracked) >= 10
     first.spawn("login", "api")
     first("disable", "plain")
     first("add", "mine", "--", "x")

@@ -43,9 +43,10 @@ def main(
     def decide(review: Review) -> bool:
         if not as_json:
             _print(review, show_secrets)
-        if yes:
-            return bool(servers) or _is_harmless(review)
-        return can_answer and output.confirm("Trust it?")
+        if yes and review.risks and not servers:
+            _warn_left_out(review)
+            return False
+        return yes or (can_answer and output.confirm("Trust it?"))
 
     decisions = review_pending(workspace, servers or [], decide)
     trusted = sum(is_trusted for _, is_trusted in decisions)
@@ -59,13 +60,10 @@ def main(
         raise typer.Exit(REFUSED)
 
 
-def _is_harmless(review: Review) -> bool:
-    """Warns of one that is not."""
-    if review.risks:
-        name = review.entry.name
-        command = f"mcpctl trust {shlex.quote(name)} --yes"
-        output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
-    return not review.risks
+def _warn_left_out(review: Review) -> None:
+    name = review.entry.name
+    command = f"mcpctl trust {shlex.quote(name)} --yes"
+    output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
 
 
 def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:

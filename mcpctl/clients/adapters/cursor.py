@@ -7,6 +7,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.values import Table
 
 _OAUTH = {"client_id": "CLIENT_ID", "client_secret": "CLIENT_SECRET", "scopes": "scopes"}
@@ -34,6 +35,6 @@ CLIENT = Client(
     read,
     rank=6,
     connection_keys=("auth", "envFile"),
-    dialect=replace(variables.EDITOR, fields=variables.ANY.fields - {"cwd"}),
+    dialect=replace(variables.EDITOR, fields=EXPANDING_KEYS - {"cwd"}),
     project_files=(".cursor/mcp.json",),
 )

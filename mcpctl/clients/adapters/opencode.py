@@ -1,10 +1,10 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
-from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, Merging
 from mcpctl.clients.folders import xdg_config
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Dialect
+from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.values import KeyPath, Table
 
 _OAUTH = {
@@ -74,7 +74,7 @@ CLIENT = Client(
     table=("mcp",),
     dialect=Dialect(
         "{env:NAME}",
-        fields=variables.ANY.fields,
+        fields=EXPANDING_KEYS,
         alters=r"\{(env|file):",
         reads=r"\{env:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}|\{(?P<unknown>file:|env:)",
     ),
