@@ -9,12 +9,7 @@ from typing import Any
 from mcpctl.formats.syntax import Layout
 from mcpctl.formats.text import Splice, line_end, line_start
 from mcpctl.formats.toml import render
-from mcpctl.formats.toml.scan import (
-    Section,
-    blocks,
-    comment_start,
-    comments_end,
-)
+from mcpctl.formats.toml.scan import Section, blocks, comment_start, comments_end
 from mcpctl.formats.values import KeyPath, Table
 
 
