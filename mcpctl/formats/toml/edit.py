@@ -35,22 +35,20 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
             replaced.append((path, before, after))
 
     # First what tomlkit would get wrong. What is new finds its place in the text that is left.
-    removals = list(tables.removals(text, sections, removed, depth)) if removed else []
-    if members.splices or removals:
-        text = spliced(text, [*members.splices, *removals])
-        sections = scan(text)
+    splices = [*members.splices, *(tables.removals(text, sections, removed, depth) if removed else ())]
+    text = spliced(text, splices)
 
-    changed = [*removed, *added, *(path for path, _, _ in replaced)]
-    keys = KeyEditor(text, _around(changed, sections, depth), depth, newline)
-    for path in removed:
-        keys.remove(path)
-    for replacement in replaced:
-        keys.replace(*replacement)
-    new_sections = [
-        splice._replace(text=with_newlines(splice.text, newline))
-        for splice in _add(added, keys, tables.Placer(text, sections, layout))
-    ]
-    text = spliced(text, [*keys.splices(), *new_sections])
+    removed_keys = [path for path in removed if len(path) > depth]
+    if changed := [*removed_keys, *added, *(path for path, _, _ in replaced)]:
+        sections = scan(text) if splices else sections
+        keys = KeyEditor(text, _around(changed, sections, depth), depth, newline)
+        for path in removed_keys:
+            keys.remove(path)
+        for replacement in replaced:
+            keys.replace(*replacement)
+        placed = _add(added, keys, tables.Placer(text, sections, layout)) if added else []
+        placed = [splice._replace(text=with_newlines(splice.text, newline)) for splice in placed]
+        text = spliced(text, [*keys.splices(), *placed])
     return re.sub(r"\r?\n\Z", "", text) if unterminated else text
 
 
@@ -63,7 +61,7 @@ def _around(paths: list[KeyPath], sections: list[Section], depth: int) -> list[S
 def _add(added: dict[KeyPath, Table], keys: KeyEditor, placer: tables.Placer) -> list[Splice]:
     """Gives `keys` what goes into a table that is written out, and returns the new sections for the rest."""
     # A table whose sections were all just removed is gone from the text, so its parent gets it anew.
-    for length in range(max(map(len, added), default=0), 0, -1):
+    for length in range(max(map(len, added)), 0, -1):
         for parent in [path for path in added if len(path) == length]:
             if not (keys.spells_out(parent) or placer.has_sections(parent)):
                 added[parent[:-1]][parent[-1]] = added.pop(parent)

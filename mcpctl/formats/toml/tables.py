@@ -30,14 +30,13 @@ def removals(text: str, sections: list[Section], removed: set[KeyPath], depth: i
             start = runs.pop().start
         runs.append(Splice(start, end))
 
-    touched = {path[:length] for path in removed for length in range(depth + 1)}
     floor = 0
     for section in sections:
         if part := _removed_part(section.path, removed):
             take(section.start, section.end, floor if len(part) <= depth else None)
         else:
             floor = section.header_end
-            for pairs in blocks(section, depth) if section.path[:depth] in touched else ():
+            for pairs in blocks(section, depth):
                 parts = [_removed_part(pair.path, removed) for pair in pairs]
                 if all(parts):
                     take(pairs[0].start, pairs[-1].end, floor if len(parts[0]) <= depth else None)
