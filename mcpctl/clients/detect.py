@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from mcpctl.clients.adapter import USUAL_TABLE, Certainty, Client
 from mcpctl.clients.locations import is_server_map
-from mcpctl.clients.registry import address_keys, all_clients
+from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.clients.unnamed import ANY_CLIENT
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
@@ -37,7 +37,7 @@ def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:
         return _by_signs(data, table, owners) or owners[0], table
     if is_server_map(data) or not data:
         return _by_signs(data, (), all_clients()) or ANY_CLIENT, ()
-    if _is_one_server(data):
+    if has_address(data):
         raise Invalid(f"{label} holds one server without a name", 'Wrap it: {"NAME": ...}')
     raise Invalid(
         f"{label} declares no servers", 'Expected, for example: {"mcpServers": {"NAME": {"command": ...}}}'
@@ -61,11 +61,7 @@ def _holds_servers(data: Table, table: KeyPath) -> bool:
     found = lookup(data, table)
     if not isinstance(found, dict):
         return False
-    return table == USUAL_TABLE or is_server_map(found) or not _is_one_server(found)
-
-
-def _is_one_server(table: Table) -> bool:
-    return not address_keys().isdisjoint(table)
+    return table == USUAL_TABLE or is_server_map(found) or not has_address(found)
 
 
 def _by_path(label: str, clients: list[Client]) -> Client | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.registry import address_keys
+from mcpctl.clients.registry import has_address
 from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import KeyPath, Table
@@ -42,7 +42,7 @@ class Location:
 
 
 def is_server_map(data: Table) -> bool:
-    return any(isinstance(entry, dict) and address_keys() & entry.keys() for entry in data.values())
+    return any(map(has_address, data.values()))
 
 
 def first_existing(paths: list[Path]) -> Path:

@@ -28,6 +28,11 @@ def address_keys() -> frozenset[str]:
     return frozenset(keys_where(is_address=True)).union(*(client.address_keys for client in all_clients()))
 
 
+def has_address(entry: object) -> bool:
+    """Whether it is one server's entry, and no patch or map of servers."""
+    return isinstance(entry, dict) and not address_keys().isdisjoint(entry)
+
+
 @cache
 def connection_keys() -> frozenset[str]:
     ours = keys_where(role=Role.CONNECTION, with_aliases=True)

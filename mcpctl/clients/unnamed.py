@@ -31,4 +31,4 @@ def _write(server: Outgoing) -> Table:
     raise Inexpressible("an entry for no client in particular")
 
 
-ANY_CLIENT = Client("any", "any client", list, _write, _read, dialect=variables.ANY)
+ANY_CLIENT = Client("any", "any client", user_files=list, write=_write, read=_read, dialect=variables.ANY)

@@ -9,7 +9,7 @@ from pathlib import Path
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.locations import GIVEN_WAY
-from mcpctl.clients.registry import address_keys
+from mcpctl.clients.registry import has_address
 from mcpctl.config.paths import Paths
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
@@ -22,7 +22,7 @@ from mcpctl.sync.entries import EntriesToSync
 def is_harmful(client: Client, lower: object, upper: object) -> bool:
     if client.merging is None:
         return False
-    if not (isinstance(lower, dict) and isinstance(upper, dict) and address_keys() & upper.keys()):
+    if not (isinstance(lower, dict) and isinstance(upper, dict) and has_address(upper)):
         return False  # An entry without a command or URL is meant to be merged.
     if is_launcher(client, lower) and is_launcher(client, upper):
         return lower.get("enabled") is False and "enabled" not in upper
