@@ -8,14 +8,13 @@ from typing import Any
 from mcpctl.formats.values import KeyPath, Table
 
 
-@dataclass
 class Malformed(Exception):
     """A text that does not parse."""
 
-    problem: str
-    line: int
-    column: int
-    rest: str = field(repr=False)  # The text from there on. It may hold secrets, and is never shown.
+    def __init__(self, problem: str, line: int, column: int, rest: str) -> None:
+        super().__init__(problem)
+        self.problem, self.line, self.column = problem, line, column
+        self.rest = rest  # The text from there on. It may hold secrets, so it is no part of the message.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,9 @@ from support.entries import config_of, texts
 from support.machine import write
 
 from mcpctl.config import references
+from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.syntax import Malformed
+from mcpctl.formats.toml import TOML
 from mcpctl.secrets import mask
 from mcpctl.secrets.detect import literal_secrets
 
@@ -137,3 +140,11 @@ def test_a_secret_in_a_comment_stays_out_of_the_project_too(mcpctl, comment):
     mcpctl("add-toml", "-", "--scope", "project", stdin=snippet.replace(comment, ""))
     write(mcpctl.project_file, snippet)
     assert "a comment holds a secret" in mcpctl("validate").err
+
+
+@pytest.mark.parametrize("syntax", [TOML, JSON], ids=lambda syntax: syntax.name)
+def test_a_parsers_own_error_quotes_no_text(syntax):
+    with pytest.raises(Malformed) as raised:
+        syntax.parse(f"= {SECRET}")
+    assert SECRET in raised.value.rest
+    assert SECRET not in f"{raised.value} {raised.value!r}"
