@@ -1,5 +1,6 @@
-"""Random sequences of add, remove, hand edit, disable, sync and crashes, against a simple model."""
+"""Random sequences of add, remove, hand edit, disable, sync, undo and crashes, against a simple model."""
 
+import copy
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 from support.clients import entries, user_file
-from support.crashing import die_at
+from support.crashing import run_until_killed
 from support.machine import Machine, servers_in, write
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="crashes are forked")
@@ -29,7 +30,7 @@ THEIRS = {
     "codex": "model = 'm'\n\n[mcp_servers.foreign]\ncommand = 'f'\n\n# About tui.\n[tui]\n",
 }
 names = st.sampled_from(["a", "b"])
-crash_steps = st.none() | st.integers(1, 30)
+crash_steps = st.none() | st.integers(1, 40)
 
 
 class Model(RuleBasedStateMachine):
@@ -45,6 +46,7 @@ class Model(RuleBasedStateMachine):
         self.synced = {client: {} for client in CLIENTS}
         self.edited = set()
         self.edits = 0
+        self.undoable = []  # The files and the model before each command.
 
     def files(self):
         return [path.read_bytes() for path in (self.mcpctl.user_file, *map(user_file, CLIENTS))]
@@ -54,20 +56,25 @@ class Model(RuleBasedStateMachine):
         before = self.mcpctl.snapshot()
         predicted = self.mcpctl(*command, "--json", "--dry-run", *tail, code=code).json
         assert self.mcpctl.snapshot() == before
-        old = self.files()
+        old, model = self.files(), copy.deepcopy((self.declared, self.synced, self.edited))
         if crash_step:
-            if (pid := os.fork()) == 0:
-                try:
-                    die_at(crash_step)
-                    self.mcpctl(*command, *tail, code=None)
-                finally:
-                    os._exit(0)
-            os.waitpid(pid, 0)
+            run_until_killed(self.mcpctl, crash_step, *command, *tail)
         crashed = self.files()
         actual = self.mcpctl(*command, "--json", *tail, code=code).json
         assert all(state in (was, now) for state, was, now in zip(crashed, old, self.files(), strict=True))
         assert crash_step or actual["changes"] == predicted["changes"]
         assert len(predicted.get("diffs", [])) == sum(map(bytes.__ne__, old, self.files()))
+        if crash_step:  # It may be in the history twice now.
+            self.undoable.clear()
+        elif old != self.files():
+            self.undoable.append((old, model))
+
+    @precondition(lambda self: self.undoable)
+    @rule()
+    def undo(self):
+        old, (self.declared, self.synced, self.edited) = self.undoable.pop()
+        self.mcpctl("undo")
+        assert self.files() == old
 
     @rule(name=names, argument=st.sampled_from(["1", "2"]), crash_step=crash_steps)
     def add(self, name, argument, crash_step):
@@ -97,12 +104,13 @@ class Model(RuleBasedStateMachine):
         write(path, text)
         self.synced["cursor"][name] = (f"hand{self.edits}", True)
         self.edited.add(name)
+        self.undoable.clear()
 
     @rule(force=st.booleans(), crash_step=crash_steps)
     def sync(self, force, crash_step):
-        self.edited = set() if force else self.edited
-        command, code = ["sync", *["--force"] * force], 4 if self.edited else 0
+        command, code = ["sync", *["--force"] * force], 4 if self.edited and not force else 0
         self.run(command, crash_step, code=code)
+        self.edited = set() if force else self.edited
         kept = {name: self.synced["cursor"][name] for name in self.edited}
         enabled = {name: state for name, state in self.declared.items() if state[1]}
         self.synced = {"cursor": enabled | kept, "codex": dict(self.declared)}

@@ -41,6 +41,8 @@ COMMANDS = (
     "export",
     "sync",
     "status",
+    "history",
+    "undo",
     "completion",
 )
 

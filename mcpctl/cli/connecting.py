@@ -14,8 +14,10 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
 
 
-def open_preparer(ctx: typer.Context, scope: Scope | None = None, *, show_secrets: bool = False) -> Preparer:
-    workspace = open_workspace(ctx)
+def open_preparer(
+    ctx: typer.Context, names: list[str] | None, scope: Scope | None = None, *, show_secrets: bool = False
+) -> Preparer:
+    workspace = open_workspace(ctx, names, scope)
     workspace.require_readable(scope or Scope.local)
     return Preparer(workspace, output.warning, scope or Scope.local, show_secrets=show_secrets)
 

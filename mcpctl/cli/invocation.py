@@ -47,6 +47,10 @@ class Invocation:
         return Workspace(find_paths(self.directory, self.config))
 
 
-def open_workspace(ctx: typer.Context) -> "Workspace":
+def open_workspace(
+    ctx: typer.Context, names: list[str] | None = None, scope: str | None = None
+) -> "Workspace":
+    """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
-    return invocation.workspace()
+    workspace = invocation.workspace()
+    return workspace.declaring(names) if names and scope != "user" else workspace

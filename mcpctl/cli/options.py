@@ -11,6 +11,7 @@ from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
 ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
+CommandId = Annotated[int | None, Argument(metavar="[ID]")]
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ShowSecrets = Annotated[bool, Option("--show-secrets", help="Do not mask secrets.")]

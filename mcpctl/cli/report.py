@@ -1,7 +1,6 @@
-"""How every writing command asks, reports and exits."""
+"""How every writing command reports and exits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import typer
 
@@ -9,7 +8,7 @@ from mcpctl.cli import output
 from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
 from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Report
 from mcpctl.formats.values import Table
-from mcpctl.store.ownership import Claim
+from mcpctl.store.plan import Plan
 
 _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
@@ -21,27 +20,13 @@ class Reporter:
     dry_run: bool
     show_secrets: bool = False
     show_diff: bool = True
-    mention_sync: bool = True
 
-    def asking(self, write: Callable[[Claim], Report], claim: Claim) -> Report:
-        """On a terminal, a yes stands for --force."""
-        report = write(claim)
-        conflicts = [change for change in report.refusals if change.reason in OWNERSHIP_REASONS]
-        if not conflicts or self.dry_run or self.as_json or not output.can_ask():
-            return report
-        for change in conflicts:
-            output.note(_sentence(change) + ".")
-        if not output.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?"):
-            return report
-        forced = write(replace(claim, force=True))
-        done = {(c.name, c.path, c.scope): c for c in report.changes if c.is_write}
-        forced.changes = [done.get((c.name, c.path, c.scope), c) for c in forced.changes]
-        return forced
-
-    def finish(self, report: Report, *, drift_fails: bool = False) -> None:
-        diffs = self._diffs(report)
+    def finish(self, report: Report, plans: list[Plan], *, drift_fails: bool = False) -> None:
+        diffs = self._diffs(plans)
+        for text in report.notes:
+            output.note(text)
         if self.as_json:
-            changes = list(map(_as_json, report.changes))
+            changes = list(map(change_as_json, report.changes))
             output.as_json(
                 {"dry_run": self.dry_run, "changes": changes} | ({"diffs": diffs} if diffs else {})
             )
@@ -54,19 +39,24 @@ class Reporter:
             output.failure(error)
 
         wrote = any(change.is_write for change in report.changes)
-        if wrote and self.mention_sync and not (self.dry_run or self.as_json):
+        reached_clients = any(change.client for change in report.changes)
+        if wrote and not (reached_clients or self.dry_run or self.as_json):
             output.mention_sync()
         if report.errors:
             raise typer.Exit(max(map(exit_code, report.errors)))
         if report.refusals or (drift_fails and wrote):
             raise typer.Exit(FAILED if drift_fails else REFUSED)
 
-    def _diffs(self, report: Report) -> list[str]:
+    def _diffs(self, plans: list[Plan]) -> list[str]:
         if not (self.dry_run and self.show_diff):
             return []
         from mcpctl.cli.diff import diff
 
-        return [diff(plan, show_secrets=self.show_secrets) for plan in report.plans if plan.changes_file]
+        return [
+            diff(plan.target.path, plan.before, plan.after, plan.revision, show_secrets=self.show_secrets)
+            for plan in plans
+            if plan.changes_file
+        ]
 
     def _print(self, report: Report, diffs: list[str]) -> None:
         for text in diffs:
@@ -133,14 +123,14 @@ def _explain(changes: list[Change]) -> None:
         if first.action == "skipped":
             output.warning(f"skipped {subject}: {first.detail}" + (f". {first.hint}" if first.hint else ""))
         else:
-            output.error(_sentence(first) if len(group) == 1 else f"{subject} {first.detail}", first.hint)
+            output.error(sentence(first) if len(group) == 1 else f"{subject} {first.detail}", first.hint)
 
 
-def _sentence(change: Change) -> str:
+def sentence(change: Change) -> str:
     return f"'{change.name}' in {output.short_path(change.path)} {change.detail}"
 
 
-def _as_json(change: Change) -> Table:
+def change_as_json(change: Change) -> Table:
     fields = {
         "name": change.name,
         "scope": change.scope,

@@ -54,10 +54,10 @@ def config_rows(config: Table, prefix: str = "") -> Iterator[tuple[str, str]]:
         if isinstance(value, dict):
             yield from config_rows(value, f"{prefix}{key}.")
         elif value != [] or key != "args":
-            yield prefix + key, _value_text(value)
+            yield prefix + key, value_text(value)
 
 
-def _value_text(value: Any) -> str:
+def value_text(value: Any) -> str:
     if isinstance(value, list):
         return output.command_line(value) or "[]"
     return str(value).lower() if isinstance(value, bool) else str(value) or "''"

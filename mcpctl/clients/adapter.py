@@ -30,7 +30,8 @@ class Merging:
     """A client that merges a user's and a project's entry of one name, key by key."""
 
     harmless_keys: tuple[str, ...]  # A project's entry may inherit these.
-    projects_table: KeyPath | None = None  # In its user file, keyed by the projects that it knows.
+    # From its user file, the projects whose files it has been told to load.
+    trusted_projects: Callable[[Table], list[str]] = lambda user_data: []
 
 
 @dataclass(frozen=True)

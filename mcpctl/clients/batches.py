@@ -22,7 +22,7 @@ from mcpctl.formats.values import KeyPath, Table, same, table_at
 from mcpctl.store import git, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
-from mcpctl.store.plan import make_plan
+from mcpctl.store.snapshot import take_snapshot
 from mcpctl.store.target import real
 
 
@@ -124,7 +124,7 @@ def client_batches(workspace: Workspace, client: Client, only: Scope | None, *, 
 def _batch_from(workspace: Workspace, location: Location, *, takes_over: bool, force: bool) -> Batch:
     is_users_own = location.target.root is None
     batch = Batch(location.scope, grants_trust=is_users_own, location=location if takes_over else None)
-    draft = make_plan(location.target, lambda draft: draft).draft
+    draft = take_snapshot(location.target).draft()
     table = location.table_in(draft.data)
     _leave_out_synced(workspace, draft, table, batch)
     if not force:
@@ -150,9 +150,26 @@ def _leave_out_synced(workspace: Workspace, draft: Draft, table: KeyPath, batch:
                 change = replace(change, action="skipped", reason="personal", detail=detail)
             batch.report.changes.append(change)
             draft.delete(path)
+        elif (
+            not record
+            and draft.ledger.incomplete
+            and batch.scope is Scope.project
+            and not _is_teams(workspace, their_name)
+        ):
+            detail = "it may be personal, since its file is hidden from git and its ledger was lost"
+            hint = "To import it all the same, name that file."
+            file = workspace.paths.file(batch.scope)
+            batch.report.changes.append(
+                Change(their_name, batch.scope, file, "skipped", "personal", detail, hint)
+            )
+            draft.delete(path)
         elif record and entry and not ownership.was_edited(draft, path):
             batch.report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
             draft.delete(path)
+
+
+def _is_teams(workspace: Workspace, name: str) -> bool:
+    return workspace.scopes_with(name) == [Scope.project]
 
 
 def file_batch(

@@ -9,6 +9,7 @@ from mcpctl.clients.registry import has_address
 from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import KeyPath, Table
+from mcpctl.store.draft import Holder
 from mcpctl.store.target import Target
 
 GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
@@ -24,6 +25,11 @@ class Location:
     table: KeyPath
     source: str  # Recorded with each entry. Only entries of the same source are ever pruned.
     off_list: KeyPath | None = None  # Where the client lists the names that are switched off here.
+    main_source: str | None = None  # In a worktree, that of the main checkout, which shares this table.
+
+    @property
+    def holder(self) -> Holder:
+        return Holder(self.scope, self.client.id)
 
     @property
     def personal_source(self) -> str:
@@ -32,9 +38,9 @@ class Location:
 
     def scope_of(self, source: str | None) -> Scope | None:
         """None for a source that is not in use now."""
-        return (
-            self.scope if source == self.source else Scope.local if source == self.personal_source else None
-        )
+        if source == self.source:
+            return self.scope
+        return Scope.local if source and source in (self.personal_source, self.main_source) else None
 
     def table_in(self, data: Table) -> KeyPath:
         is_bare = self.client.may_omit_table and self.table[0] not in data and is_server_map(data)
@@ -84,7 +90,10 @@ def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:
     if client.local_section:
         section, source = client.local_section(paths.root), str(paths.file(Scope.local))
         off_list = (*section, client.switched_off_list) if client.switched_off_list else None
-        locations.append(Location(client, Scope.local, user, (*section, *client.table), source, off_list))
+        main = str(workspace.main_local_file) if workspace.main_local_file else None
+        locations.append(
+            Location(client, Scope.local, user, (*section, *client.table), source, off_list, main)
+        )
     # In the home folder, a project's file is a user file, or reaches every project below.
     return {
         location.scope: location

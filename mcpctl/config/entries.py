@@ -107,5 +107,5 @@ def stack(name: str, layers: list[Layer], up_to: Scope) -> Entry | None:
     if not visible:
         return None
     base = max((index for index, layer in enumerate(visible) if not is_patch(layer.raw)), default=0)
-    others = tuple(layer.scope for layer in reversed(layers) if layer is not visible[-1])
+    others = tuple({layer.scope: None for layer in reversed(layers) if layer.scope is not visible[-1].scope})
     return Entry(name, tuple(visible[base:]), others)

@@ -1,16 +1,17 @@
 """Where the config files and mcpctl's state are."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
 from mcpctl.errors import NotFound
 from mcpctl.formats.toml import TOML
-from mcpctl.store import git
-from mcpctl.store.target import Target, backup_pattern, real
+from mcpctl.store import excludes, git
+from mcpctl.store.target import Target, everywhere_patterns, real
 
 
 class Scope(StrEnum):
@@ -33,6 +34,8 @@ OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 # What decides the paths below, and whether the keyring can be reached.
 LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+# In a launcher's entry, names the variables that were added there for the server.
+PASS_VARIABLE = "MCPCTL_PASS_ENV"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,21 @@ class Paths:
     @property
     def root_is_home(self) -> bool:
         return self.root == real(Path.home())
+
+    @cached_property
+    def main_root(self) -> Path | None:
+        """In a linked worktree, the same folder of the main checkout."""
+        return git.in_main_checkout(self.root)
+
+    def at(self, root: Path) -> "Paths":
+        return replace(self, root=root)
+
+    def projects_above(self) -> Iterator["Paths"]:
+        """Nearest first, up to the top of the repository."""
+        root, top = self.root, git.work_tree_of(self.root)
+        while top and root != top:
+            root = _find_root(root.parent)
+            yield self.at(root)
 
     @property
     def moved_by(self) -> dict[str, Path]:
@@ -65,11 +83,25 @@ class Paths:
         name = OVERLAY_NAMES[Scope.local]
         if os.path.lexists(self.root / name):
             with suppress(OSError):
-                git.set_excluded(self.root, {name: True, backup_pattern(name): True})
+                excludes.set_excluded(self.root, dict.fromkeys(everywhere_patterns(name), True))
+
+    def target_of(self, file: Path) -> Target:
+        """For a config file of any project, or any user file."""
+        for scope, name in OVERLAY_NAMES.items():
+            if file.name == name and file != self.user_file:
+                return self.at(file.parent).target(scope)
+        return Target(file, TOML, self.state)
 
     def target(self, scope: Scope) -> Target:
         root = None if scope is Scope.user else self.root
-        return Target(self.file(scope), TOML, self.state, root, personal=scope is not Scope.project)
+        return Target(
+            self.file(scope),
+            TOML,
+            self.state,
+            root,
+            personal=scope is not Scope.project,
+            always_hidden=scope is Scope.local,
+        )
 
 
 def absolute(path: str | Path, start: Path | None = None) -> Path:

@@ -1,6 +1,7 @@
-"""The three config files of one place, read once."""
+"""The config files of one place, read once."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, table_at
-from mcpctl.store import ledger
+from mcpctl.store.ledger import Ledger
+from mcpctl.store.ownership import record_of
+from mcpctl.store.snapshot import take_snapshot
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,45 @@ class Workspace:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self.values = Values(os.environ, paths.root)
-        self._sources: dict[Scope, Source] = {}
+        self._sources: dict[tuple[Scope, Path], Source] = {}
         self._settings: dict[Scope, Settings] = {}
-        self._ledgers: dict[Scope, ledger.Ledger] = {}
+        self._ledgers: dict[Path, Ledger] = {}
+        self._files = [(scope, paths.file(scope)) for scope in Scope]  # Lowest first.
+        # A new worktree has no local file, since git does not carry it.
+        self.main_local_file = paths.at(paths.main_root).file(Scope.local) if paths.main_root else None
+        if self.main_local_file:
+            self._files.insert(-1, (Scope.local, self.main_local_file))
+
+    def forget_files(self) -> None:
+        """They are read anew when next needed."""
+        for cached in (self._sources, self._settings, self._ledgers):
+            cached.clear()
+
+    def declaring(self, names: Iterable[str]) -> "Workspace":
+        """The nearest project of this repository that declares each of `names`, if it is one for all."""
+        workspaces = [self, *map(Workspace, self.paths.projects_above())]
+        nearest = {next((each for each in workspaces if each._may_declare(name)), self) for name in names}
+        return nearest.pop() if len(nearest) == 1 else self
+
+    def _may_declare(self, name: str) -> bool:
+        return any(
+            name in each.servers or each.error for each in self.sources() if each.scope is not Scope.user
+        )
 
     def source(self, scope: Scope) -> Source:
-        if scope not in self._sources:
-            self._sources[scope] = self._read(scope)
-        return self._sources[scope]
+        """The file that is written for this scope."""
+        return self._source(scope, self.paths.file(scope))
 
-    def _read(self, scope: Scope) -> Source:
-        path = self.paths.file(scope)
+    @property
+    def main_local_source(self) -> Source | None:
+        return self._source(Scope.local, self.main_local_file) if self.main_local_file else None
+
+    def _source(self, scope: Scope, path: Path) -> Source:
+        if (scope, path) not in self._sources:
+            self._sources[scope, path] = self._read(scope, path)
+        return self._sources[scope, path]
+
+    def _read(self, scope: Scope, path: Path) -> Source:
         try:
             document = documents.load(path, TOML)
             if document.content is None and path.is_symlink():
@@ -64,7 +95,7 @@ class Workspace:
         return Source(scope, path, document)
 
     def sources(self, up_to: Scope = Scope.local) -> list[Source]:
-        return [self.source(scope) for scope in Scope if scope.rank <= up_to.rank]
+        return [self._source(scope, path) for scope, path in self._files if scope.rank <= up_to.rank]
 
     def errors(self, up_to: Scope = Scope.local) -> list[McpctlError]:
         return [source.error for source in self.sources(up_to) if source.error]
@@ -85,14 +116,17 @@ class Workspace:
         )
 
     def scopes_with(self, name: str) -> list[Scope]:
-        return [source.scope for source in self.sources() if name in source.servers]
+        return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))
 
     def find(self, name: str, up_to: Scope = Scope.local) -> Entry | None:
-        layers = [Layer(s.scope, s.path, s.servers[name]) for s in self.sources() if name in s.servers]
-        return stack(name, layers, up_to)
+        return stack(name, _layers(name, self.sources()), up_to)
+
+    def find_below(self, name: str, scope: Scope) -> Entry | None:
+        """What an entry in that scope's file would patch or replace."""
+        return stack(name, _layers(name, self.sources(scope)[:-1]), scope)
 
     def names(self, scope: Scope | None = None) -> list[str]:
-        sources = [self.source(scope)] if scope else self.sources()
+        sources = [source for source in self.sources(scope or Scope.local) if scope in (None, source.scope)]
         return sorted({name for source in sources for name in source.servers})
 
     def entries(self, scope: Scope | None = None) -> list[Entry]:
@@ -122,10 +156,10 @@ class Workspace:
         return entry.problems + reference_problems(entry.config, self.values)
 
     def owner(self, entry: Entry) -> str | None:
-        if entry.scope not in self._ledgers:
-            stored = self.paths.target(entry.scope).ledger.read()
-            self._ledgers[entry.scope] = ledger.from_stored(stored, self.source(entry.scope).document.data)
-        record = self._ledgers[entry.scope].records.get((SERVERS, entry.name))
+        if entry.path not in self._ledgers:
+            document = self._source(entry.scope, entry.path).document
+            self._ledgers[entry.path] = take_snapshot(self.paths.target_of(entry.path), document).ledger
+        record = record_of(self._ledgers[entry.path], (SERVERS, entry.name), entry.layers[-1].raw)
         return record.owner if record else None
 
     @property
@@ -153,6 +187,10 @@ class Workspace:
         return Settings.model_construct(
             **{key: merged[key] for key in Settings.model_fields if key in merged}
         )
+
+
+def _layers(name: str, sources: list[Source]) -> list[Layer]:
+    return [Layer(each.scope, each.path, each.servers[name]) for each in sources if name in each.servers]
 
 
 def allowed_settings(source: Source) -> Table:

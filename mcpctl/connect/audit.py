@@ -13,6 +13,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import Redactor
+from mcpctl.store.access import hand_over, make_folder
 from mcpctl.store.atomic import PRIVATE
 from mcpctl.store.locks import file_lock
 
@@ -76,11 +77,14 @@ class AuditLog:
         try:
             descriptor = os.open(self._path, flags, PRIVATE)
         except FileNotFoundError:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._path.parent, 0o700)
             descriptor = os.open(self._path, flags, PRIVATE)
         try:
             os.write(descriptor, line)
-            return os.fstat(descriptor).st_size
+            size = os.fstat(descriptor).st_size
+            if size == len(line):  # The file is new.
+                hand_over(self._path)
+            return size
         finally:
             os.close(descriptor)
 

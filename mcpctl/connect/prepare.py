@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import Server
-from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Scope
+from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, PASS_VARIABLE, Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, Invalid, NotFound
@@ -125,12 +125,13 @@ class Preparer:
     def _environment(self, entry: Entry, prepared: Prepared) -> dict[str, str]:
         server, values = prepared.server, self.workspace.values
         names = [name for name in os.environ if _SYSTEM_VARIABLES.fullmatch(name)] + server.env_vars
+        names += os.environ.get(PASS_VARIABLE, "").split()
         if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
             names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
         env = {
             name: value for name in names if (value := values.variables.get(name)) is not None
         } | server.env
-        prepared.redactor.learn(env[name] for name in server.env_vars if name in env and is_secret_name(name))
+        prepared.redactor.learn(env[name] for name in names if name in env and is_secret_name(name))
         return env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
 
 

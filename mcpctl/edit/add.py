@@ -12,7 +12,7 @@ from mcpctl.config.model import NEW_NAME, SERVERS, keys_where
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report, explain_ownership, held_back
+from mcpctl.edit.changes import Change, Report, change_scope, explained, held_back
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.policy.trust import Grant, Trust
@@ -21,7 +21,7 @@ from mcpctl.store import git, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim, Wanted
 from mcpctl.store.target import real
-from mcpctl.store.transaction import change_file
+from mcpctl.store.transaction import Transaction
 
 _ADDRESS_KEYS = frozenset(keys_where(is_address=True))
 _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
@@ -37,7 +37,6 @@ class NewEntry:
 @dataclass(frozen=True)
 class AddOptions:
     claim: Claim
-    dry_run: bool = False
     allow_inline_secrets: bool = False
     keep_earlier_keys: bool = False
     grants_trust: bool = True
@@ -54,7 +53,11 @@ def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
 
 
 def add_servers(
-    workspace: Workspace, scope: Scope, new_entries: list[NewEntry], options: AddOptions
+    transaction: Transaction,
+    workspace: Workspace,
+    scope: Scope,
+    new_entries: list[NewEntry],
+    options: AddOptions,
 ) -> Report:
     """All or nothing: one refusal leaves the file as it is."""
     target, trust = workspace.paths.target(scope), Trust(workspace.paths)
@@ -74,13 +77,12 @@ def add_servers(
             return [held_back(change) for change in changes], []
         return changes, grants
 
-    plan = change_file(target, change, dry_run=options.dry_run)
-    changes, grants = plan.result
-    if options.grants_trust and not options.dry_run:
-        trust.grant(grants)
+    changes, grants = change_scope(transaction, workspace.paths, scope, change)
+    if options.grants_trust:
+        trust.grant_with(transaction, grants)
     written = {change.name for change in changes if change.is_write}
     warnings = _warnings(workspace, scope, [each for each in new_entries if each.name in written])
-    return Report(changes, [plan], list(warnings))
+    return Report(changes, list(warnings))
 
 
 def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> Iterator[str]:
@@ -102,7 +104,6 @@ def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> It
 
 def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Change:
     path, config = (SERVERS, new.name), new.config
-    record = draft.ledger.records.get(path)
     wanted = Wanted(
         config,
         _ADDRESS_KEYS,
@@ -124,8 +125,7 @@ def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Ch
         )
     if action == "added" and guarded and has_secret_in_comment(new.text or ""):
         return _inline_secret(change, "in a comment", "Take it out.")
-    detail, hint = explain_ownership(reason, record.owner if record else None)
-    return replace(change, action=action, reason=reason, detail=detail, hint=hint)
+    return explained(replace(change, action=action, reason=reason), draft, path)
 
 
 def _inline_secret(change: Change, where: str, hint: str) -> Change:

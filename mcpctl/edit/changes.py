@@ -1,14 +1,16 @@
-"""What a writing command reports."""
+"""What a writing command plans and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from mcpctl.config.paths import Scope
+from mcpctl.config.model import SERVERS
+from mcpctl.config.paths import Paths, Scope
 from mcpctl.errors import McpctlError
-from mcpctl.store.ownership import Action
-from mcpctl.store.plan import Plan
+from mcpctl.formats.values import KeyPath
+from mcpctl.store.draft import Draft, Holder
+from mcpctl.store.ownership import Action, Subject, record_at, subject_at
+from mcpctl.store.transaction import Result, Transaction
 
 OWNERSHIP_REASONS = frozenset({"not-owned", "owner-mismatch", "modified"})
 
@@ -26,6 +28,9 @@ class Change:
     key: str | None = None  # The entry's name in the client's file.
     launcher: str | None = None  # Why the client gets the launcher.
     lost: Sequence[str] = ()  # Hints that the client cannot take, or others' keys that went with the entry.
+    was_deleted: bool = False  # In the client, after an earlier sync.
+    needs_mcpctl: bool = False  # The team gets a launcher where it had none.
+    subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.
 
     @property
     def is_write(self) -> bool:
@@ -35,13 +40,12 @@ class Change:
 @dataclass
 class Report:
     changes: list[Change] = field(default_factory=list)
-    plans: list[Plan[Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[McpctlError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def extend(self, other: "Report") -> None:
         self.changes += other.changes
-        self.plans += other.plans
         self.warnings += other.warnings
         self.errors += other.errors
 
@@ -50,16 +54,33 @@ class Report:
         return [change for change in self.changes if change.action == "refused"]
 
 
-def explain_ownership(reason: str | None, owner: str | None) -> tuple[str | None, str | None]:
-    """The detail and the hint for a refusal."""
-    return {
+def explained(change: Change, draft: Draft, path: KeyPath) -> Change:
+    """Gives a refusal for ownership its detail, its hint and its subject."""
+    if change.reason not in OWNERSHIP_REASONS:
+        return change
+    record = record_at(draft, path)
+    owner = record.owner if record else None
+    detail, hint = {
         "not-owned": ("was not written by mcpctl", "To take it over, add --adopt."),
         "owner-mismatch": (f"belongs to the owner '{owner}'", f"Add --owner {owner}, or --force."),
         "modified": ("was edited since mcpctl wrote it", "To overwrite the edit, add --force."),
-    }.get(reason or "", (None, None))
+    }[change.reason]
+    return replace(change, detail=detail, hint=hint, subject=subject_at(draft, path))
 
 
 def held_back(change: Change) -> Change:
     if not change.is_write:
         return change
     return replace(change, action="skipped", reason="held-back", detail="nothing was written")
+
+
+def change_scope(
+    transaction: Transaction, paths: Paths, scope: Scope, change: Callable[[Draft], Result]
+) -> Result:
+    """Plans a change to the servers in one of our own files."""
+
+    def of_its_servers(draft: Draft) -> Result:
+        draft.holders[SERVERS,] = Holder(scope)
+        return change(draft)
+
+    return transaction.change(paths.target(scope), of_its_servers)

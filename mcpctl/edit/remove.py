@@ -4,21 +4,27 @@ import shlex
 from dataclasses import replace
 
 from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Scope
+from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report, explain_ownership, held_back
+from mcpctl.edit.changes import Change, Report, change_scope, explained, held_back
 from mcpctl.errors import NotFound, did_you_mean
-from mcpctl.policy.trust import Trust
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import change_file
+from mcpctl.store.target import real
+from mcpctl.store.transaction import Transaction
 
 
 def remove_server(
-    workspace: Workspace, name: str, scope: Scope | None, claim: Claim, *, dry_run: bool
+    transaction: Transaction, workspace: Workspace, name: str, scope: Scope | None, claim: Claim
 ) -> Report:
-    report = _remove(workspace, name, scope or Scope.local, claim, dry_run)
+    report = Report([_remove(transaction, workspace.paths, scope or Scope.local, name, claim)])
+    if scope in (None, Scope.local) and (main := _main_checkout_with(workspace, name)):
+        where = f"'{name}' is in the main checkout's local file"
+        hint = f"To remove it there: mcpctl remove {shlex.quote(name)} -C {shlex.quote(str(main.root))}"
+        if report.changes[0].action == "unchanged":
+            raise NotFound(f"{where}, not this worktree's", hint)
+        report.warnings.append(f"{where} too. {hint}")
     remaining = [other for other in workspace.scopes_with(name) if other is not (scope or Scope.local)]
     if report.changes[0].action == "removed" and remaining:
         report.warnings.append(
@@ -37,30 +43,31 @@ def remove_server(
     return report
 
 
-def remove_everywhere(workspace: Workspace, name: str, claim: Claim, *, dry_run: bool) -> Report:
+def remove_everywhere(transaction: Transaction, workspace: Workspace, name: str, claim: Claim) -> Report:
     """A refusal in one scope leaves the others as they are too."""
     workspace.require_readable()
-
-    def in_each_scope(dry_run: bool) -> Report:
-        report = Report()
-        for scope in reversed(workspace.scopes_with(name) or [Scope.local]):
-            report.extend(_remove(workspace, name, scope, claim, dry_run))
-        return report
-
-    planned = in_each_scope(dry_run=True)
-    if planned.refusals:
-        return Report([held_back(change) for change in planned.changes])
-    return planned if dry_run else in_each_scope(dry_run=False)
+    paths, main = workspace.paths, _main_checkout_with(workspace, name)
+    places = [(paths, scope) for scope in reversed(Scope) if name in workspace.source(scope).servers]
+    places += [(main, Scope.local)] if main else []
+    report = Report([_remove(transaction, *place, name, claim) for place in places or [(paths, Scope.local)]])
+    if report.refusals:
+        transaction.discard()
+        return Report(list(map(held_back, report.changes)))
+    return report
 
 
-def _remove(workspace: Workspace, name: str, scope: Scope, claim: Claim, dry_run: bool) -> Report:
-    target, path = workspace.paths.target(scope), (SERVERS, name)
+def _main_checkout_with(workspace: Workspace, name: str) -> Paths | None:
+    main, own = workspace.main_local_source, workspace.paths.file(Scope.local)
+    has_it = main and name in main.servers and real(main.path) != real(own)
+    return workspace.paths.at(main.path.parent) if main and has_it else None
+
+
+def _remove(transaction: Transaction, paths: Paths, scope: Scope, name: str, claim: Claim) -> Change:
+    target, path = paths.target(scope), (SERVERS, name)
 
     def change(draft: Draft) -> Change:
-        record = draft.ledger.records.get(path)
         action, reason = ownership.remove(draft, path, claim)
-        detail, hint = explain_ownership(reason, record.owner if record else None)
-        outcome = Change(name, scope, target.path, action, reason, detail, hint)
+        outcome = explained(Change(name, scope, target.path, action, reason), draft, path)
         if action == "removed":
             draft.ledger.made.discard((*path, "enabled"))
         elif action == "unchanged":
@@ -69,7 +76,4 @@ def _remove(workspace: Workspace, name: str, scope: Scope, claim: Claim, dry_run
             replace(outcome, hint="To remove it anyway, add --force.") if reason == "not-owned" else outcome
         )
 
-    plan = change_file(target, change, dry_run=dry_run)
-    if plan.result.action == "removed" and scope is not Scope.user and not dry_run:
-        Trust(workspace.paths).revoke({name}, [scope])
-    return Report([plan.result], [plan])
+    return change_scope(transaction, paths, scope, change)

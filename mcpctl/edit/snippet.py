@@ -16,6 +16,7 @@ from mcpctl.formats.syntax import Layout
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
+from mcpctl.store.transaction import Transaction
 
 _PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
 
@@ -56,7 +57,13 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
 
 
 def add_snippet(
-    workspace: Workspace, scope: Scope, new_entries: list[NewEntry], options: AddOptions, *, strict: bool
+    transaction: Transaction,
+    workspace: Workspace,
+    scope: Scope,
+    new_entries: list[NewEntry],
+    options: AddOptions,
+    *,
+    strict: bool,
 ) -> Report:
     path, existing = workspace.paths.file(scope), set(workspace.names())
     valid, report = [], Report()
@@ -71,5 +78,5 @@ def add_snippet(
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
         report.errors.append(Invalid("nothing was written, because of --strict"))
     else:
-        report.extend(add_servers(workspace, scope, valid, options))
+        report.extend(add_servers(transaction, workspace, scope, valid, options))
     return report

@@ -1,26 +1,29 @@
 """The work of `enable` and `disable`."""
 
 import shlex
+from dataclasses import replace
 
 from mcpctl.config.entries import is_patch
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.changes import Change, Report, change_scope
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
 from mcpctl.policy.trust import Trust
 from mcpctl.store.draft import Draft
-from mcpctl.store.ledger import Record
-from mcpctl.store.ownership import DEFAULT_OWNER, Action
-from mcpctl.store.transaction import change_file
+from mcpctl.store.ledger import Record, fingerprint
+from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
+from mcpctl.store.transaction import Transaction
 
 
-def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *, dry_run: bool) -> Report:
+def set_enabled(
+    transaction: Transaction, workspace: Workspace, name: str, scope: Scope, enabled: bool
+) -> Report:
     workspace.require_readable(scope)
     if workspace.find(name, scope) is None:
         raise workspace.no_such_server(name, scope)
-    below = workspace.find(name, list(Scope)[scope.rank - 1]) if scope.rank else None
+    below = workspace.find_below(name, scope)
     target, trust = workspace.paths.target(scope), Trust(workspace.paths)
 
     def change(draft: Draft) -> tuple[Action, bool]:
@@ -28,21 +31,31 @@ def set_enabled(workspace: Workspace, name: str, scope: Scope, enabled: bool, *,
         if current is not MISSING and not isinstance(current, dict):
             raise Invalid(f"{target.path}: '{name}' must be a table")
         inherits = current is MISSING or is_patch(current)
+        record = record_at(draft, (SERVERS, name))
         action = _switch(draft, name, enabled, by_default=below.enabled if below and inherits else True)
+        if action == "updated" and record and "enabled" in record.keys:
+            _record_switch(draft, name, record)
         return action, current is MISSING or trust.covers(scope, name, current)
 
-    plan = change_file(target, change, dry_run=dry_run)
-    action, was_trusted = plan.result
-    after = plan.draft.get((SERVERS, name))
-    if was_trusted and after is not MISSING and not dry_run:
-        trust.grant([(scope, name, after)])
-    report = Report([Change(name, scope, target.path, action)], [plan])
-    for higher in list(Scope)[scope.rank + 1 :]:
-        raw = workspace.source(higher).servers.get(name)
+    action, was_trusted = change_scope(transaction, workspace.paths, scope, change)
+    after = transaction.plan(target).draft.get((SERVERS, name))
+    if was_trusted and after is not MISSING:
+        trust.grant_with(transaction, [(scope, name, after)])
+    report = Report([Change(name, scope, target.path, action)])
+    for source in [source for source in workspace.sources() if source.scope.rank > scope.rank]:
+        higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
             command = f"mcpctl {'enable' if enabled else 'disable'} {shlex.quote(name)} --scope {higher}"
             report.warnings.append(f"the {higher} scope overrides this here. To change that: {command}")
     return report
+
+
+def _record_switch(draft: Draft, name: str, record: Record) -> None:
+    """Or the owner's next write would take it for a hand edit."""
+    keys = {key: value for key, value in record.keys.items() if key != "enabled"}
+    if (enabled := draft.get((SERVERS, name, "enabled"))) is not MISSING:
+        keys["enabled"] = fingerprint(enabled)
+    draft.ledger.put((SERVERS, name), replace(record, keys=keys))
 
 
 def _switch(draft: Draft, name: str, enabled: bool, *, by_default: bool) -> Action:

@@ -73,7 +73,7 @@ class BraceEditor(ABC):
     def unfill(self, braces: Braces) -> None:
         """Take back the whitespace that `fill` adds, now that the last member goes."""
 
-    def _scan(self, position: int) -> Braces:
+    def scan(self, position: int) -> Braces:
         text, opening, members = self.text, position, []
         position = skip(self.gap, text, position + 1)
         while text[position] not in "]}":
@@ -89,9 +89,9 @@ class BraceEditor(ABC):
 
     def edit(self, start: int, end: int, old: Any, new: Any) -> None:
         if isinstance(old, dict) and isinstance(new, dict):
-            self._edit_table(self._scan(start), old, new)
+            self._edit_table(self.scan(start), old, new)
         elif isinstance(old, list) and isinstance(new, list):
-            self._edit_array(self._scan(start), old, new)
+            self._edit_array(self.scan(start), old, new)
         else:
             self.splices.append(Splice(start, end, self.render((), new, None)))
 

@@ -5,12 +5,13 @@ import json
 import os
 import stat
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from mcpctl.errors import Failed, InvalidFile
 from mcpctl.formats.syntax import Malformed, Syntax
-from mcpctl.formats.values import Table, deeper_than
+from mcpctl.formats.values import Table, deeper_than, digest_of_bytes
 
 MAX_NESTING = 100
 
@@ -20,6 +21,10 @@ class Document:
     content: bytes | None  # None when there is no file.
     text: str
     data: Table
+
+    @cached_property
+    def digest(self) -> str | None:
+        return None if self.content is None else digest_of_bytes(self.content)
 
     @property
     def has_bom(self) -> bool:

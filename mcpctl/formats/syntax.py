@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcpctl.formats.revision import Revision
 from mcpctl.formats.values import KeyPath, Table
 
 
@@ -38,13 +39,25 @@ class Syntax(ABC):
         """Raises Malformed."""
 
     @abstractmethod
-    def edit(self, text: str, old: Table, new: Table, layout: Layout) -> str:
+    def revise(self, revision: Revision, old: Table, new: Table, layout: Layout) -> None:
         """From a text that holds `old` to one that holds `new`, changing only the bytes of what differs."""
 
+    def edit(self, text: str, old: Table, new: Table, layout: Layout) -> str:
+        revision = Revision(text)
+        self.revise(revision, old, new, layout)
+        return revision.text
+
+    @abstractmethod
+    def has_comments(self, text: str) -> bool: ...
+
+    @abstractmethod
+    def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
+        """For `Layout.texts`: those of `entries` that a piece of a file spells out whole."""
+
     def lacks_document(self, text: str) -> bool:
-        """Whether `edit` must first put a frame, such as `{}`, into this text."""
+        """Whether `revise` must first put a frame, such as `{}`, into this text."""
         return False
 
-    def without_document(self, text: str) -> str:
-        """Takes that frame out again, once it is empty."""
-        return text
+    def end_without_document(self, text: str) -> int:
+        """Where the text ends without that frame, once the frame is empty."""
+        return len(text)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
-from mcpctl.formats.values import table_at
-from mcpctl.policy.trust import Inputs, Trust, inputs
+from mcpctl.formats.values import MISSING, differences, lookup, table_at
+from mcpctl.policy.trust import WHOLE_PROJECT, Inputs, Trust, inputs, masked
+from mcpctl.secrets.mask import MASK
 
 _KNOWN_RUNNER = re.compile(
     r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
@@ -19,11 +21,20 @@ _INJECTION_VARIABLE = re.compile(
 )
 
 
+class KeyChange(NamedTuple):
+    """Masked. None stands for an absent key."""
+
+    key: str
+    before: Any
+    after: Any
+
+
 @dataclass(frozen=True)
 class Review:
     entry: Entry
     inputs: Inputs
     risks: list[str]
+    changes: list[KeyChange]  # Since it was last trusted.
 
 
 def review_pending(
@@ -35,7 +46,7 @@ def review_pending(
     entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
     decisions = []
     for entry in [entry for entry in entries if trust.pending(entry)]:
-        review = Review(entry, inputs(entry), list(_risks(entry)))
+        review = Review(entry, inputs(entry), list(_risks(entry)), list(_changes(trust, entry)))
         if is_trusted := decide(review):
             trust.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
             workspace.paths.hide_local_file()
@@ -52,7 +63,23 @@ def revoke_trust(workspace: Workspace, names: list[str]) -> list[str]:
             raise workspace.no_such_server(name)
     revoked = trusted & set(names or trusted)
     trust.revoke(revoked)
-    return sorted(revoked)
+    return sorted(revoked - {WHOLE_PROJECT})
+
+
+def _changes(trust: Trust, entry: Entry) -> Iterator[KeyChange]:
+    for layer in trust.pending(entry):
+        earlier = trust.last_trusted(layer.scope, entry.name)
+        if not isinstance(earlier, dict):
+            continue
+        now = masked(layer.raw)
+        paths = dict.fromkeys(path for path, _, _ in differences(earlier, now, ()))
+        for path in paths:
+            before, after = (
+                None if (found := lookup(side, path)) is MISSING else found for side in (earlier, now)
+            )
+            yield KeyChange(".".join(path), before, after)
+        if not paths:
+            yield KeyChange("a masked value", MASK, MASK)
 
 
 def _risks(entry: Entry) -> Iterator[str]:

@@ -1,26 +1,46 @@
 """Which of a project's entries the user trusts, bound to the project and the content."""
 
+import json
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import OVERLAY_NAMES, Paths, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
 from mcpctl.formats.values import Table, digest, same, table_at
+from mcpctl.secrets.mask import shown
 from mcpctl.store.state import StateFile
+from mcpctl.store.transaction import Transaction
 
 VERSION = 1
+WHOLE_PROJECT = "[project]"  # In the place of an entry's name, for a project that has none to trust.
 
 
 Grant = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
 
 
+class Version(NamedTuple):
+    """One content of one entry, as it is trusted."""
+
+    root: str
+    scope: str
+    name: str
+    digest: str
+    shown: Any  # With its secrets masked, to show later what has changed.
+
+
 def _is_sound(stored: Table) -> bool:
-    return all(isinstance(names, dict) for scopes in stored["projects"].values() for names in scopes.values())
+    """`projects` has the latest digest of each entry, and `versions` all of them, with their content."""
+    latest = [names for scopes in stored["projects"].values() for names in scopes.values()]
+    by_name = [names for scopes in stored.get("versions", {}).values() for names in scopes.values()]
+    return all(
+        isinstance(each, dict) for each in [*latest, *(v for names in by_name for v in names.values())]
+    )
 
 
 def needs_trust(scope: Scope, raw: Any) -> bool:
@@ -28,26 +48,43 @@ def needs_trust(scope: Scope, raw: Any) -> bool:
     return scope is not Scope.user and not same(raw, {"enabled": False})
 
 
+def masked(raw: Any) -> Any:
+    """As JSON can hold it."""
+    return json.loads(json.dumps(shown(raw, None) if isinstance(raw, dict) else {}, default=str))
+
+
 class Trust:
     def __init__(self, paths: Paths) -> None:
         self._file = StateFile(paths.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
-        self._root = str(paths.root)
+        # All checkouts of a repository share what is trusted, which is kept under the main one.
+        self._roots = [str(root) for root in (paths.main_root, paths.root) if root]
 
     @cached_property
-    def _trusted(self) -> Table:
-        return table_at(self._file.read(), ("projects", self._root))
+    def _stored(self) -> Table:
+        return self._file.read()
+
+    def _versions(self, scope: Scope, name: str) -> Table:
+        """What was shown, by digest. The latest comes last."""
+        found: Table = {}
+        for root in reversed(self._roots):
+            found |= _versions_in(self._stored, root, scope, name)
+        return found
 
     def covers(self, scope: Scope, name: str, raw: Any) -> bool:
-        return not needs_trust(scope, raw) or self._trusted.get(scope, {}).get(name) == digest(raw)
+        return not needs_trust(scope, raw) or digest(raw) in self._versions(scope, name)
 
     def pending(self, entry: Entry) -> list[Layer]:
         return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.raw)]
+
+    def last_trusted(self, scope: Scope, name: str) -> Any:
+        """Masked. None if there is none, or if only its digest was kept."""
+        return next(reversed(self._versions(scope, name).values()), None)
 
     def refusal(self, entry: Entry) -> Refused | None:
         pending = self.pending(entry)
         if not pending:
             return None
-        changed = entry.name in self._trusted.get(pending[0].scope, {})
+        changed = self._versions(pending[0].scope, entry.name)
         state = "has changed since you trusted it" if changed else "is not trusted yet"
         return Refused(
             f"its entry in {pending[0].path} {state}",
@@ -55,27 +92,83 @@ class Trust:
         )
 
     def grant(self, grants: Iterable[Grant]) -> None:
-        if new := [grant for grant in grants if not self.covers(*grant)]:
-            with self._file.update() as stored:
-                project = stored.setdefault("projects", {}).setdefault(self._root, {})
-                for scope, name, raw in new:
-                    project.setdefault(scope, {})[name] = digest(raw)
-            self._trusted = project
+        self._change(self._new_versions(grants), [])
 
-    def projects(self) -> list[Path]:
-        return list(map(Path, table_at(self._file.read(), ("projects",))))
+    def grant_with(self, transaction: Transaction, grants: list[Grant]) -> None:
+        self.change_with(transaction, self._new_versions(grants), [])
+
+    def change_with(
+        self, transaction: Transaction, trusted: list[Version], distrusted: list[Version]
+    ) -> None:
+        # One that was revoked meanwhile must not come back with a redo.
+        distrusted = [each for each in distrusted if each.digest in _versions_in(self._stored, *each[:3])]
+        transaction.command.trusted += [version._asdict() for version in trusted]
+        transaction.command.distrusted += [version._asdict() for version in distrusted]
+        transaction.preparations.append(lambda: self._change(trusted, distrusted))
+
+    def _new_versions(self, grants: Iterable[Grant]) -> list[Version]:
+        return [
+            Version(self._roots[0], scope, name, digest(raw), masked(raw))
+            for scope, name, raw in grants
+            # A project's switch needs no trust to be obeyed, and some to reach a user's own files.
+            if (scope is Scope.project or needs_trust(scope, raw))
+            and digest(raw) not in self._versions(scope, name)
+        ]
+
+    def _change(self, trusted: list[Version], distrusted: list[Version]) -> None:
+        if not trusted and not distrusted:
+            return
+        with self._file.update() as stored:
+            for version in distrusted:
+                kept = _versions_in(stored, *version[:3])
+                kept.pop(version.digest, None)
+                _store_versions(stored, *version[:3], kept)
+            for version in trusted:
+                kept = _versions_in(stored, *version[:3])
+                _store_versions(stored, *version[:3], kept | {version.digest: version.shown})
+        self._stored = stored
+
+    def projects(self) -> dict[Path, bool]:
+        """Each in which something was trusted, and whether that counts for the project as a whole."""
+        projects = table_at(self._stored, ("projects",))
+        return {Path(root): bool(scopes.get(Scope.project)) for root, scopes in projects.items()}
+
+    @property
+    def covers_project(self) -> bool:
+        """Whether its files may shape the user's own servers: once any of the team's entries is trusted."""
+        return any(table_at(self._stored, ("projects", root, Scope.project)) for root in self._roots)
+
+    def grant_project(self) -> None:
+        self.grant([(Scope.project, WHOLE_PROJECT, {})])
 
     def trusted_names(self) -> set[str]:
-        return {name for names in self._trusted.values() for name in names}
+        projects = [table_at(self._stored, ("projects", root)) for root in self._roots]
+        return {name for project in projects for names in project.values() for name in names}
 
-    def revoke(self, names: set[str], scopes: Iterable[Scope] = tuple(Scope)) -> None:
+    def revoke(self, names: set[str]) -> None:
+        """In all their versions."""
         if names & self.trusted_names():
             with self._file.update() as stored:
-                project = table_at(stored, ("projects", self._root))
-                for scope in scopes:
-                    for name in names:
-                        project.get(scope, {}).pop(name, None)
-            self._trusted = project
+                for root, scope, name in product(self._roots, OVERLAY_NAMES, names):
+                    _store_versions(stored, root, scope, name, {})
+            self._stored = stored
+
+
+def _versions_in(stored: Table, root: str, scope: str, name: str) -> Table:
+    latest = table_at(stored, ("projects", root, scope)).get(name)
+    if latest is None:
+        return {}
+    versions = dict(table_at(stored, ("versions", root, scope, name)))
+    last_shown = versions.pop(latest, None)
+    return versions | {latest: last_shown}
+
+
+def _store_versions(stored: Table, root: str, scope: str, name: str, versions: Table) -> None:
+    for part, value in (("projects", next(reversed(versions), None)), ("versions", versions)):
+        if versions:
+            stored.setdefault(part, {}).setdefault(root, {}).setdefault(scope, {})[name] = value
+        else:
+            table_at(stored, (part, root, scope)).pop(name, None)
 
 
 class Inputs(NamedTuple):

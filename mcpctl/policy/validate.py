@@ -44,7 +44,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
             yield Finding(level, scope, path, None, None, message)
         for level, message in _settings_findings(source):
             yield Finding(level, scope, path, lines.get((SETTINGS,)), None, f"[{SETTINGS}] {message}")
-        for entry in workspace.entries(scope):
+        for entry in [entry for entry in workspace.entries(scope) if entry.path == source.path]:
             for level, message in _entry_findings(workspace, entry):
                 yield Finding(level, scope, path, lines.get((SERVERS, entry.name)), entry.name, message)
 

@@ -1,5 +1,6 @@
 """Hides secrets in all that mcpctl shows: a reference stays as written, and a literal becomes `***`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -70,6 +71,16 @@ def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -
         if not show_secrets and type(value) is int and secret_spans(str(value), key):
             result[key] = MASK
     return result
+
+
+def shown_arguments(arguments: list[str]) -> list[str]:
+    """A command line's words. A value that is joined to its flag is judged as if it stood alone."""
+    words = []
+    for previous, word in zip(["", *arguments], arguments, strict=False):
+        joined = re.fullmatch(r"(?s)(--[\w-]+=|-[A-Za-z](?=.*[=:]))(.+)", word)
+        flag, value = joined.groups() if joined else ("", word)
+        words.append(flag + shown({"args": [flag.rstrip("=") or previous, value]}, None)["args"][1])
+    return words
 
 
 class Redactor:

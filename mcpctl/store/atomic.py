@@ -2,15 +2,16 @@
 
 import os
 import re
-import stat
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from mcpctl.store.access import copy_access, hand_over
+
 PRIVATE = 0o600
 SHARED = 0o666  # Less the umask.
 _TEMPORARY_SUFFIX = ".mcpctl-tmp"
+_TEMPORARY_END = re.compile(r"\.[0-9a-f]{8}" + re.escape(_TEMPORARY_SUFFIX))
 
 
 def temporary_pattern(name: str) -> str:
@@ -34,7 +35,9 @@ def write(
             stream.write(content)
             stream.flush()
             if like:
-                _copy_access(path, temporary, like)
+                copy_access(path, temporary, like)
+            else:
+                hand_over(temporary)
             os.fsync(stream.fileno())
         if not still_wanted():
             return False
@@ -47,21 +50,10 @@ def write(
 
 
 def _remove_leftovers(path: Path) -> None:
-    leftover = re.compile(re.escape(path.name) + r"\.[0-9a-f]{8}" + re.escape(_TEMPORARY_SUFFIX))
     with suppress(OSError):
-        for name in filter(leftover.fullmatch, os.listdir(path.parent)):
-            (path.parent / name).unlink()
-
-
-def _copy_access(original: Path, temporary: Path, like: os.stat_result) -> None:
-    now = temporary.stat()
-    if hasattr(os, "chown") and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
-        os.chown(temporary, like.st_uid, like.st_gid)
-    os.chmod(temporary, stat.S_IMODE(like.st_mode))
-    if sys.platform == "linux":  # ACLs and security labels are kept there.
-        with suppress(OSError):
-            for name in os.listxattr(original):
-                os.setxattr(temporary, name, os.getxattr(original, name))
+        for name in os.listdir(path.parent):
+            if name.startswith(path.name) and _TEMPORARY_END.fullmatch(name, len(path.name)):
+                (path.parent / name).unlink()
 
 
 def _sync_folder(folder: Path) -> None:

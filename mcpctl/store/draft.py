@@ -1,23 +1,44 @@
 """The data that a file should hold, as a command changes it step by step."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.errors import Invalid
+from mcpctl.formats.documents import Document
+from mcpctl.formats.text import Splice
 from mcpctl.formats.values import MISSING, KeyPath, Table, lookup
 from mcpctl.store.ledger import Ledger
 
 
+class Holder(NamedTuple):
+    """A table of entries, or a list of names, with what history calls its place."""
+
+    scope: str
+    client: str | None = None
+    is_list: bool = False
+
+
+class EarlierFile(NamedTuple):
+    """How to get from a file's text to exactly the one that it had before."""
+
+    splices: list[Splice]
+    digest: str | None  # None when there was no file.
+    has_bom: bool
+    first_new_folder: str | None  # It and those below it were made for the file.
+
+
 class Draft:
-    def __init__(self, label: str, original: Table, ledger: Ledger) -> None:
+    def __init__(self, label: str, original: Document, ledger: Ledger) -> None:
         self.label = label
-        self._original, self._original_ledger = original, ledger
+        self.original, self._original_ledger = original, ledger
+        self.holders: dict[KeyPath, Holder] = {}  # History keeps what changes in these.
         self.discard()
 
     def discard(self) -> None:
-        self.data = dict(self._original)
+        self.data = dict(self.original.data)
         self.ledger = self._original_ledger.copy()
         self.texts: dict[KeyPath, str] = {}  # Of new entries that bring comments along.
-        self.hidden_from_git: bool | None = None  # None leaves it as the file's target says.
+        self.hidden_from_git: bool | None = None  # None leaves it as it is.
+        self.back_to: EarlierFile | None = None  # It decides the text, instead of the data.
         # Only tables on a changed path are copied, so comparing the rest costs nothing.
         self._copies: dict[KeyPath, Table] = {(): self.data}
 

@@ -1,65 +1,73 @@
-"""Keeps personal files out of git, without touching anything that the team commits."""
+"""What git knows of a folder or a file: its checkouts, and whether it is tracked or ignored."""
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
-
-from mcpctl.store import atomic
-from mcpctl.store.locks import lock_folder_beside
-
-_MARK = "# mcpctl"
+from typing import NamedTuple
 
 
 def work_tree_of(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    return next((parent for parent in (folder, *folder.parents) if os.path.exists(f"{parent}/.git")), None)
 
 
-def _exclude_file(work_tree: Path) -> Path | None:
-    git_dir = work_tree / ".git"
+def _git_folder(work_tree: Path) -> Path:
+    """Its own one. That of a linked worktree or a submodule is named in a file."""
+    folder = work_tree / ".git"
+    return work_tree / _read(folder).removeprefix("gitdir:").strip() if folder.is_file() else folder
+
+
+def _common_folder(work_tree: Path) -> Path | None:
+    """The one that all checkouts of a repository share."""
     try:
-        if git_dir.is_file():  # A linked work tree or a submodule.
-            git_dir = work_tree / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-        if (git_dir / "commondir").is_file():
-            git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()
-        return git_dir / "info" / "exclude" if (git_dir / "HEAD").is_file() else None
+        folder = _git_folder(work_tree)
+        if (folder / "commondir").is_file():
+            folder /= _read(folder / "commondir").strip()
+        return Path(os.path.realpath(folder)) if (folder / "HEAD").is_file() else None
     except (OSError, ValueError):
         return None
 
 
-def set_excluded(folder: Path, patterns: dict[str, bool]) -> None:
-    """Add or drop patterns for names in `folder`. Only a line that mcpctl added is ever dropped."""
+def _read(path: Path) -> str:
+    return os.fsdecode(path.read_bytes())
+
+
+def checkouts(work_tree: Path) -> list[Path]:
+    """The main checkout and its linked worktrees, as the repository itself lists them."""
+    common = _common_folder(work_tree)
+    if common is None or common.name != ".git":  # A bare repository has no main checkout.
+        return []
+    linked = []
+    for link in sorted(common.glob("worktrees/*/gitdir")):
+        with suppress(OSError, ValueError):
+            linked.append(Path(os.path.realpath(link.parent / _read(link).strip())).parent)
+    return [common.parent, *filter(os.path.isdir, linked)]
+
+
+def in_main_checkout(folder: Path) -> Path | None:
+    """None outside a linked worktree. Any download can claim to be one, so the repository must agree."""
     work_tree = work_tree_of(folder)
-    exclude = _exclude_file(work_tree) if work_tree else None
-    if work_tree is None or exclude is None:
-        return
-    prefix = "".join(f"/{part}" for part in folder.relative_to(work_tree).parts)
-    prefix = re.sub(r"[\\*?\[]", r"\\\g<0>", prefix)
-    # Linked work trees share this file, and one must not drop a line that another needs.
-    mark = f"{_MARK}, for {work_tree.name!r}" if (work_tree / ".git").is_file() else _MARK
-    lines = {f"{mark}\n{prefix}/{pattern}\n": wanted for pattern, wanted in patterns.items()}
-    exclude = Path(os.path.realpath(exclude))
-    if _edited(exclude, lines) is None:
-        return
-    exclude.parent.mkdir(exist_ok=True)
-    with lock_folder_beside(exclude):
-        if (content := _edited(exclude, lines)) is not None:
-            atomic.write(exclude, content, atomic.SHARED, like=exclude.stat() if exclude.exists() else None)
+    known = checkouts(work_tree) if work_tree and (work_tree / ".git").is_file() else []
+    return known[0] / folder.relative_to(work_tree) if work_tree and work_tree in known[1:] else None
 
 
-def _edited(exclude: Path, lines: dict[str, bool]) -> bytes | None:
-    text = before = os.fsdecode(exclude.read_bytes()) if exclude.exists() else ""
-    for line, wanted in lines.items():
-        if not wanted:
-            text = text.replace(line, "")
-        elif line not in text:
-            text += "\n" * (text[-1:] not in ("", "\n")) + line
-    return None if text == before else os.fsencode(text)
+def in_other_checkouts(folder: Path) -> list[Path]:
+    work_tree = work_tree_of(folder)
+    known = checkouts(work_tree) if work_tree else []
+    if work_tree is None or work_tree not in known:
+        return []
+    return [other / folder.relative_to(work_tree) for other in known if other != work_tree]
 
 
-def is_tracked(path: Path) -> bool:
-    """True too when git cannot say, since each caller then takes the careful way."""
+def exclude_file(work_tree: Path | None) -> Path | None:
+    common = _common_folder(work_tree) if work_tree else None
+    return Path(os.path.realpath(common / "info" / "exclude")) if common else None
+
+
+def is_tracked(path: Path, *, if_unknown: bool = True) -> bool:
+    """When git cannot say, most callers are careful to take it for tracked."""
     listed = _ask_about(path, "--literal-pathspecs", "ls-files")
-    return os.path.lexists(path) if listed is None else bool(listed)
+    return if_unknown and os.path.lexists(path) if listed is None else bool(listed)
 
 
 def can_hide(path: Path) -> bool:
@@ -67,10 +75,24 @@ def can_hide(path: Path) -> bool:
     return not is_tracked(path) and not re.search(rb":\d+:!", _ask_about(path, "check-ignore", "-v") or b"")
 
 
+class Rule(NamedTuple):
+    file: str
+    line: int
+
+
+def ignoring_rule(path: Path) -> Rule | None:
+    found = re.match(rb'(?s)"?(.*?)"?:(\d+):[^!]', _ask_about(path, "check-ignore", "-v") or b"")
+    return Rule(os.fsdecode(found[1]), int(found[2])) if found else None
+
+
+def is_repository(folder: Path) -> bool:
+    return exclude_file(work_tree_of(folder)) is not None
+
+
 def _ask_about(path: Path, *command: str) -> bytes | None:
     """Empty outside a repository, and None when git cannot say."""
     work_tree = work_tree_of(path.parent)
-    if work_tree is None or _exclude_file(work_tree) is None:
+    if work_tree is None or exclude_file(work_tree) is None:
         return b""
     import shutil
     import subprocess

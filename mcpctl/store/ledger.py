@@ -1,5 +1,6 @@
 """What mcpctl wrote into one file, as hashes: whose each entry is, and what to tidy away after it."""
 
+import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -8,20 +9,29 @@ from mcpctl.formats.values import MISSING, KeyPath, Table, digest, lookup
 from mcpctl.store.state import StateFile
 
 VERSION = 1
+MAX_EARLIER_VERSIONS = 20
+MAX_ENTRIES_WITH_VERSIONS = 200
+
+Found = Literal["nothing", "blank", "content"]  # What was there before our first write.
 
 
 def fingerprint(value: Any) -> Any:
     """A hash for each leaf, so that a key added beside ours is told from an edit of ours."""
     if isinstance(value, dict):
         return {key: fingerprint(child) for key, child in value.items()}
-    return digest(value)
+    return sys.intern(digest(value))
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
     owner: str
-    source: str | None  # Where a copied entry was declared.
+    source: str | None  # The file whose sync wrote a copied entry.
     keys: Table
+    origin: str | None = None  # The file that declares it, counted from the source, if that is another.
+
+    def stored(self) -> Table:
+        origin = {"origin": self.origin} if self.origin else {}
+        return {"owner": self.owner, "source": self.source, "keys": self.keys, **origin}
 
 
 @dataclass
@@ -29,12 +39,41 @@ class Ledger:
     records: dict[KeyPath, Record] = field(default_factory=dict)
     # Tables, keys and list items that were not there before us.
     made: set[KeyPath] = field(default_factory=set)
-    found: Literal["nothing", "blank", "content"] = "content"  # What was there before our first write.
+    found: Found = "content"
     backups: list[str] = field(default_factory=list)  # A `.bak` with one of these hashes is ours.
+    # Records that were replaced, oldest first. A checkout can bring their entries back.
+    earlier: dict[KeyPath, tuple[Record, ...]] = field(default_factory=dict)
+    deleted: bool = False  # The file is absent because we removed it.
+    vanished: set[KeyPath] = field(default_factory=set)  # They went missing with a file that we made anew.
+    incomplete: bool = False  # An earlier ledger was lost, so an entry without a record may be ours.
     interrupted: bool = field(default=False, compare=False)
+    under_git: bool = field(default=False, compare=False)  # Elsewhere, an earlier version is a hand edit.
 
     def copy(self) -> "Ledger":
-        return replace(self, records=dict(self.records), made=set(self.made))
+        return replace(
+            self,
+            records=dict(self.records),
+            made=set(self.made),
+            earlier=dict(self.earlier),
+            vanished=set(self.vanished),
+        )
+
+    def put(self, path: KeyPath, record: Record) -> None:
+        if self.records.get(path) != record:
+            self._retire(path)
+            self.records[path] = record
+
+    def drop(self, path: KeyPath) -> None:
+        self._retire(path)
+        self.records.pop(path, None)
+        self.vanished.discard(path)
+
+    def _retire(self, path: KeyPath) -> None:
+        if self.under_git and (record := self.records.get(path)) and record.keys:
+            others = [each for each in self.earlier.pop(path, ()) if each.keys != record.keys]
+            self.earlier[path] = (*others, record)[-MAX_EARLIER_VERSIONS:]
+            if len(self.earlier) > MAX_ENTRIES_WITH_VERSIONS:
+                del self.earlier[next(iter(self.earlier))]
 
 
 def ledger_file(path: Path) -> StateFile:
@@ -42,11 +81,12 @@ def ledger_file(path: Path) -> StateFile:
 
 
 def _is_sound(stored: Table) -> bool:
-    entries = stored["entries"] + stored.get("pending", [])
-    paths = [entry["path"] for entry in entries] + stored["made"]
+    entries = stored["entries"] + stored.get("pending", []) + stored.get("earlier", [])
+    paths = [entry["path"] for entry in entries] + stored["made"] + stored.get("vanished", [])
     return (
         all(isinstance(key, str) for path in paths for key in path)
         and all(isinstance(entry["keys"], dict) for entry in entries if "owner" in entry)
+        and all("owner" in entry for entry in stored.get("earlier", []))
         and isinstance(stored["backups"], list)
         and isinstance(stored["found"], str)
     )
@@ -69,25 +109,55 @@ def from_stored(stored: Table, data: Table) -> Ledger:
     for entry in stored["entries"] + landed:
         path = tuple(entry["path"])
         if "owner" in entry:
-            records[path] = Record(entry["owner"], entry.get("source"), entry["keys"])
+            records[path] = _record(entry)
         else:
             records.pop(path, None)
-    made = set(map(tuple, stored["made"]))
-    return Ledger(records, made, stored["found"], stored["backups"], interrupted=pending is not None)
+    earlier: dict[KeyPath, tuple[Record, ...]] = {}
+    for entry in stored.get("earlier", []):
+        earlier[tuple(entry["path"])] = (*earlier.get(tuple(entry["path"]), ()), _record(entry))
+    return Ledger(
+        records,
+        set(map(tuple, stored["made"])),
+        stored["found"],
+        stored["backups"],
+        earlier,
+        bool(stored.get("deleted")),
+        set(map(tuple, stored.get("vanished", []))),
+        bool(stored.get("incomplete")),
+        interrupted=pending is not None,
+    )
+
+
+def _record(entry: Table) -> Record:
+    return Record(*(_interned(entry.get(name)) for name in ("owner", "source", "keys", "origin")))
+
+
+def _interned(value: Any) -> Any:
+    """A sync holds every client's ledger at once, and they have the same paths and hashes."""
+    if isinstance(value, dict):
+        return {key: _interned(child) for key, child in value.items()}
+    return sys.intern(value) if isinstance(value, str) else value
 
 
 def _stored_entry(path: KeyPath, record: Record | None) -> Table:
-    if record is None:
-        return {"path": path}
-    return {"path": path, "owner": record.owner, "source": record.source, "keys": record.keys}
+    return {"path": path, **(record.stored() if record else {})}
 
 
 def to_stored(ledger: Ledger) -> Table:
+    optional = {
+        "earlier": [
+            _stored_entry(path, each) for path, records in ledger.earlier.items() for each in records
+        ],
+        "deleted": ledger.deleted,
+        "vanished": sorted(ledger.vanished),
+        "incomplete": ledger.incomplete,
+    }
     return {
         "found": ledger.found,
         "backups": ledger.backups,
         "made": sorted(ledger.made),
         "entries": [_stored_entry(path, record) for path, record in ledger.records.items()],
+        **{key: value for key, value in optional.items() if value},
     }
 
 
@@ -98,6 +168,10 @@ def to_stored_ahead(before: Ledger, after: Ledger, data_after: Table) -> Table:
         before.made | after.made,
         before.found if after.found == "content" else after.found,
         before.backups + after.backups,
+        after.earlier,
+        before.deleted or after.deleted,
+        before.vanished | after.vanished,
+        before.incomplete or after.incomplete,
     )
     pending = [
         {**_stored_entry(path, after.records.get(path)), "if": _entry_digest(data_after, path)}

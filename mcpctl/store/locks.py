@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcpctl.errors import Failed
+from mcpctl.store.access import hand_over
 
 _DEFAULT_TIMEOUT_SECONDS = 30.0
 _POLL_SECONDS = 0.02
@@ -37,6 +38,7 @@ def file_lock(lock: Path) -> Iterator[None]:
     except Timeout:
         raise _timed_out(lock) from None
     with held:
+        hand_over(lock)
         yield
 
 

@@ -7,13 +7,26 @@ from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.store.ledger import fingerprint
 
 
-def added_keys(current: Any, written: Table, prefix: str = "") -> Iterator[str]:
+def additions(current: Any, written: Table) -> Table:
     """What others have put into an entry beside our keys."""
-    for key, value in _or_empty(current).items():
-        if isinstance(written.get(key), dict):
-            yield from added_keys(value, written[key], f"{prefix}{key}.")
-        elif key not in written and value:
-            yield prefix + key
+    found = {
+        key: additions(value, written[key]) if isinstance(written.get(key), dict) else value
+        for key, value in _or_empty(current).items()
+        if key not in written or isinstance(written[key], dict)
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def added_keys(current: Any, written: Table) -> Iterator[str]:
+    for key, added in additions(current, written).items():
+        yield from (
+            (f"{key}.{inner}" for inner in added_keys(added, written[key])) if key in written else [key]
+        )
+
+
+def is_edited(current: Any, written: Table) -> bool:
+    """Whether a key that we wrote now holds something else."""
+    return not isinstance(current, dict) or merge(current, {}, written)[1]
 
 
 def merge(current: Table, wanted: Table, written: Table) -> tuple[Table, bool]:

@@ -1,14 +1,14 @@
 """Who may change or remove an entry."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from mcpctl.formats.values import MISSING, KeyPath, Table, same
+from mcpctl.formats.values import MISSING, KeyPath, Table, digest, same
 from mcpctl.store.draft import Draft
-from mcpctl.store.ledger import Record, fingerprint
-from mcpctl.store.merge import merge
+from mcpctl.store.ledger import Ledger, Record, fingerprint
+from mcpctl.store.merge import added_keys, is_edited, merge
 
 DEFAULT_OWNER = "mcpctl"
 
@@ -20,11 +20,28 @@ class Outcome(NamedTuple):
     reason: str | None = None
 
 
+class Subject(NamedTuple):
+    """One entry of one file, with the content that it had when the user was asked about it."""
+
+    file: str
+    path: KeyPath
+    content: str
+
+
+def subject_at(draft: Draft, path: KeyPath) -> Subject:
+    current = draft.get(path)
+    return Subject(draft.label, path, "" if current is MISSING else digest(current))
+
+
 @dataclass(frozen=True)
 class Claim:
     owner: str = DEFAULT_OWNER
     adopt: bool = False
     force: bool = False
+    consent: frozenset[Subject] = frozenset()  # Where a yes at the prompt stands for `force`.
+
+    def at(self, draft: Draft, path: KeyPath) -> "Claim":
+        return replace(self, force=True) if self.consent and subject_at(draft, path) in self.consent else self
 
 
 @dataclass(frozen=True)
@@ -35,13 +52,14 @@ class Wanted:
     dependent_keys: frozenset[str]
     found_in: Callable[[Table], Table | None]  # The part of an entry that says the same in other words.
     source: str | None = None
+    origin: str | None = None
     take_over_equal: bool = False
     keep_earlier_keys: bool = False  # Keep what we wrote before, apart from the dependent keys.
 
 
 def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
     """One branch for each row of the ownership table in docs/safety.md."""
-    entry = _Entry(draft, path, wanted, claim.owner)
+    entry, claim = _Entry(draft, path, wanted, claim.owner), claim.at(draft, path)
     may_adopt = claim.adopt or claim.force
 
     if entry.is_up_to_date:
@@ -52,7 +70,7 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
         return entry.take_over() if may_adopt or wanted.take_over_equal else Outcome("unchanged")
     if entry.record is None:
         return entry.overwrite() if may_adopt else Outcome("refused", "not-owned")
-    if entry.record.owner != claim.owner and not claim.force:
+    if _is_anothers(entry.record, claim) and not claim.force:
         return Outcome("refused", "owner-mismatch")
     if entry.is_as_written:
         keeps_its_words = wanted.take_over_equal and entry.would_change and entry.is_equal
@@ -63,24 +81,47 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
 
 
 def remove(draft: Draft, path: KeyPath, claim: Claim) -> Outcome:
-    record = draft.ledger.records.get(path)
-    exists = path[-1] in draft.table(path[:-1])
-    if exists and not claim.force:
+    exists, record = path[-1] in draft.table(path[:-1]), record_at(draft, path)
+    if exists and not claim.at(draft, path).force:
         if record is None and not claim.adopt:
             return Outcome("refused", "not-owned")
-        if record and record.owner != claim.owner:
+        if record and _is_anothers(record, claim):
             return Outcome("refused", "owner-mismatch")
-    draft.ledger.records.pop(path, None)
+    draft.ledger.drop(path)
     draft.delete(path)
     return Outcome("removed" if exists else "unchanged")
 
 
+def _is_anothers(record: Record, claim: Claim) -> bool:
+    """A record without keys is of a mere switch, which every owner may use."""
+    return record.owner != claim.owner and bool(record.keys)
+
+
+def record_of(ledger: Ledger, path: KeyPath, current: Any) -> Record | None:
+    """The record of the version that the file holds, which a checkout may have made an earlier one."""
+    latest = ledger.records.get(path)
+    if path not in ledger.earlier or not isinstance(current, dict):
+        return latest
+    versions, keys = list(filter(None, [latest, *reversed(ledger.earlier[path])])), fingerprint(current)
+    exact = next((each for each in versions if each.keys == keys), None)
+    if exact or latest is None:
+        return exact
+    others = set(added_keys(current, latest.keys))
+    fitting = (
+        each
+        for each in versions
+        if not is_edited(current, each.keys) and others.issuperset(added_keys(current, each.keys))
+    )
+    return next(fitting, latest)
+
+
+def record_at(draft: Draft, path: KeyPath) -> Record | None:
+    return record_of(draft.ledger, path, draft.get(path))
+
+
 def was_edited(draft: Draft, path: KeyPath) -> bool:
-    """Whether a key that we wrote into the entry now holds something else."""
-    current = draft.get(path)
-    if current is MISSING:
-        return False
-    return not isinstance(current, dict) or merge(current, {}, draft.ledger.records[path].keys)[1]
+    current, record = draft.get(path), record_at(draft, path)
+    return current is not MISSING and record is not None and is_edited(current, record.keys)
 
 
 class _Entry:
@@ -89,9 +130,9 @@ class _Entry:
     def __init__(self, draft: Draft, path: KeyPath, wanted: Wanted, owner: str) -> None:
         self._draft, self._path, self._wanted, self._owner = draft, path, wanted, owner
         self.current = draft.table(path[:-1]).get(path[-1], MISSING)
-        self.record = draft.ledger.records.get(path)
+        self.record = record_of(draft.ledger, path, self.current)
         self._keys = fingerprint(wanted.value)  # What the new record will call ours.
-        is_on_record = self.record == Record(owner, wanted.source, self._keys)
+        is_on_record = draft.ledger.records.get(path) == self._record(self._keys)
         self.is_up_to_date = is_on_record and same(self.current, wanted.value)
         self._merged, self._is_edited = wanted.value, True
         if isinstance(self.current, dict) and not self.is_up_to_date:
@@ -103,6 +144,9 @@ class _Entry:
             earlier = {key: was for key, was in written.items() if key not in wanted.dependent_keys}
             self._keys = earlier | self._keys
             written = {key: was for key, was in written.items() if key in wanted.value or key not in earlier}
+        if self.record:  # A switch that we set, outside the record, is no hand edit.
+            made = [key for key in wanted.value if (*self._path, key) in self._draft.ledger.made]
+            written = written | {key: fingerprint(self.current[key]) for key in made if key in self.current}
         self._merged, self._is_edited = merge(self.current, wanted.value, written)
 
     @cached_property
@@ -146,8 +190,11 @@ class _Entry:
             if key in value or key not in dependent
         }
 
+    def _record(self, keys: Table) -> Record:
+        return Record(self._owner, self._wanted.source, keys, self._wanted.origin)
+
     def _write(self, value: Table, keys: Table) -> Outcome:
-        self._draft.ledger.records[self._path] = Record(self._owner, self._wanted.source, keys)
+        self._draft.ledger.put(self._path, self._record(keys))
         if same(self.current, value):
             return Outcome("unchanged")
         self._draft.set(self._path, value)

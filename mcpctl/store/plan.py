@@ -1,57 +1,84 @@
 """Works out a file's new bytes, and proves that they hold what was meant and nothing else."""
 
 import codecs
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from mcpctl.errors import Failed, Invalid
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
-from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout
-from mcpctl.formats.values import Table, same
-from mcpctl.store import ledger
-from mcpctl.store.draft import Draft
+from mcpctl.formats.values import MISSING, Table, digest_of_bytes, lookup, same
+from mcpctl.store.draft import Draft, EarlierFile
+from mcpctl.store.ledger import Ledger
+from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Plan(Generic[Result]):
-    target: Target
-    before: Document
-    after: Document
-    ledger_content: bytes | None
-    ledger_before: ledger.Ledger
+class Plan:
+    snapshot: Snapshot
     draft: Draft
-    result: Result
+    revision: Revision
+    after: Document
+
+    @property
+    def target(self) -> Target:
+        return self.snapshot.target
+
+    @property
+    def before(self) -> Document:
+        return self.snapshot.document
 
     @property
     def changes_file(self) -> bool:
         return self.before.content != self.after.content
 
     @property
+    def is_undone_creation(self) -> bool:
+        return self.draft.back_to is not None and self.after.content is None
+
+    @property
     def changes_anything(self) -> bool:
-        return self.changes_file or self.ledger_before != self.draft.ledger or self.ledger_before.interrupted
+        known = self.snapshot.ledger
+        return self.changes_file or known != self.draft.ledger or known.interrupted
 
 
-def make_plan(target: Target, change: Callable[[Draft], Result]) -> Plan[Result]:
-    before = documents.load(target.path, target.syntax)
-    ledger_content = documents.read_bytes(target.ledger.path, JSON)
-    known = ledger.from_stored(target.ledger.parse(ledger_content), before.data)
-    draft = Draft(str(target.path), before.data, known)
-    result = change(draft)
-    after = before
-    if not same(before.data, draft.data):
+def make_plan(snapshot: Snapshot, draft: Draft) -> Plan:
+    target, before = snapshot.target, snapshot.document
+    after, revision = before, Revision(before.text)
+    if draft.back_to:
         target.check_writable()
-        after = _edited(target, before, draft)
-    return Plan(target, before, after, ledger_content, known, draft, result)
+        revision.apply(draft.back_to.splices)
+        after = _restored(target, revision.text, draft.back_to)
+    elif not same(before.data, draft.data):
+        target.check_writable()
+        _revise(revision, target, before, draft)
+        after = _proven(target, before, revision.text, draft)
+    if (before.content is None) != (after.content is None):
+        _note_existence(draft.ledger, after)
+    return Plan(snapshot, draft, revision, after)
 
 
-def _edited(target: Target, before: Document, draft: Draft) -> Document:
-    text = _edited_text(target, before, draft)
+def _note_existence(ledger: Ledger, after: Document) -> None:
+    """Tells what we took out of a file from what went missing with it, on another branch or disk."""
+    if after.content is not None and not ledger.deleted:
+        declared = [path for path, record in ledger.records.items() if record.source is None]
+        ledger.vanished.update(path for path in declared if lookup(after.data, path) is MISSING)
+    ledger.deleted = after.content is None
+
+
+def _restored(target: Target, text: str, earlier: EarlierFile) -> Document:
+    content = None if earlier.digest is None else codecs.BOM_UTF8 * earlier.has_bom + text.encode()
+    if content is not None and digest_of_bytes(content) != earlier.digest:
+        raise Invalid(f"the history of {target.path} is damaged, so nothing was written")
+    return Document(
+        content, text, documents.parse(text, str(target.path), target.syntax, check_nesting=False)
+    )
+
+
+def _proven(target: Target, before: Document, text: str, draft: Draft) -> Document:
     if draft.ledger.found == "nothing" and not text.strip() and not target.path.is_symlink():
         draft.ledger.found, draft.ledger.made = "content", set()
         return Document(None, "", {})
@@ -70,18 +97,20 @@ def _edited(target: Target, before: Document, draft: Draft) -> Document:
             f"{target.path} cannot be edited without changing something else, so nothing was written",
             "Make this change by hand, and please report how the file is laid out.",
         )
-    return Document(content, text, data)
+    return Document(content, text, draft.data)
 
 
-def _edited_text(target: Target, before: Document, draft: Draft) -> str:
+def _revise(revision: Revision, target: Target, before: Document, draft: Draft) -> None:
     """The ledger remembers what was there first, so that taking everything out gives it back."""
     syntax = target.syntax
     if before.content is None:
         draft.ledger.found = "nothing"
     elif syntax.lacks_document(before.text):
         draft.ledger.found = "blank"
-    text = syntax.edit(before.text, before.data, draft.data, Layout(target.entry_depth, draft.texts))
-    return syntax.without_document(text) if not draft.data and draft.ledger.found != "content" else text
+    syntax.revise(revision, before.data, draft.data, Layout(target.entry_depth, draft.texts))
+    must_stay_a_document = draft.ledger.found == "nothing" and target.path.is_symlink()
+    if not draft.data and draft.ledger.found != "content" and not must_stay_a_document:
+        revision.cut_off(syntax.end_without_document(revision.text))
 
 
 def _holds(parsed: Any, meant: Any) -> bool:

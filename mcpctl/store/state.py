@@ -11,6 +11,7 @@ from mcpctl.formats.documents import read_bytes
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table
 from mcpctl.store import atomic
+from mcpctl.store.access import make_folder
 from mcpctl.store.locks import file_lock
 
 
@@ -39,14 +40,17 @@ class StateFile:
                 return dict(data)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
-        raise Invalid(f"{self.path} is damaged", f"Restore it, or delete it and {self.if_lost}.")
+        raise self.damaged()
+
+    def damaged(self) -> Invalid:
+        return Invalid(f"{self.path} is damaged", f"Restore it, or delete it and {self.if_lost}.")
 
     def write(self, data: Table) -> None:
         atomic.write(self.path, json.dumps({"version": self.version, **data}).encode() + b"\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.path.parent, 0o700)
         with file_lock(self.path.with_suffix(".lock")):
             yield
 

@@ -1,22 +1,24 @@
 """Some clients merge entries of one name key by key. That can break them, or send a user's headers to a
-project's host. A team's file must be the same for everyone, so it is the user's entry that gives way."""
+project's host. This finds such clashes."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
-from mcpctl.clients.locations import GIVEN_WAY
-from mcpctl.clients.registry import has_address
-from mcpctl.config.paths import Paths
+from mcpctl.clients.registry import all_clients, has_address
+from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.workspace import Workspace
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import Table, overlay, same, table_at
 from mcpctl.policy.trust import Trust
-from mcpctl.sync.desired import DesiredState
-from mcpctl.sync.entries import EntriesToSync
+from mcpctl.store import git
+from mcpctl.store.draft import Draft
+from mcpctl.store.snapshot import take_snapshot
+from mcpctl.store.target import Target
 
 
 def is_harmful(client: Client, lower: object, upper: object) -> bool:
@@ -30,34 +32,41 @@ def is_harmful(client: Client, lower: object, upper: object) -> bool:
     return not same(overlay(inherited, upper), upper)
 
 
-def known_projects(client: Client, paths: Paths, user_data: Table) -> set[Path]:
-    """This one, and those that mcpctl or the client has been told to trust."""
-    table = client.merging and client.merging.projects_table
-    return {paths.root, *Trust(paths).projects(), *map(Path, table_at(user_data, table) if table else ())}
+class Projects:
+    """Those that mcpctl or the client knows of. In one that neither trusts, only what mcpctl wrote counts."""
+
+    def __init__(self, client: Client, paths: Paths, trust: Trust, user_data: Table) -> None:
+        self._client, self._paths = client, paths
+        by_client = client.merging.trusted_projects(user_data) if client.merging else []
+        self._trusted = {paths.root: False} | trust.projects() | dict.fromkeys(map(Path, by_client), True)
+        for root, is_trusted in list(self._trusted.items()):
+            for other in git.in_other_checkouts(root):
+                self._trusted[other] = is_trusted or self._trusted.get(other, False)
+
+    def tables(self, but: list[Path]) -> Iterator[Table]:
+        for root in self._trusted:
+            for target in _project_files(self._client, self._paths.at(root)):
+                if target.path not in but and os.path.exists(target.path):
+                    with suppress(McpctlError):
+                        yield self.table_of(root, take_snapshot(target).draft())
+
+    def table_of(self, root: Path, draft: Draft) -> Table:
+        table, records = self._client.table, draft.ledger.records
+        servers = table_at(draft.data, table)
+        return {name: servers[name] for name in servers if self._trusted[root] or (*table, name) in records}
 
 
-def project_tables(client: Client, roots: list[Path]) -> Iterator[Table]:
-    for root in roots:
-        for name in filter(None, (*client.project_files, client.local_file)):
+def _project_files(client: Client, paths: Paths) -> list[Target]:
+    names = [] if paths.root_is_home else filter(None, (*client.project_files, client.local_file))
+    return [Target(paths.root / name, client.syntax, paths.state, paths.root) for name in names]
+
+
+def described_clashes(workspace: Workspace) -> Iterator[str]:
+    """The user's servers that this project's client files have too, where the client would merge them."""
+    for client in [client for client in all_clients() if client.merging]:
+        for target in _project_files(client, workspace.paths):
             with suppress(McpctlError):
-                if root != Path.home():
-                    yield table_at(documents.load(root / name, client.syntax).data, client.table)
-
-
-def give_way(entries: EntriesToSync, client: Client, user: DesiredState, above: list[Table]) -> None:
-    """`above` has the servers of each project file that the client would merge the user's into."""
-    for name, desired in list(user.entries.items()):
-        uppers = [table[name] for table in above if name in table]
-        if not any(is_harmful(client, desired.theirs.table, upper) for upper in uppers):
-            continue
-        del user.entries[name]
-        if not desired.ours.entry.enabled:
-            continue
-        launcher = entries.desired(client, replace(desired.ours, forced="a name that a project uses too"))
-        if not any(is_harmful(client, launcher.theirs.table, upper) for upper in uppers):
-            user.entries[name] = launcher
-            continue
-        other = name + GIVEN_WAY
-        while other in user.entries or any(other in table for table in above):
-            other += GIVEN_WAY
-        user.entries[other] = desired
+                theirs = table_at(documents.load(target.path, client.syntax).data, client.table)
+                for name in sorted(theirs.keys() & workspace.source(Scope.user).servers.keys()):
+                    file = target.path.relative_to(workspace.paths.root)
+                    yield f"{file} has a '{name}' too, which yours may have to give way to"

@@ -7,8 +7,9 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change
-from mcpctl.store import git
+from mcpctl.store import excludes, git
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
+from mcpctl.sync.sources import Sources
 
 
 @dataclass
@@ -17,18 +18,32 @@ class DesiredState:
 
     entries: dict[str, DesiredEntry] = field(default_factory=dict)
     may_stay: dict[str, EntryToSync] = field(default_factory=dict)  # Disabled: pruned, unless it says so too.
-    switched_off: list[str] = field(default_factory=list)
-    is_personal: bool = False  # A team's file that now differs for this person, and must stay out of git.
+    switched_off: dict[str, EntryToSync] = field(default_factory=dict)
+    untouched: set[str] = field(default_factory=set)  # Neither written nor pruned.
+    declared: set[str] = field(default_factory=set)  # For this person alone, wherever they went.
+    is_personal: bool = False  # It now differs for this person, so a project's file must stay out of git.
 
 
 class Placement:
     """Gives each entry its location in one client, or a reason in `skips` why it has none."""
 
     def __init__(
-        self, entries: EntriesToSync, client: Client, locations: dict[Scope, Location], *, personal: bool
+        self,
+        entries: EntriesToSync,
+        sources: Sources,
+        client: Client,
+        locations: dict[Scope, Location],
+        *,
+        personal: bool,
+        hand_written: Scope | None = None,
     ) -> None:
+        """`hand_written` is the scope of a file that must not be hidden from git."""
+        self._sources, self._hand_written = sources, hand_written
         self._entries, self._client, self._locations = entries, client, locations
         self.states = {scope: DesiredState() for scope in locations}
+        for scope in locations.keys() - {Scope.user}:
+            self.states[scope].untouched = entries.withheld
+            self.states[scope].declared = entries.personal.keys() - entries.shared.keys()
         self.skips: list[Change] = []
         self._hideable: dict[Scope, bool] = {}
         for to_sync in entries.user.values() if Scope.user in locations else ():
@@ -73,29 +88,55 @@ class Placement:
         if not self._shows(to_sync):
             self._switch_off(to_sync, has_shared=shared is not None, in_user_file=in_user_file)
         elif Scope.local in self._locations and self._can_hide(Scope.local):
-            self._place(Scope.local, to_sync)
+            self._place_local(to_sync)
         elif Scope.project not in self._locations:
             self._skip_homeless(to_sync)
-        elif self._can_hide(Scope.project):
+        elif self._may_personalise_project_file():
             self._place(Scope.project, to_sync)
             self.states[Scope.project].is_personal = True
         else:
-            self._skip_tracked(to_sync)
+            self._skip_visible(to_sync)
+
+    def _place_local(self, to_sync: EntryToSync) -> None:
+        target, state = self._locations[Scope.local].target, self.states[Scope.local]
+        if self._hand_written is Scope.local:
+            if not excludes.is_hidden_by_us(target.path):  # What the user put there is no news to git.
+                state.may_stay[to_sync.entry.name] = to_sync
+            self._skip_hand_written(to_sync, Scope.local)
+            return
+        if self._client.local_section:
+            to_sync = replace(to_sync, folder=self._sources.folder_for_all_checkouts(to_sync.entry))
+        self._place(Scope.local, to_sync)
+        state.is_personal = True
 
     def _switch_off(self, to_sync: EntryToSync, *, has_shared: bool, in_user_file: bool) -> None:
         name = to_sync.entry.name
-        if not (has_shared or (in_user_file and not to_sync.entry.enabled)):
+        main = self._entries.workspace.main_local_source
+        # The main checkout's entry of this name is in the place that the client has for all checkouts.
+        is_mains = bool(self._client.local_section and main and name in main.servers)
+        is_mains = is_mains and not self._sources.is_as_in_main(to_sync.entry)
+        if not (has_shared or is_mains or (in_user_file and not to_sync.entry.enabled)):
             return
-        if self._client.switched_off_list:
-            self.states[Scope.local].switched_off.append(name)
+        if not to_sync.is_trusted:
+            self._skip(
+                to_sync,
+                "untrusted",
+                "its entry in this project is not trusted",
+                "Review it with: mcpctl trust",
+            )
+        elif self._client.switched_off_list:
+            self.states[Scope.local].switched_off[name] = to_sync
         elif in_user_file:
             hint = f"To switch it off everywhere: mcpctl disable {name} --scope user"
             self._skip(to_sync, "cannot-disable", "a user's server cannot be off in one project there", hint)
-        elif self._can_hide(Scope.project):
+        elif self._may_personalise_project_file():
             del self.states[Scope.project].entries[name]
             self.states[Scope.project].is_personal = True
         else:
-            self._skip_tracked(to_sync)
+            self._skip_visible(to_sync)
+
+    def _may_personalise_project_file(self) -> bool:
+        return self._can_hide(Scope.project) and self._hand_written is not Scope.project
 
     def _can_hide(self, scope: Scope) -> bool:
         if scope not in self._hideable:
@@ -103,10 +144,13 @@ class Placement:
             self._hideable[scope] = all(map(git.can_hide, {target.path, target.real_path}))
         return self._hideable[scope]
 
-    def _skip_tracked(self, to_sync: EntryToSync) -> None:
+    def _skip_visible(self, to_sync: EntryToSync) -> None:
         shared = self.states[Scope.project].entries.get(to_sync.entry.name)
         if shared and shared.theirs.launcher_reason:
             return  # The team's launcher finds the local entry by itself.
+        if self._can_hide(Scope.project):
+            self._skip_hand_written(to_sync, Scope.project)
+            return
         if not to_sync.entry.enabled:
             hint = "So it stays on there. Switch it off in the client itself."
         elif to_sync.entry.name in self._entries.shared:
@@ -116,6 +160,14 @@ class Placement:
         else:
             hint = "Move it to --scope user, or stop tracking that file (git rm --cached)."
         self._skip(to_sync, "tracked", "nothing personal goes into a file that git tracks", hint)
+
+    def _skip_hand_written(self, to_sync: EntryToSync, scope: Scope) -> None:
+        target = self._locations[scope].target
+        name = target.path.relative_to(target.root or target.path.parent)
+        detail = f"{name} has hand-written content, which a pull could overwrite if it were hidden from git"
+        self._skip(
+            to_sync, "hand-written", detail, "If that file is yours alone, list it in .git/info/exclude."
+        )
 
     def _skip_homeless(self, to_sync: EntryToSync) -> None:
         if self._client.project_files:

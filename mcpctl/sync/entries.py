@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import ClientEntry, effective, native
@@ -10,6 +11,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
+from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
@@ -25,6 +27,7 @@ class EntryToSync:
     audience: Audience
     is_trusted: bool
     forced: str | None  # Why no client's own form will do.
+    folder: Path | None  # Where a personal launcher looks for it.
 
     @cached_property
     def config(self) -> Table:
@@ -45,18 +48,23 @@ class DesiredEntry:
     ours: EntryToSync
     theirs: ClientEntry
 
+    @property
+    def is_teams_launcher(self) -> bool:
+        return self.ours.audience == "shared" and self.theirs.launcher_reason is not None
+
 
 class EntriesToSync:
     """A name is in both `shared` and `personal` when this person has it otherwise than the team."""
 
     def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
         self.workspace = workspace
-        self._trust = Trust(workspace.paths) if check_trust else None
+        self.trust, self._checks_trust = Trust(workspace.paths), check_trust
         self._vault = Vault(workspace)
         self.invalid: dict[tuple[Scope, str], str] = {}
         self.user = self._valid(workspace.entries(Scope.user) if Scope.user in scopes else [], "user")
         self.shared: dict[str, EntryToSync] = {}
         self.personal: dict[str, EntryToSync] = {}
+        self.withheld: set[str] = set()  # The user's servers that an untrusted project would restrict.
         if Scope.project in scopes:
             full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
             self.shared = self._valid(full, "shared")
@@ -64,6 +72,10 @@ class EntriesToSync:
             differing = [e for e in workspace.entries() if has_own_patterns or e.scope is not Scope.user]
             here = self._valid(differing, "personal")
             self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
+            restrictions = UntrustedRestrictions(workspace, self.trust)
+            self.withheld = {name for name, each in self.personal.items() if restrictions.shape(each.entry)}
+            for name in self.withheld:
+                del self.personal[name]
 
     def _is_personal(self, to_sync: EntryToSync) -> bool:
         entry = to_sync.entry
@@ -82,8 +94,10 @@ class EntriesToSync:
         return valid
 
     def to_sync(self, entry: Entry, audience: Audience) -> EntryToSync:
-        is_trusted = self._trust is None or not self._trust.pending(entry)
-        return EntryToSync(entry, audience, is_trusted, self._forced(entry, audience))
+        is_trusted = not self._checks_trust or not self.trust.pending(entry)
+        return EntryToSync(
+            entry, audience, is_trusted, self._forced(entry, audience), self.workspace.paths.root
+        )
 
     def _forced(self, entry: Entry, audience: Audience) -> str | None:
         workspace = self.workspace
@@ -113,6 +127,6 @@ class EntriesToSync:
             theirs = native(client, to_sync.config, in_project=in_project)
         except Inexpressible as reason:
             theirs = launcher_entry(
-                client, to_sync.entry, to_sync.audience, self.workspace.paths, str(reason)
+                client, to_sync.entry, to_sync.audience, self.workspace.paths, to_sync.folder, str(reason)
             )
         return DesiredEntry(to_sync, theirs)

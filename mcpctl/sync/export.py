@@ -7,8 +7,8 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Report
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table, nested
-from mcpctl.policy.trust import Trust
 from mcpctl.sync.entries import EntriesToSync
+from mcpctl.sync.remarks import on_lost_hints
 
 
 def export(
@@ -16,13 +16,13 @@ def export(
 ) -> tuple[Table, Report]:
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
     workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
-    entries, trust = EntriesToSync(workspace, [], check_trust=False), Trust(workspace.paths)
-    servers, report = {}, Report()
+    entries = EntriesToSync(workspace, [], check_trust=False)
+    servers, lost, report = {}, {}, Report()
     for entry in workspace.entries(scope):
         if entry.is_idle_patch or not (entry.enabled or client.can_disable):
             continue
         defects = entry.defects
-        if error := Invalid(defects[0]) if defects else trust.refusal(entry):
+        if error := Invalid(defects[0]) if defects else entries.trust.refusal(entry):
             report.errors.append(error.about(entry.name))
             continue
         is_shared = scope is Scope.project and entry.base.scope is Scope.project
@@ -39,8 +39,6 @@ def export(
         servers[entry.name] = theirs.table
         if theirs.launcher_reason:
             report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {theirs.launcher_reason}")
-        if theirs.lost_hints:
-            report.warnings.append(
-                f"{client.id} cannot take from '{entry.name}': {', '.join(theirs.lost_hints)}"
-            )
+        lost[entry.name] = theirs.lost_hints
+    report.warnings += on_lost_hints(client.id, lost)
     return dict(nested(client.table, servers)), report

@@ -1,21 +1,50 @@
-"""A client's own list of the servers that are switched off in one project."""
+"""A client's own list of the servers that are switched off in one project.
 
+The ledger has a claim for each name that mcpctl put there. A worktree shares the list with the main checkout,
+so its own claims end in its source, and a name stays until no checkout claims it.
+"""
+
+import os
+from dataclasses import replace
+
+from mcpctl.clients.locations import Location
+from mcpctl.edit.changes import Change
 from mcpctl.formats.values import MISSING, KeyPath
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Outcome
+from mcpctl.sync.desired import DesiredState
+from mcpctl.sync.prune import change_at
+from mcpctl.sync.sources import Sources
 
 
-def update(draft: Draft, path: KeyPath, names: list[str], *, may_prune: bool) -> dict[str, Outcome]:
-    """Puts `names` on the list. Only a name that mcpctl put there is ever taken off again."""
-    made, is_absent = draft.ledger.made, draft.get(path) is MISSING
+def update(
+    draft: Draft, location: Location, desired: DesiredState, sources: Sources, *, may_prune: bool
+) -> list[Change]:
+    """Only a name that mcpctl put on the list is ever taken off again."""
+    path, made = location.off_list or (), draft.ledger.made
+    draft.holders[path] = location.holder._replace(is_list=True)
+    is_absent = draft.get(path) is MISSING
     current = [] if is_absent else draft.get(path)
     if not isinstance(current, list):
-        return {}
-    ours = {each[-1] for each in made if each[:-1] == path}
-    gone = sorted(ours.difference(names)) if may_prune else []
-    new = [name for name in names if name not in current]
-    made.difference_update((*path, name) for name in gone)
-    made.update((*path, name) for name in new)
+        return []
+    claims = {each[len(path) :] for each in made if each[: len(path)] == path and each != path}
+    ours = {claim[0] for claim in claims}
+    own_mark = (location.source,) if location.main_source else ()
+    wanted = {
+        (name,) if sources.is_as_in_main(each.entry) else (name, *own_mark)
+        for name, each in desired.switched_off.items()
+        if name in ours or name not in current
+    }
+    kept = {
+        claim
+        for claim in claims
+        if not may_prune or claim[0] in desired.untouched or _is_anothers(claim, own_mark)
+    }
+    made.difference_update((*path, *claim) for claim in claims)
+    made.update((*path, *claim) for claim in kept | wanted)
+
+    gone = sorted(ours - {claim[0] for claim in kept | wanted})
+    new = [name for name in desired.switched_off if name not in current]
     if new and is_absent:
         made.add(path)
     updated = [name for name in current if name not in gone] + new
@@ -23,5 +52,17 @@ def update(draft: Draft, path: KeyPath, names: list[str], *, may_prune: bool) ->
         draft.delete(path)
     elif updated != current:
         draft.set(path, updated)
-    outcomes = {name: Outcome("updated" if name in new else "unchanged") for name in names}
-    return outcomes | {name: Outcome("updated") for name in gone if name in current}
+    changes = [
+        replace(
+            change_at(location, name, Outcome("updated" if name in new else "unchanged")),
+            detail="switched off in this project",
+        )
+        for name in desired.switched_off
+    ]
+    return changes + [change_at(location, name, Outcome("updated")) for name in gone if name in current]
+
+
+def _is_anothers(claim: KeyPath, own_mark: KeyPath) -> bool:
+    """That of a checkout that is still there."""
+    mark = claim[1:]
+    return mark != own_mark and all(os.path.isdir(os.path.dirname(source)) for source in mark)

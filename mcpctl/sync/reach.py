@@ -7,6 +7,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, is_installed, locations_of
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
+from mcpctl.policy.trust import Trust
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,9 @@ class Reach:
     reports_skips: bool  # Only one who uses the client cares what it does not get.
 
 
-def reach_of(workspace: Workspace, client: Client, scopes: list[Scope], *, named: bool) -> Reach:
+def reach_of(
+    workspace: Workspace, trust: Trust, client: Client, scopes: list[Scope], *, named: bool
+) -> Reach:
     """`named` is for a client on the command line, which counts whatever the settings say."""
     locations = locations_of(workspace, client)
     project, local = locations.get(Scope.project), locations.get(Scope.local)
@@ -27,9 +30,13 @@ def reach_of(workspace: Workspace, client: Client, scopes: list[Scope], *, named
         Scope.project: in_project,
         Scope.local: in_project and local is not None and (is_mine or local.target.path.exists()),
     }
+    takes_personal = is_reached[Scope.local if local else Scope.project]
+    if takes_personal and project and not (local or is_mine or os.path.lexists(project.target.path)):
+        # Only a setting names this client. An untrusted one must not carry the user's servers there.
+        takes_personal = "clients" in workspace.source(Scope.local).settings or trust.covers_project
     return Reach(
         [location for scope, location in locations.items() if is_reached[scope]],
-        takes_personal_entries=is_reached[Scope.local if local else Scope.project],
+        takes_personal_entries=takes_personal,
         reports_skips=in_project and is_mine,
     )
 

@@ -5,23 +5,30 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import address_keys, connection_keys
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
-from mcpctl.edit.changes import Change, explain_ownership
+from mcpctl.edit.changes import Change, explained
+from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
-from mcpctl.store.merge import added_keys
 from mcpctl.store.ownership import Claim, Outcome, Wanted
-from mcpctl.sync import off_list
+from mcpctl.store.transaction import Transaction
+from mcpctl.sync import hiding, off_list, reform
 from mcpctl.sync.clashes import is_harmful
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
+from mcpctl.sync.prune import Pruner, change_at
+from mcpctl.sync.reform import our_name
+from mcpctl.sync.sources import Sources
+
+Pruning = Literal["none", "ours", "thorough"]
 
 
 @dataclass(frozen=True)
@@ -29,80 +36,140 @@ class Reconciler:
     location: Location
     desired: DesiredState
     claim: Claim
-    may_prune: bool
+    sources: Sources
+    pruning: Pruning
     below: Table = field(default_factory=dict)  # The user's entries, if the client merges them into these.
 
     def reconcile(self, draft: Draft) -> list[Change]:
-        table = self.location.table_in(draft.data)
+        location, table = self.location, self.location.table_in(draft.data)
+        draft.holders[table] = location.holder
         keys = self._keys_in(draft.table(table))
-        changes = [
-            self._put(draft, (*table, keys[name]), each) for name, each in self.desired.entries.items()
-        ]
-        for path in self._leftovers(draft, table, set(keys.values())):
-            changes += self._prune(draft, path)
-        if self.location.off_list:
-            changes += self._switch_off(draft, self.location.off_list)
-        if self.location.scope is Scope.project:
-            sources = {record.source for record in draft.ledger.records.values()}
-            draft.hidden_from_git = self.desired.is_personal or self.location.personal_source in sources
+        kept = set(keys.values())
+        former = self._former_names(draft, table, kept)
+        changes, renamed = [], []
+        for name, desired in self.desired.entries.items():
+            path, old_name = (*table, keys[name]), former.get(our_name(name))
+            if old_name and self._rename(draft, (*table, old_name), path, desired):
+                changes.append(replace(self._put(draft, path, desired), action="added"))
+                renamed.append(change_at(location, former.pop(our_name(name)), Outcome("removed")))
+            else:
+                changes.append(self._put(draft, path, desired))
+        changes += renamed
+        if self.pruning != "none":
+            pruner = Pruner(location, self.desired, self.claim, self.sources, self.pruning == "thorough")
+            changes += pruner.prune(draft, table, kept)
+        if location.off_list:
+            changes += off_list.update(
+                draft, location, self.desired, self.sources, may_prune=self.pruning != "none"
+            )
+        if location.target.root:
+            hiding.settle(location, draft, is_personal=self.desired.is_personal)
         return changes
+
+    def trial(self, transaction: Transaction) -> Draft:
+        """The file as it would be. The transaction stays as it is."""
+        draft = transaction.snapshot(self.location.target).draft()
+        self.reconcile(draft)
+        return draft
+
+    def _former_names(self, draft: Draft, table: KeyPath, kept: set[str]) -> dict[str, str]:
+        """By our name, the user's entries that may be about to give way to a project's, or to come back."""
+        if not (self.location.client.merging and self.location.scope is Scope.user):
+            return {}
+        return {
+            our_name(path[-1]): path[-1]
+            for path, record in draft.ledger.records.items()
+            if path[:-1] == table
+            and path[-1] not in kept
+            and (record.owner, record.source) == (self.claim.owner, self.location.source)
+        }
+
+    def _rename(self, draft: Draft, old: KeyPath, new: KeyPath, desired: DesiredEntry) -> bool:
+        if draft.get(new) is not MISSING or draft.get(old) is MISSING:
+            return False
+        unforced = Claim(self.claim.owner)
+        if _outcome_of(draft, old, self._wanted(draft, old, desired), unforced).action == "refused":
+            return False
+        reform.move(draft, old, new)
+        return True
 
     def _keys_in(self, present: Table) -> dict[str, str]:
         """Each desired entry's name in the file. An imported one keeps the name that the client knows."""
         known_as = {convert.usable_name(key): key for key in present if key not in self.desired.entries}
         return {name: name if name in present else known_as.get(name, name) for name in self.desired.entries}
 
-    def _change(self, name: str, outcome: Outcome, owner: str | None = None) -> Change:
-        location = self.location
-        detail, hint = explain_ownership(outcome.reason, owner)
-        return Change(name, location.scope, location.target.path, *outcome, detail, hint, location.client.id)
-
     def _put(self, draft: Draft, path: KeyPath, desired: DesiredEntry) -> Change:
         client, entry, theirs = self.location.client, desired.ours.entry, desired.theirs
-        record, wanted = draft.ledger.records.get(path), self._wanted(desired)
-        other_source = self._other_source(record)
+        before, record = draft.get(path), ownership.record_at(draft, path)
+        wanted = self._wanted(draft, path, desired)
+        other_source = self._other_source(record, wanted)
         objection = self._objection(desired, path[-1], other_source)
-        if objection and _would_write(draft, path, wanted, self.claim):
-            return replace(self._change(entry.name, Outcome("refused")), scope=entry.scope, **objection)
+        if objection and _outcome_of(draft, path, wanted, self.claim).action != "unchanged":
+            refusal = change_at(self.location, entry.name, Outcome("refused"))
+            return replace(refusal, scope=entry.scope, **objection)
         outcome = Outcome("unchanged") if other_source else ownership.put(draft, path, wanted, self.claim)
-        change = self._change(entry.name, outcome, record.owner if record else None)
+        if (
+            outcome.action != "refused"
+            and not objection
+            and reform.fit_added_keys(client, desired, draft, path, before)
+        ):
+            outcome = Outcome("updated")
+        change = explained(change_at(self.location, entry.name, outcome), draft, path)
         current = draft.get(path)
         in_other_words = outcome.action == "unchanged" and current != theirs.table
         if in_other_words and not convert.works(client, current):
             detail, hint = "it cannot run as it is written there", "To rewrite it: mcpctl sync --force"
             change = replace(change, action="skipped", reason="unusable", detail=detail, hint=hint)
         launches = theirs.launcher_reason and (not in_other_words or convert.is_launcher(client, current))
-        launcher = theirs.launcher_reason if launches else None
-        return replace(change, scope=entry.scope, key=path[-1], launcher=launcher, lost=theirs.lost_hints)
+        return replace(
+            change,
+            scope=entry.scope,
+            key=path[-1],
+            launcher=theirs.launcher_reason if launches else None,
+            lost=theirs.lost_hints,
+            was_deleted=before is MISSING and record is not None and draft.original.content is not None,
+            needs_mcpctl=change.is_write
+            and desired.is_teams_launcher
+            and not convert.is_launcher(client, before),
+        )
 
-    def _wanted(self, desired: DesiredEntry) -> Wanted:
-        is_personal = desired.ours.audience == "personal"
+    def _wanted(self, draft: Draft, path: KeyPath, desired: DesiredEntry) -> Wanted:
+        source, origin = self.sources.of(self.location, desired.ours)
+        current = draft.get(path)
+        keeps_server = (
+            isinstance(current, dict)
+            and current.get("command") != desired.theirs.table.get("command")
+            and reform.only_changes_form(self.location.client, desired, current)
+        )
         return Wanted(
             desired.theirs.table,
-            address_keys(),
+            frozenset() if keeps_server else address_keys(),
             connection_keys(),
-            found_in=partial(self._found_in, desired),
-            source=self.location.personal_source if is_personal else self.location.source,
+            found_in=partial(self._found_in, desired, self.claim.at(draft, path)),
+            source=source,
+            origin=origin,
             take_over_equal=True,
         )
 
-    def _found_in(self, desired: DesiredEntry, current: Table) -> Table | None:
+    def _found_in(self, desired: DesiredEntry, claim: Claim, current: Table) -> Table | None:
+        client = self.location.client
+        current = reform.as_the_team_may_have_it(client, desired, current)
         if same(current, desired.theirs.table):
             return current
-        client = self.location.client
         configs = [] if desired.ours.forced else [desired.ours.config]  # By hand one can write ${input:id}.
         with suppress(Inexpressible):
             configs.append(convert.read(client, desired.theirs.table).config)
         reading = convert.read_as_one_of(client, configs, current)
         # One that the client cannot run is left too, unless forced: a sync after an import starts nothing.
-        return reading.carried if reading and (reading.works or not self.claim.force) else None
+        return reading.carried if reading and (reading.works or not claim.force) else None
 
-    def _other_source(self, record: Record | None) -> str | None:
+    def _other_source(self, record: Record | None, wanted: Wanted) -> str | None:
         """The file that this entry was synced from, if that is another one and still there."""
         if record is None or record.owner != self.claim.owner or self.claim.adopt or self.claim.force:
             return None
-        is_other = self.location.scope_of(record.source) is None and os.path.exists(record.source or "")
-        return record.source if is_other else None
+        is_mains = record.source == self.location.main_source != wanted.source and not record.origin
+        is_other = is_mains or self.location.scope_of(record.source) is None
+        return record.source if is_other and os.path.exists(record.source or "") else None
 
     def _objection(self, desired: DesiredEntry, their_name: str, other_source: str | None) -> Table | None:
         if not desired.ours.is_trusted:
@@ -119,46 +186,9 @@ class Reconciler:
             }
         return None
 
-    def _leftovers(self, draft: Draft, table: KeyPath, kept: set[str]) -> list[KeyPath]:
-        """What this owner synced here from these sources, and is no longer desired."""
-        if not self.may_prune:
-            return []
-        return [
-            path
-            for path, record in draft.ledger.records.items()
-            if path[:-1] == table
-            and path[-1] not in kept
-            and record.owner == self.claim.owner
-            and self.location.scope_of(record.source)
-        ]
 
-    def _prune(self, draft: Draft, path: KeyPath) -> list[Change]:
-        name, record, current = path[-1], draft.ledger.records[path], draft.get(path)
-        disabled = self.desired.may_stay.get(convert.usable_name(name))
-        if disabled and convert.read_as_one_of(self.location.client, [disabled.config], current):
-            return [replace(self._change(disabled.entry.name, Outcome("unchanged")), key=name)]
-        if ownership.was_edited(draft, path) and not self.claim.force:
-            hint = "It is no longer declared. To remove it with that edit, add --force."
-            return [replace(self._change(name, Outcome("refused", "modified")), hint=hint)]
-        if ownership.remove(draft, path, self.claim).action != "removed":
-            return []
-        added_later = list(added_keys(current, record.keys))
-        scope = self.location.scope_of(record.source) or self.location.scope
-        return [replace(self._change(name, Outcome("removed")), scope=scope, lost=added_later)]
-
-    def _switch_off(self, draft: Draft, path: KeyPath) -> list[Change]:
-        names = self.desired.switched_off
-        return [
-            replace(
-                self._change(name, outcome), detail="switched off in this project" if name in names else None
-            )
-            for name, outcome in off_list.update(draft, path, names, may_prune=self.may_prune).items()
-        ]
-
-
-def _would_write(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> bool:
-    current, record = draft.get(path), draft.ledger.records.get(path)
-    if current is MISSING:
-        return True
-    trial = Draft(draft.label, nested(path, current), Ledger({path: record} if record else {}))
-    return ownership.put(trial, path, wanted, claim).action != "unchanged"
+def _outcome_of(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
+    current, record = draft.get(path), ownership.record_at(draft, path)
+    data = {} if current is MISSING else nested(path, current)
+    alone = Draft(draft.label, Document(None, "", data), Ledger({path: record} if record else {}))
+    return ownership.put(alone, path, wanted, claim)

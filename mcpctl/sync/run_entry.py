@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from mcpctl.clients.adapter import Client
@@ -18,6 +19,9 @@ from mcpctl.policy.trust import inputs
 # Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
 Audience = Literal["user", "shared", "personal"]
 
+# Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
+NOT_FOR_THE_TEAM = "required"
+
 _PROXY_VARIABLES = ("HTTPS_PROXY", "NO_PROXY")
 
 
@@ -29,13 +33,15 @@ def _own_command() -> list[str]:
 
 
 def launcher_entry(
-    client: Client, entry: Entry, audience: Audience, paths: Paths, reason: str
+    client: Client, entry: Entry, audience: Audience, paths: Paths, folder: Path | None, reason: str
 ) -> ClientEntry:
+    """`folder` is the project of a personal entry, or None to find it from where the client is started."""
     config = {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
     if audience == "shared":
+        config.pop(NOT_FOR_THE_TEAM, None)
         config |= _team_command(client, entry.name)
     else:
-        config |= _personal_command(entry.name, audience, paths)
+        config |= _personal_command(entry.name, audience, paths, folder)
     if client.can_forward_variables:
         config["env_vars"] = _forwarded_variables(client, entry, audience)
     converted = native(client, effective(config), in_project=audience != "user")
@@ -53,9 +59,9 @@ def _team_command(client: Client, name: str) -> Table:
     return {"command": "mcpctl", "args": [*root, *map(escape, _run_words(name, []))]}
 
 
-def _personal_command(name: str, audience: Audience, paths: Paths) -> Table:
+def _personal_command(name: str, audience: Audience, paths: Paths, folder: Path | None) -> Table:
     """It finds this person's files from any folder and any environment."""
-    flags = ["--scope", "user"] if audience == "user" else ["-C", str(paths.root)]
+    flags = ["--scope", "user"] if audience == "user" else ["-C", str(folder)] if folder else []
     if paths.user_file != paths.usual_user_file:
         flags += ["--config", str(paths.user_file)]
     command, *args = map(escape, [*_own_command(), *_run_words(name, flags)])

@@ -38,7 +38,7 @@ def _presence(change: Change, client: str) -> Presence:
 
 
 def status_of(sync: Sync) -> tuple[list[Presence], list[FileFound]]:
-    presences = [_presence(change, change.client) for change in sync.run().changes if change.client]
+    presences = [_presence(change, change.client) for change in sync.plan().changes if change.client]
     presences += [
         Presence(name, location.scope, location.client.id, location.target.path, "not-ours")
         for location, name in sync.foreign

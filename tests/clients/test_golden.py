@@ -64,7 +64,7 @@ def test_a_first_sync_a_second_and_a_removal(mcpctl, client):
     assert mcpctl.snapshot() == before
 
     for path in (mcpctl.user_file, mcpctl.project_file, mcpctl.local_file):
-        path.unlink()
+        write(path, "")
     mcpctl("sync", "--client", client)
     assert client_files(mcpctl) == {}
 

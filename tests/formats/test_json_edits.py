@@ -72,7 +72,7 @@ def test_sync_update_and_prune_give_back_the_same_bytes(mcpctl, document, mark):
     assert path.read_bytes().count(b"\r\n") == (
         path.read_bytes().count(b"\n") if "\r\n" in document[0] else 0
     )
-    mcpctl.user_file.unlink()
+    write(mcpctl.user_file, "")
     mcpctl("sync")
     assert path.read_bytes().decode() == mark + document[0]
 

@@ -96,3 +96,26 @@ def test_the_prompt_shows_what_the_server_would_get(mcpctl):
     terminal.sendline("y")
     assert "Trusted 1 of 1" in terminal.read()
     assert is_trusted(mcpctl)
+
+
+def test_earlier_versions_stay_trusted_until_revoked_and_a_new_one_shows_what_changed(mcpctl):
+    def declare(version, token):
+        text = f'[mcp_servers.a]\ncommand = "npx"\nargs = ["a@{version}"]\nenv.TOKEN = "{token}"\n'
+        write(mcpctl.project_file, text)
+
+    declare(1, "first-token")
+    assert mcpctl("trust", "--yes", "--json").json[0]["changes"] == []
+    declare(2, "first-token")
+    assert mcpctl("trust", "--json", code=4).json[0]["changes"] == [
+        {"key": "args", "before": ["a@1"], "after": ["a@2"]}
+    ]
+    assert "changed\targs: a@1 -> a@2" in mcpctl("trust", "--yes").out
+    declare(2, "second-token")
+    assert "a masked value" in mcpctl("trust", code=4).out
+    declare(1, "first-token")
+    assert is_trusted(mcpctl)
+    mcpctl("trust", "--revoke")
+    assert not is_trusted(mcpctl)
+    mcpctl("trust", "--yes")
+    declare(2, "first-token")
+    assert not is_trusted(mcpctl)

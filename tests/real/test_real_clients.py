@@ -86,3 +86,27 @@ def test_all_scopes_at_once_with_one_name_in_several(mcpctl_with_clients, web, p
         assert ("off" in reached) == (client == "gemini"), client
         assert as_stdio.events("start") and overriding.events("start") and projects.events("request"), client
         assert not any("x-private" in request["headers"] for request in projects.events("request")), client
+
+
+@pytest.mark.parametrize("synced_in", ["the worktree", "both"])
+def test_a_local_and_a_project_server_start_in_a_worktree(mcpctl_with_clients, synced_in):
+    mcpctl, names = mcpctl_with_clients, ("team", "team-launched", "mine", "mine-launched", "own")
+    servers = {name: Plain(mcpctl.base / f"{name}.log") for name in names}
+
+    def declare(name, scope):
+        flags = ["--scope", scope, "--startup-timeout", "60", *["--launcher"] * name.endswith("launched")]
+        mcpctl("add", name, *flags, "--", *servers[name].command, name)
+
+    for name in names[:4]:
+        declare(name, "project" if name.startswith("team") else "local")
+    linked = mcpctl.worktree()
+    os.chdir(linked)
+    declare("own", "local")
+    for folder in [linked, mcpctl.project] if synced_in == "both" else [linked]:
+        mcpctl("-C", folder, "sync", "--client", "claude-code,codex")
+    for client in ("claude-code", "codex"):
+        for server in servers.values():
+            server.log.write_text("")
+        assert CONNECTED[client](mcpctl) == set(names), client
+        for name, server in servers.items():
+            assert {start["cwd"] for start in server.events("start")} == {str(linked)}, (client, name)

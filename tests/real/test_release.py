@@ -18,7 +18,7 @@ CLIENTS = "codex claude-code gemini opencode claude-desktop cursor vscode windsu
 EVERY_CLIENT = "--client=" + CLIENTS.replace(" ", ",")
 
 # What the first sync after the upgrade may write, as (client, server): each is a wrong entry put right.
-CORRECTIONS = set()
+CORRECTIONS = {("codex", "team")}  # The team's launcher is not `required`.
 # Sentences for people, inside JSON, that read otherwise now.
 REWORDED = {"its command is no known launcher": "its command is no known runner"}
 

@@ -21,6 +21,7 @@ def test_32_parallel_adds_keep_32_servers(mcpctl):
         finish(process).expect(0)
     assert [server["owner"] for server in mcpctl("list", "--json").json] == ["mcpctl"] * 32
     assert all(server["trusted"] for server in mcpctl("list", "--json").json)
+    assert [each["id"] for each in mcpctl("history", "--json").json] == list(range(32, 0, -1))
 
 
 @pytest.mark.parametrize("command", ["add new -- x", "add ours -- y", "remove ours"])

@@ -24,6 +24,20 @@ def die_at(step):
     sys.addaudithook(count)
 
 
+def run_until_killed(mcpctl, step, *args):
+    """In a fork of this process. Returns whether the command had that many steps."""
+    if (pid := os.fork()) == 0:
+        try:
+            die_at(step)
+            mcpctl(*args, code=None)
+        finally:
+            os._exit(0)
+    was_killed = os.WIFSIGNALED(os.waitpid(pid, 0)[1])
+    for lock in mcpctl.base.rglob("*.lock"):  # A lock folder counts as abandoned once it is old.
+        os.utime(lock, (0, 0))
+    return was_killed
+
+
 if __name__ == "__main__":
     from mcpctl.__main__ import main
 

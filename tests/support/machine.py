@@ -94,8 +94,28 @@ class Machine:
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
         return self.execute(["git", *identity, *args]).expect(0).out
 
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+
+    def worktree(self):
+        self.commit()
+        self.git("worktree", "add", "-q", "--detach", self.base / "linked")
+        return self.base / "linked"
+
     def snapshot(self):
         return {path: path.read_bytes() if path.is_file() else None for path in self.base.rglob("*")}
+
+    def files(self):
+        """The user's and the clients', without backups, locks, git's folder and mcpctl's state."""
+        found = {}
+        for folder, folders, names in os.walk(self.base):
+            folders[:] = [name for name in folders if name not in (".git", ".mcpctl") and ".lock" not in name]
+            for path in (Path(folder, name) for name in sorted(names)):
+                is_state = path.is_relative_to(self.state) and path != self.user_file
+                if not is_state and path.suffix not in (".bak", ".lock", ".mcpctl-tmp") and path.exists():
+                    found[path] = path.read_bytes()
+        return dict(sorted(found.items()))
 
 
 def _as_bytes(content):

@@ -54,14 +54,17 @@ def claude_code(mcpctl):
 
 def gemini(mcpctl):
     # Its listing gives a server five seconds unless the entry says more, and a busy machine needs more.
-    for path in filter(
-        os.path.exists, [root / ".gemini/settings.json" for root in (mcpctl.home, mcpctl.project)]
-    ):
-        settings = json.loads(path.read_text())
+    paths = [root / ".gemini/settings.json" for root in (mcpctl.home, mcpctl.project)]
+    synced = {path: path.read_text() for path in paths if path.exists()}
+    for path, text in synced.items():
+        settings = json.loads(text)
         for entry in settings.get("mcpServers", {}).values():
             entry["timeout"] = 60_000
         write(path, settings)
-    return set(re.findall(r"(?m)([\w-]+): .*- Connected$", _listing(mcpctl, "gemini")))
+    listing = _listing(mcpctl, "gemini")
+    for path, text in synced.items():
+        write(path, text)
+    return set(re.findall(r"(?m)([\w-]+): .*- Connected$", listing))
 
 
 def opencode(mcpctl):

@@ -280,3 +280,13 @@ def test_an_invalid_setting_is_an_error(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--", "x")
     for command in ("export --client cursor --scope project", "sync", "status", "run a"):
         assert "disabled_tools must be a list" in mcpctl(*command.split(), code=5).err
+
+
+@pytest.mark.parametrize("command", ["sync", "export"])
+def test_servers_that_lose_the_same_hint_share_one_warning(mcpctl, command):
+    write(
+        mcpctl.user_file,
+        "".join(f'[mcp_servers.{name}]\ncommand = "npx"\ndescription = "Mine."\n' for name in "ab"),
+    )
+    warnings = mcpctl(command, "--client", "cursor").err
+    assert warnings == "warning: cursor cannot take from 'a', 'b': description\n"

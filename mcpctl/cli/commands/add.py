@@ -8,8 +8,8 @@ import typer
 from typer import Option
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.aliases import as_written, tidy_number
 from mcpctl.config.model import ApprovalMode, keys_where
 from mcpctl.config.paths import Scope
@@ -112,21 +112,21 @@ def main(
     }
     config = as_written({key: value for key, value in given.items() if value is not None})
     _check_flags(config)
-    workspace = open_workspace(ctx)
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    workspace = writer.workspace
     if problem := why_invalid(name, config, is_new=not workspace.scopes_with(name)):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
-    reporter = Reporter(as_json, dry_run, show_secrets)
-    report = reporter.asking(
-        lambda claim: add_servers(
+    writer.write(
+        lambda transaction, claim: add_servers(
+            transaction,
             workspace,
             scope,
             [NewEntry(name, config)],
-            AddOptions(claim, dry_run, allow_inline_secrets, keep_earlier_keys=True),
+            AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True),
         ),
         options.claim_of(owner, adopt, force),
     )
-    reporter.finish(report)
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:

@@ -6,8 +6,8 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.inputs import read_argument
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.paths import Scope
 from mcpctl.edit.add import AddOptions
 from mcpctl.formats.toml import TOML
@@ -37,15 +37,14 @@ def main(
     """
     from mcpctl.edit.snippet import add_snippet, read_snippet
 
-    workspace = open_workspace(ctx)
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    workspace = writer.workspace
     new_entries = read_snippet(*read_argument(file, workspace, TOML))
     if not new_entries:
         output.note("There are no servers to add.")
-    reporter = Reporter(as_json, dry_run, show_secrets)
-    report = reporter.asking(
-        lambda claim: add_snippet(
-            workspace, scope, new_entries, AddOptions(claim, dry_run, allow_inline_secrets), strict=strict
+    writer.write(
+        lambda transaction, claim: add_snippet(
+            transaction, workspace, scope, new_entries, AddOptions(claim, allow_inline_secrets), strict=strict
         ),
         options.claim_of(owner, adopt, force),
     )
-    reporter.finish(report)

@@ -44,7 +44,7 @@ def main(
     if not all(pair.find("=") > 0 for pair in pairs or []):
         raise BadUsage("write each argument as KEY=VALUE")
     words = dict(pair.split("=", 1) for pair in pairs or [])
-    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    preparer = open_preparer(ctx, [server], show_secrets=show_secrets)
     entry = enabled_entry(preparer, server)
     with about(server):
         result = run_async(lambda: call_tool(preparer, entry, tool, words, given, output.warning))

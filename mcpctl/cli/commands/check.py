@@ -38,7 +38,7 @@ def main(
     from mcpctl.connect.check import check_all
     from mcpctl.connect.runtime import run_async
 
-    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    preparer = open_preparer(ctx, servers, show_secrets=show_secrets)
     workspace = preparer.workspace
     named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
     entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]

@@ -3,10 +3,11 @@
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.paths import Scope
 from mcpctl.edit.toggle import set_enabled
+from mcpctl.store.ownership import Claim
 
 
 def main(
@@ -26,5 +27,7 @@ def main(
       mcpctl disable github
       mcpctl disable github --scope project
     """
-    report = set_enabled(open_workspace(ctx), server, scope, False, dry_run=dry_run)
-    Reporter(as_json, dry_run, show_secrets).finish(report)
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    writer.write(
+        lambda transaction, _: set_enabled(transaction, writer.workspace, server, scope, False), Claim()
+    )

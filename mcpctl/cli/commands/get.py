@@ -24,7 +24,7 @@ def main(
       mcpctl get github
       mcpctl get github --json | jq .config
     """
-    workspace = open_workspace(ctx)
+    workspace = open_workspace(ctx, [server], scope)
     [view] = views_of(workspace, [workspace.entry(server, scope)], raw, show_secrets)
     if as_json:
         output.as_json(view)

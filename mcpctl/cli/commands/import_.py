@@ -6,8 +6,8 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.inputs import read_argument
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.clients.batches import Batch, client_batches, file_batch
 from mcpctl.clients.importing import Import
 from mcpctl.clients.registry import client_named
@@ -50,7 +50,8 @@ def main(
       mcpctl import --client cursor --scope user --store-secrets
       pbpaste | mcpctl import - --scope project
     """
-    workspace = open_workspace(ctx)
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    workspace = writer.workspace
     workspace.require_readable()
     importing = Import(workspace, _read(workspace, file, client, scope, force), output.note)
     if store_secrets:
@@ -58,14 +59,12 @@ def main(
     else:
         _offer_the_store(importing, may_ask=not (allow_inline_secrets or dry_run or as_json))
 
-    reporter = Reporter(as_json, dry_run, show_secrets)
-    report = reporter.asking(
-        lambda claim: importing.write(AddOptions(claim, dry_run, allow_inline_secrets)),
+    if importing.is_empty:
+        output.note("There are no servers to import.")
+    writer.write(
+        lambda transaction, claim: importing.plan(transaction, AddOptions(claim, allow_inline_secrets)),
         options.claim_of(owner, adopt, force),
     )
-    if not report.changes:
-        output.note("There are no servers to import.")
-    reporter.finish(report)
 
 
 def _read(

@@ -39,7 +39,7 @@ def main(
     from mcpctl.connect.oauth.login import LoginRequest, log_in
     from mcpctl.connect.runtime import run_async
 
-    preparer = open_preparer(ctx, scope)
+    preparer = open_preparer(ctx, [server], scope)
     entry = preparer.workspace.entry(server, scope)
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")

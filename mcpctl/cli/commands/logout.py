@@ -29,7 +29,7 @@ def main(
     from mcpctl.connect.oauth.login import log_out
     from mcpctl.connect.runtime import run_async
 
-    workspace = open_workspace(ctx)
+    workspace = open_workspace(ctx, [server], scope)
     preparer, prepared = Preparer(workspace, output.warning), None
     entry = workspace.find(server, scope or Scope.local)
     with suppress(McpctlError):

@@ -1,16 +1,18 @@
 """`mcpctl remove`."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.paths import Scope
+from mcpctl.edit.changes import Report
 from mcpctl.edit.remove import remove_everywhere, remove_server
 from mcpctl.errors import BadUsage
+from mcpctl.store.ownership import Claim
+from mcpctl.store.transaction import Transaction
 
 
 def main(
@@ -36,11 +38,12 @@ def main(
     """
     if everywhere and scope:
         raise BadUsage("give --all or --scope, not both")
-    workspace = open_workspace(ctx)
-    write = (
-        partial(remove_everywhere, workspace, server, dry_run=dry_run)
-        if everywhere
-        else partial(remove_server, workspace, server, scope, dry_run=dry_run)
-    )
-    reporter = Reporter(as_json, dry_run, show_secrets)
-    reporter.finish(reporter.asking(write, options.claim_of(owner, adopt, force)))
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    workspace = writer.workspace
+
+    def work(transaction: Transaction, claim: Claim) -> Report:
+        if everywhere:
+            return remove_everywhere(transaction, workspace, server, claim)
+        return remove_server(transaction, workspace, server, scope, claim)
+
+    writer.write(work, options.claim_of(owner, adopt, force))

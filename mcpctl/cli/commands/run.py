@@ -18,7 +18,7 @@ def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScop
       mcpctl run github --scope user
     """
     forget_placeholders()
-    preparer = open_preparer(ctx, scope)
+    preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)
     if entry.transport == "stdio" and not preparer.rules(entry).need_a_bridge:
         from mcpctl.gateway.handover import become

@@ -17,7 +17,7 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
       mcpctl serve
       mcpctl serve github time
     """
-    preparer = open_preparer(ctx, scope)
+    preparer = open_preparer(ctx, servers, scope)
     named = [enabled_entry(preparer, name, scope) for name in sorted(set(servers or []))]
     for entry in named:
         if refusal := preparer.trust.refusal(entry):

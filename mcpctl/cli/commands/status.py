@@ -9,6 +9,7 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.config.paths import Scope
+from mcpctl.store.transaction import Transaction
 from mcpctl.sync.status import FileFound, Presence, status_of
 from mcpctl.sync.sync import Sync, SyncOptions
 
@@ -41,7 +42,7 @@ def main(
     """
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     claim = options.claim_of(owner, adopt=False, force=False)
-    sync = Sync(open_workspace(ctx), SyncOptions(claim, clients, only, dry_run=True, only_looking=True))
+    sync = Sync(Transaction(), open_workspace(ctx), SyncOptions(claim, clients, only, only_looking=True))
     presences, files = status_of(sync)
     if as_json:
         output.as_json({"servers": list(map(asdict, presences)), "files": list(map(asdict, files))})

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.paths import Scope
+from mcpctl.errors import BadUsage
 from mcpctl.sync.sync import Sync, SyncOptions
 
 
@@ -16,6 +17,12 @@ def main(
     client: options.Clients = None,
     scope: options.SyncScope = None,
     check: Annotated[bool, typer.Option("--check", help="Write nothing, and exit 1 on drift.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="With --check, fail on what --prune would remove.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Also remove what lost its source, or is undeclared in a project.")
+    ] = False,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
     adopt: options.Adopt = False,
@@ -31,13 +38,16 @@ def main(
     Examples:
       mcpctl sync
       mcpctl sync --client codex --client cursor --dry-run
-      mcpctl sync --scope project --check
+      mcpctl sync --scope project --check --strict
     """
-    workspace, clients = open_workspace(ctx), options.comma_separated(client) or []
-    only = Scope(scope) if scope else None
-    reporter = Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run, mention_sync=False)
-    report = reporter.asking(
-        lambda claim: Sync(workspace, SyncOptions(claim, clients, only, dry_run or check, check)).run(),
+    if strict and not check:
+        raise BadUsage("--strict goes with --check", "To remove what it would fail on, use --prune.")
+    clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
+    writer = Writer(ctx, Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run))
+    writer.write(
+        lambda transaction, claim: Sync(
+            transaction, writer.workspace, SyncOptions(claim, clients, only, check, prune or strict)
+        ).plan(),
         options.claim_of(owner, adopt, force),
+        drift_fails=check,
     )
-    reporter.finish(report, drift_fails=check)

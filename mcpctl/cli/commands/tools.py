@@ -25,7 +25,7 @@ def main(
     from mcpctl.connect.call import list_tools
     from mcpctl.connect.runtime import run_async
 
-    preparer = open_preparer(ctx, show_secrets=show_secrets)
+    preparer = open_preparer(ctx, [server], show_secrets=show_secrets)
     entry = enabled_entry(preparer, server)
     with about(server):
         found = run_async(lambda: list_tools(preparer, entry))

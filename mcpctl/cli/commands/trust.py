@@ -7,11 +7,14 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import REFUSED, open_workspace
-from mcpctl.cli.views import config_rows
+from mcpctl.cli.views import config_rows, value_text
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
-from mcpctl.policy.review import Review, review_pending, revoke_trust
+from mcpctl.policy.restrictions import UntrustedRestrictions
+from mcpctl.policy.review import KeyChange, Review, review_pending, revoke_trust
+from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import MASK, shown
+from mcpctl.sync.clashes import described_clashes
 
 
 def main(
@@ -24,7 +27,7 @@ def main(
 ) -> None:
     """Review and trust what this project's files declare.
 
-    Nothing in them is started, contacted or synced before that, and a changed entry needs trust again.
+    Nothing in them is started, contacted or synced before that, and a new version needs trust again.
     Without names, --yes leaves out unknown commands and variables that inject code.
 
     \b
@@ -34,7 +37,7 @@ def main(
       mcpctl trust build-tools --yes
       mcpctl trust --revoke
     """
-    workspace = open_workspace(ctx)
+    workspace = open_workspace(ctx, servers)
     if revoke:
         _revoke(workspace, servers or [], as_json)
         return
@@ -50,14 +53,31 @@ def main(
 
     decisions = review_pending(workspace, servers or [], decide)
     trusted = sum(is_trusted for _, is_trusted in decisions)
+    has_effects = not servers and _review_project(workspace, yes, can_answer, as_json)
     if as_json:
         output.as_json([_as_json(*decision, show_secrets) for decision in decisions])
     if decisions and not can_answer:
         output.error("nothing was trusted, since there is no terminal to ask on", "To trust them, add --yes.")
-    elif not as_json:
+    elif not as_json and (decisions or not has_effects):
         output.note(f"Trusted {trusted} of {len(decisions)}." if decisions else "Nothing needs trust.")
     if not yes and trusted < len(decisions):
         raise typer.Exit(REFUSED)
+
+
+def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: bool) -> bool:
+    """Returns whether a project with no trusted entry would still bear on the user's own servers."""
+    trust = Trust(workspace.paths)
+    if trust.covers_project:
+        return False
+    effects = [*UntrustedRestrictions(workspace, trust).described(), *described_clashes(workspace)]
+    if effects and not as_json:
+        output.facts(("project", effect) for effect in effects)
+    if effects and not can_answer:
+        output.warning("this project has no say over your own servers yet. To give it that, add --yes.")
+    elif effects and (yes or output.confirm("Let this project change your own servers in the clients?")):
+        trust.grant_project()
+        output.note("Trusted this project.")
+    return bool(effects)
 
 
 def _warn_left_out(review: Review) -> None:
@@ -77,6 +97,7 @@ def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
         "secrets": review.inputs.secrets,
         "risks": review.risks,
         "approved": is_trusted,
+        "changes": [change._asdict() for change in review.changes],
     }
 
 
@@ -87,6 +108,7 @@ def _print(review: Review, show_secrets: bool) -> None:
         ("name", (entry.name, "bold")),
         ("from", ", ".join(output.short_path(layer.path) for layer in entry.layers)),
         *config_rows(config),
+        *(("changed", (_change_text(change), "cyan")) for change in review.changes),
         ("gets variables", ", ".join(review.inputs.variables)),
         ("gets secrets", ", ".join(review.inputs.secrets)),
         *(("caution", (risk, "yellow")) for risk in review.risks),
@@ -96,6 +118,13 @@ def _print(review: Review, show_secrets: bool) -> None:
     output.facts(facts)
     if output.on_terminal():
         output.data("")
+
+
+def _change_text(change: KeyChange) -> str:
+    before, after = (
+        "(none)" if value is None else value_text(value) for value in (change.before, change.after)
+    )
+    return f"{change.key}: {before} -> {after}"
 
 
 def _revoke(workspace: Workspace, names: list[str], as_json: bool) -> None:

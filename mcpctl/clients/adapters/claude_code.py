@@ -19,8 +19,9 @@ _EMPTIED = re.compile(r"\$\{(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|NPM|ACTIONS)_")
 
 
 def local_section(root: Path) -> KeyPath:
-    """It knows a project by the top of its repository."""
-    return "projects", (git.work_tree_of(root) or root).as_posix()
+    """It knows a project by the top of its repository, and a worktree by that of the main checkout."""
+    top = git.work_tree_of(root) or root
+    return "projects", (git.in_main_checkout(top) or top).as_posix()
 
 
 def write(server: Outgoing) -> Table:

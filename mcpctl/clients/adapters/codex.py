@@ -8,7 +8,7 @@ from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.toml import TOML
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, lookup, table_at
 
 # Those of our keys that it has too, under the same names.
 _SHARED_KEYS = (
@@ -52,6 +52,11 @@ def read(entry: Incoming) -> Table:
     )
 
 
+def trusted_projects(user_data: Table) -> list[str]:
+    projects = table_at(user_data, ("projects",))
+    return [root for root in projects if lookup(projects, (root, "trust_level")) == "trusted"]
+
+
 CLIENT = Client(
     "codex",
     "Codex",
@@ -66,6 +71,6 @@ CLIENT = Client(
     inherits="few",
     passes_by_name=True,
     can_disable=True,
-    merging=Merging(("startup_timeout_sec", "tool_timeout_sec", "timeout", "required"), ("projects",)),
+    merging=Merging(("startup_timeout_sec", "tool_timeout_sec", "timeout", "required"), trusted_projects),
     was_run=True,
 )

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from mcpctl.formats.jsonc.scan import as_strict, is_blank
+from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Malformed, Syntax
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import KeyPath, Table, same
 
 
 class _Json(Syntax):
@@ -24,16 +25,33 @@ class _Json(Syntax):
             problem = error.msg.removesuffix(" at")
             raise Malformed(problem, error.lineno, error.colno, text[error.pos :]) from None
 
-    def edit(self, text: str, old: Table, new: Table, layout: Layout) -> str:
-        from mcpctl.formats.jsonc.edit import edited
+    def revise(self, revision: Revision, old: Table, new: Table, layout: Layout) -> None:
+        from mcpctl.formats.jsonc.edit import splices
 
-        return edited(text, old, new)
+        revision.apply(splices(revision.text, old, new, layout.texts))
+
+    def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
+        from mcpctl.formats.jsonc.edit import member_texts
+
+        try:
+            texts = member_texts(cut_out)
+        except ValueError:
+            return {}
+        return {
+            name: text
+            for name, text in texts.items()
+            if name in entries and same(self.parse(text), entries[name])
+        }
+
+    def has_comments(self, text: str) -> bool:
+        return as_strict(text).count("/") != text.count("/")
 
     def lacks_document(self, text: str) -> bool:
         return is_blank(text)
 
-    def without_document(self, text: str) -> str:
-        return re.sub(r"(?:\A|\r?\n)\{\}\r?\n\Z", "", text)
+    def end_without_document(self, text: str) -> int:
+        frame = re.search(r"(?:\A|\r?\n)\{\}\r?\n\Z", text)
+        return frame.start() if frame else len(text)
 
 
 JSON: Syntax = _Json()

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from mcpctl.formats.braces import BraceEditor, Braces, NewMember
 from mcpctl.formats.jsonc.scan import GAP, as_strict, is_blank
-from mcpctl.formats.text import Splice, before_blanks, indent_at, skip, spliced, starts_line
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.text import Splice, before_blanks, indent_at, skip, starts_line
+from mcpctl.formats.values import KeyPath, Table, lookup
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FIRST_INDENT = re.compile(r'\n([ \t]+)"')
@@ -20,20 +21,31 @@ def _dumps(value: Any, indent: str | None) -> str:
     return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def edited(text: str, old: Table, new: Table) -> str:
-    editor = _Editor(text)
+def splices(text: str, old: Table, new: Table, texts: Mapping[KeyPath, str]) -> list[Splice]:
+    editor = _Editor(text, {id(lookup(new, path)): spelled for path, spelled in texts.items()})
     if is_blank(text):
-        return text + editor.newline * bool(text) + editor.render((), new, "") + editor.newline
+        document = editor.newline * bool(text) + editor.render((), new, "") + editor.newline
+        return [Splice(len(text), len(text), document)]
     editor.edit(skip(GAP, text, 0), len(text), old, new)
-    return spliced(text, editor.splices)
+    return editor.splices
+
+
+def member_texts(cut_out: str) -> dict[str, str]:
+    """The values in a piece of an object, as they are written. Raises ValueError for other text."""
+    text = "{" + cut_out.strip().strip(",") + "\n}"
+    json.loads(as_strict(text))
+    return {
+        member.key[0]: text[member.value_start : member.end] for member in _Editor(text, {}).scan(0).members
+    }
 
 
 class _Editor(BraceEditor):
     gap = GAP
     rest_of_line = re.compile(r"(?:[ \t,]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=\r?\n)")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, spelled_out: dict[int, str]) -> None:
         super().__init__(text)
+        self._spelled_out = spelled_out  # By the identity of a new value, the text to give it.
         self._strict = text  # Replaced at the first value that holds a comment.
         first_indent = _FIRST_INDENT.search(text)
         self._step = first_indent[1] if first_indent else "  "
@@ -56,6 +68,7 @@ class _Editor(BraceEditor):
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
         text = _dumps(value, None if indent is None else self._step)
         text = text.replace("\n", f"{self.newline}{indent}")
+        text = self._spelled_out.get(id(value), text) if isinstance(value, dict) else text
         return f"{_dumps(key[0], None)}: {text}" if key else text
 
     def fill(self, braces: Braces, members: list[NewMember]) -> None:

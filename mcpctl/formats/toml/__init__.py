@@ -4,8 +4,9 @@ from typing import Any
 
 import tomli
 
+from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Malformed, Syntax
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import KeyPath, Table, nested, same
 
 
 class _Toml(Syntax):
@@ -18,10 +19,28 @@ class _Toml(Syntax):
         except tomli.TOMLDecodeError as error:
             raise Malformed(error.msg, error.lineno, error.colno, error.doc[error.pos :]) from None
 
-    def edit(self, text: str, old: Table, new: Table, layout: Layout) -> str:
-        from mcpctl.formats.toml.edit import edited
+    def revise(self, revision: Revision, old: Table, new: Table, layout: Layout) -> None:
+        from mcpctl.formats.toml.edit import revise
 
-        return edited(text, old, new, layout)
+        revise(revision, old, new, layout)
+
+    def has_comments(self, text: str) -> bool:
+        from mcpctl.formats.toml.scan import has_comments
+
+        return has_comments(text)
+
+    def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
+        from mcpctl.formats.toml.excerpt import excerpts
+
+        try:
+            self.parse(cut_out)
+            texts = excerpts(cut_out, parent, parent, {})
+            found = {name: self.parse(text) for name, text in texts.items() if name in entries}
+        except Malformed:
+            return {}
+        return {
+            name: texts[name] for name in found if same(found[name], nested((*parent, name), entries[name]))
+        }
 
 
 TOML: Syntax = _Toml()

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout
-from mcpctl.formats.text import Splice, newline_of, spliced, with_newlines
+from mcpctl.formats.text import Splice, newline_of, with_newlines
 from mcpctl.formats.toml import tables
 from mcpctl.formats.toml.keys import KeyEditor
 from mcpctl.formats.toml.members import MemberEditor, changes_members
@@ -13,10 +14,13 @@ from mcpctl.formats.toml.scan import Section, scan
 from mcpctl.formats.values import MISSING, KeyPath, Table, differences
 
 
-def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
+def revise(revision: Revision, old: Table, new: Table, layout: Layout) -> None:
+    text = revision.text
     newline, depth = newline_of(text), layout.entry_depth
     unterminated = bool(text) and not text.endswith("\n")
-    text += newline * unterminated
+    if unterminated:
+        revision.apply([Splice(len(text), len(text), newline)])
+        text = revision.text
 
     sections = scan(text)
     pairs = {pair.path: pair for section in sections for pair in section.pairs}
@@ -36,7 +40,8 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
 
     # First what tomlkit would get wrong. What is new finds its place in the text that is left.
     splices = [*members.splices, *(tables.removals(text, sections, removed, depth) if removed else ())]
-    text = spliced(text, splices)
+    revision.apply(splices)
+    text = revision.text
 
     removed_keys = [path for path in removed if len(path) > depth]
     if changed := [*removed_keys, *added, *(path for path, _, _ in replaced)]:
@@ -48,8 +53,9 @@ def edited(text: str, old: Table, new: Table, layout: Layout) -> str:
             keys.replace(*replacement)
         placed = _add(added, keys, tables.Placer(text, sections, layout)) if added else []
         placed = [splice._replace(text=with_newlines(splice.text, newline)) for splice in placed]
-        text = spliced(text, [*keys.splices(), *placed])
-    return re.sub(r"\r?\n\Z", "", text) if unterminated else text
+        revision.apply([*keys.splices(), *placed])
+    if unterminated and (last_newline := re.search(r"\r?\n\Z", revision.text)):
+        revision.cut_off(last_newline.start())
 
 
 def _around(paths: list[KeyPath], sections: list[Section], depth: int) -> list[Section]:

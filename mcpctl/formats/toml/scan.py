@@ -89,6 +89,10 @@ def scan(text: str) -> list[Section]:
     return sections
 
 
+def has_comments(text: str) -> bool:
+    return any(token[0].startswith("#") for token in _NESTING.finditer(text))
+
+
 def blocks(section: Section, entry_depth: int) -> list[list[Pair]]:
     """The pairs of one entry, or of one table in it, that have no comment or blank line between them."""
 

@@ -1,0 +1,108 @@
+"""`mcpctl history`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.diff import diff
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.report import change_as_json
+from mcpctl.errors import BadUsage
+from mcpctl.formats.values import Table
+from mcpctl.store.history import History, Recorded
+from mcpctl.undo.recorded import changes_of, excerpt_of
+
+
+def main(
+    ctx: typer.Context,
+    number: options.CommandId = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Forget them all, for good.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --clear, only count them.")] = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """List the commands that changed a file, or show one.
+
+    The newest is first. In a pipe, each row has id, time, state, number of changes, command and project.
+
+    \b
+    Examples:
+      mcpctl history
+      mcpctl history 12
+      mcpctl history --clear
+    """
+    history = History(open_workspace(ctx).paths.state)
+    if clear and number is not None:
+        raise BadUsage("--clear forgets every command, and takes no ID")
+    if clear:
+        _clear(history, dry_run, as_json)
+    elif number is not None:
+        _show(history[number], show_secrets, as_json)
+    elif as_json:
+        output.as_json(list(map(_as_json, history)))
+    elif rows := list(map(_row, history)):
+        headers = ["ID", "TIME", "STATE", "CHANGES", "COMMAND"]
+        output.table(headers, [row[:-1] for row in rows] if output.on_terminal() else rows, clip_last=True)
+    else:
+        output.note("The history is empty.")
+
+
+def _clear(history: History, dry_run: bool, as_json: bool) -> None:
+    count = len(history) if dry_run else history.clear()
+    output.note(f"{'Would forget' if dry_run else 'Forgot'} {output.count(count, 'command')}.")
+    if as_json:
+        output.as_json([])
+
+
+def _show(recorded: Recorded, show_secrets: bool, as_json: bool) -> None:
+    command = recorded.command
+    diffs = [
+        diff(Path(file.path), *excerpt_of(file), show_secrets=show_secrets)
+        for file in command.files
+        if any(holder.names for holder in file.holders)
+    ]
+    if as_json:
+        output.as_json([_as_json(recorded) | {"diffs": diffs}])
+        return
+    output.note(f"`{command.line}`, run in {command.folder} at {_time(recorded)} ({_state(recorded)})")
+    for text in diffs:
+        output.diff(text)
+
+
+def _state(recorded: Recorded) -> str:
+    return "undone" if recorded.is_undone else "done" if recorded.is_finished else "interrupted"
+
+
+def _time(recorded: Recorded) -> str:
+    time = recorded.command.time
+    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}" if output.on_terminal() else time
+
+
+def _row(recorded: Recorded) -> list[output.Cell]:
+    command, state = recorded.command, _state(recorded)
+    return [
+        (str(recorded.id), "bold"),
+        _time(recorded),
+        (state, {"undone": "dim", "interrupted": "yellow"}.get(state, "")),
+        str(sum(len(holder.names) for file in command.files for holder in file.holders)),
+        command.line + (f" # takes back {command.undoes}" if command.undoes else ""),
+        command.folder,
+    ]
+
+
+def _as_json(recorded: Recorded) -> Table:
+    command = recorded.command
+    fields = ("name", "scope", "path", "action", "client")
+    changes = [change_as_json(change) for change in changes_of(command)]
+    return {
+        "id": recorded.id,
+        "time": command.time,
+        "command": command.line,
+        "changes": [{field: change.get(field) for field in fields} for change in changes],
+        "state": _state(recorded),
+        "undoes": command.undoes,
+        "project": command.folder,
+    }

@@ -1,0 +1,63 @@
+"""How every writing command goes: plan, ask, commit, report."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import typer
+
+from mcpctl.cli import output
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.report import Reporter, sentence
+from mcpctl.edit.changes import Report
+from mcpctl.secrets.mask import shown_arguments
+from mcpctl.store.commit import commit
+from mcpctl.store.history import Command, History
+from mcpctl.store.ownership import Claim, Subject
+from mcpctl.store.transaction import Transaction
+
+Work = Callable[[Transaction, Claim], Report]  # It only plans, and may be called more than once.
+
+
+class Writer:
+    def __init__(self, ctx: typer.Context, reporter: Reporter) -> None:
+        self.workspace = open_workspace(ctx)
+        self._reporter, self._argv = reporter, ctx.obj.argv
+
+    def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
+        transaction = self._transaction()
+        report = work(transaction, claim)
+
+        def plan_again() -> Transaction:
+            nonlocal transaction, report
+            self.workspace.forget_files()
+            transaction = self._transaction()
+            report = work(transaction, claim)
+            return transaction
+
+        if consent := self._ask(report):
+            claim = replace(claim, consent=consent)
+            plan_again()
+        if not self._reporter.dry_run:
+            outcome = commit(transaction, plan_again, History(self.workspace.paths.state))
+            report.warnings += outcome.warnings
+            report.errors += outcome.errors.values()
+            report.changes = [
+                change
+                for change in report.changes
+                if not (change.is_write and change.path in outcome.unwritten)
+            ]
+        self._reporter.finish(report, transaction.plans, drift_fails=drift_fails)
+
+    def _transaction(self) -> Transaction:
+        line = output.command_line(["mcpctl", *shown_arguments(self._argv)])
+        return Transaction(Command(line, str(self.workspace.paths.root)))
+
+    def _ask(self, report: Report) -> frozenset[Subject]:
+        """On a terminal, a yes stands for --force on the entries that were shown."""
+        conflicts = {change.subject: change for change in report.refusals if change.subject}
+        if not conflicts or self._reporter.dry_run or self._reporter.as_json or not output.can_ask():
+            return frozenset()
+        for change in conflicts.values():
+            output.note(sentence(change) + ".")
+        agrees = output.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?")
+        return frozenset(conflicts if agrees else ())

@@ -1,0 +1,115 @@
+"""What one plan did to one file, as history keeps it: the entries that changed, and no other content."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcpctl.formats.text import Splice
+from mcpctl.formats.values import MISSING, KeyPath, Table, lookup, same
+from mcpctl.store import excludes
+from mcpctl.store.draft import Holder
+from mcpctl.store.ledger import Found, Record
+from mcpctl.store.plan import Plan
+
+
+@dataclass(frozen=True)
+class HolderTrace:
+    """An entry that is absent from `before` was added, and one that is absent from `after` was removed."""
+
+    path: KeyPath
+    scope: str
+    client: str | None
+    is_list: bool
+    before: Table
+    after: Table
+    records: dict[str, Record | None]  # As they were before, of each entry whose record changed.
+    sources: dict[str, str | None]  # In a project's file, which holds the entries of several.
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.before | self.after)
+
+
+@dataclass(frozen=True)
+class FileTrace:
+    path: str
+    syntax: str
+    root: str | None
+    personal: bool
+    always_hidden: bool
+    entry_depth: int
+    holders: list[HolderTrace]
+
+    # For the very bytes, while the file is as the command left it. A digest is None for no file.
+    digest_before: str | None
+    digest_after: str | None
+    way_back: list[Splice]
+    had_bom: bool
+    first_new_folder: str | None
+
+    # Of the ledger and git, before.
+    found: Found
+    no_longer_made: list[KeyPath]
+    newly_made: list[KeyPath]
+    was_incomplete: bool
+    was_hidden: bool
+
+
+def members(holder: Any, *, is_list: bool) -> Table:
+    """A list of names counts as a table of entries that are all true."""
+    if is_list and isinstance(holder, list):
+        return {name: True for name in holder if isinstance(name, str)}
+    return holder if isinstance(holder, dict) and not is_list else {}
+
+
+def trace_of(plan: Plan) -> FileTrace:
+    """Call before the plan is applied."""
+    target, before, after = plan.target, plan.snapshot.ledger, plan.draft.ledger
+    holders = [_holder_trace(plan, path, holder) for path, holder in plan.draft.holders.items()]
+    return FileTrace(
+        path=str(target.path),
+        syntax=target.syntax.name,
+        root=str(target.root) if target.root else None,
+        personal=target.personal,
+        always_hidden=target.always_hidden,
+        entry_depth=target.entry_depth,
+        holders=[holder for holder in holders if holder.names or holder.records],
+        digest_before=plan.before.digest,
+        digest_after=plan.after.digest,
+        way_back=plan.revision.way_back(),
+        had_bom=plan.before.has_bom,
+        first_new_folder=_first_missing_folder(target.real_path),
+        found=before.found,
+        no_longer_made=sorted(before.made - after.made),
+        newly_made=sorted(after.made - before.made),
+        was_incomplete=before.incomplete,
+        was_hidden=bool(target.root) and excludes.is_hidden_by_us(target.path),
+    )
+
+
+def _holder_trace(plan: Plan, path: KeyPath, holder: Holder) -> HolderTrace:
+    old, new = (
+        members(lookup(side.data, path), is_list=holder.is_list) for side in (plan.before, plan.after)
+    )
+    changed = [name for name in old | new if not same(old.get(name, MISSING), new.get(name, MISSING))]
+    records, new_records = plan.snapshot.ledger.records, plan.draft.ledger.records
+    return HolderTrace(
+        path,
+        *holder,
+        before={name: old[name] for name in changed if name in old},
+        after={name: new[name] for name in changed if name in new},
+        records={
+            entry[-1]: records.get(entry)
+            for entry in records | new_records
+            if entry[:-1] == path and records.get(entry) != new_records.get(entry)
+        },
+        sources={
+            name: record.source
+            for name in (changed if plan.target.root else ())
+            if (record := new_records.get((*path, name)) or records.get((*path, name)))
+        },
+    )
+
+
+def _first_missing_folder(path: Path) -> str | None:
+    return next((str(folder) for folder in reversed(path.parents) if not folder.exists()), None)

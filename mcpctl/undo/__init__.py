@@ -1,0 +1,1 @@
+"""Takes commands back, and tells what each one changed."""
