@@ -13,6 +13,13 @@ from pathlib import Path
 MCPCTL = str(Path(sys.executable).parent / "mcpctl")
 CLIENTS = "codex,claude-code,gemini,opencode,claude-desktop,cursor,vscode,windsurf,zed,cline,copilot,prx"
 
+_MAKE_CLAUDE_FILE = """
+import json, sys
+history = [{"display": f"prompt number {n} " * 5, "pastedContents": {}, "tokens": n} for n in range(100)]
+projects = {f"/code/project-{n}": {"allowedTools": [], "history": history} for n in range(int(sys.argv[2]))}
+json.dump({"projects": projects, "mcpServers": {}}, open(sys.argv[1], "w"), indent=2)
+"""
+
 
 @contextmanager
 def throwaway_home():
@@ -39,6 +46,18 @@ def servers(count):
         f"# Server {n}.\n[mcp_servers.s{n}]\n" + (remote if n % 4 == 3 else stdio).format(n=n)
         for n in range(count)
     )
+
+
+def change_every_server(file):
+    text = file.read_text()
+    old, new = ("example.com", "example.org") if "example.com" in text else ("example.org", "example.com")
+    flag, other = ('"-y"', '"-q"') if '"-y"' in text else ('"-q"', '"-y"')
+    file.write_text(text.replace(old, new).replace(flag, other))
+
+
+def large_claude_file(path, projects):
+    """Made by another process, since a child's peak memory counts from its parent's."""
+    subprocess.run([sys.executable, "-c", _MAKE_CLAUDE_FILE, path, str(projects)], check=True)
 
 
 def write(path, text):

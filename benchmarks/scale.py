@@ -5,15 +5,19 @@ import subprocess
 import sys
 from functools import partial
 
-from harness import CLIENTS, MCPCTL, Case, measure, print_table, servers, throwaway_home, write
+from harness import (
+    CLIENTS,
+    MCPCTL,
+    Case,
+    large_claude_file,
+    measure,
+    print_table,
+    servers,
+    throwaway_home,
+    write,
+)
 
 RUNS = 5
-MAKE_STATE = """
-import json, sys
-history = [{"display": f"prompt number {n} " * 5, "pastedContents": {}, "tokens": n} for n in range(100)]
-projects = {f"/code/project-{n}": {"allowedTools": [], "history": history} for n in range(1050)}
-json.dump({"projects": projects, "mcpServers": {}}, open(sys.argv[1], "w"), indent=2)
-"""
 LOAD_AND_DUMP = """
 import json, sys, time
 text = open(sys.argv[1]).read()
@@ -56,7 +60,7 @@ print_table(["command", "500 servers, ms", "5,000 servers, ms", "ratio", "peak M
 with throwaway_home() as home:
     state = home / ".claude.json"
     write(home / ".config/mcpctl/config.toml", servers(20))
-    sync = Case("sync", [MCPCTL, "sync"], partial(subprocess.run, [sys.executable, "-c", MAKE_STATE, state]))
+    sync = Case("sync", [MCPCTL, "sync"], partial(large_claude_file, state, projects=1050))
     measure([sync], 5)
     compact, indented = json.loads(subprocess.check_output([sys.executable, "-c", LOAD_AND_DUMP, state]))
     rows = [

@@ -4,9 +4,20 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from harness import CLIENTS, MCPCTL, Case, measure, print_table, servers, throwaway_home, write
+from harness import (
+    CLIENTS,
+    MCPCTL,
+    Case,
+    change_every_server,
+    measure,
+    print_table,
+    servers,
+    throwaway_home,
+    write,
+)
 
 RUNS = 30
 YARDSTICK = Path(__file__).resolve().parent / "one_command.py"
@@ -36,12 +47,6 @@ with throwaway_home() as home:
     )
     user_file = home / ".config/mcpctl/config.toml"
 
-    def change_every_server():
-        text = user_file.read_text()
-        old, new = ("example.com", "example.org") if "example.com" in text else ("example.org", "example.com")
-        flag, other = ('"-y"', '"-q"') if '"-y"' in text else ('"-q"', '"-y"')
-        user_file.write_text(text.replace(old, new).replace(flag, other))
-
     def forget_the_clients():
         for path in [*home.glob(".*"), *home.glob(".config/*")]:
             if path.name not in (".config", ".local", "mcpctl", "mcpm"):
@@ -57,7 +62,7 @@ with throwaway_home() as home:
         Case("`add`", [MCPCTL, "add", "new", "--", "npx", "package"]),
         Case("`remove`", [MCPCTL, "remove", "new"]),
         Case("`sync` to 12 clients, all new", sync, forget_the_clients),
-        Case("`sync` to 12 clients, all changed", sync, change_every_server),
+        Case("`sync` to 12 clients, all changed", sync, partial(change_every_server, user_file)),
         Case("`sync` to 12 clients, nothing to do", sync),
         *peers(home),
     ]
