@@ -1,5 +1,7 @@
+import json
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -7,6 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.machine import Machine
 from support.servers import BROWSER, Plain, Web
+
+pytest.register_assert_rewrite("support.differential")
 
 # Seeded and quick. MCPCTL_TEST_EXAMPLES turns the property tests into a longer fuzz run.
 settings.register_profile(
@@ -18,6 +22,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A shell makes its background jobs ignore Ctrl-C, and the tests' children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SAMPLES = os.environ.get("MCPCTL_TEST_SAMPLES")
 CLEAN_ENVIRONMENT = {
@@ -61,9 +68,10 @@ def repository(mcpctl):
 def plain(mcpctl):
     """Declares a plain stdio server, and returns its log."""
 
-    def declare(name, *quirks, flags=""):
+    def declare(name, *quirks, flags="", canned=None):
         server = Plain(mcpctl.base / f"{name}.log", *quirks)
-        mcpctl("add", name, *flags.split(), "--", *server.command)
+        env = ["-e", f"CANNED={json.dumps(canned)}"] if canned else []
+        mcpctl("add", name, *flags.split(), *env, "--", *server.command)
         return server
 
     os.environ["MCP_TIMEOUT"] = "60000"  # A busy machine is no failure.

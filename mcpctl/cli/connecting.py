@@ -47,7 +47,7 @@ def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) ->
             preparer,
             entries,
             merged=merged,
-            on_error=lambda name, error: output.failure(error.about(name)),
+            on_error=output.failure,
             warn=output.warning,
         )
     )

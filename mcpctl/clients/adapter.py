@@ -62,6 +62,8 @@ class Client:
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
     dialect: Dialect = PLAIN_TEXT  # How it refers to variables, and in which keys.
     inherits: Literal["all", "most", "few"] = "most"  # How much of its environment a server gets.
+    withholds: tuple[str, ...] = ()  # If it passes most: words in the names of those that it keeps back.
+    may_not_expand: bool = False  # Some builds ignore the dialect, so a reference could hide a variable.
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
     can_disable: bool = False  # Else a disabled server is left out.
     merging: Merging | None = None

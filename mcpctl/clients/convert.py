@@ -72,7 +72,7 @@ def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
     if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd")):
         raise Inexpressible("a path that starts with ~")
     if client.inherits == "all":
-        config = {key: value for key, value in config.items() if key != "env_vars"}
+        config = {key: value for key, value in config.items() if key not in ("env_vars", "inherit_env")}
     if not client.passes_by_name:
         config = _with_references(config)
     server = Outgoing(config, client.dialect, in_project=in_project)

@@ -91,6 +91,7 @@ class Server(_Table):
     env_vars: list[str] = _stdio(
         "Names of variables to pass on to it, where they are set.", [], holds_names=True
     )
+    inherit_env: bool = _stdio("Pass on all of your variables, except those that load code.", False)
     cwd: str | None = _stdio("The folder to start it in.", expands=True)
     url: str | None = _remote("The address of a remote server.", is_address=True, expands=True)
     http_headers: dict[str, str] = _remote("Headers to send.", {}, alias="headers", expands=True)

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from mcpctl.config.references import map_texts
 from mcpctl.config.workspace import Workspace
+from mcpctl.connect.protocol import needs_input
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import Redactor
@@ -28,7 +29,13 @@ class Call:
     tool: str
     arguments: Table
     redactors: Callable[[], list[Redactor]] = list  # Asked at the end, when the servers have started.
-    outcome: str | None = "ok"  # None for a call that is not over yet, and will come again.
+    outcome: str = "ok"
+
+    def ends_with(self, result: Table) -> None:
+        if needs_input(result):
+            self.outcome = "input-required"
+        elif result.get("isError"):
+            self.outcome = "tool-error"
 
 
 class AuditLog:
@@ -47,7 +54,7 @@ class AuditLog:
             call.outcome = "refused" if isinstance(error, Refused) else failed
             raise
         finally:
-            if self._enabled and call.outcome:
+            if self._enabled:
                 self._append(
                     {
                         "time": started.isoformat(timespec="milliseconds"),

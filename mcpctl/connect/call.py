@@ -6,19 +6,25 @@ from collections.abc import Callable
 from mcpctl.config.entries import Entry
 from mcpctl.connect.arguments import typed_arguments
 from mcpctl.connect.audit import AuditLog
+from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Prepared, Preparer
-from mcpctl.connect.session import connect
-from mcpctl.errors import NotFound, did_you_mean
+from mcpctl.connect.rpc import NOT_MCP
+from mcpctl.connect.session import Connection, connect
+from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
+from mcpctl.policy.tool_rules import ToolRules
+
+_RESULT_DEFAULTS = {
+    "isError": False,
+    "resultType": "complete",
+}  # Scripts find them whatever the server sends.
 
 
 async def list_tools(preparer: Preparer, entry: Entry) -> list[Table]:
-    prepared, rules = preparer.prepare(entry), preparer.rules(entry)
+    prepared = preparer.prepare(entry)
     async with connect(prepared, preparer.vault) as connection:
-        tools = [tool for tool in await connection.tools() if not rules.refusal(tool.name)]
-    return [
-        _shown(tool.model_dump(mode="json", by_alias=True, exclude_none=True), prepared) for tool in tools
-    ]
+        tools = await _offered(connection, preparer.rules(entry))
+    return [_shown(tool, prepared) for tool in tools]
 
 
 async def call_tool(
@@ -36,18 +42,35 @@ async def call_tool(
         if refusal := rules.refusal(tool):
             raise refusal
         async with connect(prepared, preparer.vault) as connection:
-            offered = {each.name: each for each in await connection.tools() if not rules.refusal(each.name)}
+            offered = {each["name"]: each for each in await _offered(connection, rules)}
             if tool not in offered:
                 hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shlex.quote(entry.name)}"
                 raise NotFound(f"no tool named '{tool}'", hint)
-            call.arguments = given | typed_arguments(words, offered[tool].input_schema)
-            result = await connection.call(tool, call.arguments)
-        call.outcome = "tool-error" if result.is_error else "ok"
-    plain = result.model_dump(mode="json", by_alias=True, exclude_none=True)
-    shown = _shown(plain, prepared)
-    if shown != plain:
+            call.arguments = given | typed_arguments(words, offered[tool]["inputSchema"])
+            params = {"name": tool, "arguments": call.arguments}
+            result = _checked(await connection.request("tools/call", params, _cannot_answer))
+        call.ends_with(result)
+    shown = _shown(result, prepared)
+    if shown != result:
         warn("the result holds one of the entry's secrets, shown as ***. --show-secrets prints it as it is.")
     return shown
+
+
+async def _offered(connection: Connection, rules: ToolRules) -> list[Table]:
+    return [tool for tool in await connection.offers(TOOLS) if not rules.refusal(tool["name"])]
+
+
+async def _cannot_answer(method: str, params: Table) -> Table:
+    raise Failed(f"the tool asks for input ({method[:100]}), which only a client can give")
+
+
+def _checked(result: Table) -> Table:
+    result = {"content": []} | {key: value for key, value in result.items() if value is not None}
+    if not (
+        isinstance(result["content"], list) and all(isinstance(each, dict) for each in result["content"])
+    ):
+        raise Failed(f"{NOT_MCP}, at 'content'")
+    return result | {key: value for key, value in _RESULT_DEFAULTS.items() if key not in result}
 
 
 def _shown(data: Table, prepared: Prepared) -> Table:

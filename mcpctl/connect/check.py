@@ -1,12 +1,12 @@
 """The work of `check`: many servers side by side, each with its own verdict."""
 
+import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import anyio
-
 from mcpctl.config.entries import Entry
-from mcpctl.connect.diagnose import noise_warning
+from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.session import connect
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
@@ -40,7 +40,7 @@ async def check_all(
     preparer: Preparer, entries: list[Entry], on_done: Callable[[Verdict], None]
 ) -> list[Verdict]:
     verdicts = [Verdict(entry) for entry in entries]
-    slots = anyio.Semaphore(_AT_ONCE)
+    slots = asyncio.Semaphore(_AT_ONCE)
 
     async def check(verdict: Verdict) -> None:
         async with slots:
@@ -51,26 +51,24 @@ async def check_all(
                 verdict.error = error
         on_done(verdict)
 
-    async with anyio.create_task_group() as tasks:
+    async with asyncio.TaskGroup() as tasks:
         for verdict in verdicts:
-            tasks.start_soon(check, verdict)
+            tasks.create_task(check(verdict))
     return verdicts
 
 
 async def _check(preparer: Preparer, verdict: Verdict) -> None:
-    prepared, start = preparer.prepare(verdict.entry), anyio.current_time()
+    prepared, start = preparer.prepare(verdict.entry), time.monotonic()
     rules = preparer.rules(verdict.entry)
     try:
         async with connect(prepared, preparer.vault) as connection:
-            verdict.protocol_version = connection.client.protocol_version
-            names = [tool.name for tool in await connection.tools()]
-            verdict.seconds = anyio.current_time() - start
+            verdict.protocol_version = connection.version
+            names = [tool["name"] for tool in await connection.offers(TOOLS)]
+            verdict.seconds = time.monotonic() - start
     finally:
-        verdict.seconds = verdict.seconds or anyio.current_time() - start
+        verdict.seconds = verdict.seconds or time.monotonic() - start
     verdict.tool_count = sum(not rules.refusal(name) for name in names)
-    verdict.warnings += filter(
-        None, [noise_warning(prepared, connection.evidence), *connection.evidence.warnings]
-    )
+    verdict.warnings += connection.channel.warnings
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     verdict.warnings += [
         f"its tool filter names '{name}', which it has not" for name in filtered if name not in names

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import Server
-from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, PASS_VARIABLE, Scope
+from mcpctl.config.paths import Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.workspace import Workspace
+from mcpctl.connect.environment import environment_of
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.secret_shapes import is_secret_name
 from mcpctl.formats.values import digest
@@ -25,12 +26,6 @@ from mcpctl.secrets.store import Vault, login_key
 DEFAULT_STARTUP_SECONDS = 10.0
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
 
-_SYSTEM_VARIABLES = re.compile(
-    r"(?i)PATH|HOME|USER|LOGNAME|SHELL|TERM|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|(?:HTTPS?|ALL|NO)_PROXY|"
-    r"SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|(?:REQUESTS|CURL)_CA_BUNDLE|"
-    r"PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|(?:LOCAL)?APPDATA|"
-    r"PROGRAM(?:FILES|DATA)|PROCESSOR_ARCHITECTURE"
-)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -42,7 +37,7 @@ class Prepared:
     server: Server = field(repr=False)
     label: str  # The command or the URL, masked.
     login_key: str
-    startup_seconds: float
+    startup_seconds: float | None
     redactor: Redactor
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=dict, repr=False)
@@ -80,14 +75,14 @@ class Preparer:
         self.workspace, self.show_secrets, self._up_to = workspace, show_secrets, up_to
         self.vault = Vault(workspace, warn)
         self.trust = Trust(workspace.paths)
-        self._default_startup = _default_startup_seconds(warn)
+        self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
         patterns = self.workspace.settings_up_to(self._up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
-    def prepare(self, entry: Entry) -> Prepared:
-        """The gate before anything is started or contacted."""
+    def prepare(self, entry: Entry, *, patient: bool = False) -> Prepared:
+        """The gate before anything is started or contacted. `patient` sets no timeout by default."""
         if defects := entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
         if refusal := self.trust.refusal(entry):
@@ -102,11 +97,14 @@ class Preparer:
             server,
             shown({key: entry.config[key]}, self.workspace.values, show_secrets=self.show_secrets)[key],
             login_key(expanded({key: entry.config[key]}, self.workspace.values)[key]),
-            server.startup_timeout_sec or self._default_startup,
+            server.startup_timeout_sec
+            or self._chosen_startup
+            or (None if patient else DEFAULT_STARTUP_SECONDS),
             Redactor(secret_values(entry.config, values), active=not self.show_secrets),
         )
         if server.transport == "stdio":
-            return replace(prepared, cwd=self._cwd(entry, server), env=self._environment(entry, prepared))
+            env = environment_of(server, prepared.redactor) | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
+            return replace(prepared, cwd=self._cwd(entry, server), env=env)
         _check_url(prepared)
         return replace(prepared, headers=_headers(prepared, values))
 
@@ -122,25 +120,6 @@ class Preparer:
         start = paths.start if deciding.scope is Scope.user else paths.root
         return start / os.path.expanduser(server.cwd or "")
 
-    def _environment(self, entry: Entry, prepared: Prepared) -> dict[str, str]:
-        server, values = prepared.server, self.workspace.values
-        names = [name for name in os.environ if _SYSTEM_VARIABLES.fullmatch(name)] + server.env_vars
-        names += os.environ.get(PASS_VARIABLE, "").split()
-        if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
-            names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
-        env = {
-            name: value for name in names if (value := values.variables.get(name)) is not None
-        } | server.env
-        prepared.redactor.learn(env[name] for name in names if name in env and is_secret_name(name))
-        return env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
-
-
-def forget_placeholders() -> None:
-    """Some clients pass on their own placeholder for a variable that they could not find."""
-    for name, value in list(os.environ.items()):
-        if value in (f"${{{name}}}", f"${{env:{name}}}"):
-            del os.environ[name]
-
 
 def refuse_a_loop(entry: Entry) -> list[str]:
     """Returns the entries through which this process was started, with this one added."""
@@ -154,13 +133,13 @@ def refuse_a_loop(entry: Entry) -> list[str]:
     return [*chain, link]
 
 
-def _default_startup_seconds(warn: Callable[[str], None]) -> float:
+def _chosen_startup_seconds(warn: Callable[[str], None]) -> float | None:
     text = os.environ.get("MCP_TIMEOUT", "").strip()
     if re.fullmatch(r"[0-9]{1,10}(\.[0-9]+)?", text) and float(text) > 0:
         return float(text) / 1000
     if text:
-        warn(f"MCP_TIMEOUT must be a number of milliseconds; using {DEFAULT_STARTUP_SECONDS:g} s.")
-    return DEFAULT_STARTUP_SECONDS
+        warn("MCP_TIMEOUT must be a number of milliseconds, and is ignored.")
+    return None
 
 
 def _check_url(prepared: Prepared) -> None:

@@ -9,9 +9,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TypeVar
-
-import anyio
+from typing import Any, TypeVar
 
 from mcpctl.errors import Interrupted, McpctlError
 
@@ -34,22 +32,48 @@ def run_async(work: Callable[[], Awaitable[T]]) -> T:
     received: list[int] = []
 
     async def cancellable() -> T:
-        with anyio.CancelScope() as scope:
+        task = asyncio.ensure_future(work())
 
-            def stop(number: int) -> None:
-                received.append(number)
-                scope.cancel()
+        def stop(number: int) -> None:
+            received.append(number)
+            task.cancel()
 
-            if sys.platform != "win32":
-                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    asyncio.get_running_loop().add_signal_handler(number, stop, number)
-            return await work()
-        raise Interrupted(received[0])
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, stop, number)
+        return await task
 
     try:
-        return anyio.run(cancellable)
+        return asyncio.run(cancellable())
+    except asyncio.CancelledError:
+        raise Interrupted(received[0]) from None
     except ExceptionGroup as group:
         raise next((leaf for leaf in leaves(group) if isinstance(leaf, McpctlError)), group) from None
+
+
+async def first_of(*waits: Awaitable[Any], seconds: float | None = None) -> None:
+    """Until one of them is done or the time is up. The others are cancelled."""
+    tasks = [asyncio.ensure_future(each) for each in waits]
+    try:
+        done, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def uninterrupted(task: "asyncio.Task[Any]") -> None:
+    """Waits for a clean-up. A cancellation takes effect only when that is over."""
+    cancellation = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation
+    task.result()
 
 
 def in_background(blocking: Callable[[], T]) -> Awaitable[T]:

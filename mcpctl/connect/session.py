@@ -1,156 +1,177 @@
-"""One connection to one server, over any transport and protocol version."""
+"""One connection to one server, over any transport and protocol version. Every command uses this one."""
 
-import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 
-import anyio
-from mcp import Client
-from mcp.shared.exceptions import MCPError
-from mcp_types import METHOD_NOT_FOUND, CallToolResult, Implementation, Tool
-
-from mcpctl import __version__
-from mcpctl.connect.diagnose import NoAnswer, explain
-from mcpctl.connect.evidence import Evidence
+from mcpctl.connect.channel import Caller, Channel, Rejected
+from mcpctl.connect.handshake import Agreement, shake_hands
+from mcpctl.connect.lists import TOOLS, Kind, usable_items
 from mcpctl.connect.prepare import Prepared
-from mcpctl.connect.repairs import usable_tools
-from mcpctl.connect.stdio import stdio_transport
+from mcpctl.connect.protocol import (
+    ENVELOPE,
+    NEW_VERSION,
+    VERSION,
+    meta_of,
+    needs_input,
+    with_meta,
+    without,
+    without_meta,
+)
+from mcpctl.connect.rpc import METHOD_NOT_FOUND, NO_PARAMS, NOT_MCP, RpcError
+from mcpctl.connect.runtime import first_of
+from mcpctl.connect.stdio import Stdio
 from mcpctl.errors import Failed
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.secrets.store import Vault
 
 MAX_PAGES = 1000
 MAX_ITEMS = 50_000
-_FIRST_STATELESS_VERSION = "2026-07-28"
+_POLL_SECONDS = 0.25
+
+Ask = Callable[[str, Table], Awaitable[Table]]
 
 
-def is_stateless(protocol_version: str) -> bool:
-    return protocol_version >= _FIRST_STATELESS_VERSION
+@asynccontextmanager
+async def _within(channel: Channel, seconds: float | None, setting: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise channel.no_answer(seconds or 0, setting) from None
 
 
-@contextmanager
-def _within(seconds: float | None, setting: str) -> Iterator[None]:
-    with anyio.move_on_after(seconds) as scope:
-        yield
-    if scope.cancelled_caught:
-        raise NoAnswer(seconds or 0, setting)
-
-
-@dataclass(frozen=True)
 class Connection:
-    client: Client
-    prepared: Prepared
-    evidence: Evidence
+    def __init__(self, channel: Channel, agreement: Agreement) -> None:
+        self.channel, self.prepared = channel, channel.prepared
+        self.version, self.description = agreement.version, agreement.description
+        self.introduction = agreement.introduction
+        self.is_new = "supportedVersions" in self.description and self.version == NEW_VERSION
+        self.capabilities = table_at(self.description, ("capabilities",))
+        self._slots = asyncio.Semaphore(channel.max_requests) if channel.max_requests else nullcontext()
 
-    async def all_pages(self, fetch: Callable[..., Awaitable[Any]], attribute: str) -> list[Any]:
-        items: list[Any] = []
-        cursors: list[str | None] = [None]
-        with _within(self.prepared.startup_seconds, "startup_timeout_sec"):
-            while len(cursors) <= MAX_PAGES and len(items) <= MAX_ITEMS:
-                page = await fetch(cursor=cursors[-1])
-                items += getattr(page, attribute)
-                if not page.next_cursor:
-                    return items
-                if page.next_cursor in cursors:
+    def fitted(self, params: Table) -> Table:
+        """With an envelope for a server of the new protocol, and without one for the old."""
+        if not self.is_new:
+            return without_meta(params, *ENVELOPE)
+        if VERSION in meta_of(params):
+            return params
+        return with_meta(params, self.introduction.envelope | meta_of(params))
+
+    async def request(self, method: str, params: Table = NO_PARAMS, ask: Ask | None = None) -> Table:
+        """With `ask`, a result that needs input is not returned: the request goes again with the answers."""
+        seconds = self.prepared.server.tool_timeout_sec if method == "tools/call" else None
+        params = self.fitted(params)
+        async with self._slots, _within(self.channel, seconds, "tool_timeout_sec"):
+            result = await self.channel.peer.request(method, params)
+            while ask and needs_input(result):
+                result = await self.channel.peer.request(method, params | await _input_for(result, ask))
+        return result
+
+    async def whole_list(self, kind: Kind, params: Table = NO_PARAMS) -> Table:
+        """All pages as one, with only the items that can be used."""
+        cursors, items = [params.get("cursor")], []
+        async with _within(self.channel, self.prepared.startup_seconds, "startup_timeout_sec"):
+            while True:
+                page = await self.request(kind.method, params)
+                if not isinstance(page.get(kind.key), list):
+                    raise Failed(f"{NOT_MCP}, at '{kind.key}'")
+                items += page[kind.key]
+                cursor = page.get("nextCursor")
+                if cursor is None:
                     break
-                cursors.append(page.next_cursor)
-        raise Failed(f"its list of {attribute} does not end, and was cut off after {len(cursors)} pages")
+                if cursor in cursors and "" in cursors:
+                    items = _without_repeats(kind, items)  # Its empty cursor was the end, and began anew.
+                    break
+                if cursor in cursors or len(cursors) >= MAX_PAGES or len(items) > MAX_ITEMS:
+                    raise Failed(
+                        f"its list of {kind.key} does not end, and was cut off after {len(cursors)} pages"
+                    )
+                cursors.append(cursor)
+                params = params | {"cursor": cursor}
+        usable = usable_items(kind, items, self.channel.warnings)
+        return without(page, "nextCursor") | {
+            kind.key: self.channel.callable_tools(usable) if kind is TOOLS else usable
+        }
 
-    async def tools(self) -> list[Tool]:
+    async def offers(self, kind: Kind) -> list[Table]:
+        """Empty for a list that the server does not have."""
+        is_declared = kind.capability in self.capabilities
+        if not is_declared and kind is not TOOLS:
+            return []
         try:
-            return await self.all_pages(self.client.list_tools, "tools")
-        except MCPError as error:
-            if error.code == METHOD_NOT_FOUND and self.client.server_capabilities.tools is None:
+            return list((await self.whole_list(kind))[kind.key])
+        except (RpcError, Rejected) as error:
+            answer = error.answer if isinstance(error, Rejected) else error
+            if answer and answer.code == METHOD_NOT_FOUND and not is_declared:
                 return []
             raise
 
-    async def call(
-        self, tool: str, arguments: Table | None, on_progress: Any = None, meta: Any = None
-    ) -> CallToolResult:
-        with _within(self.prepared.server.tool_timeout_sec, "tool_timeout_sec"):
-            return await self.client.call_tool(tool, arguments, progress_callback=on_progress, meta=meta)
+
+def _without_repeats(kind: Kind, items: list[Table]) -> list[Table]:
+    by_name = {str(item.get(kind.name_field) if isinstance(item, dict) else item): item for item in items}
+    return list(by_name.values())
 
 
-@asynccontextmanager
-async def connect(prepared: Prepared, vault: Vault, on_message: Any = None) -> AsyncIterator[Connection]:
-    """Whatever goes wrong, in the block too, leaves as an McpctlError."""
-    deadline = anyio.current_time() + prepared.startup_seconds
-    modes: tuple[Literal["auto", "legacy"], ...] = ("auto", "legacy")
-    for mode in modes:
-        evidence = Evidence()
+async def _input_for(result: Table, ask: Ask) -> Table:
+    state = {"requestState": result["requestState"]} if result.get("requestState") is not None else {}
+    questions = table_at(result, ("inputRequests",))
+    if not questions:  # The server only wants to be asked again.
+        await asyncio.sleep(_POLL_SECONDS)
+        return state
+    answers = {}
+    for key in questions:
+        question = table_at(questions, (key,))
+        answers[key] = await ask(str(question.get("method")), question.get("params") or NO_PARAMS)
+    return state | {"inputResponses": answers}
+
+
+def explained(error: RpcError, prepared: Prepared) -> Failed:
+    return Failed(f"answered with an error: {prepared.redactor.text(str(error)[:2000])}")
+
+
+async def open_connection(prepared: Prepared, vault: Vault, caller: Caller) -> Connection:
+    """The server starts at once, and its time runs from when the caller has introduced itself."""
+    may_probe = True
+    while True:
+        channel = _channel(prepared, vault, caller)
         try:
-            with anyio.CancelScope(deadline=deadline) as starting:
-                async with _client(prepared, vault, evidence, mode, on_message) as client:
-                    starting.deadline, evidence.is_ready = math.inf, True
-                    yield Connection(client, prepared, evidence)
-            if evidence.is_ready:
-                return
-            raise NoAnswer(prepared.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT")
-        except Exception as error:
-            # Some older servers exit on the probe for the newer protocol.
-            if mode == "legacy" or evidence.is_ready or evidence.exit_code is None:
-                raise explain(error, prepared, evidence) from None
+            await first_of(caller.introduction(), channel.over.wait())
+            async with _within(channel, prepared.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT"):
+                await first_of(channel.opened.wait(), channel.over.wait())
+                if channel.over.is_set():
+                    await channel.ended()
+                agreement = await shake_hands(channel, caller, may_probe=may_probe)
+        except BaseException as error:
+            await channel.close()
+            if isinstance(error, RpcError):
+                raise explained(error, prepared) from None
+            if not (isinstance(error, Failed) and channel.has_exited and channel.was_probed):
+                raise
+            may_probe = False  # Some old servers exit on the probe.
+        else:
+            channel.version = agreement.version
+            connection = Connection(channel, agreement)
+            if not connection.is_new:
+                channel.peer.notify("notifications/initialized")
+            return connection
 
 
-def _client(prepared: Prepared, vault: Vault, evidence: Evidence, mode: Any, on_message: Any) -> Client:
-    async def bound_the_probe(message: Any, call_next: Any) -> Any:
-        """Other older servers ignore the probe. They get half of the time for the handshake."""
-        if message.method != "server/discover":
-            return await call_next(message)
-        with anyio.move_on_after(prepared.startup_seconds / 2):
-            return await call_next(message)
-        raise MCPError(METHOD_NOT_FOUND, "no answer to server/discover")
-
-    async def repair_tools(message: Any, call_next: Any) -> Any:
-        result = await call_next(message)
-        return usable_tools(result, evidence.warnings) if message.method == "tools/list" else result
-
-    return Client(
-        _transport(prepared, vault, evidence),
-        mode=mode,
-        client_info=Implementation(name="mcpctl", version=__version__),
-        message_handler=on_message,
-        middleware=[repair_tools, *[bound_the_probe] * (prepared.server.transport == "stdio")],
-        validate_tool_results=False,
-        cache=None,
-    )
-
-
-@asynccontextmanager
-async def _transport(prepared: Prepared, vault: Vault, evidence: Evidence) -> AsyncIterator[Any]:
+def _channel(prepared: Prepared, vault: Vault, caller: Caller) -> Channel:
     if prepared.server.transport == "stdio":
-        transport = stdio_transport(prepared, evidence)
-    else:
-        from mcpctl.connect.http import remote_transport
+        return Stdio(prepared, caller)
+    from mcpctl.connect.http import Http
 
-        transport = remote_transport(prepared, vault, evidence)
-    async with transport as (incoming, outgoing):
-        yield _Watched(incoming, evidence), outgoing
+    return Http(prepared, caller, vault)
 
 
-class _Watched:
-    """The incoming stream, which notes its own end. The SDK tells only the next caller."""
-
-    def __init__(self, stream: Any, evidence: Evidence) -> None:
-        self._stream, self._evidence = stream, evidence
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    async def __aenter__(self) -> "_Watched":
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._stream.aclose()
-
-    def __aiter__(self) -> "_Watched":
-        return self
-
-    async def __anext__(self) -> Any:
-        try:
-            return await self._stream.receive()
-        except anyio.EndOfStream:
-            self._evidence.ended.set()
-            raise StopAsyncIteration from None
+@asynccontextmanager
+async def connect(prepared: Prepared, vault: Vault) -> AsyncIterator[Connection]:
+    """For mcpctl's own requests. A server's error in the block leaves as an McpctlError."""
+    connection = await open_connection(prepared, vault, Caller())
+    try:
+        yield connection
+    except RpcError as error:
+        raise explained(error, prepared) from None
+    finally:
+        await connection.channel.close()

@@ -1,139 +1,173 @@
 """The stdio transport. Unlike the SDK's it bounds what it reads, and ends the child's whole process group."""
 
+import asyncio
 import os
+import re
 import signal
+import subprocess
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+import time
+from contextlib import suppress
 
-import anyio
-from anyio.abc import ObjectReceiveStream, ObjectSendStream, Process
-from mcp.shared.message import SessionMessage
-
-from mcpctl.connect.evidence import MAX_MESSAGE_BYTES, TOO_BIG, Evidence
+from mcpctl.connect.channel import Caller, Channel
 from mcpctl.connect.prepare import Prepared
-from mcpctl.connect.repairs import parse_message
+from mcpctl.connect.runtime import first_of
+from mcpctl.connect.wire import MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
+from mcpctl.formats.values import Table
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
 _GRACE_SECONDS = 1.0
-_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
+_CHUNK_BYTES = 2**16
+_TAIL_BYTES, _TAIL_LINES, _LONGEST_LINE = 16 * 1024, 10, 300
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
-Received = SessionMessage | Exception
+
+class _Child(asyncio.subprocess.SubprocessStreamProtocol):
+    """`Process.wait` waits for the pipes too, which a grandchild can keep open."""
+
+    def __init__(self) -> None:
+        super().__init__(_CHUNK_BYTES, asyncio.get_running_loop())
+        self.exited = asyncio.Event()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set()
+
+    async def wait(self, seconds: float = _GRACE_SECONDS) -> None:
+        if not self.exited.is_set():
+            await first_of(self.exited.wait(), seconds=seconds)
 
 
-@asynccontextmanager
-async def stdio_transport(prepared: Prepared, evidence: Evidence) -> AsyncIterator[tuple[Any, Any]]:
-    command = [prepared.program(), *prepared.server.args]
-    try:
-        with anyio.CancelScope(shield=True):
-            process = await anyio.open_process(
-                command, cwd=prepared.cwd, env=prepared.env, start_new_session=True
-            )
-    except OSError as error:
-        raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
-    to_client, from_child = anyio.create_memory_object_stream[Received]()
-    to_child, from_client = anyio.create_memory_object_stream[SessionMessage]()
-    readers = anyio.CancelScope(shield=True)  # They go on while the child is stopped, for its last words.
+class Stdio(Channel):
+    def __init__(self, prepared: Prepared, caller: Caller) -> None:
+        self._child = _Child()
+        self._stderr_tail = b""
+        self._noise: str | None = None  # About the first line on stdout that was no message.
+        self._cut_off: str | None = None  # Why mcpctl stopped reading.
+        super().__init__(prepared, caller)
 
-    async def pump() -> None:
-        with readers:
-            async with anyio.create_task_group() as pumps:
-                pumps.start_soon(_read_messages, process, to_client, evidence)
-                pumps.start_soon(_read_stderr, process, to_client, evidence)
-                pumps.start_soon(_write_messages, process, from_client)
-                pumps.start_soon(_notice_exit, process, to_client)
+    def send(self, message: Table) -> None:
+        stdin = self._child.stdin
+        if stdin and not stdin.is_closing():  # The reader reports a dead child.
+            stdin.write(encode(message))
 
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(pump)
+    async def _live(self) -> None:
+        process = await self._start()
+        self.opened.set()
+        stdout, stderr = asyncio.create_task(self._read_stdout()), asyncio.create_task(self._read_stderr())
         try:
-            yield from_child, to_child
+            await first_of(self.closing.wait(), self.over.wait(), self._child.exited.wait())
+            self.over.set()
+            if stdout.done() or self._cut_off or self._child.exited.is_set():
+                error = await self._why_it_ended(process, [stdout, stderr])
+                self.peer.close(error)
+                raise error
         finally:
-            with anyio.CancelScope(shield=True):
-                to_child.close()
-                from_child.close()
-                await _stop(process, evidence)
-                readers.cancel()
-                with anyio.move_on_after(_GRACE_SECONDS), suppress(*_CLOSED):
-                    await process.aclose()
+            await self._stop(process)
+            await asyncio.wait([stderr], timeout=0.1)  # For its last words.
+            for reader in (stdout, stderr):
+                reader.cancel()
+            self.caller.on_stderr(b"")
+            process.close()
 
+    async def _start(self) -> asyncio.SubprocessTransport:
+        prepared = self.prepared
+        command = [prepared.program(), *prepared.server.args]
+        try:
+            process, _ = await asyncio.get_running_loop().subprocess_exec(
+                lambda: self._child, *command, cwd=prepared.cwd, env=prepared.env, start_new_session=True
+            )
+        except OSError as error:
+            raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
+        return process
 
-async def _read_messages(process: Process, to_client: ObjectSendStream[Received], evidence: Evidence) -> None:
-    assert process.stdout
-    pending, noise = bytearray(), 0
-    async with to_client:
-        with suppress(*_CLOSED):
-            async for chunk in process.stdout:
+    async def _read_stdout(self) -> None:
+        assert self._child.stdout
+        pending, noise = bytearray(), 0
+        try:
+            while not self._cut_off and (chunk := await self._child.stdout.read(_CHUNK_BYTES)):
                 pending += chunk
                 if b"\n" in chunk:
                     *lines, pending = pending.split(b"\n")
                     for line in lines:
-                        if message := parse_message(line):
-                            noise = 0
-                            await to_client.send(SessionMessage(message))
-                        else:
-                            noise += len(line) + 1
-                            evidence.noise = evidence.noise or bytes(line.strip()) or None
-                if len(pending) > MAX_MESSAGE_BYTES or noise > _MAX_NOISE_BYTES:
-                    evidence.cut_off = (
-                        TOO_BIG if noise <= _MAX_NOISE_BYTES else "flooded stdout with other text"
-                    )
-                    return
+                        noise = 0 if await self._take(line) else noise + len(line) + 1
+                if len(pending) > MAX_MESSAGE_BYTES:
+                    self._cut_off = TOO_BIG
+                elif noise > _MAX_NOISE_BYTES:
+                    self._cut_off = "flooded stdout with other text"
+        finally:
+            self.over.set()
 
+    async def _take(self, line: bytearray) -> bool:
+        messages = decode(line)
+        for message in messages:
+            await self.peer.receive(message)
+        if not messages and not self._noise and line.strip():
+            first = "".join(self._quoted(bytes(line.strip()))[:1])[:80]
+            self._noise = f"wrote text to stdout that is no MCP message: '{first}'"
+            self.warnings[self._noise] = None
+        return bool(messages)
 
-async def _read_stderr(process: Process, to_client: ObjectSendStream[Received], evidence: Evidence) -> None:
-    assert process.stderr
-    window_start, volume = anyio.current_time(), 0
-    with suppress(*_CLOSED):
-        async for chunk in process.stderr:
-            evidence.add_stderr(chunk)
-            if anyio.current_time() - window_start > _STDERR_WINDOW_SECONDS:
-                window_start, volume = anyio.current_time(), 0
+    async def _read_stderr(self) -> None:
+        assert self._child.stderr
+        window_start, volume = time.monotonic(), 0
+        while chunk := await self._child.stderr.read(_CHUNK_BYTES):
+            self.caller.on_stderr(chunk)
+            self._stderr_tail += chunk
+            if len(self._stderr_tail) > _TAIL_BYTES:
+                # From a line's start, or the rest of a secret could no longer be recognised.
+                self._stderr_tail = self._stderr_tail[-_TAIL_BYTES:].partition(b"\n")[2]
+            if time.monotonic() - window_start > _STDERR_WINDOW_SECONDS:
+                window_start, volume = time.monotonic(), 0
             volume += len(chunk)
             if volume > _MAX_STDERR_BYTES:
-                evidence.cut_off = "flooded stderr"
-                await to_client.aclose()
+                self._cut_off = "flooded stderr"
+                self.over.set()
                 return
 
+    async def _why_it_ended(
+        self, process: asyncio.SubprocessTransport, readers: list["asyncio.Task[None]"]
+    ) -> Failed:
+        if self._cut_off:
+            return self._failure(f"{self._cut_off}, and was cut off")
+        await self._child.wait()
+        await asyncio.wait(readers, timeout=_GRACE_SECONDS)  # Its last lines are still in the pipes.
+        code = process.get_returncode()
+        if code is None:
+            return self._failure("closed the connection")
+        self.has_exited = True
+        how = f"exited with code {code}" if code >= 0 else f"was killed ({signal.strsignal(-code)})"
+        if not self.version:
+            how += " before it answered" + (f", and {self._noise}" if self._noise else "")
+        return self._failure(how)
 
-async def _write_messages(process: Process, from_client: ObjectReceiveStream[SessionMessage]) -> None:
-    assert process.stdin
-    async for outgoing in from_client:
-        line = outgoing.message.model_dump_json(by_alias=True, exclude_unset=True)
-        with suppress(*_CLOSED):  # The reader reports a dead child.
-            await process.stdin.send(line.encode() + b"\n")
+    def no_answer(self, seconds: float, setting: str) -> Failed:
+        message = f"no answer within {seconds:g} s (timed out)"
+        if self._noise and not self.version:
+            return self._failure(f"{self._noise}, and gave {message}", "A stdio server must log to stderr.")
+        return self._failure(message, f"If it is only slow, raise {setting}.")
 
+    def _failure(self, message: str, hint: str | None = None) -> Failed:
+        return Failed(message, hint, self._quoted(self._stderr_tail))
 
-async def _notice_exit(process: Process, to_client: ObjectSendStream[Received]) -> None:
-    """A grandchild can keep stdout open after the server itself is gone."""
-    while process.returncode is None:
-        await anyio.sleep(0.5)
-    await anyio.sleep(_GRACE_SECONDS)
-    await to_client.aclose()
+    def _quoted(self, content: bytes) -> list[str]:
+        redactor = self.prepared.redactor
+        text = redactor.known(_COLOUR.sub("", content.decode(errors="replace")))
+        lines = [line.rstrip() for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
+        return [redactor.text(line[: _LONGEST_LINE * 4])[:_LONGEST_LINE] for line in lines]
 
-
-async def _wait(process: Process, seconds: float) -> None:
-    with anyio.move_on_after(seconds):
-        while process.returncode is None:  # `wait()` would wait for the pipes too.
-            await anyio.sleep(0.005)
-
-
-async def _stop(process: Process, evidence: Evidence) -> None:
-    assert process.stdin
-    if evidence.ended.is_set() and not evidence.cut_off:
-        await _wait(process, _GRACE_SECONDS)
-        await anyio.sleep(0.02)  # Its last lines are still in the pipe.
-        evidence.exit_code = process.returncode
-    with anyio.move_on_after(_GRACE_SECONDS), suppress(*_CLOSED):
-        await process.stdin.aclose()
-    if evidence.is_ready and not evidence.cut_off:
-        await _wait(process, _GRACE_SECONDS)
-    if sys.platform == "win32":
-        await anyio.run_process(["taskkill", "/T", "/F", "/PID", str(process.pid)], check=False)
-        return
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, number)
-        await _wait(process, _GRACE_SECONDS)
+    async def _stop(self, process: asyncio.SubprocessTransport) -> None:
+        assert self._child.stdin
+        self._child.stdin.close()
+        if self.version and not self._cut_off:
+            await self._child.wait()
+        if sys.platform == "win32":
+            kill = ["taskkill", "/T", "/F", "/PID", str(process.get_pid())]
+            await asyncio.to_thread(subprocess.run, kill, capture_output=True)
+            return
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.get_pid(), number)
+            await self._child.wait()

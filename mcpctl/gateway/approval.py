@@ -1,68 +1,61 @@
 """Asks the client's user before a call, where the entry's approval mode says so."""
 
 import json
-import secrets
-from typing import Any
 
-import mcp_types as types
-from mcp.server.context import ServerRequestContext
-from mcp.shared.exceptions import MCPError
-
-from mcpctl.connect.session import is_stateless
+from mcpctl.connect.protocol import needs_input
+from mcpctl.connect.rpc import RpcError
 from mcpctl.errors import Refused
-from mcpctl.formats.values import digest
-from mcpctl.gateway.routes import Route
+from mcpctl.formats.values import Table, digest, table_at
+from mcpctl.gateway.downstream import Request
+from mcpctl.gateway.view import Route
 
-_KEY = "mcpctl-approval"
-_NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
+_NO_FIELDS = {"type": "object", "properties": {}}
 _LONGEST_ARGUMENTS = 2000
-_MAX_OPEN_QUESTIONS = 256
+_MAX_UNFINISHED = 256
 
 
 def needs_approval(route: Route) -> bool:
-    mode, hints = route.upstream.rules.server.approval_mode(route.item.name), route.item.annotations
-    return mode == "prompt" or (mode == "writes" and not (hints and hints.read_only_hint))
+    mode = route.upstream.rules.server.approval_mode(route.item["name"])
+    is_read_only = table_at(route.item, ("annotations",)).get("readOnlyHint") is True
+    return mode == "prompt" or (mode == "writes" and not is_read_only)
 
 
 class Approvals:
     def __init__(self) -> None:
-        self._open: dict[str, str] = {}  # An answer counts once, and for the call that was asked about.
+        self._unfinished: dict[str, bool] = {}  # Approved calls for which the server wants more input.
 
-    async def ask(
-        self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams, route: Route
-    ) -> types.InputRequiredResult | None:
-        """None once approved. A current client gets the question as a result, and calls again."""
-        elicitation = ctx.session.client_capabilities and ctx.session.client_capabilities.elicitation
-        if not elicitation or (elicitation.url is not None and elicitation.form is None):
-            raise Refused(f"'{route.item.name}' needs approval, and this client cannot ask for it")
-        arguments = json.dumps(
-            route.upstream.redactor.known_in_data(params.arguments or {}), ensure_ascii=False
+    async def require(self, request: Request, route: Route) -> None:
+        params, tool = request.params, route.item["name"]
+        is_later_round = "requestState" in params or "inputResponses" in params
+        if is_later_round and self._unfinished.pop(_round(params, params.get("requestState")), False):
+            return
+        elicitation = request.capabilities.get("elicitation")
+        can_show_a_form = isinstance(elicitation, dict) and (
+            "form" in elicitation or "url" not in elicitation
         )
+        if not (request.ask and can_show_a_form):
+            raise Refused(f"'{tool}' needs approval, and this client cannot ask for it")
+        masked = route.upstream.link.redactor.known_in_data(params.get("arguments") or {})
+        arguments = json.dumps(masked, ensure_ascii=False)
         if len(arguments) > _LONGEST_ARGUMENTS:
             arguments = f"{arguments[:_LONGEST_ARGUMENTS]} ... ({len(arguments)} characters in all)"
-        question = f"Allow the tool '{route.item.name}' of '{route.upstream.name}' with {arguments}?"
+        question = f"Allow the tool '{tool}' of '{route.upstream.name}' with {arguments}?"
+        try:
+            answer = await request.ask(
+                "elicitation/create", {"mode": "form", "message": question, "requestedSchema": _NO_FIELDS}
+            )
+        except RpcError:
+            raise Refused(f"'{tool}' needs approval, and this client did not ask") from None
+        if answer.get("action") != "accept":
+            raise Refused(f"the user did not approve the call of '{tool}'")
 
-        call = digest([params.name, params.arguments])
-        answer: Any = None
-        if not is_stateless(ctx.protocol_version):
-            try:
-                answer = await ctx.session.elicit_form(question, _NO_FIELDS, ctx.request_id)
-            except MCPError:
-                raise Refused(f"'{route.item.name}' needs approval, and this client did not ask") from None
-        elif self._open.pop(params.request_state or "", None) == call:
-            answer = (params.input_responses or {}).get(_KEY)
-        else:
-            return self._question(question, call)
-        if getattr(answer, "action", None) != "accept":
-            raise Refused(f"the user did not approve the call of '{route.item.name}'")
-        return None
+    def note(self, request: Request, result: Table) -> None:
+        """So that the next round of an approved call is not asked about again."""
+        if needs_input(result):
+            self._unfinished[_round(request.params, result.get("requestState"))] = True
+            if len(self._unfinished) > _MAX_UNFINISHED:
+                del self._unfinished[next(iter(self._unfinished))]
 
-    def _question(self, question: str, call: str) -> types.InputRequiredResult:
-        state = secrets.token_hex(16)
-        self._open[state] = call
-        if len(self._open) > _MAX_OPEN_QUESTIONS:
-            del self._open[next(iter(self._open))]
-        form = types.ElicitRequestFormParams(message=question, requested_schema=_NO_FIELDS)
-        return types.InputRequiredResult(
-            input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=state
-        )
+
+def _round(params: Table, state: object) -> str:
+    return digest([params["name"], params.get("arguments"), state])

@@ -1,11 +1,10 @@
 """The gateway's own tools. They change no config and show no secret."""
 
+import asyncio
 import json
 
-import anyio
-import mcp_types as types
-
 from mcpctl.connect.check import status_of
+from mcpctl.connect.lists import TOOLS
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.gateway.routes import BUILT_IN_TOOL, Routes
@@ -14,17 +13,21 @@ from mcpctl.gateway.upstream import Upstream
 _ACTIONS = ["status", "servers", "refresh"]
 LOGIN_TOOL = "mcpctl_login_needed"
 
-STATUS_TOOL = types.Tool(
-    name=BUILT_IN_TOOL,
-    description="About the MCP servers behind this gateway. status: which are up, and why not. "
+STATUS_TOOL: Table = {
+    "name": BUILT_IN_TOOL,
+    "description": "About the MCP servers behind this gateway. status: which are up, and why not. "
     "servers: what each is for, and its tools. refresh: reconnect those that are down, and list again.",
-    input_schema={
+    "inputSchema": {
         "type": "object",
         "properties": {"action": {"type": "string", "enum": _ACTIONS}},
         "required": ["action"],
     },
-    annotations=types.ToolAnnotations(destructive_hint=False, idempotent_hint=True),
-)
+    "annotations": {"destructiveHint": False, "idempotentHint": True},
+}
+
+
+def text_result(text: str, *, is_error: bool = False) -> Table:
+    return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
 
 def login_notice(upstream: Upstream) -> str | None:
@@ -33,32 +36,27 @@ def login_notice(upstream: Upstream) -> str | None:
     )
 
 
-def login_tool(upstream: Upstream) -> types.Tool:
+def login_tool(upstream: Upstream) -> Table:
     """Stands in for the tools of a server that cannot be asked yet, since clients show no stderr."""
     description = f"{login_notice(upstream)}\nTell the user to run that command in a terminal."
-    return types.Tool(name=LOGIN_TOOL, description=description, input_schema={"type": "object"})
+    return {"name": LOGIN_TOOL, "description": description, "inputSchema": {"type": "object"}}
 
 
-async def answer(routes: Routes, arguments: Table) -> types.CallToolResult:
+async def status(upstreams: list[Upstream], routes: Routes, arguments: Table) -> Table:
     action = arguments.get("action", "status")
     if action not in _ACTIONS:
         raise BadUsage(f"action must be one of: {', '.join(_ACTIONS)}")
     if action == "refresh":
-        async with anyio.create_task_group() as tasks:
-            for upstream in routes.upstreams:
-                tasks.start_soon(upstream.refresh)
-    servers = [_describe(routes, upstream, in_full=action == "servers") for upstream in routes.upstreams]
-    return types.CallToolResult(
-        content=[types.TextContent(type="text", text=json.dumps({"servers": servers}, indent=1))],
-        structured_content={"servers": servers},
-    )
+        await asyncio.gather(*(upstream.refresh() for upstream in upstreams))
+    report = {"servers": [_describe(routes, upstream, in_full=action == "servers") for upstream in upstreams]}
+    return text_result(json.dumps(report, indent=1)) | {"structuredContent": report}
 
 
 def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
     tools = [
         name
-        for name, route in routes.of("tools").items()
-        if route.upstream is upstream and not upstream.rules.refusal(route.item.name)
+        for name, route in routes.of(TOOLS).items()
+        if route.upstream is upstream and not upstream.rules.refusal(route.item["name"])
     ]
     facts: Table = {
         "name": upstream.name,
@@ -67,6 +65,10 @@ def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
         "error": upstream.error and upstream.error.with_hint(),
     }
     if in_full:
-        description = upstream.redactor.text(upstream.rules.server.description or "")
-        facts |= {"transport": upstream.entry.transport, "description": description, "tools": tools}
+        facts |= {
+            "transport": upstream.entry.transport,
+            "description": upstream.link.redactor.text(upstream.rules.server.description or ""),
+            "instructions": upstream.connection and upstream.connection.description.get("instructions"),
+            "tools": tools,
+        }
     return facts

@@ -1,39 +1,27 @@
-"""A stdio MCP server in front of one upstream (`run`) or many (`serve`)."""
+"""A stdio MCP server in front of one server (`run`) or many (`serve`). It relays plain messages."""
 
+import asyncio
+import os
 from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
-from typing import Any
+from contextlib import ExitStack, closing, suppress
 
-import anyio
-import mcp_types as types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import NotificationOptions, Server
-from mcp.server.stdio import stdio_server
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
-from mcp.shared.exceptions import MCPError
-from mcp.shared.subscriptions import PromptsListChanged, ResourcesListChanged, ToolsListChanged
-
-from mcpctl import __version__
 from mcpctl.config.entries import Entry
 from mcpctl.connect.audit import AuditLog
-from mcpctl.connect.prepare import Preparer
-from mcpctl.connect.session import is_stateless
-from mcpctl.errors import McpctlError, NotFound
-from mcpctl.gateway import built_in, pipes
-from mcpctl.gateway.approval import Approvals, needs_approval
-from mcpctl.gateway.routes import BUILT_IN_TOOL, Route, Routes
-from mcpctl.gateway.upstream import Kind, Upstream
+from mcpctl.connect.prepare import DEFAULT_STARTUP_SECONDS, Preparer
+from mcpctl.connect.protocol import OLD_VERSIONS, SUBSCRIPTION
+from mcpctl.connect.rpc import RpcError
+from mcpctl.errors import Failed, McpctlError
+from mcpctl.formats.values import Table, table_at
+from mcpctl.gateway import pipes, subscriptions
+from mcpctl.gateway.bridge import Bridge
+from mcpctl.gateway.calls import Calls
+from mcpctl.gateway.downstream import GREETINGS, Client, Request
+from mcpctl.gateway.hub import Hub
+from mcpctl.gateway.link import Link
+from mcpctl.gateway.upstream import Upstream
+from mcpctl.gateway.view import View
 
-Context = ServerRequestContext[Any]
-
-_UPSTREAM_STAMP = "io.modelcontextprotocol/serverInfo"
-_THIS_HOP_ONLY = ("io.modelcontextprotocol/", "progress_token", "progressToken")
-_CHANGES: dict[Kind, tuple[Any, str]] = {
-    "tools": (ToolsListChanged(), "send_tool_list_changed"),
-    "prompts": (PromptsListChanged(), "send_prompt_list_changed"),
-    "resources": (ResourcesListChanged(), "send_resource_list_changed"),
-    "resource_templates": (ResourcesListChanged(), "send_resource_list_changed"),
-}
+_LAST_ANSWERS_SECONDS = 2
 
 
 async def serve(
@@ -41,186 +29,105 @@ async def serve(
     entries: list[Entry],
     *,
     merged: bool,
-    on_error: Callable[[str, McpctlError], None],
+    on_error: Callable[[McpctlError], None],
     warn: Callable[[str], None],
 ) -> None:
     """Until stdin ends."""
-    is_serving = False
 
-    def is_essential(upstream: Upstream) -> bool:
-        return upstream.rules.server.required if merged else not upstream.needs_login
+    def report(upstream: Upstream, error: McpctlError) -> None:
+        if upstream.started.is_set() or not view.is_essential(upstream):  # Else it ends the gateway.
+            on_error(_as_shown(upstream, error))
 
-    def report(name: str, error: McpctlError) -> None:
-        if is_serving or not any(up.name == name and is_essential(up) for up in upstreams):
-            on_error(name, error)
-
-    upstreams = [Upstream(entry, preparer, report) for entry in entries]
-    audit = AuditLog(preparer.workspace, "serve" if merged else "run", warn)
-    gateway = _Gateway(Routes(upstreams, merged=merged), audit)
-    async with anyio.create_task_group() as tasks:
-        for upstream in upstreams:
-            upstream.on_change = gateway.announce
-            tasks.start_soon(upstream.supervise)
-        for upstream in filter(is_essential, upstreams):
-            await upstream.started.wait()
-            if upstream.error and is_essential(upstream):
-                raise upstream.error.about(upstream.name)
-        is_serving = True
-        await gateway.run()
-        tasks.cancel_scope.cancel()
+    with closing(pipes.Output(1)) as stdout, closing(pipes.Output(2)) as stderr:
+        os.dup2(2, 1)  # From here on, a stray print cannot corrupt the protocol.
+        client, upstreams = Client(stdout), []
+        for entry in entries:
+            log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")
+            upstreams.append(Upstream(entry, preparer, Link(client, log), report, merged=merged))
+        view = Hub(upstreams) if merged else Bridge(upstreams[0])
+        audit = AuditLog(preparer.workspace, "serve" if merged else "run", warn)
+        await _Relay(client, view, Calls(view, audit)).run()
 
 
-class _Server(Server[Any]):
-    def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
-        capabilities = super().get_capabilities(*args, **options)
-        if capabilities.resources:  # The SDK takes a listener for list changes to mean this too.
-            capabilities.resources.subscribe = False
-        return capabilities
+def _as_shown(upstream: Upstream, error: McpctlError) -> McpctlError:
+    """Without its quote of stderr, which has been passed on."""
+    shown = error.about(upstream.name)
+    shown.quoted = []
+    return shown
 
 
-class _Gateway:
-    def __init__(self, routes: Routes, audit: AuditLog) -> None:
-        self._routes, self._audit = routes, audit
-        self._approvals, self._bus = Approvals(), InMemorySubscriptionBus()
-        self._older_session: Any = None
-        self._listed: set[Kind] = set()
+class _Relay:
+    def __init__(self, client: Client, view: View, calls: Calls) -> None:
+        self._client, self._view, self._calls = client, view, calls
+        client.on_request, client.on_notification = self._answer, self._pass_on
 
     async def run(self) -> None:
-        alone = None if self._routes.merged else self._routes.upstreams[0]
-        instructions = None
-        if alone:
-            instructions = (
-                alone.connection.client.instructions if alone.connection else built_in.login_notice(alone)
-            )
-        server = _Server(
-            alone.name if alone else "mcpctl",
-            version=__version__,
-            instructions=instructions,
-            on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
-            on_list_prompts=self._lister("prompts", types.ListPromptsResult),
-            on_get_prompt=self._get_prompt,
-            on_list_resources=self._lister("resources", types.ListResourcesResult),
-            on_list_resource_templates=self._lister("resource_templates", types.ListResourceTemplatesResult),
-            on_read_resource=self._read_resource,
-            on_subscriptions_listen=ListenHandler(self._bus),
-        )
-        options = server.create_initialization_options(NotificationOptions(True, True, True))
-        stdin: Any = pipes.Input()
-        stdout: Any = pipes.Output()
-        with closing(stdout):
-            async with stdio_server(stdin, stdout) as (incoming, outgoing):
-                await server.run(incoming, outgoing, options)
+        client = self._client
+        async with asyncio.TaskGroup() as tasks:
+            servers = [tasks.create_task(upstream.supervise()) for upstream in self._view.upstreams]
+            essentials = [
+                tasks.create_task(self._require(upstream))
+                for upstream in filter(self._view.is_essential, self._view.upstreams)
+            ]
+            await client.read()
+            client.introduced.set()  # Without a client too, the exit code says whether the servers start.
+            if essentials:
+                await asyncio.wait(essentials, timeout=DEFAULT_STARTUP_SECONDS)
+            await client.finish(_LAST_ANSWERS_SECONDS)
+            client.peer.close(Failed("the client has gone"))
+            for task in [*servers, *essentials]:
+                task.cancel()
 
-    async def announce(self, kind: Kind) -> None:
-        self._routes.forget()
-        if kind in self._listed:
-            event, method = _CHANGES[kind]
-            await self._bus.publish(event)
-            if self._older_session:
-                with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-                    await getattr(self._older_session, method)()
+    async def _require(self, upstream: Upstream) -> None:
+        await upstream.started.wait()
+        if upstream.error and self._view.is_essential(upstream):
+            self._client.refuse_all(upstream.error.about(upstream.name))
+            raise _as_shown(upstream, upstream.error)
 
-    async def _list(self, ctx: Context, kind: Kind) -> list[Any]:
-        for upstream in self._routes.upstreams:
-            await upstream.started.wait()
-            if upstream.needs_login and upstream.connection is None:
-                await upstream.refresh()
-        if not is_stateless(ctx.protocol_version):
-            self._older_session = ctx.session
-        self._listed.add(kind)
-        return self._routes.listed(kind)
+    async def _answer(self, request: Request) -> Table:
+        if request.method == "tools/call":
+            return await self._calls.answer(request)
+        if request.method in GREETINGS:
+            return await self._greet(request)
+        if request.method == subscriptions.LISTEN and request.client.is_new:
+            return await self._listen(request)
+        return await self._view.answer(request)
 
-    def _lister(self, kind: Kind, result: Any) -> Any:
-        async def handle(ctx: Context, _: Any) -> Any:
-            return result(**{kind: await self._list(ctx, kind)})
+    async def _greet(self, request: Request) -> Table:
+        greeting = await self._view.greet(request.client)
+        if request.client.is_new and any(each.link.questions.needs_roots for each in self._view.upstreams):
+            # Roots bound what such a server may touch, and only the old protocol has them before a call.
+            return greeting | {"supportedVersions": list(OLD_VERSIONS)}
+        return greeting
 
-        return handle
+    async def _listen(self, request: Request) -> Table:
+        """Until the client cancels it. It outlasts the servers' restarts."""
+        wanted = table_at(request.params, ("notifications",))
+        honoured: Table = {key: True for key in subscriptions.LIST_CHANGES.values() if wanted.get(key)}
+        with ExitStack() as stack:
 
-    async def _list_tools(self, ctx: Context, _: Any) -> types.ListToolsResult:
-        tools = await self._list(ctx, "tools")
-        if self._routes.merged:
-            tools.append(built_in.STATUS_TOOL)
-        elif not tools and self._routes.upstreams[0].needs_login:
-            tools.append(built_in.login_tool(self._routes.upstreams[0]))
-        return types.ListToolsResult(tools=tools)
+            async def hold(upstream: Upstream, topic: Table) -> Table:
+                held = upstream.link.subscriptions
+                agreed = await upstream.use(lambda connection: held.hold(connection, topic))
+                stack.callback(lambda: held.release(upstream.connection, topic))
+                return agreed
 
-    async def _route(self, kind: Kind, name: str) -> Route:
-        """Waits only for the servers that the name could belong to."""
-        routes = self._routes
-        if name not in routes.of(kind):
-            for upstream in routes.upstreams:
-                if not routes.merged or upstream.rules.could_serve(name):
-                    with suppress(McpctlError):
-                        await upstream.connected()
-                    if upstream.error and name not in routes.of(kind):
-                        raise upstream.error.about(upstream.name)
-        if name not in routes.of(kind):
-            raise NotFound(f"no {kind.removesuffix('s')} named '{name}'")
-        return routes.of(kind)[name]
+            uris = wanted.get(subscriptions.URIS)
+            for uri in dict.fromkeys(map(str, uris)) if isinstance(uris, list) else ():
+                with suppress(McpctlError, RpcError):
+                    upstream, own_uri = await self._view.resource(uri)
+                    if (await hold(upstream, {subscriptions.URIS: [own_uri]})).get(subscriptions.URIS):
+                        honoured.setdefault(subscriptions.URIS, []).append(uri)
+            if (others := subscriptions.other_topics(wanted)) and isinstance(self._view, Bridge):
+                with suppress(McpctlError, RpcError):
+                    honoured |= await hold(self._view.upstreams[0], others)
+            self._client.listens[request.id] = honoured
+            stack.callback(self._client.listens.pop, request.id, None)
+            acknowledgement = {"notifications": honoured, "_meta": {SUBSCRIPTION: request.id}}
+            self._client.peer.notify(subscriptions.ACKNOWLEDGED, acknowledgement)
+            return await asyncio.Future[Table]()
 
-    async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> Any:
-        try:
-            return await self._audited_call(ctx, params)
-        except McpctlError as error:
-            if isinstance(error, NotFound) and params.name == built_in.LOGIN_TOOL and not self._routes.merged:
-                return _text_result("The login works now. List the tools again.", is_error=False)
-            return _text_result(error.with_hint(), is_error=True)
-
-    async def _audited_call(self, ctx: Context, params: types.CallToolRequestParams) -> Any:
-        with self._audit.recording(None, params.name, params.arguments or {}) as call:
-            call.redactors = lambda: [each.redactor for each in self._routes.upstreams]
-            if self._routes.merged and params.name == BUILT_IN_TOOL:
-                return await built_in.answer(self._routes, call.arguments)
-            route = upstream, tool = await self._route("tools", params.name)
-            call.server, call.tool = upstream.name, tool.name
-            if refusal := upstream.rules.refusal(tool.name):
-                raise refusal
-            if needs_approval(route) and (question := await self._approvals.ask(ctx, params, route)):
-                call.outcome = None
-                return question
-            on_progress = ctx.session.report_progress if "progress_token" in (ctx.meta or {}) else None
-            meta = {k: v for k, v in (ctx.meta or {}).items() if not k.startswith(_THIS_HOP_ONLY)} or None
-            async with upstream.turn or nullcontext():
-                result = await _relay(
-                    upstream, lambda up: up.call(tool.name, params.arguments, on_progress, meta)
-                )
-            call.outcome = "tool-error" if result.is_error else "ok"
-            return result
-
-    async def _get_prompt(self, _: Context, params: types.GetPromptRequestParams) -> Any:
-        try:
-            upstream, prompt = await self._route("prompts", params.name)
-            return await _relay(upstream, lambda up: up.client.get_prompt(prompt.name, params.arguments))
-        except McpctlError as error:
-            raise _protocol_error(error) from None
-
-    async def _read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Any:
-        if self._routes.resource_route(params.uri) is None:
-            await self._list(ctx, "resources")
-        try:
-            if (route := self._routes.resource_route(params.uri)) is None:
-                raise NotFound(f"no server has the resource {params.uri}")
-            return await _relay(route[0], lambda up: up.client.read_resource(route[1]))
-        except McpctlError as error:
-            raise _protocol_error(error) from None
-
-
-async def _relay(upstream: Upstream, send: Any) -> Any:
-    try:
-        result = await upstream.request(send)
-    except McpctlError as error:
-        raise error.about(upstream.name) from None
-    if result.meta and _UPSTREAM_STAMP in result.meta:  # The client talks to the gateway, not to that server.
-        result.meta = {key: value for key, value in result.meta.items() if key != _UPSTREAM_STAMP} or None
-    return result
-
-
-def _text_result(text: str, *, is_error: bool) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
-
-
-def _protocol_error(error: McpctlError) -> MCPError:
-    return MCPError(
-        types.INVALID_PARAMS if isinstance(error, NotFound) else types.INTERNAL_ERROR, error.with_hint()
-    )
+    async def _pass_on(self, method: str, params: Table) -> None:
+        if method != "tools/call":  # Without an id it would pass no rule, and a lax server would run it.
+            for upstream in self._view.upstreams:
+                upstream.link.tell(method, params)

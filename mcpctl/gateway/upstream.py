@@ -1,175 +1,184 @@
-"""One server behind the gateway: its long-lived connection, what it offers, and its restarts."""
+"""One server behind the gateway: its long-lived connection and its restarts."""
 
-import math
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import Any, Literal, TypeVar
-
-import anyio
-import mcp_types as types
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from typing import TypeVar
 
 from mcpctl.config.entries import Entry
-from mcpctl.connect.diagnose import explain
+from mcpctl.connect.channel import Rejected, SessionExpired
+from mcpctl.connect.lists import KINDS, TOOLS, Kind
 from mcpctl.connect.prepare import Preparer
-from mcpctl.connect.session import Connection, connect, is_stateless
+from mcpctl.connect.rpc import RpcError
+from mcpctl.connect.runtime import first_of
+from mcpctl.connect.session import Connection, explained, open_connection
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
-from mcpctl.secrets.mask import Redactor
+from mcpctl.formats.values import Table
+from mcpctl.gateway.downstream import Request
+from mcpctl.gateway.link import Link
+from mcpctl.gateway.offers import Offers
 
 T = TypeVar("T")
-Kind = Literal["tools", "prompts", "resources", "resource_templates"]
-KINDS: tuple[Kind, ...] = ("tools", "prompts", "resources", "resource_templates")
 
 _RESTART_DELAYS = (0.25, 0.5, 1, 2, 4, 8, 16, 30)  # After these, only a request or `refresh` tries again.
 _HEALTHY_SECONDS = 30
 _LOGIN_POLL_SECONDS = 1
-_RELIST_PAUSE_SECONDS = 0.05
-_LIST_CHANGES = (
-    types.ToolListChangedNotification,
-    types.PromptListChangedNotification,
-    types.ResourceListChangedNotification,
-)
 
 
 class Upstream:
     def __init__(
-        self, entry: Entry, preparer: Preparer, on_error: Callable[[str, McpctlError], None]
+        self,
+        entry: Entry,
+        preparer: Preparer,
+        link: Link,
+        on_error: Callable[["Upstream", McpctlError], None],
+        *,
+        merged: bool,
     ) -> None:
-        self.entry, self.name, self.rules = entry, entry.name, preparer.rules(entry)
-        self.offers: dict[Kind, list[Any]] = {kind: [] for kind in KINDS}  # Kept while it is down.
+        self.entry, self.name, self.rules, self.link = entry, entry.name, preparer.rules(entry), link
+        self.offers = Offers(lambda kind: self.use(lambda connection: connection.offers(kind)))
         self.error: McpctlError | None = None
-        self.connection: Connection | None = None
-        self.redactor = Redactor()
-        self.started = anyio.Event()  # The first attempt is over, well or not.
-        self.turn = anyio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
-        self.on_change: Callable[[Kind], Awaitable[None]] | None = None
-        self._preparer, self._on_error = preparer, on_error
-        self._attempt_over, self._wake, self._stale = anyio.Event(), anyio.Event(), anyio.Event()
+        self.started = asyncio.Event()  # The first attempt is over, well or not.
+        self.turn = asyncio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
+        self._preparer, self._on_error, self._merged = preparer, on_error, merged
+        self._connection: Connection | None = None
+        self._attempt_over, self._wake = asyncio.Event(), asyncio.Event()
+        link.on_list_change = self.offers.outdate
 
-    async def supervise(self) -> None:
-        restarts: int | None = None  # A server that never started is left out.
-        while True:
-            credentials, since = self._preparer.vault.stamp(), anyio.current_time()
-            try:
-                await self._stay_connected()
-            except McpctlError as error:
-                self.error = error
-                self._on_error(self.name, error)
-            if self.connection:
-                restarts = 0 if anyio.current_time() - since > _HEALTHY_SECONDS else restarts or 0
-            else:
-                self._wake = anyio.Event()
-                self._finish_attempt()
-            self.connection, delay = None, math.inf
-            if restarts is not None and restarts < len(_RESTART_DELAYS) and not self.needs_login:
-                delay, restarts = _RESTART_DELAYS[restarts], restarts + 1
-            with anyio.move_on_after(delay):
-                await self._wait_for_a_reason(credentials)
+    @property
+    def connection(self) -> Connection | None:
+        return (
+            None if self._connection is None or self._connection.channel.over.is_set() else self._connection
+        )
 
     @property
     def needs_login(self) -> bool:
         return isinstance(self.error, LoginNeeded)
 
-    async def _wait_for_a_reason(self, credentials: object) -> None:
-        while not self._wake.is_set() and not (
-            self.needs_login and self._preparer.vault.stamp() != credentials
-        ):
-            with anyio.move_on_after(_LOGIN_POLL_SECONDS if self.needs_login else None):
-                await self._wake.wait()
+    async def supervise(self) -> None:
+        restarts: int | None = None  # A server that never started is left out.
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                credentials, since = self._preparer.vault.stamp(), time.monotonic()
+                if connection := await self._attempt():
+                    await self._stay_connected(connection, tasks)
+                    restarts = 0 if time.monotonic() - since > _HEALTHY_SECONDS else restarts or 0
+                delay = None
+                if restarts is not None and restarts < len(_RESTART_DELAYS) and not self.needs_login:
+                    delay, restarts = _RESTART_DELAYS[restarts], restarts + 1
+                await first_of(self._wake.wait(), self._new_login(credentials), seconds=delay)
 
-    def _finish_attempt(self) -> None:
+    async def _attempt(self) -> Connection | None:
+        try:
+            self._connection, self.error = await self._connect(), None
+        except McpctlError as error:
+            self._connection = None
+            self._report(error)
+        self._wake.clear()
         self.started.set()
         self._attempt_over.set()
-        self._attempt_over = anyio.Event()
+        self._attempt_over = asyncio.Event()
+        return self._connection
 
-    async def _stay_connected(self) -> None:
-        prepared = self._preparer.prepare(self.entry)
-        self.redactor = prepared.redactor
-        async with connect(prepared, self._preparer.vault, self._on_message) as connection:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._listen, connection)
-                await self._load(connection)
-                self.connection, self.error, self._wake = connection, None, anyio.Event()
-                self._finish_attempt()
-                tasks.start_soon(self._reload_when_stale, connection)
-                await connection.evidence.ended.wait()
-                tasks.cancel_scope.cancel()
-            raise ConnectionClosedError(types.CONNECTION_CLOSED, "closed")
+    async def _connect(self) -> Connection:
+        prepared = self._preparer.prepare(self.entry, patient=not self._merged)
+        self.link.begin(prepared.redactor)
+        connection = await open_connection(prepared, self._preparer.vault, self.link)
+        try:
+            await self.link.adopt(connection)
+            if self.started.is_set():
+                self.link.lists_changed(connection)
+            if self._merged:
+                changes = self.offers.changes(TOOLS)
+                self.offers.put(TOOLS, await connection.offers(TOOLS), changes)
+        except BaseException as error:
+            await connection.channel.close()
+            if isinstance(error, RpcError):
+                raise explained(error, prepared) from None
+            raise
+        return connection
 
-    async def _load(self, connection: Connection) -> None:
-        client = connection.client
-        found: dict[Kind, list[Any]] = {"tools": await connection.tools()}
-        for kind in KINDS[1:]:
-            found[kind] = []
-            if getattr(client.server_capabilities, "prompts" if kind == "prompts" else "resources"):
-                with suppress(MCPError):  # Many offer resources and no templates.
-                    found[kind] = await connection.all_pages(getattr(client, f"list_{kind}"), kind)
-        for kind, items in found.items():
-            changed, self.offers[kind] = items != self.offers[kind], items
-            if changed and self.on_change:
-                await self.on_change(kind)
+    async def _stay_connected(self, connection: Connection, tasks: asyncio.TaskGroup) -> None:
+        channel = connection.channel
+        for kind in KINDS if self._merged else ():  # A link in a result is routed by them.
+            tasks.create_task(self.update(kind))
+        try:
+            await channel.over.wait()
+        except asyncio.CancelledError:
+            await channel.close()
+            raise
+        finally:
+            self.link.subscriptions.stop_listening()
+        if self.entry.transport == "stdio":  # The next process may need what this one holds.
+            await channel.close()
+        else:
+            tasks.create_task(channel.close_when_idle())
+        if channel.error:
+            self._report(channel.error)
 
-    async def _on_message(self, message: Any) -> None:
-        if isinstance(message, _LIST_CHANGES):
-            self._stale.set()
+    def _report(self, error: McpctlError) -> None:
+        self.error = error
+        self._on_error(self, error)
 
-    async def _listen(self, connection: Connection) -> None:
-        if is_stateless(connection.client.protocol_version):
-            with suppress(Exception):  # Without it the lists are only older, and `refresh` renews them.
-                async with connection.client.listen(
-                    tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
-                ) as changes:
-                    async for _ in changes:
-                        self._stale.set()
+    async def _new_login(self, credentials: object) -> None:
+        if not self.needs_login:
+            await asyncio.Future()
+        while self._preparer.vault.stamp() == credentials:
+            await asyncio.sleep(_LOGIN_POLL_SECONDS)
 
-    async def _reload_when_stale(self, connection: Connection) -> None:
-        while True:
-            await self._stale.wait()
-            self._stale = anyio.Event()
-            with suppress(Exception):  # The next request finds out what is wrong, and reports it.
-                await self._load(connection)
-            await anyio.sleep(_RELIST_PAUSE_SECONDS)
+    async def settled(self) -> None:
+        """Until it has started or failed. A server that was told of another client than this starts anew."""
+        await self.started.wait()
+        if (connection := self.connection) and self.link.is_outdated(connection):
+            await self._try_again()
 
     async def connected(self) -> Connection:
         """A server that is down gets one attempt, now."""
-        if self.connection is None or self.connection.evidence.ended.is_set():
-            attempt_over = self._attempt_over
-            self._wake.set()
-            await attempt_over.wait()
-        if self.connection is None:
+        if not self.started.is_set():
+            await self.settled()
+        elif not self.connection or self.link.is_outdated(self.connection):
+            await self._try_again()
+        if self._connection is None:
             raise self.error.with_traceback(None) if self.error else Failed("is not connected")
-        return self.connection
+        return self._connection
+
+    async def _try_again(self) -> None:
+        if self._connection:
+            self._connection.channel.over.set()
+        self._wake.set()
+        await self._attempt_over.wait()
+
+    async def update(self, kind: Kind) -> None:
+        if self.connection:
+            await self.offers.update(kind)
 
     async def refresh(self) -> None:
-        was_connected = self.connection is not None
-        with suppress(McpctlError, MCPError):
-            await (self.request(self._load) if was_connected else self.connected())
+        if self.connection:
+            self.link.lists_changed(self.connection)
+            await self.update(TOOLS)
+        else:
+            await self._try_again()
 
-    async def request(self, send: Callable[[Connection], Awaitable[T]]) -> T:
+    async def forward(self, request: Request, params: Table) -> Table:
         try:
-            return await self._send_once(send)
-        except SessionNotFoundError:  # The one answer which proves that the request did not run.
-            return await self._send_once(send)
+            return await self.use(lambda connection: self.link.forward(connection, request, params))
+        except McpctlError as error:
+            raise error.about(self.name) from None
 
-    async def _send_once(self, send: Callable[[Connection], Awaitable[T]]) -> T:
-        connection = await self.connected()
-        evidence = connection.evidence
+    async def use(self, send: Callable[[Connection], Awaitable[T]]) -> T:
+        """An error that the server sent goes on to the client as it is, but for the entry's secrets."""
         try:
-            result = await send(connection)
-        except Exception as error:
-            is_rejected = evidence.http_status in (400, 404) and not is_stateless(
-                connection.client.protocol_version
-            )
-            if is_rejected or isinstance(error, ConnectionClosedError | SessionNotFoundError):
-                evidence.ended.set()
-            if isinstance(error, SessionNotFoundError):
-                raise
-            if type(error) is MCPError and not is_rejected:  # The server's own error goes on to the client.
-                raise MCPError(**self.redactor.known_in_data(error.error.model_dump())) from None
-            explained = explain(error, connection.prepared, evidence)
-            if is_rejected:
-                explained.hint = "The server may have restarted. mcpctl connects anew, so try again."
-            self.error = explained if isinstance(explained, LoginNeeded) else self.error
-            raise explained from None
+            try:
+                result = await send(await self.connected())
+            except SessionExpired:
+                result = await send(await self.connected())
+        except LoginNeeded as error:
+            self.error = error
+            raise
+        except (RpcError, Rejected) as error:
+            answer = error.answer if isinstance(error, Rejected) else error
+            if answer is None or (isinstance(error, Rejected) and error.status in (401, 403)):
+                raise  # For those, the hint about the entry's credentials matters more than the error's code.
+            raise RpcError(self.link.redactor.known_in_data(answer.error)) from None
         self.error = None
         return result

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.session_variables import loads_code
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
 from mcpctl.policy.trust import WHOLE_PROJECT, Inputs, Trust, inputs, masked
@@ -13,11 +14,6 @@ from mcpctl.secrets.mask import MASK
 
 _KNOWN_RUNNER = re.compile(
     r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
-)
-# These load code into a program, or choose which program a runner's name means.
-_INJECTION_VARIABLE = re.compile(
-    "(?i)LD_PRELOAD|DYLD_INSERT_LIBRARIES|NODE_OPTIONS|PYTHONPATH|PYTHONSTARTUP|RUBYOPT|PERL5OPT|"
-    "PATH|LD_LIBRARY_PATH|LD_AUDIT|PYTHONHOME|JAVA_TOOL_OPTIONS"
 )
 
 
@@ -90,5 +86,7 @@ def _risks(entry: Entry) -> Iterator[str]:
         yield "its command is no known runner"
     names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
     for name in names:
-        if _INJECTION_VARIABLE.fullmatch(name):
+        if loads_code(name) or name.upper() == "PATH":  # That chooses which program a runner's name means.
             yield f"it sets {name}"
+    if entry.server and entry.server.inherit_env:
+        yield "it gets all of your variables"

@@ -38,6 +38,9 @@ class ToolRules:
         rule = self._blocking_rule(tool)
         return Refused(f"the tool '{tool}' is withheld by {rule}") if rule else None
 
+    def restricts(self, tool: str) -> bool:
+        return bool(self._blocking_rule(tool)) or self.server.approval_mode(tool) in ("prompt", "writes")
+
     def _blocking_rule(self, tool: str) -> str | None:
         if not self.server.offers(tool):
             return "disabled_tools" if tool in self.server.disabled_tools else "enabled_tools"

@@ -48,6 +48,11 @@ def needs_trust(scope: Scope, raw: Any) -> bool:
     return scope is not Scope.user and not same(raw, {"enabled": False})
 
 
+def _digest(raw: Any) -> str:
+    """0.1.0 ignored `inherit_env`, so what was trusted there does not cover it."""
+    return digest([raw, "inherit_env"] if isinstance(raw, dict) and raw.get("inherit_env") else raw)
+
+
 def masked(raw: Any) -> Any:
     """As JSON can hold it."""
     return json.loads(json.dumps(shown(raw, None) if isinstance(raw, dict) else {}, default=str))
@@ -71,7 +76,7 @@ class Trust:
         return found
 
     def covers(self, scope: Scope, name: str, raw: Any) -> bool:
-        return not needs_trust(scope, raw) or digest(raw) in self._versions(scope, name)
+        return not needs_trust(scope, raw) or _digest(raw) in self._versions(scope, name)
 
     def pending(self, entry: Entry) -> list[Layer]:
         return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.raw)]
@@ -108,11 +113,11 @@ class Trust:
 
     def _new_versions(self, grants: Iterable[Grant]) -> list[Version]:
         return [
-            Version(self._roots[0], scope, name, digest(raw), masked(raw))
+            Version(self._roots[0], scope, name, _digest(raw), masked(raw))
             for scope, name, raw in grants
             # A project's switch needs no trust to be obeyed, and some to reach a user's own files.
             if (scope is Scope.project or needs_trust(scope, raw))
-            and digest(raw) not in self._versions(scope, name)
+            and _digest(raw) not in self._versions(scope, name)
         ]
 
     def _change(self, trusted: list[Version], distrusted: list[Version]) -> None:

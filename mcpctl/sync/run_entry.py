@@ -13,6 +13,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
 from mcpctl.config.references import escape
+from mcpctl.config.session_variables import FORWARD_PREFIX, NETWORK_VARIABLES, SESSION_VARIABLES
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
 
@@ -21,8 +22,6 @@ Audience = Literal["user", "shared", "personal"]
 
 # Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
 NOT_FOR_THE_TEAM = "required"
-
-_PROXY_VARIABLES = ("HTTPS_PROXY", "NO_PROXY")
 
 
 @cache
@@ -43,13 +42,15 @@ def launcher_entry(
     else:
         config |= _personal_command(entry.name, audience, paths, folder)
     if client.can_forward_variables:
-        config["env_vars"] = _forwarded_variables(client, entry, audience)
+        config |= _forwarding(client, config, _withheld_variables(client, entry, audience))
     converted = native(client, effective(config), in_project=audience != "user")
 
     # The launcher itself honours the timeouts.
     lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
     if not client.can_forward_variables:
         lost += [f"the variable {name} (use a stored secret)" for name in inputs(entry).variables]
+    if entry.config.get("inherit_env") and client.inherits != "all":
+        lost.append("inherit_env (name the variables in env_vars)")
     return ClientEntry(converted.table, reason, lost)
 
 
@@ -73,16 +74,17 @@ def _run_words(name: str, flags: list[str]) -> list[str]:
     return ["run", *flags, "--", name] if name.startswith("-") else ["run", name, *flags]
 
 
-def _forwarded_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:
-    """Those of the entry, and those that mcpctl itself needs and the client would hold back."""
-    variables, secrets = inputs(entry)
+def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
+    if not client.may_not_expand:
+        return {"env_vars": names}
+    return {"env": {FORWARD_PREFIX + name: f"${{{name}}}" for name in names} | config.get("env", {})}
+
+
+def _withheld_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:
+    """Those of the entry, and those that mcpctl or any server needs and the client would hold back."""
+    needed = [*NETWORK_VARIABLES, *(SESSION_VARIABLES if entry.transport == "stdio" else KEYRING_VARIABLES)]
     if client.inherits != "few":
-        return variables
-    is_remote = entry.transport != "stdio"
-    if audience == "shared":
-        variables += LOCATION_VARIABLES
-    if secrets or is_remote:
-        variables += KEYRING_VARIABLES
-    if is_remote:
-        variables += _PROXY_VARIABLES
-    return variables
+        needed = [name for name in needed if any(word in name.upper() for word in client.withholds)]
+    elif audience == "shared":
+        needed += LOCATION_VARIABLES
+    return list(dict.fromkeys([*inputs(entry).variables, *needed]))

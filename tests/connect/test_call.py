@@ -76,9 +76,24 @@ def test_a_server_that_bends_the_protocol(mcpctl, plain):
 
     plain("a", "odd-tools")
     assert answering({"content": [{"type": "text", "text": "cut \ud83d"}]}, 0).out == "cut \ufffd\n"
-    for result in (None, 1, {"content": [{"type": "video"}]}):
+    assert "video" in answering({"content": [{"type": "video"}]}, 0).out
+    for result in (None, 1, {"content": [1]}):
         assert "not valid MCP" in answering(result, 1).err
     [verdict] = mcpctl.spawn("check", "--json").json
     assert (verdict["tool_count"], len(verdict["warnings"])) == (8, 4)
     mcpctl.spawn("call", "a", "schemaless")
     mcpctl.spawn("call", "a", "echo", "--args", '{"n": 1e999}', code=2)
+
+
+def test_arguments_that_are_not_utf_8_are_refused(mcpctl, plain):
+    server, garbled = plain("a"), '{"word": "café"}'.encode("cp1252")
+    for args, stdin in (
+        (["--args", "-"], garbled),
+        (["--args", os.fsdecode(garbled)], b""),
+        (["word=caf\udce9"], b""),
+    ):
+        assert "UTF-8" in mcpctl.spawn("call", "a", "echo", *args, stdin=stdin, code=2).err
+    assert not server.events("call")
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        sent = mcpctl.spawn("call", "a", "echo", "--args", "-", stdin='{"word": "café"}'.encode(encoding))
+        assert json.loads(sent.out) == {"word": "café"}

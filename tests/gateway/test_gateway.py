@@ -10,7 +10,7 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 from support.gateway import both_eras, client_of, names_of, synchronous, text_of, until
 from support.machine import MCPCTL, finish, write
-from support.servers import sdk_command, wait_for
+from support.servers import feature_server, sdk_command, wait_for
 
 
 @pytest.mark.parametrize("mode", both_eras)
@@ -149,7 +149,8 @@ async def test_cancellation_the_timeout_and_one_call_at_a_time(mcpctl, plain):
 @synchronous
 async def test_list_changes_are_passed_on_between_the_eras(mcpctl, plain):
     plain("older")
-    mcpctl("add", "current", "--", *sdk_command(mcpctl.base / "log", "stdio"))
+    with feature_server("stdio", "new") as command:
+        mcpctl("add", "current", "--", *command)
     async with client_of("serve") as client, client.listen(tools_list_changed=True) as changes:
         await names_of(client)
         await text_of(client, "older__grow")
@@ -163,7 +164,7 @@ async def test_list_changes_are_passed_on_between_the_eras(mcpctl, plain):
 
     async with client_of("serve", mode="legacy", message_handler=on_message) as client:
         await names_of(client)
-        await text_of(client, "current__grow")
+        await text_of(client, "current__change")
         await changed.wait()
         assert "current__grown" in await names_of(client)
 

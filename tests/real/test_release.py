@@ -18,7 +18,16 @@ CLIENTS = "codex claude-code gemini opencode claude-desktop cursor vscode windsu
 EVERY_CLIENT = "--client=" + CLIENTS.replace(" ", ",")
 
 # What the first sync after the upgrade may write, as (client, server): each is a wrong entry put right.
-CORRECTIONS = {("codex", "team")}  # The team's launcher is not `required`.
+CORRECTIONS = {
+    ("codex", "team"),  # The team's launcher is not `required`.
+    # A launcher forwards the variables that its client would withhold.
+    *(("codex", name) for name in ("stored", "protected", "off")),
+    *(("gemini", name) for name in ("stored", "protected")),
+    *(("cline", name) for name in ("stored", "protected", "filtered")),
+    *(("copilot", name) for name in ("stored", "protected", "team")),
+}
+# The same correction, as `export` prints it.
+FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(stored|protected|team)/env")
 # Sentences for people, inside JSON, that read otherwise now.
 REWORDED = {"its command is no known launcher": "its command is no known runner"}
 
@@ -183,6 +192,6 @@ def test_what_the_release_stored_and_printed_stays(installed, repository, web):
 
     server.log.write_text("")
     logins = len(protected.events("authorize"))
-    assert list(losses(released, answers(installed))) == []
+    assert [loss for loss in losses(released, answers(installed)) if not FORWARDING.match(loss)] == []
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.

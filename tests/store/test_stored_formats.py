@@ -14,11 +14,10 @@ SAMPLES = Path(__file__).parents[1] / "formats" / "1"
 READ_TOKEN = """
 import asyncio
 from mcpctl.cli.invocation import Invocation
-from mcpctl.connect.evidence import Evidence
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.oauth.tokens import stored_auth
 preparer = Preparer(Invocation([]).workspace(), print)
-auth = stored_auth(preparer.prepare(preparer.workspace.entry("api")), preparer.vault, Evidence())
+auth = stored_auth(preparer.prepare(preparer.workspace.entry("api")), preparer.vault, [])
 print(asyncio.run(auth.get_tokens()).refresh_token, preparer.vault.secret("k"))
 """
 

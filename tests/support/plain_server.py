@@ -10,6 +10,7 @@ import time
 
 LOG, *QUIRKS = sys.argv[1:]
 TOOLS = ["report", "echo", "wait", "die", "grow", "erase"]
+CANNED = json.loads(os.environ.get("CANNED", "{}"))  # Results by method.
 printing = threading.Lock()
 
 
@@ -31,6 +32,10 @@ def call(name, arguments):
     log("call", tool=name)
     if name == "die":
         os._exit(9)
+    for message in arguments.get("send", []):
+        send(**message)
+    if "stderr" in arguments:
+        os.write(2, arguments["stderr"].format(**os.environ).encode())
     if "result" in arguments:
         return json.loads(arguments["result"]["json"])
     if name == "wait":
@@ -57,21 +62,24 @@ def page(cursor):
             {"name": "bad", "description": 1},
             None,
         ]
-    more = cursor + 4 < len(tools) or "endless-pages" in QUIRKS
-    return {"tools": tools[cursor : cursor + 4]} | ({"nextCursor": str(cursor + 4)} if more else {})
+    start = 4 if cursor == "" and "empty-cursor" in QUIRKS else int(cursor or 0)
+    following = "" if "empty-cursor" in QUIRKS else str(start + 4)
+    if start + 4 >= len(tools) and "endless-pages" not in QUIRKS:
+        following = "" if "empty-end" in QUIRKS else None
+    return {"tools": tools[start : start + 4]} | ({} if following is None else {"nextCursor": following})
 
 
 def answer(request):
-    method, params = request["method"], request.get("params") or {}
+    method, params = request.get("method"), request.get("params") or {}
     if method == "initialize":
         info = {"name": "plain", "version": "1"}
-        capabilities = {"tools": {"listChanged": True}}
-        send(
-            id=request["id"],
-            result={"protocolVersion": "2025-03-26", "capabilities": capabilities, "serverInfo": info},
-        )
+        capabilities = {"tools": {"listChanged": True}} | {key: {} for key in CANNED.get("capabilities", [])}
+        result = {"protocolVersion": "2025-03-26", "capabilities": capabilities, "serverInfo": info}
+        send(id=request["id"], result=result | CANNED.get(method, {}))
+    elif method in CANNED:
+        send(id=request["id"], result=CANNED[method])
     elif method == "tools/list":
-        send(id=request["id"], result=page(int(params.get("cursor") or 0)))
+        send(id=request["id"], result=page(params.get("cursor")))
     elif method == "tools/call" and "reject" in params.get("arguments", {}):
         send(
             id=request["id"],
@@ -83,7 +91,7 @@ def answer(request):
         log("cancelled")
     elif method == "server/discover" and "exit-on-probe" in QUIRKS:
         os._exit(1)
-    elif "id" in request and "ignore-probe" not in QUIRKS:
+    elif method and "id" in request and "ignore-probe" not in QUIRKS:
         send(id=request["id"], error={"code": -32601, "message": "no such method"})
 
 
@@ -91,6 +99,8 @@ if "stubborn" in QUIRKS:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     log("grandchild", pid=subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"]).pid)
 log("start", **surroundings())
+while "late" in QUIRKS and not os.path.exists(LOG + ".go"):
+    time.sleep(0.01)
 if "noise" in QUIRKS:
     print("Listening on stdio...", flush=True)
 if "crash" in QUIRKS:
@@ -99,6 +109,9 @@ for quirk, stream, text in [("flood", 1, b"y\n"), ("endless-line", 1, b"y"), ("f
     while quirk in QUIRKS:
         os.write(stream, text * 30_000)
 for line in sys.stdin:
+    log("heard", message=json.loads(line))
+    if "roots" in QUIRKS and "notifications/initialized" in line:
+        send(id="of-the-server", method="roots/list")
     if "hang" not in QUIRKS:
         threading.Thread(target=answer, args=[json.loads(line)], daemon=True).start()
 if "stubborn" in QUIRKS:

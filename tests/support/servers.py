@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from urllib.request import urlopen
 
 from support.machine import PATIENCE, SUPPORT
@@ -49,6 +50,9 @@ class Plain(Logged):
         super().__init__(log)
         self.command = [sys.executable, str(SUPPORT / "plain_server.py"), str(log), *quirks]
 
+    def heard(self):
+        return [event["message"] for event in self.events("heard")]
+
     def assert_all_gone(self):
         pids = [event["pid"] for event in self.events("start") + self.events("grandchild")]
         assert pids
@@ -84,3 +88,21 @@ class Web(Logged):
 
     def control(self, **knobs):
         urlopen(f"{self.base}/control", json.dumps(knobs).encode()).close()
+
+
+@contextmanager
+def feature_server(transport, protocol="both"):
+    """Gives its URL, or for stdio its command."""
+    command = [sys.executable, str(SUPPORT / "feature_server.py"), transport, protocol]
+    if transport == "stdio":
+        yield command
+        return
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
+        finally:
+            process.kill()
+
+
+def flags_for(address):
+    return ["--url", address] if isinstance(address, str) else ["--", *address]

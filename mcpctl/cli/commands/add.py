@@ -22,6 +22,7 @@ from mcpctl.formats.values import Table
 _FLAGS = {
     "env": "--env",
     "env_vars": "--env-var",
+    "inherit_env": "--inherit-env",
     "cwd": "--cwd",
     "http_headers": "--header",
     "env_http_headers": "--env-header",
@@ -40,6 +41,7 @@ def main(
     command: Annotated[Texts, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
     env: Annotated[Texts, Option("--env", "-e", metavar="K=V", help="Set a variable for it.")] = None,
     env_var: Annotated[Texts, Option(metavar="VAR", help="Pass this variable on to it.")] = None,
+    inherit_env: Annotated[bool, Option("--inherit-env", help="Pass all your variables on to it.")] = False,
     cwd: Annotated[Text, Option(metavar="DIR", help="Start it in this folder.")] = None,
     url: Annotated[Text, Option("--url", metavar="URL", help="The address of a remote server.")] = None,
     transport: Annotated[
@@ -93,6 +95,7 @@ def main(
         **_connection(name, command or [], url, ctx.obj.argv),
         "env": _pairs(env, "=", "--env takes K=V. To pass on a variable that you have, use --env-var VAR"),
         "env_vars": _variable_names(env_var, "--env-var"),
+        "inherit_env": inherit_env or None,
         "cwd": cwd,
         "http_headers": _pairs(header, ":", "--header takes 'Name: value'"),
         "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),

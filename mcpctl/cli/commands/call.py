@@ -1,5 +1,7 @@
 """`mcpctl call`."""
 
+import json
+import os
 import sys
 from typing import Annotated
 
@@ -12,7 +14,7 @@ from mcpctl.connect.arguments import parse_json
 from mcpctl.errors import BadUsage
 from mcpctl.formats.documents import read_stream
 from mcpctl.formats.jsonc import JSON
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 
 
 def main(
@@ -36,14 +38,13 @@ def main(
     from mcpctl.connect.call import call_tool
     from mcpctl.connect.runtime import run_async
 
-    if args == "-":
-        args = read_stream(sys.stdin.buffer, "stdin", JSON).decode("utf-8-sig", "replace")
-    given = parse_json(args)
+    content = read_stream(sys.stdin.buffer, "stdin", JSON) if args == "-" else os.fsencode(args)
+    given = parse_json(_text(content, "--args"))
     if not isinstance(given, dict):
         raise BadUsage("--args takes a JSON object", """For example: --args '{"path": "a.txt"}'""")
     if not all(pair.find("=") > 0 for pair in pairs or []):
         raise BadUsage("write each argument as KEY=VALUE")
-    words = dict(pair.split("=", 1) for pair in pairs or [])
+    words = dict(_text(os.fsencode(pair), "an argument").split("=", 1) for pair in pairs or [])
     preparer = open_preparer(ctx, [server], show_secrets=show_secrets)
     entry = enabled_entry(preparer, server)
     with about(server):
@@ -63,11 +64,20 @@ def main(
         raise typer.Exit(FAILED)
 
 
+def _text(content: bytes, label: str) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        raise BadUsage(
+            f"{label} is not UTF-8 text, at byte {error.start + 1}", "Convert it to UTF-8."
+        ) from None
+
+
 def _content_text(block: Table) -> str:
-    inner = block.get("resource", block)
+    inner = table_at(block, ("resource",)) or block
     if "text" in inner:
         return str(inner["text"])
-    if block["type"] == "resource_link":
-        return str(block["uri"])
-    size = len(inner.get("data", inner.get("blob", "")).rstrip("=")) * 3 // 4
-    return f"[{inner.get('mimeType', block['type'])}, {size} bytes; --json prints it]"
+    if block.get("type") == "resource_link":
+        return str(block.get("uri"))
+    size = len(str(inner.get("data", inner.get("blob", ""))).rstrip("=")) * 3 // 4
+    return f"[{inner.get('mimeType', block.get('type'))}, {size} bytes; --json prints it]"

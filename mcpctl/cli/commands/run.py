@@ -4,7 +4,7 @@ import typer
 
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
-from mcpctl.connect.prepare import forget_placeholders
+from mcpctl.connect.environment import take_variables_from_client
 
 
 def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScope = None) -> None:
@@ -17,7 +17,7 @@ def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScop
       mcpctl run github
       mcpctl run github --scope user
     """
-    forget_placeholders()
+    take_variables_from_client()
     preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)
     if entry.transport == "stdio" and not preparer.rules(entry).need_a_bridge:

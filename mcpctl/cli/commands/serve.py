@@ -4,6 +4,7 @@ import typer
 
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
+from mcpctl.connect.environment import take_variables_from_client
 from mcpctl.connect.prepare import refuse_a_loop
 
 
@@ -17,6 +18,7 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
       mcpctl serve
       mcpctl serve github time
     """
+    take_variables_from_client()
     preparer = open_preparer(ctx, servers, scope)
     named = [enabled_entry(preparer, name, scope) for name in sorted(set(servers or []))]
     for entry in named:

@@ -38,7 +38,8 @@ def main(
 
 
 def _row(tool: Table) -> list[output.Cell]:
-    required = tool["inputSchema"].get("required") or []
+    required = tool["inputSchema"].get("required")
+    required = required if isinstance(required, list) else []
     names = [name + "?" * (name not in required) for name in table_at(tool, ("inputSchema", "properties"))]
     return [
         (tool["name"], "bold"),

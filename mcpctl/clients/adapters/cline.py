@@ -50,7 +50,8 @@ CLIENT = Client(
     rank=10,
     address_keys=("transport",),
     dialect=variables.ENV_PREFIX,
-    inherits="few",
+    inherits="few",  # The extension does. Its CLI passes on everything, and expands nothing.
+    may_not_expand=True,
     can_disable=True,
     lock=partial(lock_folder_beside, with_owner=True),
 )

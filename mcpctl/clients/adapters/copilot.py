@@ -50,5 +50,5 @@ CLIENT = Client(
     project_files=(".github/mcp.json",),
     also_reads=(".mcp.json",),
     may_omit_table=True,
-    inherits="few",
+    inherits="all",
 )

@@ -63,6 +63,7 @@ CLIENT = Client(
     address_keys=("httpUrl",),
     recognises=recognises,
     dialect=variables.SHELL_LIKE,
+    withholds=("AUTH", "CERT", "PROXY"),  # They look secret to it. A proxy does if it has a password.
     project_files=(".gemini/settings.json",),
     outside_keys=(("mcp", "allowed"), ("mcp", "excluded")),
     was_run=True,

@@ -20,7 +20,7 @@ from mcp.client.oauth import (
     client_credentials,
 )
 
-from mcpctl.connect.evidence import Evidence
+from mcpctl.connect.network import http_client
 from mcpctl.connect.prepare import Prepared
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
@@ -110,19 +110,23 @@ def auth_for(
         server_settings={url: settings},
         client_metadata_url=_metadata_url(login),
         steps=steps,
+        http_client_factory=http_client,
     )
     return app.auth(url, user_id=_USER)
 
 
-def stored_auth(prepared: Prepared, vault: Vault, evidence: Evidence) -> UserAuth:
-    """It looks the login up for each request, so a new one counts without a restart. It opens no browser."""
+def stored_auth(prepared: Prepared, vault: Vault, scopes: list[str]) -> UserAuth:
+    """It looks the login up for each request, so a new one counts without a restart. It opens no browser.
+
+    `scopes` is kept up to date with those that the login has, or asked for.
+    """
 
     async def current_settings(_: AuthContext) -> ServerSettings:
         return settings_for(vault.read().get("logins", {}).get(prepared.login_key, {}), prepared)
 
     def note(tokens: Tokens) -> None:
         prepared.redactor.learn([tokens.access_token, tokens.refresh_token or ""])
-        evidence.login_scopes = [*tokens.requested_scopes, *tokens.scopes]
+        scopes[:] = [*tokens.requested_scopes, *tokens.scopes]
 
     oauth = prepared.server.oauth
     app = OAuthApp(
@@ -130,5 +134,6 @@ def stored_auth(prepared: Prepared, vault: Vault, evidence: Evidence) -> UserAut
         store=VaultStore(vault, prepared.login_key, note),
         server_settings=current_settings,
         client_metadata_url=_metadata_url({"client_id": oauth and oauth.client_id}),
+        http_client_factory=http_client,
     )
     return app.auth(prepared.server.url or "", user_id=_USER)

@@ -1,0 +1,58 @@
+"""Which of a person's variables a server needs to work as in their shell, and which it must not get."""
+
+import re
+
+from mcpctl.formats.secret_shapes import is_secret_name
+
+# A launcher takes MCPCTL_FORWARDED_NAME as NAME, unless it has that already.
+FORWARD_PREFIX = "MCPCTL_FORWARDED_"
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+# Each names a file of certificates that count beside the system's.
+EXTRA_CA_VARIABLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
+NETWORK_VARIABLES = (
+    *_PROXIES,
+    *map(str.lower, _PROXIES),
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    *EXTRA_CA_VARIABLES,
+)
+
+# A client can forward only what is named, so these are the usual members of the families below.
+SESSION_VARIABLES = (
+    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK"),
+    *("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+    *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY"),
+    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "NPM_CONFIG_USERCONFIG", "PIP_INDEX_URL"),
+    *("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_CACHE_DIR", "UV_NATIVE_TLS"),
+    *("NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR", "PYENV_ROOT", "JAVA_HOME"),
+)
+
+_SYSTEM = re.compile(
+    r"(?i)PATH|HOME|USER|LOGNAME|SHELL|TERM|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|"
+    r"PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|(?:LOCAL)?APPDATA|"
+    r"PROGRAM(?:FILES|DATA)|PROCESSOR_ARCHITECTURE|" + "|".join([*NETWORK_VARIABLES, *SESSION_VARIABLES])
+)
+_FAMILIES = re.compile(
+    r"(?i)(?:XDG|DBUS|DOCKER|NPM_CONFIG|COREPACK|UV|PIP|PIPX|NVM|FNM|NODENV|VOLTA|ASDF|MISE|PYENV|RBENV|SDKMAN)_.+|"
+    r"SSH_AGENT_PID|CONTAINER_HOST|WSL_(?:DISTRO_NAME|INTEROP)|NODE_USE_(?:ENV_PROXY|SYSTEM_CA)|"
+    r"(?:PNPM|CARGO|RUSTUP)_HOME|RUSTUP_TOOLCHAIN|BUN_INSTALL|DENO_DIR|DOTNET_ROOT|GO(?:ROOT|PATH|PROXY)"
+)
+# A runner cannot fetch its package from a private index without these. Other secrets stay out.
+_INDEX_CREDENTIALS = re.compile(r"(?i)UV_INDEX_.+|NPM_CONFIG_.*_(?:auth|authToken|password)|COREPACK_NPM_.+")
+# These load code into a program, or choose what a runner runs. An outer npx leaves its own behind.
+_LOADS_CODE = re.compile(
+    r"(?i)LD_(?:PRELOAD|AUDIT|LIBRARY_PATH)|DYLD_\w+|NODE_(?:OPTIONS|PATH)|PYTHON(?:PATH|HOME|STARTUP)|"
+    r"RUBY(?:OPT|LIB)|PERL5(?:OPT|LIB)|(?:JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS|BASH_ENV|DOTNET_STARTUP_HOOKS|"
+    r"NPM_CONFIG_(?:NODE.OPTIONS|SCRIPT.SHELL|ONLOAD.SCRIPT|CALL|PACKAGE)|(?:UV|MISE)_ENV_FILE"
+)
+
+
+def loads_code(name: str) -> bool:
+    return bool(_LOADS_CODE.fullmatch(name))
+
+
+def belongs_to_session(name: str) -> bool:
+    if _SYSTEM.fullmatch(name) or _INDEX_CREDENTIALS.fullmatch(name):
+        return True
+    return bool(_FAMILIES.fullmatch(name)) and not is_secret_name(name) and not loads_code(name)

@@ -1,0 +1,99 @@
+"""What carries messages to one server and back, and for whom."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from typing import NoReturn
+
+from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.protocol import OWN_INTRODUCTION, Introduction
+from mcpctl.connect.rpc import Id, Peer, RpcError
+from mcpctl.connect.runtime import uninterrupted
+from mcpctl.errors import Failed, McpctlError
+from mcpctl.formats.values import Table
+
+
+class Caller:
+    """The client that a connection speaks for. This one is mcpctl itself, which cannot be asked anything."""
+
+    async def introduction(self) -> Introduction:
+        return OWN_INTRODUCTION
+
+    async def on_request(self, method: str, params: Table, request_id: Id) -> Table:
+        if method != "ping":
+            raise RpcError.no_such_method()
+        return {}
+
+    async def on_notification(self, method: str, params: Table) -> None:
+        """The server's next message waits until this returns."""
+
+    def on_stderr(self, chunk: bytes) -> None:
+        """An empty chunk is the end."""
+
+
+class Rejected(Failed):
+    """An HTTP status in place of an answer."""
+
+    status = 0
+    said = ""  # In the body, unmasked.
+    answer: RpcError | None = None  # If the body is a JSON-RPC error.
+
+
+class SessionExpired(Failed):
+    """The one failure which proves that the request did not run."""
+
+
+class Channel(ABC):
+    """It starts when it is made, and runs until `close`, which must be awaited in any case."""
+
+    max_requests: int | None = None  # At a time. More wait for their turn.
+
+    def __init__(self, prepared: Prepared, caller: Caller) -> None:
+        self.prepared, self.caller = prepared, caller
+        self.peer = Peer(self.send, caller.on_request, caller.on_notification)
+        self.version: str | None = None  # Once the handshake has settled it.
+        self.warnings: dict[str, None] = {}  # Each once, in order.
+        self.error: McpctlError | None = None  # Why it ended, if it did by itself.
+        self.has_exited = False  # A child did, by itself.
+        self.was_probed = False
+        self.opened, self.closing = asyncio.Event(), asyncio.Event()
+        self.over = asyncio.Event()  # It takes no new request. Those that run may still finish.
+        self._life = asyncio.create_task(self._run())
+
+    @abstractmethod
+    def send(self, message: Table) -> None: ...
+
+    @abstractmethod
+    async def _live(self) -> None:
+        """Returns after `closing`, or raises why it ended before. Nothing that it started is left."""
+
+    @abstractmethod
+    def no_answer(self, seconds: float, setting: str) -> Failed: ...
+
+    def callable_tools(self, tools: list[Table]) -> list[Table]:
+        """Told of each listing, since a transport may need the schemas."""
+        return tools
+
+    async def _run(self) -> None:
+        try:
+            await self._live()
+        except McpctlError as error:
+            self.error = error
+        finally:
+            self.over.set()
+            self.peer.close(self.error or Failed("closed the connection"))
+
+    async def ended(self) -> NoReturn:
+        """Once it is `over`, waits for the reason."""
+        await asyncio.wait([self._life])
+        raise self.error or Failed("closed the connection")
+
+    async def close_when_idle(self) -> None:
+        try:
+            while running := [answer for answer in self.peer.waiting.values() if not answer.done()]:
+                await asyncio.wait(running)
+        finally:
+            await self.close()
+
+    async def close(self) -> None:
+        self.closing.set()
+        await uninterrupted(self._life)

@@ -1,0 +1,51 @@
+"""The variables that a client gives to the launcher, and those that mcpctl gives to a program."""
+
+import os
+from pathlib import Path
+
+from mcpctl.config.model import Server
+from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, PASS_VARIABLE
+from mcpctl.config.session_variables import (
+    FORWARD_PREFIX,
+    NETWORK_VARIABLES,
+    SESSION_VARIABLES,
+    belongs_to_session,
+    loads_code,
+)
+from mcpctl.formats.secret_shapes import is_secret_name, secret_spans
+from mcpctl.secrets.mask import Redactor
+
+_OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
+
+
+def take_variables_from_client() -> None:
+    """A client forwards a variable that is not set as its own placeholder, or as an empty value."""
+    for given_as, value in list(os.environ.items()):
+        name = given_as.removeprefix(FORWARD_PREFIX)
+        is_unset = value in (f"${{{name}}}", f"${{env:{name}}}") or (
+            not value and name in (*NETWORK_VARIABLES, *SESSION_VARIABLES)
+        )
+        if is_unset or name != given_as:
+            del os.environ[given_as]
+        if name and not is_unset:
+            os.environ.setdefault(name, value)
+
+
+def environment_of(server: Server, redactor: Redactor) -> dict[str, str]:
+    """`redactor` learns the secrets in it."""
+    names = [*server.env_vars, *os.environ.get(PASS_VARIABLE, "").split()]
+    if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
+        names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
+    named = {name: os.environ[name] for name in names if name in os.environ}
+    inherited = {name: value for name, value in os.environ.items() if _is_inherited(name, server)}
+    redactor.learn(value for name, value in named.items() if is_secret_name(name))
+    redactor.learn(
+        value[start:end] for name, value in inherited.items() for start, end in secret_spans(value, name)
+    )
+    return inherited | named | server.env
+
+
+def _is_inherited(name: str, server: Server) -> bool:
+    if server.inherit_env:
+        return name not in _OUR_OWN and not loads_code(name)
+    return belongs_to_session(name)

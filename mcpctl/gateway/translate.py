@@ -1,0 +1,76 @@
+"""Results and greetings, from the words of one protocol into those of the other."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mcpctl.connect.lists import KINDS
+from mcpctl.connect.protocol import (
+    NEW_VERSION,
+    OLD_VERSIONS,
+    OWN_INFO,
+    SERVER_INFO,
+    Introduction,
+    meta_of,
+    needs_input,
+    translatable,
+    without,
+    without_meta,
+)
+from mcpctl.connect.session import Connection
+from mcpctl.formats.values import Table, table_at
+
+_CACHED_METHODS = {"server/discover", "resources/read", *(kind.method for kind in KINDS)}
+_DO_NOT_CACHE = {"ttlMs": 0, "cacheScope": "private"}
+
+
+def for_new_client(method: str, result: Table) -> Table:
+    """With the fields that the new protocol requires."""
+    caching = _DO_NOT_CACHE if method in _CACHED_METHODS and not needs_input(result) else {}
+    return {"resultType": "complete"} | caching | result
+
+
+def for_old_client(result: Table) -> Table:
+    """A new server's result. In the old protocol, structured output is always an object."""
+    result = without_meta(without(result, "resultType", *_DO_NOT_CACHE), SERVER_INFO)
+    return (
+        result
+        if isinstance(result.get("structuredContent", {}), dict)
+        else without(result, "structuredContent")
+    )
+
+
+def tool_for_old_client(tool: Table) -> Table:
+    is_object = table_at(tool, ("outputSchema",)).get("type") == "object"
+    return tool if is_object else without(tool, "outputSchema")
+
+
+def old_version_for(client: Introduction, otherwise: str) -> str:
+    wanted = client.initialize["protocolVersion"]
+    return str(wanted) if wanted in OLD_VERSIONS else otherwise
+
+
+@dataclass(frozen=True)
+class Greeting:
+    """What a server says of itself, in either protocol."""
+
+    capabilities: Table
+    info: Any
+    instructions: str | None
+
+    @classmethod
+    def of(cls, connection: Connection, client: Introduction) -> "Greeting":
+        said, capabilities = connection.description, connection.capabilities
+        if connection.is_new != client.is_new:
+            capabilities = translatable(capabilities)
+        info = said.get("serverInfo") or meta_of(said).get(SERVER_INFO)
+        instructions = said.get("instructions")
+        return cls(capabilities, info, instructions if isinstance(instructions, str) else None)
+
+    def result_for(self, client: Introduction) -> Table:
+        result = {"capabilities": self.capabilities} | (
+            {"instructions": self.instructions} if self.instructions else {}
+        )
+        info = self.info or OWN_INFO
+        if client.is_new:
+            return result | {"supportedVersions": [NEW_VERSION], "_meta": {SERVER_INFO: info}}
+        return result | {"protocolVersion": old_version_for(client, OLD_VERSIONS[-1]), "serverInfo": info}

@@ -1,0 +1,165 @@
+"""What mcpctl does not know passes as it is, and what is wrong spoils nothing else."""
+
+import json
+import os
+import sys
+
+import pytest
+from support.machine import MCPCTL
+from support.servers import wait_for
+from support.talker import NEW, OLD, StdioTalker, through
+
+FILTER = "--disabled-tools erase"
+ODD = {"content": [{"type": "hologram", "depth": 2**70}], "vendor": {"kept": None}, "_meta": {"x/y": 0.1}}
+commands = pytest.mark.parametrize(("command", "prefix"), [(["run", "a"], ""), (["serve"], "a__")])
+
+
+def returning(result):
+    return {"result": {"json": json.dumps(result)}}
+
+
+@commands
+def test_unknown_fields_methods_and_content_pass_both_ways(plain, command, prefix):
+    server = plain("a", flags=FILTER, canned={"vendor/method": ODD, "capabilities": ["vendor"]})
+    with through(*command, capabilities={"vendor": {"a": 1}}) as talker:
+        assert "vendor" in talker.greeting["capabilities"]
+        assert talker.ask("vendor/method", any="thing") == ODD
+        assert talker.ask("tools/call", name=f"{prefix}echo", arguments=returning(ODD), extra=[1]) == ODD
+        talker.answers["vendor/question"] = ODD
+        talker.call(
+            f"{prefix}echo",
+            send=[{"method": "vendor/news", "params": ODD}, {"id": 1, "method": "vendor/question"}],
+        )
+        talker.tell("vendor/note", **ODD)
+        assert talker.hear("vendor/news") == ODD
+        talker.until(lambda: talker.questions)
+        wait_for(lambda: {"jsonrpc": "2.0", "id": 1, "result": ODD} in server.heard())
+        wait_for(lambda: {"jsonrpc": "2.0", "method": "vendor/note", "params": ODD} in server.heard())
+    heard = [each.get("params", {}) for each in server.heard()]
+    assert (heard[0]["capabilities"], heard[0]["clientInfo"]["unknownField"]) == ({"vendor": {"a": 1}}, True)
+    assert {"any": "thing"} in heard and [1] in [params.get("extra") for params in heard]
+
+
+def test_one_malformed_item_or_list_spoils_nothing_else(plain):
+    resources = [{"uri": "a://nameless"}, {"name": "no uri"}, 7, {"uri": "a://good", "name": "good", "x": 1}]
+    canned = {"resources/list": {"resources": resources}, "prompts/list": {"prompts": "no list"}}
+    plain("a", "odd-tools", flags=FILTER, canned=canned | {"capabilities": ["resources", "prompts"]})
+    with through("serve") as talker:
+        assert talker.ask("resources/list")["resources"] == [
+            {"uri": "a://nameless", "name": "a://nameless"},
+            resources[3],
+        ]
+        assert talker.ask("prompts/list")["prompts"] == []
+        assert "a__schemaless" in talker.tools()
+    with through("run", "a") as talker:
+        assert talker.ask("resources/list")["resources"] == resources
+        assert "not valid MCP" in talker.text("echo", **returning(None), is_error=True)
+        talker.process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": 5}\n{"jsonrpc": cut\n')
+        assert talker.text("echo", n=1) == '{"n": 1}'
+        assert [talker.replies[number]["error"]["code"] for number in (1, None)] == [-32600, -32700]
+
+
+@pytest.mark.parametrize("quirk", ["empty-cursor", "empty-end"])
+def test_an_empty_cursor_is_followed_once(mcpctl, plain, quirk):
+    plain("a", quirk, flags=FILTER)
+    expected = ["report", "echo", "wait", "die", "grow"]
+    assert [tool["name"] for tool in mcpctl.spawn("tools", "a", "--json").json] == expected
+    with through("run", "a") as talker:
+        assert talker.tools() == expected
+
+
+@commands
+def test_no_form_of_a_call_slips_past_a_rule(plain, command, prefix):
+    server = plain("a", flags=FILTER)
+    with through(*command) as talker:
+        call = {"jsonrpc": "2.0", "method": "tools/call", "params": {"name": f"{prefix}erase"}}
+        for message in (call, call | {"id": None}, [call | {"id": "in a batch"}]):
+            talker.send(message)
+        assert talker.reply("in a batch")["result"]["isError"]
+        for name in ("ERASE", " erase", "e-rase"):
+            talker.text(prefix + name, is_error=True)
+        assert "error" in talker.outcome("tools/call", name=[f"{prefix}erase"])
+        talker.call(f"{prefix}echo")
+    assert [event["tool"] for event in server.events("call")] == ["echo"]
+
+
+@commands
+def test_stderr_and_log_messages_are_passed_on_masked(plain, command, prefix):
+    plain("a", flags=f"{FILTER} -e API_TOKEN=literal-secret")
+    with through(*command) as talker:
+        for piece in ("one {API_TOKEN}\ntwo liter", "al-secret\npassword=hunter2\nunfinished"):
+            talker.call(f"{prefix}echo", stderr=piece)
+        logged = {"level": "info", "data": {"said": "literal-secret"}}
+        talker.call(f"{prefix}echo", send=[{"method": "notifications/message", "params": logged}])
+        assert talker.hear("notifications/message")["data"] == {"said": "***"}
+    label = "[a] " if prefix else ""
+    assert talker.stderr.splitlines() == [
+        label + line for line in ("one ***", "two ***", "password=***", "unfinished")
+    ]
+
+
+def test_a_link_leads_to_the_server_that_gave_it(plain):
+    for name in ("a", "b"):
+        contents = {"contents": [{"uri": "report://latest", "text": f"of {name}"}]}
+        canned = {"resources/read": contents, "initialize": {"instructions": f"Use {name}."}}
+        plain(name, canned=canned | {"capabilities": ["resources"]})
+    link = {"type": "resource_link", "uri": "report://latest", "name": "report"}
+    result = {"content": [link], "structuredContent": {"uri": link["uri"]}}
+    with through("serve") as talker:
+        instructions = talker.greeting["instructions"]
+        assert instructions.index("Use a.") < instructions.index("b__") < instructions.index("Use b.")
+        results = {name: talker.call(f"{name}__echo", **returning(result)) for name in ("b", "a")}
+        assert results["b"] == result and results["a"]["structuredContent"] == result["structuredContent"]
+        for name, given in results.items():
+            uri = given["content"][0]["uri"]
+            assert talker.ask("resources/read", uri=uri)["contents"] == [{"uri": uri, "text": f"of {name}"}]
+
+
+def test_a_server_that_wants_roots_at_its_start_gets_no_call_before_them(plain):
+    server = plain("a", "roots", flags=FILTER)
+    with through("run", "a", version=NEW) as talker:
+        assert OLD in talker.greeting["supportedVersions"] and NEW not in talker.greeting["supportedVersions"]
+        talker.call("echo")
+    order = [each.get("method") or each["result"]["roots"][0]["uri"] for each in server.heard()]
+    assert order.index("file:///talker") < order.index("tools/call")
+
+
+def test_a_client_that_falls_back_to_the_old_protocol_keeps_its_server(plain):
+    server = plain("a", "roots", flags=FILTER)
+    with through("run", "a", version=NEW) as talker:
+        talker.version = OLD
+        talker.__enter__()
+        talker.until(lambda: talker.questions)
+        wait_for(lambda: "file:///talker" in str(server.heard()))
+    assert len(server.events("start")) == 1
+
+
+def test_a_client_of_any_old_version_gets_its_own(plain):
+    plain("a", flags=FILTER)
+    for asked, agreed in (("2024-11-05", "2024-11-05"), (OLD, OLD), ("2099-01-01", "2025-03-26")):
+        with through("run", "a", version=asked) as talker:
+            assert talker.greeting["protocolVersion"] == agreed
+
+
+def test_run_waits_as_long_as_its_client_unless_a_timeout_is_set(mcpctl, plain):
+    server = plain("a", "late", flags=FILTER)
+    del os.environ["MCP_TIMEOUT"]
+    talker = through("run", "a")
+    greeting = talker.begin("initialize", protocolVersion=OLD, capabilities={})
+    wait_for(lambda: server.events("start"))
+    assert "no answer within 10 s" in mcpctl.spawn("check", code=1).text  # It began later than `run`.
+    os.environ["MCP_TIMEOUT"] = "200"
+    assert "no answer within 0.2 s" in mcpctl.spawn("run", "a", code=1).err
+    server.log.with_name("a.log.go").touch()
+    assert "result" in talker.reply(greeting)
+    talker.__exit__()
+
+
+def test_a_stdio_server_needs_neither_the_sdk_nor_an_http_library(mcpctl, plain):
+    plain("a", flags=FILTER)
+    timed = [sys.executable, "-X", "importtime", *MCPCTL[1:]]
+    with StdioTalker([*timed, "run", "a"]) as talker:
+        talker.call("echo")
+    for imports in (talker.stderr, mcpctl.execute([*timed, "check"]).expect(0).err):
+        assert " asyncio\n" in imports
+        assert not [name for name in ("mcp_types", "httpx2", "anyio") if f" {name}\n" in imports]
