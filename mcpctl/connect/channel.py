@@ -38,6 +38,10 @@ class Rejected(Failed):
     answer: RpcError | None = None  # If the body is a JSON-RPC error.
 
 
+def answer_in(refusal: RpcError | Rejected) -> RpcError | None:
+    return refusal.answer if isinstance(refusal, Rejected) else refusal
+
+
 class SessionExpired(Failed):
     """The one failure which proves that the request did not run."""
 

@@ -5,11 +5,11 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mcpctl.connect.channel import Caller, Channel, Rejected
+from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.protocol import NEW_VERSION, Introduction
 from mcpctl.connect.rpc import NOT_MCP, RpcError
 from mcpctl.errors import Failed
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 
 _LONGEST_PROBE_SECONDS = 5.0
 _REFUSALS = (RpcError, Rejected)
@@ -67,15 +67,21 @@ async def _outcome(probe: "asyncio.Task[Agreement | None]", seconds: float | Non
     return None
 
 
-async def _discover(channel: Channel, caller: Caller) -> Agreement | None:
+async def _discover(channel: Channel, caller: Caller, *, may_retry: bool = True) -> Agreement | None:
     introduction, channel.was_probed = await caller.introduction(), True
     try:
         result = await channel.peer.request("server/discover", {"_meta": introduction.envelope})
-    except _REFUSALS:
+    except _REFUSALS as refusal:
+        answer = answer_in(refusal)
+        if may_retry and answer and _has_new_version(table_at(answer.error, ("data",)).get("supported")):
+            return await _discover(channel, caller, may_retry=False)  # As the protocol asks.
         return None
-    versions = result.get("supportedVersions")
-    is_new = isinstance(versions, list) and NEW_VERSION in versions
+    is_new = _has_new_version(result.get("supportedVersions"))
     return Agreement(NEW_VERSION, result, introduction) if is_new else None
+
+
+def _has_new_version(versions: object) -> bool:
+    return isinstance(versions, list) and NEW_VERSION in versions
 
 
 async def _initialize(channel: Channel, caller: Caller) -> Agreement:

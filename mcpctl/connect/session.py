@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
 
-from mcpctl.connect.channel import Caller, Channel, Rejected
+from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.handshake import Agreement, shake_hands
 from mcpctl.connect.lists import TOOLS, Kind, usable_items
 from mcpctl.connect.prepare import Prepared
@@ -102,7 +102,7 @@ class Connection:
         try:
             return list((await self.whole_list(kind))[kind.key])
         except (RpcError, Rejected) as error:
-            answer = error.answer if isinstance(error, Rejected) else error
+            answer = answer_in(error)
             if answer and answer.code == METHOD_NOT_FOUND and not is_declared:
                 return []
             raise

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from mcpctl.config.entries import Entry
-from mcpctl.connect.channel import Rejected, SessionExpired
+from mcpctl.connect.channel import Rejected, SessionExpired, answer_in
 from mcpctl.connect.lists import KINDS, TOOLS, Kind
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.rpc import RpcError
@@ -176,7 +176,7 @@ class Upstream:
             self.error = error
             raise
         except (RpcError, Rejected) as error:
-            answer = error.answer if isinstance(error, Rejected) else error
+            answer = answer_in(error)
             if answer is None or (isinstance(error, Rejected) and error.status in (401, 403)):
                 raise  # For those, the hint about the entry's credentials matters more than the error's code.
             raise RpcError(self.link.redactor.known_in_data(answer.error)) from None

@@ -1,4 +1,4 @@
-"""The auth scenarios of @modelcontextprotocol/conformance, through the command line."""
+"""The client scenarios of @modelcontextprotocol/conformance, through the command line."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.machine import CHECKOUT, SUPPORT
 from support.servers import BROWSER
+from support.talker import NEW, OLD
 
 pytestmark = pytest.mark.real
 
@@ -21,22 +22,38 @@ iss-unexpected iss-normalized client-credentials-basic
 """
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS.split())
-def test_scenario(mcpctl, scenario):
-    os.environ["BROWSER"] = BROWSER
-    client = f"{sys.executable} {SUPPORT / 'conformance_client.py'}"
-    command = [
-        "conformance",
-        "client",
-        "--command",
-        client,
-        "--scenario",
-        f"auth/{scenario}",
-        "--timeout",
-        "110000",
-    ]
-    result = mcpctl.execute(command)
+# Each has a client of the other protocol than its server's, where that can be, so that mcpctl translates.
+RELAYED = {
+    "initialize": NEW,
+    "tools_call": NEW,
+    "elicitation-sep1034-client-defaults": NEW,
+    "sse-retry": NEW,
+    "request-metadata": NEW,  # These two forbid `initialize`, which an old client's greeting leads to.
+    "http-standard-headers": NEW,
+    "sep-2322-client-request-state": OLD,
+    "http-custom-headers": OLD,
+    "http-invalid-tool-headers": OLD,
+    "json-schema-ref-no-deref": OLD,
+    "json-schema-2020-12-preservation": OLD,
+}
+
+
+def assert_passes(mcpctl, scenario, client):
+    command = ["conformance", "client", "--command", f"{sys.executable} {client}", "--scenario", scenario]
+    result = mcpctl.execute([*command, "--timeout", "110000"])
     assert result.code == 0 and "OVERALL: PASSED" in result.text, result.text
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS.split())
+def test_login(mcpctl, scenario):
+    os.environ["BROWSER"] = BROWSER
+    assert_passes(mcpctl, f"auth/{scenario}", SUPPORT / "conformance_client.py")
+
+
+@pytest.mark.parametrize("scenario", RELAYED)
+def test_relay(mcpctl, scenario):
+    os.environ["PYTHONPATH"] = str(SUPPORT.parent)
+    assert_passes(mcpctl, scenario, f"{SUPPORT / 'conformance_relay.py'} {RELAYED[scenario]}")
 
 
 def test_every_other_auth_scenario_is_named_in_the_docs(mcpctl):
