@@ -1,5 +1,6 @@
 """The log of tool calls: JSON Lines, private, bounded, and shared by all mcpctl processes."""
 
+import asyncio
 import json
 import os
 import time
@@ -13,7 +14,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.connect.protocol import needs_input
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.secrets.mask import Redactor
+from mcpctl.secrets.mask import Redactor, shown
 from mcpctl.store.access import hand_over, make_folder
 from mcpctl.store.atomic import PRIVATE
 from mcpctl.store.locks import file_lock
@@ -28,8 +29,16 @@ class Call:
     server: str | None
     tool: str
     arguments: Table
-    redactors: Callable[[], list[Redactor]] = list  # Asked at the end, when the servers have started.
+    redactors: Callable[[], list[Redactor]] = list  # They learn secrets while the call runs.
     outcome: str = "ok"
+    _last_masking: tuple[object, Table] | None = None  # From what, and the result.
+
+    def masked_arguments(self) -> Table:
+        redactors = self.redactors()
+        inputs = self.arguments, [each.forms for each in redactors]
+        if not self._last_masking or self._last_masking[0] != inputs:
+            self._last_masking = inputs, _masked(self.arguments, Redactor.of_all(redactors))
+        return self._last_masking[1]
 
     def ends_with(self, result: Table) -> None:
         if needs_input(result):
@@ -47,6 +56,8 @@ class AuditLog:
     @contextmanager
     def recording(self, server: str | None, tool: str, arguments: Table) -> Iterator[Call]:
         call, started, clock = Call(server, tool, arguments), datetime.now(UTC), time.monotonic()
+        if self._enabled:  # While the server works, so that its answer need not wait for it.
+            asyncio.get_running_loop().call_soon(call.masked_arguments)
         try:
             yield call
         except BaseException as error:
@@ -61,7 +72,7 @@ class AuditLog:
                         "via": self._via,
                         "server": call.server,
                         "tool": call.tool[:_LONGEST_TEXT],
-                        "arguments": _masked(call),
+                        "arguments": call.masked_arguments(),
                         "outcome": call.outcome,
                         "duration_ms": round((time.monotonic() - clock) * 1000, 1),
                     }
@@ -88,7 +99,7 @@ class AuditLog:
             descriptor = os.open(self._path, flags, PRIVATE)
         try:
             os.write(descriptor, line)
-            size = os.fstat(descriptor).st_size
+            size = os.lseek(descriptor, 0, os.SEEK_CUR)
             if size == len(line):  # The file is new.
                 hand_over(self._path)
             return size
@@ -96,9 +107,8 @@ class AuditLog:
             os.close(descriptor)
 
 
-def _masked(call: Call) -> Table:
-    redactor = Redactor.of_all(call.redactors())
-    short = map_texts(call.arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
+def _masked(arguments: Table, redactor: Redactor) -> Table:
+    short = map_texts(arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
     if len(json.dumps(short)) > _LONGEST_ARGUMENTS:
         return {"(too long to log)": [key[:100] for key in list(short)[:50]]}
-    return dict(map_texts(redactor.data(short), lambda text: text.value[:_LONGEST_TEXT]))
+    return dict(map_texts(shown(short, None), lambda text: text.value[:_LONGEST_TEXT]))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.handshake import Agreement, shake_hands
@@ -32,13 +32,17 @@ _POLL_SECONDS = 0.25
 Ask = Callable[[str, Table], Awaitable[Table]]
 
 
+def _within(channel: Channel, seconds: float | None, setting: str) -> AbstractAsyncContextManager[None]:
+    return nullcontext() if seconds is None else _deadline(channel, seconds, setting)
+
+
 @asynccontextmanager
-async def _within(channel: Channel, seconds: float | None, setting: str) -> AsyncIterator[None]:
+async def _deadline(channel: Channel, seconds: float, setting: str) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise channel.no_answer(seconds or 0, setting) from None
+        raise channel.no_answer(seconds, setting) from None
 
 
 class Connection:

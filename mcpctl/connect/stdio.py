@@ -12,14 +12,13 @@ from contextlib import suppress
 from mcpctl.connect.channel import Caller, Channel
 from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.runtime import first_of
-from mcpctl.connect.wire import MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
+from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
 _GRACE_SECONDS = 1.0
-_CHUNK_BYTES = 2**16
 _TAIL_BYTES, _TAIL_LINES, _LONGEST_LINE = 16 * 1024, 10, 300
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -28,7 +27,7 @@ class _Child(asyncio.subprocess.SubprocessStreamProtocol):
     """`Process.wait` waits for the pipes too, which a grandchild can keep open."""
 
     def __init__(self) -> None:
-        super().__init__(_CHUNK_BYTES, asyncio.get_running_loop())
+        super().__init__(CHUNK_BYTES, asyncio.get_running_loop())
         self.exited = asyncio.Event()
 
     def process_exited(self) -> None:
@@ -81,13 +80,15 @@ class Stdio(Channel):
             )
         except OSError as error:
             raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
+        # asyncio's own size is so large that each read maps and unmaps memory.
+        process.get_pipe_transport(1).max_size = CHUNK_BYTES  # type: ignore[union-attr]
         return process
 
     async def _read_stdout(self) -> None:
         assert self._child.stdout
         pending, noise = bytearray(), 0
         try:
-            while not self._cut_off and (chunk := await self._child.stdout.read(_CHUNK_BYTES)):
+            while not self._cut_off and (chunk := await self._child.stdout.read(CHUNK_BYTES)):
                 pending += chunk
                 if b"\n" in chunk:
                     *lines, pending = pending.split(b"\n")
@@ -113,7 +114,7 @@ class Stdio(Channel):
     async def _read_stderr(self) -> None:
         assert self._child.stderr
         window_start, volume = time.monotonic(), 0
-        while chunk := await self._child.stderr.read(_CHUNK_BYTES):
+        while chunk := await self._child.stderr.read(CHUNK_BYTES):
             self.caller.on_stderr(chunk)
             self._stderr_tail += chunk
             if len(self._stderr_tail) > _TAIL_BYTES:

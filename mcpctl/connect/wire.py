@@ -7,6 +7,7 @@ from typing import Any
 from mcpctl.formats.values import Table
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+CHUNK_BYTES = 2**16
 TOO_BIG = "sent a message over the limit of 64 MiB"
 
 # An escaped backslash, a whole surrogate pair, or the half that JavaScript leaves when it cuts an emoji.
@@ -17,7 +18,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan
 
 def readable(content: bytes | bytearray) -> str:
     """JSON text in which whatever is no character has become U+FFFD, since strict parsers refuse it."""
-    text = content.decode("utf-8-sig", "replace")
+    text = content.decode(errors="replace").removeprefix("\ufeff")
     return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text)
 
 

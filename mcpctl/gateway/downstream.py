@@ -53,6 +53,7 @@ Handler = Callable[[Request], Coroutine[Any, Any, Table]]
 class Client:
     on_request: Handler
     on_notification: OnNotification
+    may_be_asked: Callable[[], bool]  # By mcpctl, as opposed to a server of its own protocol.
 
     def __init__(self, output: pipes.Output) -> None:
         self.output = output
@@ -67,7 +68,7 @@ class Client:
 
     async def read(self) -> None:
         """Until stdin ends."""
-        async for line in pipes.Input():
+        async for line in pipes.input_lines():
             messages = decode(line)
             for message in messages:
                 await self.peer.receive(message)
@@ -84,7 +85,7 @@ class Client:
             return self.on_request(Request(method, params, request_id, client, ask))
 
         if client.is_new:
-            can_ask = method in rounds.METHODS
+            can_ask = method in rounds.METHODS and ("requestState" in params or self.may_be_asked())
             return for_new_client(
                 method, await (self._rounds.answer(method, params, work) if can_ask else work(None))
             )

@@ -1,61 +1,87 @@
-"""The gateway's stdin, stdout and stderr. Threads serve them, so a stalled client blocks no signal."""
+"""The gateway's stdin, stdout and stderr. A stalled client must not block the loop, and so the signals."""
 
 import asyncio
 import os
 import queue
+import select
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
-from mcpctl.connect.wire import MAX_MESSAGE_BYTES
+from mcpctl.connect.runtime import in_background
+from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES
 from mcpctl.secrets.mask import Redactor
 
-_LINES_READ_AHEAD = 64
 _BACKLOG_BYTES = 4 * 2**20
 _LONGEST_LOG_LINE = 2**16
 
 
-class Input:
-    def __init__(self) -> None:
-        self._lines: asyncio.Queue[bytes] = asyncio.Queue()
-        self._room = threading.Semaphore(_LINES_READ_AHEAD)
-        threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
+async def input_lines() -> AsyncIterator[bytearray]:
+    """A line over the limit comes in pieces, none of which is a message."""
+    pending = bytearray()
+    async for chunk in _input_chunks():
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            for line in lines:
+                yield line
+        if len(pending) > MAX_MESSAGE_BYTES:
+            yield pending
+            pending = bytearray()
+    yield pending
 
-    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        with suppress(RuntimeError):  # The loop has closed.
-            with suppress(OSError), open(os.dup(0), "rb") as stdin:
-                while line := stdin.readline(MAX_MESSAGE_BYTES):
-                    self._room.acquire()
-                    loop.call_soon_threadsafe(self._lines.put_nowait, line)
-            loop.call_soon_threadsafe(self._lines.put_nowait, b"")
 
-    def __aiter__(self) -> "Input":
-        return self
+async def _input_chunks() -> AsyncIterator[bytes]:
+    loop, chunks = asyncio.get_running_loop(), asyncio.Queue[bytes]()
 
-    async def __anext__(self) -> bytes:
-        line = await self._lines.get()
-        self._room.release()
-        if not line:
-            raise StopAsyncIteration
-        return line
+    def read() -> None:
+        chunks.put_nowait(chunk := _read_chunk())
+        if not chunk:
+            loop.remove_reader(0)
+
+    try:
+        loop.add_reader(0, read)
+        next_chunk: Callable[[], Awaitable[bytes]] = chunks.get
+    except (OSError, NotImplementedError):  # A file cannot be watched, and on Windows nor can a pipe.
+        next_chunk = partial(in_background, _read_chunk)
+    while chunk := await next_chunk():
+        yield chunk
+
+
+def _read_chunk() -> bytes:
+    try:
+        return os.read(0, CHUNK_BYTES)
+    except OSError:
+        return b""
 
 
 class Output:
     def __init__(self, descriptor: int) -> None:
         self._queue: queue.SimpleQueue[tuple[bytes, Callable[[bytes], bytes]] | None] = queue.SimpleQueue()
         self._given = self._written = 0  # Bytes. Each is counted by one thread.
-        self._writer = threading.Thread(target=self._write, args=[os.dup(descriptor)], daemon=True)
+        self._descriptor = os.dup(descriptor)
+        self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
-    def _write(self, descriptor: int) -> None:
-        with suppress(OSError), open(descriptor, "wb") as stream:
+    def _write(self) -> None:
+        with suppress(OSError), open(self._descriptor, "wb", closefd=False) as stream:
             while item := self._queue.get():
                 content, finish = item
                 stream.write(finish(content))
                 stream.flush()
                 self._written += len(content)
 
-    def write(self, content: bytes, finish: Callable[[bytes], bytes] = bytes) -> None:
+    def write(self, content: bytes) -> None:
+        """What cannot block is written at once, since waking the thread slows each call."""
+        with suppress(OSError):
+            if self._given == self._written and _has_room(self._descriptor, len(content)):
+                content = content[os.write(self._descriptor, content) :]
+        if content:
+            self.write_later(content, bytes)
+
+    def write_later(self, content: bytes, finish: Callable[[bytes], bytes]) -> None:
         """`finish` is for slow work on the content, which the relay should not wait for."""
         if self._writer.is_alive():
             self._given += len(content)
@@ -72,6 +98,10 @@ class Output:
     def close(self) -> None:
         self._queue.put(None)
         self._writer.join(timeout=2)
+
+
+def _has_room(descriptor: int, size: int) -> bool:
+    return sys.platform != "win32" and size <= select.PIPE_BUF and any(select.select([], [descriptor], [], 0))
 
 
 class ServerLog:
@@ -105,4 +135,4 @@ class ServerLog:
             return "".join(shown).encode(errors="replace")
 
         if not self._output.is_full:
-            self._output.write(lines, masked)
+            self._output.write_later(lines, masked)

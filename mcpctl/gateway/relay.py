@@ -60,6 +60,7 @@ class _Relay:
     def __init__(self, client: Client, view: View, calls: Calls) -> None:
         self._client, self._view, self._calls = client, view, calls
         client.on_request, client.on_notification = self._answer, self._pass_on
+        client.may_be_asked = lambda: any(upstream.may_have_questions for upstream in view.upstreams)
 
     async def run(self) -> None:
         client = self._client

@@ -29,8 +29,13 @@ class _Call:
         self.news = asyncio.Event()
         self._questions: dict[str, tuple[Table, asyncio.Future[Table]]] = {}
         self._sent: list[str] = []
-        self.task = asyncio.create_task(work(self._ask))
-        self.task.add_done_callback(lambda _: self.news.set())
+        self.task = asyncio.create_task(self._run(work))
+
+    async def _run(self, work: Work) -> Table:
+        try:
+            return await work(self._ask)
+        finally:
+            self.news.set()
 
     async def _ask(self, method: str, params: Table) -> Table:
         key, answer = secrets.token_hex(4), asyncio.get_running_loop().create_future()

@@ -12,6 +12,7 @@ from mcpctl.formats.values import digest
 
 MAX_NAME_LENGTH = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
+_ASKING_MODES = ("prompt", "writes")
 _HASH_LENGTH = 8
 _STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
 
@@ -39,7 +40,12 @@ class ToolRules:
         return Refused(f"the tool '{tool}' is withheld by {rule}") if rule else None
 
     def restricts(self, tool: str) -> bool:
-        return bool(self._blocking_rule(tool)) or self.server.approval_mode(tool) in ("prompt", "writes")
+        return bool(self._blocking_rule(tool)) or self.server.approval_mode(tool) in _ASKING_MODES
+
+    @property
+    def may_need_approval(self) -> bool:
+        modes = [self.server.default_tools_approval_mode, *map(self.server.approval_mode, self.server.tools)]
+        return any(mode in _ASKING_MODES for mode in modes)
 
     def _blocking_rule(self, tool: str) -> str | None:
         if not self.server.offers(tool):

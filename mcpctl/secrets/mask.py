@@ -87,24 +87,24 @@ class Redactor:
     """Masks free text: the secrets that it was told of, and whatever else looks like one."""
 
     def __init__(self, known: Iterable[str] = (), *, active: bool = True) -> None:
-        self._known: list[str] = []
+        self.forms: list[str] = []  # Of the secrets that it knows, longest first.
         self._active = active
         self.learn(known)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        if new := set(secrets).difference(self._known):
+        if new := set(secrets).difference(self.forms):
             forms = {form for secret in new for form in _written_forms(secret)}
-            self._known = sorted({*self._known, *forms}, key=len, reverse=True)
+            self.forms = sorted({*self.forms, *forms}, key=len, reverse=True)
 
     @classmethod
     def of_all(cls, redactors: Iterable["Redactor"]) -> "Redactor":
         """Always active, since it is for what is stored, where --show-secrets has no say."""
         joint = cls()
-        joint._known = sorted({form for each in redactors for form in each._known}, key=len, reverse=True)
+        joint.forms = sorted({form for each in redactors for form in each.forms}, key=len, reverse=True)
         return joint
 
     def known(self, text: str) -> str:
-        for secret in self._known if self._active else ():
+        for secret in self.forms if self._active else ():
             text = text.replace(secret, MASK)
         return text
 
@@ -116,9 +116,6 @@ class Redactor:
 
     def known_in_data(self, data: Any) -> Any:
         return map_texts(data, lambda text: self.known(text.value))
-
-    def data(self, data: Table) -> Table:
-        return shown(self.known_in_data(data), None) if self._active else data
 
 
 def _written_forms(secret: str) -> Iterator[str]:

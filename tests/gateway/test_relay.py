@@ -3,9 +3,10 @@
 import json
 import os
 import sys
+from itertools import islice
 
 import pytest
-from support.machine import MCPCTL
+from support.machine import MCPCTL, PATIENCE, finish, write
 from support.servers import wait_for
 from support.talker import NEW, OLD, StdioTalker, through
 
@@ -163,3 +164,33 @@ def test_a_stdio_server_needs_neither_the_sdk_nor_an_http_library(mcpctl, plain)
     for imports in (talker.stderr, mcpctl.execute([*timed, "check"]).expect(0).err):
         assert " asyncio\n" in imports
         assert not [name for name in ("mcp_types", "httpx2", "anyio") if f" {name}\n" in imports]
+
+
+def lines_of(*calls):
+    messages = [{"method": "initialize", "params": {}}]
+    messages += [{"method": "tools/call", "params": {"name": "echo", "arguments": each}} for each in calls]
+    return "\n".join(json.dumps({"jsonrpc": "2.0", "id": n} | each) for n, each in enumerate(messages))
+
+
+def test_a_file_can_be_the_input_even_without_a_last_line_end(mcpctl, plain):
+    plain("a", flags=FILTER)
+    with write(mcpctl.base / "requests.jsonl", lines_of({"n": 1})).open() as requests:
+        answers = finish(mcpctl.start("run", "a", stdin=requests)).expect(0).out.splitlines()
+    assert json.loads(answers[1])["result"]["content"][0]["text"] == '{"n": 1}'
+
+
+@pytest.mark.parametrize("ending", ["read", "sigterm"])
+def test_a_client_that_does_not_read_blocks_nothing_and_loses_nothing(mcpctl, plain, ending):
+    server = plain("a", flags=FILTER)
+    calls = [{"text": "x" * size} for size in [3000] * 50 + [200_000, 1] * 3]
+    with mcpctl.start("run", "a") as process:
+        print(lines_of(*calls), file=process.stdin, flush=True)
+        wait_for(lambda: len(server.events("done")) == len(calls))
+        if ending == "sigterm":
+            process.terminate()
+            assert process.wait(PATIENCE) == 143
+        else:
+            answers = {each["id"]: each for each in map(json.loads, islice(process.stdout, len(calls) + 1))}
+            texts = [answers[number + 1]["result"]["content"][0]["text"] for number in range(len(calls))]
+            assert list(map(json.loads, texts)) == calls
+    server.assert_all_gone()
