@@ -106,7 +106,9 @@ class Server(_Table):
         "`serve` fails without it, and `check --required` looks at it.", False, on_launcher=True
     )
     startup_timeout_sec: Seconds | None = _hint(
-        "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s.", alias="startup_timeout_ms", on_launcher=True
+        "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s, or no limit under `run`.",
+        alias="startup_timeout_ms",
+        on_launcher=True,
     )
     tool_timeout_sec: Seconds | None = _hint(
         "Time for one tool call. No limit when absent.", alias="request_timeout_ms", on_launcher=True
