@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from mcpctl.connect.channel import Caller
@@ -16,7 +16,8 @@ from mcpctl.formats.values import Table
 from mcpctl.gateway import rounds, subscriptions
 from mcpctl.gateway.downstream import Client, Request
 from mcpctl.gateway.pipes import ServerLog
-from mcpctl.gateway.questions import Questions, let_speak
+from mcpctl.gateway.questions import Questions
+from mcpctl.gateway.roots import LIST_ROOTS, FirstRoots, let_speak
 from mcpctl.gateway.translate import for_old_client
 from mcpctl.secrets.mask import Redactor
 
@@ -44,11 +45,13 @@ class Link(Caller):
         self.renaming, self.redactor, self.questions = Renaming(), Redactor(), Questions()
         self.subscriptions = subscriptions.Subscriptions(self._on_resumed)
         self._connection: Connection | None = None
+        self._roots = FirstRoots()
         self._running: list[Request] = []
         self._level: Any = None  # Of logging, as the client last set it.
 
     def begin(self, redactor: Redactor) -> None:
         self.redactor, self.questions, self._connection = redactor, Questions(), None
+        self._roots.start_anew()
 
     async def adopt(self, connection: Connection) -> None:
         """Tells a new connection what the earlier ones were told."""
@@ -95,6 +98,7 @@ class Link(Caller):
         if method == SET_LEVEL and params.get("level") in _LEVELS:
             self._level = params["level"]
         if not connection.is_new:
+            await self._roots.wait(connection)
             return await connection.request(method, params)
         if method in ("ping", SET_LEVEL):
             return {}
@@ -139,6 +143,10 @@ class Link(Caller):
         return self._client.introduction
 
     async def on_request(self, method: str, params: Table, request_id: Id) -> Table:
+        with self._roots.being_asked_for() if method == LIST_ROOTS else nullcontext():
+            return await self._ask_client(method, params)
+
+    async def _ask_client(self, method: str, params: Table) -> Table:
         # Any other task id in these is one of the client's own.
         params = _in_meta(self.renaming.outward, params)
         if self._client.introduction.is_new:

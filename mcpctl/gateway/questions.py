@@ -1,19 +1,14 @@
 """Brings an old server's own requests to a new client, which can be asked only during one of its calls."""
 
 import asyncio
-from contextlib import suppress
 
 from mcpctl.connect.protocol import without
 from mcpctl.connect.rpc import INVALID_REQUEST, NO_PARAMS, RpcError
-from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import Ask, Connection
-from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table
+from mcpctl.gateway.roots import LIST_ROOTS, SETTLE_SECONDS, let_speak
 
-_ROOTS = "roots/list"
-_TRANSLATED = (_ROOTS, "sampling/createMessage", "elicitation/create")
-_PING_SECONDS = 5
-_SETTLE_SECONDS = 0.25  # A server does not say when it has applied its roots.
+_TRANSLATED = (LIST_ROOTS, "sampling/createMessage", "elicitation/create")
 
 
 class Questions:
@@ -33,7 +28,7 @@ class Questions:
             raise RpcError.no_such_method()
         if ask:
             return await ask(method, without(params, "task") if params else params)
-        if method != _ROOTS:
+        if method != LIST_ROOTS:
             raise RpcError.of(INVALID_REQUEST, "This client can be asked only during one of its calls")
         self.needs_roots = not self._have_roots.is_set()
         self._parked += 1
@@ -46,21 +41,10 @@ class Questions:
     async def before_a_call(self, connection: Connection, ask: Ask) -> None:
         if not self.needs_roots:
             return
-        self._roots = await ask(_ROOTS, NO_PARAMS)
+        self._roots = await ask(LIST_ROOTS, NO_PARAMS)
         if not self._parked:  # It has given up waiting.
             connection.channel.peer.notify("notifications/roots/list_changed")
         self._have_roots.set()
         await let_speak(connection)
-        await asyncio.sleep(_SETTLE_SECONDS)
+        await asyncio.sleep(SETTLE_SECONDS)
         self.needs_roots = False
-
-
-async def let_speak(connection: Connection) -> None:
-    """Until the server has sent what our last message made it send. One answer could overtake that."""
-
-    async def ping_twice() -> None:
-        for _ in range(2):
-            with suppress(RpcError, McpctlError):
-                await connection.request("ping")
-
-    await first_of(ping_twice(), seconds=_PING_SECONDS)

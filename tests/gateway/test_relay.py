@@ -3,12 +3,13 @@
 import json
 import os
 import sys
+import time
 from itertools import islice
 
 import pytest
 from support.machine import MCPCTL, PATIENCE, finish, write
 from support.servers import wait_for
-from support.talker import NEW, OLD, StdioTalker, through
+from support.talker import ANSWERS, NEW, OLD, StdioTalker, through
 
 FILTER = "--disabled-tools erase"
 ODD = {"content": [{"type": "hologram", "depth": 2**70}], "vendor": {"kept": None}, "_meta": {"x/y": 0.1}}
@@ -123,6 +124,20 @@ def test_a_server_that_wants_roots_at_its_start_gets_no_call_before_them(plain):
         talker.call("echo")
     order = [each.get("method") or each["result"]["roots"][0]["uri"] for each in server.heard()]
     assert order.index("file:///talker") < order.index("tools/call")
+
+
+@commands
+def test_a_call_that_waits_for_a_restart_does_not_overtake_the_roots(plain, command, prefix):
+    server = plain("a", "roots", flags=FILTER)
+    with through(*command) as talker:
+        talker.until(lambda: talker.questions)
+        talker.answers["roots/list"] = lambda _: time.sleep(0.5) or ANSWERS["roots/list"]  # A slow client.
+        talker.text(f"{prefix}die", is_error=True)
+        talker.call(f"{prefix}echo")
+    order = [
+        each.get("method", "roots") for each in server.heard() if each.get("method") in (None, "tools/call")
+    ]
+    assert order == ["roots", "tools/call"] * 2
 
 
 def test_a_client_that_falls_back_to_the_old_protocol_keeps_its_server(plain):
