@@ -38,6 +38,7 @@ class Command:
     time: str = ""
     undoes: int | None = None
     takes_back: bool = False  # True for an undo, and false again for the undo of one.
+    is_partial: bool = False  # An undo that did not find some entries, which a checkout may bring back.
     files: list[FileTrace] = field(default_factory=list)
     trusted: list[Table] = field(default_factory=list)
     distrusted: list[Table] = field(default_factory=list)
@@ -48,6 +49,7 @@ class Recorded(NamedTuple):
     command: Command
     is_finished: bool  # Else it was interrupted, and any of its files may be as before.
     is_undone: bool
+    may_return: bool  # Only partial undos took it back.
 
 
 class _File(NamedTuple):
@@ -101,12 +103,18 @@ class History:
     def __iter__(self) -> Iterator[Recorded]:
         """Newest first. A command is undone while an undo of it is not undone itself."""
         undone: set[int | None] = set()
+        wholly: set[int | None] = set()
         for file in self._files():
             with suppress(FileNotFoundError):  # Another process has dropped it.
                 command = _read(self.folder / file.name)
                 if file.is_finished and file.id not in undone:
                     undone.add(command.undoes)
-                yield Recorded(file.id, command, file.is_finished, file.id in undone)
+                    if not command.is_partial:
+                        wholly.add(command.undoes)
+                is_undone = file.id in undone
+                yield Recorded(
+                    file.id, command, file.is_finished, is_undone, is_undone and file.id not in wholly
+                )
 
     def __getitem__(self, number: int) -> Recorded:
         for recorded in self if any(file.id == number for file in self._files()) else ():

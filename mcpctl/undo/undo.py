@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mcpctl.config.paths import Paths
 from mcpctl.edit.changes import Change, Report, held_back
+from mcpctl.errors import McpctlError
 from mcpctl.formats.values import MISSING, KeyPath, same
 from mcpctl.policy.trust import Trust, Version
 from mcpctl.secrets.detect import literal_secrets
@@ -25,24 +27,21 @@ from mcpctl.undo.recorded import action_between, change_of, syntax_of, target_of
 def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Claim) -> Report:
     """A refusal anywhere leaves every file as it is."""
     history = History(paths.state)
-    recorded = _latest(history) if number is None else history[number]
-    if recorded is None or recorded.is_undone:
+    candidates = (
+        (each for each in history if not each.command.takes_back) if number is None else [history[number]]
+    )
+    recorded = next((each for each in candidates if not each.is_undone or _has_returned(each, paths)), None)
+    if recorded is None:
         return Report(
-            notes=[f"Command {number} is undone already." if recorded else "There is nothing to undo."]
+            notes=[f"Command {number} is undone already." if number else "There is nothing to undo."]
         )
-    command, report = recorded.command, Report()
-    for file in command.files:
-        if file.root and not os.path.isdir(file.root):
-            report.warnings.append(f"the project {file.root} is gone, so its files are left out.")
-            continue
-        target = target_of(file, paths.state)
-        report.changes += transaction.change(target, partial(_take_back, file, recorded.is_finished, claim))
-        report.warnings += _about_git(file, transaction.plan(target))
+    command, report = recorded.command, _plan_files(transaction, paths, recorded, claim)
     if report.refusals:
         transaction.discard()
         return Report(list(map(held_back, report.changes)), notes=[_heading("Not undone", recorded)])
     transaction.command.undoes, transaction.command.takes_back = recorded.id, not command.takes_back
     left = [change for change in report.changes if recorded.is_finished and change.action == "unchanged"]
+    transaction.command.is_partial = bool(left) or any(map(_is_gone, command.files))
     staying = {(change.scope, change.name) for change in left if not change.client}
     Trust(paths).change_with(
         transaction,
@@ -57,8 +56,29 @@ def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Clai
     return report
 
 
-def _latest(history: History) -> Recorded | None:
-    return next((each for each in history if not each.is_undone and not each.command.takes_back), None)
+def _plan_files(transaction: Transaction, paths: Paths, recorded: Recorded, claim: Claim) -> Report:
+    report = Report()
+    for file in recorded.command.files:
+        if _is_gone(file):
+            report.warnings.append(f"the project {file.root} is gone, so its files are left out.")
+            continue
+        target = target_of(file, paths.state)
+        report.changes += transaction.change(target, partial(_take_back, file, recorded.is_finished, claim))
+        report.warnings += _about_git(file, transaction.plan(target))
+    return report
+
+
+def _is_gone(file: FileTrace) -> bool:
+    return file.root is not None and not os.path.isdir(file.root)
+
+
+def _has_returned(recorded: Recorded, paths: Paths) -> bool:
+    """It was undone on another branch, and its entries are there again as it left them."""
+    if recorded.may_return:
+        with suppress(McpctlError):
+            report = _plan_files(Transaction(), paths, recorded, Claim())
+            return not report.refusals and any(change.is_write for change in report.changes)
+    return False
 
 
 def _heading(verb: str, recorded: Recorded) -> str:
@@ -161,6 +181,8 @@ def _about_git(file: FileTrace, plan: Plan) -> Iterator[str]:
     ]
     if any(map(literal_secrets, returning)) and git.is_tracked(path):
         yield f"git tracks {path}, which gets a literal secret back. Take it out before you commit."
+    if plan.before.digest is None and file.digest_after and not (is_hidden or file.always_hidden):
+        yield f"{path} was gone, and is made anew. If another branch has it, remove it before you go there."
     if is_hidden and git.is_tracked(path):
         yield f"git tracks {path}, which may get personal entries back. To take them out: mcpctl sync"
     elif is_hidden and hiding.has_handwriting(plan.draft, plan.target.syntax):

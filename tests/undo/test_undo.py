@@ -201,6 +201,33 @@ def test_on_a_branch_without_the_entry_it_takes_neither_its_owner_nor_its_trust(
     assert owners(mcpctl) == {"a": ("mcpctl", True)}
 
 
+@pytest.mark.parametrize("which", [[], ["2"]])
+def test_what_was_undone_on_the_wrong_branch_can_still_be_undone_on_the_right_one(repository, which):
+    mcpctl = repository
+    for name in ("a", "b"):
+        mcpctl("add", name, "--scope", "project", "--", "x")
+        mcpctl.commit()
+    mcpctl.git("checkout", "-q", "HEAD~")
+    mcpctl("undo")
+    assert "Undoing 1" in mcpctl("undo", "--dry-run").err
+    mcpctl.git("checkout", "-q", "-")
+    assert "Undoing 2" in mcpctl("undo", *which).err
+    assert owners(mcpctl) == {"a": ("mcpctl", True)}
+    assert "undone already" in mcpctl("undo", "2").err
+
+
+def test_it_says_when_it_makes_a_file_that_another_branch_has(repository):
+    mcpctl = repository
+    mcpctl.commit()
+    for name in ("a", "b"):
+        mcpctl("add", name, "--scope", "project", "--", "x")
+    mcpctl("remove", "b", "--scope", "project")
+    mcpctl.commit()
+    assert "made anew" not in mcpctl("undo", "--dry-run").err
+    mcpctl.git("checkout", "-q", "HEAD~")
+    assert f"{mcpctl.project_file} was gone, and is made anew" in mcpctl("undo").err
+
+
 def test_a_redo_does_not_bring_back_trust_that_was_revoked(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--", "x")
     for line in ("trust --revoke", "undo", "undo 2"):
