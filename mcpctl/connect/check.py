@@ -73,3 +73,8 @@ async def _check(preparer: Preparer, verdict: Verdict) -> None:
     verdict.warnings += [
         f"its tool filter names '{name}', which it has not" for name in filtered if name not in names
     ]
+    verdict.warnings += [
+        f"its `tools` table names '{name}', which it has not"
+        for name in prepared.server.tools
+        if name not in names
+    ]

@@ -68,6 +68,15 @@ def test_each_failure_has_its_own_message(mcpctl, plain, web):
     assert "mcpctl login s401" in mcpctl.spawn("check", "s401", code=6).err
 
 
+def test_an_approval_rule_for_a_misspelt_tool_is_named(mcpctl, plain):
+    plain("a")
+    rules = "".join(f'tools.{name}.approval_mode = "prompt"\n' for name in ("echo", "Erase"))
+    write(mcpctl.local_file, mcpctl.local_file.read_text() + rules)
+    mcpctl("trust", "a", "--yes")
+    warnings = verdicts(mcpctl.spawn("check", "--json"))["a"]["warnings"]
+    assert warnings == ["its `tools` table names 'Erase', which it has not"]
+
+
 def test_older_servers_that_dislike_the_probe_or_print_a_banner(mcpctl, plain):
     plain("exits", "exit-on-probe")
     plain("ignores", "ignore-probe", flags="--startup-timeout 8")
