@@ -9,11 +9,14 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from mcpctl.errors import Interrupted, McpctlError
 
 T = TypeVar("T")
+
+signalled: ContextVar[asyncio.Event] = ContextVar("signalled")  # Its sender may kill us next, so be quick.
 
 
 def leaves(error: BaseException) -> Iterator[BaseException]:
@@ -32,10 +35,12 @@ def run_async(work: Callable[[], Awaitable[T]]) -> T:
     received: list[int] = []
 
     async def cancellable() -> T:
+        signalled.set(event := asyncio.Event())
         task = asyncio.ensure_future(work())
 
         def stop(number: int) -> None:
             received.append(number)
+            event.set()
             task.cancel()
 
         if sys.platform != "win32":

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from mcpctl.connect.channel import Caller, Channel
 from mcpctl.connect.prepare import Prepared
-from mcpctl.connect.runtime import first_of
+from mcpctl.connect.runtime import first_of, signalled
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
@@ -19,6 +19,7 @@ from mcpctl.formats.values import Table
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
 _GRACE_SECONDS = 1.0
+_SHUTDOWN_SECONDS = 2  # After its stdin has closed, as the SDKs' clients allow.
 _TAIL_BYTES, _TAIL_LINES, _LONGEST_LINE = 16 * 1024, 10, 300
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -34,9 +35,9 @@ class _Child(asyncio.subprocess.SubprocessStreamProtocol):
         super().process_exited()
         self.exited.set()
 
-    async def wait(self, seconds: float = _GRACE_SECONDS) -> None:
+    async def wait(self) -> None:
         if not self.exited.is_set():
-            await first_of(self.exited.wait(), seconds=seconds)
+            await first_of(self.exited.wait(), seconds=_GRACE_SECONDS)
 
 
 class Stdio(Channel):
@@ -163,7 +164,7 @@ class Stdio(Channel):
         assert self._child.stdin
         self._child.stdin.close()
         if self.version and not self._cut_off:
-            await self._child.wait()
+            await first_of(self._child.exited.wait(), signalled.get().wait(), seconds=_SHUTDOWN_SECONDS)
         if sys.platform == "win32":
             kill = ["taskkill", "/T", "/F", "/PID", str(process.get_pid())]
             await asyncio.to_thread(subprocess.run, kill, capture_output=True)

@@ -150,6 +150,14 @@ def test_a_client_that_falls_back_to_the_old_protocol_keeps_its_server(plain):
     assert len(server.events("start")) == 1
 
 
+def test_a_server_has_two_seconds_to_end_by_itself_and_one_after_sigterm(plain):
+    server = plain("a", "stubborn", flags=FILTER)
+    with through("run", "a"):
+        closing = time.monotonic()
+    assert time.monotonic() - closing >= 3  # A busy machine only adds to it.
+    server.assert_all_gone()
+
+
 def test_a_client_of_any_old_version_gets_its_own(plain):
     plain("a", flags=FILTER)
     for asked, agreed in (("2024-11-05", "2024-11-05"), (OLD, OLD), ("2099-01-01", "2025-03-26")):
