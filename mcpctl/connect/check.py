@@ -70,11 +70,7 @@ async def _check(preparer: Preparer, verdict: Verdict) -> None:
     verdict.tool_count = sum(not rules.refusal(name) for name in names)
     verdict.warnings += connection.channel.warnings
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
-    verdict.warnings += [
-        f"its tool filter names '{name}', which it has not" for name in filtered if name not in names
-    ]
-    verdict.warnings += [
-        f"its `tools` table names '{name}', which it has not"
-        for name in prepared.server.tools
-        if name not in names
-    ]
+    for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):
+        verdict.warnings += [
+            f"its {rule} names '{name}', which it has not" for name in named if name not in names
+        ]
