@@ -19,6 +19,7 @@ PROMPTS = Kind("prompts", "prompts/list", "prompts", "name")
 RESOURCES = Kind("resources", "resources/list", "resources", "uri")
 TEMPLATES = Kind("resourceTemplates", "resources/templates/list", "resources", "uriTemplate")
 KINDS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
+LISTED_BY = {kind.method: kind for kind in KINDS}
 
 _FIELD_TYPES = {
     **dict.fromkeys(("name", "title", "description", "mimeType"), str),

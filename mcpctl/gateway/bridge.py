@@ -2,7 +2,7 @@
 
 import re
 
-from mcpctl.connect.lists import KINDS, TOOLS
+from mcpctl.connect.lists import LISTED_BY, TOOLS
 from mcpctl.connect.protocol import NEW_VERSION, OWN_INFO, Introduction
 from mcpctl.connect.session import Connection
 from mcpctl.errors import LoginNeeded, McpctlError, NotFound
@@ -12,8 +12,6 @@ from mcpctl.gateway.downstream import Request
 from mcpctl.gateway.translate import Greeting, for_old_client, old_version_for, tool_for_old_client
 from mcpctl.gateway.upstream import Upstream
 from mcpctl.gateway.view import EVERY_LIST, Route, View
-
-_LISTS = {kind.method: kind for kind in KINDS}
 
 
 class Bridge(View):
@@ -71,9 +69,9 @@ class Bridge(View):
         try:
             return await self._server.forward(request, request.params)
         except LoginNeeded:
-            if request.method not in _LISTS:
+            if request.method not in LISTED_BY:
                 raise
-            return {_LISTS[request.method].key: []}
+            return {LISTED_BY[request.method].key: []}
 
     async def _list_tools(self, request: Request) -> Table:
         server = self._server

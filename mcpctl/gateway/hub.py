@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from functools import reduce
 
-from mcpctl.connect.lists import KINDS, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
+from mcpctl.connect.lists import LISTED_BY, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
 from mcpctl.connect.protocol import OWN_INFO, Introduction, without
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
@@ -20,7 +20,6 @@ from mcpctl.gateway.upstream import Upstream
 from mcpctl.gateway.view import EVERY_LIST, Route, View
 
 _GREETING_SECONDS = 8  # The hastiest clients wait 10 s for it.
-_LISTS = {kind.method: kind for kind in KINDS}
 
 
 class Hub(View):
@@ -80,8 +79,8 @@ class Hub(View):
 
     async def answer(self, request: Request) -> Table:
         method, params = request.method, request.params
-        if method in _LISTS:
-            return {_LISTS[method].key: await self._list(_LISTS[method], request.client)}
+        if method in LISTED_BY:
+            return {LISTED_BY[method].key: await self._list(LISTED_BY[method], request.client)}
         if method == "ping":
             return {}
         if method == SET_LEVEL:

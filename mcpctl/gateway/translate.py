@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mcpctl.connect.lists import KINDS
+from mcpctl.connect.lists import LISTED_BY
 from mcpctl.connect.protocol import (
     NEW_VERSION,
     OLD_VERSIONS,
@@ -19,7 +19,7 @@ from mcpctl.connect.protocol import (
 from mcpctl.connect.session import Connection
 from mcpctl.formats.values import Table, table_at
 
-_CACHED_METHODS = {"server/discover", "resources/read", *(kind.method for kind in KINDS)}
+_CACHED_METHODS = {"server/discover", "resources/read", *LISTED_BY}
 _DO_NOT_CACHE = {"ttlMs": 0, "cacheScope": "private"}
 
 
