@@ -60,7 +60,7 @@ _hint = partial(_key, Role.HINT)
 _own = partial(_key, Role.OWN)
 
 
-def _asks(mode: object) -> bool:
+def asks_approval(mode: object) -> bool:
     return mode in ("prompt", "writes")
 
 
@@ -121,12 +121,12 @@ class Server(_Table):
     )
     default_tools_approval_mode: ApprovalMode | None = _tool_rule(
         "`prompt` asks before each call, `writes` before a tool that is not marked read-only.",
-        has_effect=_asks,
+        has_effect=asks_approval,
     )
     tools: dict[str, ToolSettings] = _tool_rule(
         "Settings for single tools, by name.",
         {},
-        has_effect=lambda tools: any(_asks(tool.get("approval_mode")) for tool in tools.values()),
+        has_effect=lambda tools: any(asks_approval(tool.get("approval_mode")) for tool in tools.values()),
     )
     supports_parallel_tool_calls: bool | None = _tool_rule(
         "`false` lets one call run at a time.", has_effect=lambda supports: not supports

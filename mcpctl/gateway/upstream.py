@@ -41,7 +41,6 @@ class Upstream:
         self.started = asyncio.Event()  # The first attempt is over, well or not.
         self.turn = asyncio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
         self._preparer, self._on_error, self._merged = preparer, on_error, merged
-        self._needs_approvals = self.rules.may_need_approval
         self._connection: Connection | None = None
         self._attempt_over, self._wake = asyncio.Event(), asyncio.Event()
         link.on_list_change = self.offers.outdate
@@ -59,7 +58,7 @@ class Upstream:
     @property
     def may_have_questions(self) -> bool:
         """That mcpctl must put to a new client: its own for approval, and those of an old server."""
-        return self._needs_approvals or not (self.connection and self.connection.is_new)
+        return self.rules.may_need_approval or not (self.connection and self.connection.is_new)
 
     async def supervise(self) -> None:
         restarts: int | None = None  # A server that never started is left out.

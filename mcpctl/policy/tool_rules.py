@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 
-from mcpctl.config.model import Server
+from mcpctl.config.model import Server, asks_approval
 from mcpctl.errors import Refused
 from mcpctl.formats.values import digest
 
 MAX_NAME_LENGTH = 64
 _UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
-_ASKING_MODES = ("prompt", "writes")
 _HASH_LENGTH = 8
 _STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
 
@@ -40,12 +40,12 @@ class ToolRules:
         return Refused(f"the tool '{tool}' is withheld by {rule}") if rule else None
 
     def restricts(self, tool: str) -> bool:
-        return bool(self._blocking_rule(tool)) or self.server.approval_mode(tool) in _ASKING_MODES
+        return bool(self._blocking_rule(tool)) or asks_approval(self.server.approval_mode(tool))
 
-    @property
+    @cached_property
     def may_need_approval(self) -> bool:
         modes = [self.server.default_tools_approval_mode, *map(self.server.approval_mode, self.server.tools)]
-        return any(mode in _ASKING_MODES for mode in modes)
+        return any(map(asks_approval, modes))
 
     def _blocking_rule(self, tool: str) -> str | None:
         if not self.server.offers(tool):
