@@ -26,6 +26,7 @@ COMMANDS = (
     "remove",
     "enable",
     "disable",
+    "use",
     "validate",
     "schema",
     "check",
@@ -45,6 +46,7 @@ COMMANDS = (
     "undo",
     "completion",
 )
+_TAKE_A_PROFILE = ("list", "get", "validate", "check", "serve", "export", "sync", "status")
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
 
@@ -76,8 +78,8 @@ def _build(name: str, function: Callable[..., None]) -> Any:
     return typer.main.get_command(app)
 
 
-def _remember(ctx: typer.Context, param: typer.CallbackParam, value: str | None) -> None:
-    if value is not None:
+def _remember(ctx: typer.Context, param: typer.CallbackParam, value: Any) -> None:
+    if value not in (None, (), []):
         setattr(ctx.obj, str(param.name), value)
 
 
@@ -94,12 +96,15 @@ def _everywhere(flag: str, metavar: str, text: str) -> Any:
 def _global_options(
     directory: Annotated[str | None, _everywhere("-C", "DIR", "Start from this folder.")] = None,
     config: Annotated[str | None, _everywhere("--config", "FILE", "Use this user file.")] = None,
+    profile: Annotated[
+        list[str] | None, _everywhere("--profile", "A,B", "Take these profiles as the active ones.")
+    ] = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, expose_value=False, help="Show the version."),
     ] = False,
 ) -> None:
-    """The first two are taken after a command's name too."""
+    """All but the last are taken after a command's name too."""
 
 
 class _Commands(TyperGroup):
@@ -119,7 +124,7 @@ class _Commands(TyperGroup):
             commands = {key: self._load(key, value) for key, value in definition["commands"].items()}
             return TyperGroup(name=name, commands=commands, help=definition["help"], rich_markup_mode=None)
         command = _build(name, definition)
-        command.params += self.params[:2]
+        command.params += self.params[: 3 if name in _TAKE_A_PROFILE else 2]
         return command
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:

@@ -74,11 +74,13 @@ def _values(param: Any, given: dict[str, str]) -> list[str]:
         return [str(choice) for choice in choices]
     if param.name == "client":
         return list(CLIENT_IDS)
-    if param.name in ("server", "servers", "secret"):
-        workspace = Invocation([], given.get("directory"), given.get("config")).workspace()
-        if param.name != "secret":
-            return workspace.names(Scope.__members__.get(given.get("scope", "")))
+    open_workspace = Invocation([], given.get("directory"), given.get("config")).workspace
+    if param.name in ("server", "servers"):
+        return open_workspace().names(Scope.__members__.get(given.get("scope", "")))
+    if param.name == "profile":
+        return open_workspace().declared_profiles()
+    if param.name == "secret":
         from mcpctl.secrets.store import Vault
 
-        return Vault(workspace).secret_names()
+        return Vault(open_workspace()).secret_names()
     return [_PATHS] if param.name in ("file", "directory", "config", "cwd", "command") else []

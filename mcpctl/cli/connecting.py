@@ -30,6 +30,10 @@ def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> 
     return entry
 
 
+def cost_of(tools: int, tokens: int) -> str:
+    return f"In all: {output.count(tools, 'tool')}, about {tokens:,} tokens of context."
+
+
 @contextmanager
 def about(name: str) -> Iterator[None]:
     try:

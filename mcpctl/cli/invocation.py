@@ -39,12 +39,13 @@ class Invocation:
     argv: list[str]
     directory: str | None = None
     config: str | None = None
+    profile: list[str] | None = None
 
     def workspace(self) -> "Workspace":
         from mcpctl.config.paths import find_paths
         from mcpctl.config.workspace import Workspace
 
-        return Workspace(find_paths(self.directory, self.config))
+        return Workspace(find_paths(self.directory, self.config), self.profile)
 
 
 def open_workspace(
@@ -53,4 +54,6 @@ def open_workspace(
     """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
     workspace = invocation.workspace()
+    for warning in workspace.unknown_profiles(workspace.profiles.names if invocation.profile else ()):
+        output.warning(warning)
     return workspace.declaring(names) if names and scope != "user" else workspace

@@ -32,6 +32,7 @@ def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets
                 "problems": workspace.problems(entry),
                 "trusted": not trust.pending(entry),
                 "login": login_of(workspace, vault, entry.config),
+                "active": workspace.is_active(entry),
             }
         )
     return views
@@ -40,6 +41,8 @@ def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets
 def state_of(view: Table) -> output.Cell:
     if not view["enabled"]:
         return "disabled", "dim"
+    if not view["active"]:
+        return "inactive", "dim"
     if view["problems"]:
         return "problem", "red"
     if not view["trusted"]:

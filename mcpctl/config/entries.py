@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.model import Server
+from mcpctl.config.model import NEW_NAME, Server
 from mcpctl.config.paths import Scope
 from mcpctl.config.problems import connection_problems, validated
 from mcpctl.config.references import reference_problems, texts_of
@@ -24,6 +24,8 @@ def check_config(config: Table) -> tuple[Server | None, list[str]]:
     server, problems = validated(Server, config)
     if server:
         problems = list(connection_problems(server))
+        if not all(map(NEW_NAME.fullmatch, server.profiles)):
+            problems.append("profiles may have only letters, digits, - and _ in a name")
         if any(map(secret_spans, server.named_variables)):
             problems.append("has a token where the name of a variable belongs")
         if "\\x00" in repr(config):
@@ -45,6 +47,7 @@ class Entry:
     name: str
     layers: tuple[Layer, ...]  # Those that count, lowest first.
     other_scopes: tuple[Scope, ...]  # Highest first.
+    is_held_off: bool = False  # It counts as disabled, whatever its layers say.
 
     @property
     def scope(self) -> Scope:
@@ -63,11 +66,16 @@ class Entry:
         config: Table = {}
         for layer in self.layers:
             config = overlay(config, main_spelling(layer.raw) if isinstance(layer.raw, dict) else {})
-        return config
+        return config | {"enabled": False} if self.is_held_off else config
 
     @property
     def enabled(self) -> bool:
         return self.config.get("enabled") is not False
+
+    @property
+    def profiles(self) -> list[str]:
+        names = self.config.get("profiles")
+        return list(map(str, names)) if isinstance(names, list) else []
 
     @property
     def transport(self) -> str | None:

@@ -134,6 +134,7 @@ class Server(_Table):
     description: str | None = _hint("A note for people.", on_launcher=True)
     tool_name_prefix: str | None = _hint("`serve` names its tools `PREFIX_TOOL` instead of `SERVER__TOOL`.")
     clients: list[ClientId] | None = _own("Sync to these clients alone.", empty_counts=True)
+    profiles: list[str] = _own("It is active only while one of these is.", [], holds_names=True)
     launcher: bool = _own("Always give clients `mcpctl run NAME` instead of their own form.", False)
 
     @property

@@ -1,14 +1,16 @@
 """The config files of one place, read once."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.problems import validated
+from mcpctl.config.profiles import Profiles, active_profiles
 from mcpctl.config.references import Values, reference_problems
 from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents
@@ -37,8 +39,8 @@ class Source:
 
 
 class Workspace:
-    def __init__(self, paths: Paths) -> None:
-        self.paths = paths
+    def __init__(self, paths: Paths, profile_flags: list[str] | None = None) -> None:
+        self.paths, self._profile_flags = paths, profile_flags
         self.values = Values(os.environ, paths.root)
         self._sources: dict[tuple[Scope, Path], Source] = {}
         self._settings: dict[Scope, Settings] = {}
@@ -56,7 +58,7 @@ class Workspace:
 
     def declaring(self, names: Iterable[str]) -> "Workspace":
         """The nearest project of this repository that declares each of `names`, if it is one for all."""
-        workspaces = [self, *map(Workspace, self.paths.projects_above())]
+        workspaces = [self, *(Workspace(each, self._profile_flags) for each in self.paths.projects_above())]
         nearest = {next((each for each in workspaces if each._may_declare(name)), self) for name in names}
         return nearest.pop() if len(nearest) == 1 else self
 
@@ -151,6 +153,25 @@ class Workspace:
             return NotFound(f"no server '{name}' in the {scope} scope", f"It is in --scope {others[-1]}.")
         hint = did_you_mean(name, self.names()) or "See them all with: mcpctl list"
         return NotFound(f"no server named '{name}'", hint)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return active_profiles(self.paths, self._profile_flags)
+
+    def declared_profiles(self) -> list[str]:
+        return sorted({name for scope in Scope for entry in self.entries(scope) for name in entry.profiles})
+
+    def unknown_profiles(self, names: Iterable[str]) -> Iterator[str]:
+        """Warnings. Another project may have them, so they are no errors."""
+        for name in names:
+            if name not in (declared := self.declared_profiles()):
+                yield f"no server here has the profile '{name}'. {did_you_mean(name, declared) or ''}".strip()
+
+    def is_active(self, entry: Entry) -> bool:
+        return not entry.profiles or any(name in self.profiles.names for name in entry.profiles)
+
+    def is_in_use(self, entry: Entry) -> bool:
+        return entry.enabled and self.is_active(entry)
 
     def problems(self, entry: Entry) -> list[str]:
         return entry.problems + reference_problems(entry.config, self.values)

@@ -10,6 +10,7 @@ from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.connect.rpc import NOT_MCP
 from mcpctl.connect.session import Connection, connect
+from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_rules import ToolRules
@@ -24,7 +25,7 @@ async def list_tools(preparer: Preparer, entry: Entry) -> list[Table]:
     prepared = preparer.prepare(entry)
     async with connect(prepared, preparer.vault) as connection:
         tools = await _offered(connection, preparer.rules(entry))
-    return [_shown(tool, prepared) for tool in tools]
+    return [_shown(tool, prepared) | {"tokens": estimated_tokens(tool)} for tool in tools]
 
 
 async def call_tool(

@@ -9,9 +9,11 @@ from mcpctl.config.entries import Entry
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.session import connect
+from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 
 _AT_ONCE = 16
+_LONGEST_VERSION = 100
 
 
 def status_of(error: McpctlError | None) -> str:
@@ -25,27 +27,33 @@ def status_of(error: McpctlError | None) -> str:
 @dataclass
 class Verdict:
     entry: Entry
+    is_active: bool
     error: McpctlError | None = None
     protocol_version: str | None = None
     tool_count: int | None = None
+    server_version: str | None = None
+    tokens: int | None = None
     seconds: float | None = None
     warnings: list[str] = field(default_factory=list)
 
     @property
     def status(self) -> str:
-        return status_of(self.error) if self.entry.enabled else "disabled"
+        if not self.entry.enabled:
+            return "disabled"
+        return status_of(self.error) if self.is_active else "inactive"
 
 
 async def check_all(
-    preparer: Preparer, entries: list[Entry], on_done: Callable[[Verdict], None]
+    preparer: Preparer, entries: list[Entry], on_done: Callable[[Verdict], None], *, named: bool
 ) -> list[Verdict]:
-    verdicts = [Verdict(entry) for entry in entries]
+    """A server that the user has `named` is checked whatever its profiles are."""
+    verdicts = [Verdict(entry, named or preparer.workspace.is_active(entry)) for entry in entries]
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def check(verdict: Verdict) -> None:
         async with slots:
             try:
-                if verdict.entry.enabled:
+                if verdict.entry.enabled and verdict.is_active:
                     await _check(preparer, verdict)
             except McpctlError as error:
                 verdict.error = error
@@ -63,11 +71,15 @@ async def _check(preparer: Preparer, verdict: Verdict) -> None:
     try:
         async with connect(prepared, preparer.vault) as connection:
             verdict.protocol_version = connection.version
-            names = [tool["name"] for tool in await connection.offers(TOOLS)]
+            tools = await connection.offers(TOOLS)
             verdict.seconds = time.monotonic() - start
     finally:
         verdict.seconds = verdict.seconds or time.monotonic() - start
-    verdict.tool_count = sum(not rules.refusal(name) for name in names)
+    names = [tool["name"] for tool in tools]
+    offered = [tool for tool in tools if not rules.refusal(tool["name"])]
+    verdict.tool_count, verdict.tokens = len(offered), sum(map(estimated_tokens, offered))
+    if isinstance(version := connection.server_info.get("version"), str) and version:
+        verdict.server_version = prepared.redactor.known(version)[:_LONGEST_VERSION]
     verdict.warnings += connection.channel.warnings
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):

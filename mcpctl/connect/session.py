@@ -11,6 +11,7 @@ from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.protocol import (
     ENVELOPE,
     NEW_VERSION,
+    SERVER_INFO,
     VERSION,
     meta_of,
     needs_input,
@@ -53,6 +54,12 @@ class Connection:
         self.is_new = "supportedVersions" in self.description and self.version == NEW_VERSION
         self.capabilities = table_at(self.description, ("capabilities",))
         self._slots = asyncio.Semaphore(channel.max_requests) if channel.max_requests else nullcontext()
+
+    @property
+    def server_info(self) -> Table:
+        return table_at(self.description, ("serverInfo",)) or table_at(
+            meta_of(self.description), (SERVER_INFO,)
+        )
 
     def fitted(self, params: Table) -> Table:
         """With an envelope for a server of the new protocol, and without one for the old."""

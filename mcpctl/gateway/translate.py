@@ -1,7 +1,6 @@
 """Results and greetings, from the words of one protocol into those of the other."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mcpctl.connect.lists import LISTED_BY
 from mcpctl.connect.protocol import (
@@ -10,7 +9,6 @@ from mcpctl.connect.protocol import (
     OWN_INFO,
     SERVER_INFO,
     Introduction,
-    meta_of,
     needs_input,
     translatable,
     without,
@@ -54,7 +52,7 @@ class Greeting:
     """What a server says of itself, in either protocol."""
 
     capabilities: Table
-    info: Any
+    info: Table
     instructions: str | None
 
     @classmethod
@@ -62,9 +60,10 @@ class Greeting:
         said, capabilities = connection.description, connection.capabilities
         if connection.is_new != client.is_new:
             capabilities = translatable(capabilities)
-        info = said.get("serverInfo") or meta_of(said).get(SERVER_INFO)
         instructions = said.get("instructions")
-        return cls(capabilities, info, instructions if isinstance(instructions, str) else None)
+        return cls(
+            capabilities, connection.server_info, instructions if isinstance(instructions, str) else None
+        )
 
     def result_for(self, client: Introduction) -> Table:
         result = {"capabilities": self.capabilities} | (

@@ -90,7 +90,7 @@ def _entry_findings(workspace: Workspace, entry: Entry) -> Iterator[tuple[Level,
     for problem in entry.problems + malformed:
         yield "warning" if entry.is_idle_patch else "error", problem
     unset = [problem for problem in reference_problems(own, workspace.values) if problem not in malformed]
-    for message in [*(unset if entry.enabled else []), *server_warnings(own)]:
+    for message in [*(unset if workspace.is_in_use(entry) else []), *server_warnings(own)]:
         yield "warning", message
     if not NEW_NAME.fullmatch(entry.name):
         yield "warning", "some clients take only letters, digits, - and _ in a name"

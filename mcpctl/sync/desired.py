@@ -80,13 +80,12 @@ class Placement:
         client, name = self._client, to_sync.entry.name
         shared = self.states.get(Scope.project, DesiredState()).entries.get(name)
         user_entry = self._entries.workspace.find(name, Scope.user)
-        in_user_file = bool(user_entry and user_entry.enabled)
         if client.merging and (shared or user_entry):
             to_sync = replace(
                 to_sync, forced=to_sync.forced or "a name that it would merge with another scope's"
             )
         if not self._shows(to_sync):
-            self._switch_off(to_sync, has_shared=shared is not None, in_user_file=in_user_file)
+            self._switch_off(to_sync, has_shared=shared is not None)
         elif Scope.local in self._locations and self._can_hide(Scope.local):
             self._place_local(to_sync)
         elif Scope.project not in self._locations:
@@ -109,8 +108,9 @@ class Placement:
         self._place(Scope.local, to_sync)
         state.is_personal = True
 
-    def _switch_off(self, to_sync: EntryToSync, *, has_shared: bool, in_user_file: bool) -> None:
+    def _switch_off(self, to_sync: EntryToSync, *, has_shared: bool) -> None:
         name = to_sync.entry.name
+        in_user_file = self._entries.is_in_user_files(name)
         main = self._entries.workspace.main_local_source
         # The main checkout's entry of this name is in the place that the client has for all checkouts.
         is_mains = bool(self._client.local_section and main and name in main.servers)

@@ -1,6 +1,6 @@
 """The entries that a sync passes on, by whom they are for, and what each becomes in a client."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -61,21 +61,33 @@ class EntriesToSync:
         self.trust, self._checks_trust = Trust(workspace.paths), check_trust
         self._vault = Vault(workspace)
         self.invalid: dict[tuple[Scope, str], str] = {}
-        self.user = self._valid(workspace.entries(Scope.user) if Scope.user in scopes else [], "user")
+        of_user = workspace.entries(Scope.user) if Scope.user in scopes else []
+        self.user = self._valid([entry for entry in of_user if workspace.is_active(entry)], "user")
         self.shared: dict[str, EntryToSync] = {}
         self.personal: dict[str, EntryToSync] = {}
         self.withheld: set[str] = set()  # The user's servers that an untrusted project would restrict.
         if Scope.project in scopes:
             full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
-            self.shared = self._valid(full, "shared")
+            self.shared = self._valid([entry for entry in full if not entry.profiles], "shared")
             has_own_patterns = workspace.settings.disabled_tools != workspace.user_settings.disabled_tools
             differing = [e for e in workspace.entries() if has_own_patterns or e.scope is not Scope.user]
-            here = self._valid(differing, "personal")
+            here = self._valid(list(filter(None, map(self._by_profile, differing))), "personal")
             self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
             restrictions = UntrustedRestrictions(workspace, self.trust)
             self.withheld = {name for name, each in self.personal.items() if restrictions.shape(each.entry)}
             for name in self.withheld:
                 del self.personal[name]
+
+    def _by_profile(self, entry: Entry) -> Entry | None:
+        """An inactive entry is left out, unless a client would then start a lower scope's in its place."""
+        if self.workspace.is_active(entry):
+            return entry
+        is_in_clients = entry.name in self.shared or self.is_in_user_files(entry.name)
+        return replace(entry, is_held_off=True) if is_in_clients else None
+
+    def is_in_user_files(self, name: str) -> bool:
+        entry = self.workspace.find(name, Scope.user)
+        return bool(entry and self.workspace.is_in_use(entry))
 
     def _is_personal(self, to_sync: EntryToSync) -> bool:
         entry = to_sync.entry

@@ -19,7 +19,7 @@ def export(
     entries = EntriesToSync(workspace, [], check_trust=False)
     servers, lost, report = {}, {}, Report()
     for entry in workspace.entries(scope):
-        if entry.is_idle_patch or not (entry.enabled or client.can_disable):
+        if entry.is_idle_patch or not workspace.is_active(entry) or not (entry.enabled or client.can_disable):
             continue
         defects = entry.defects
         if error := Invalid(defects[0]) if defects else entries.trust.refusal(entry):

@@ -19,7 +19,7 @@ def test_check_tools_and_call_over_every_transport(mcpctl, web):
     assert [(each["status"], each["tool_count"]) for each in found.values()] == [("ok", 7)] * 3
     assert found["http"]["protocol_version"] == "2026-07-28"
     for name in found:
-        assert mcpctl.spawn("tools", name).out.startswith("add\ta b?\tAdds two numbers.\n")
+        assert mcpctl.spawn("tools", name).out.startswith("add\ta b?\tAdds two numbers.\t")
         assert mcpctl.spawn("call", name, "add", "a=1", "b=1.5").out == "2.5\n"
 
 
@@ -175,3 +175,24 @@ def test_what_a_remote_server_is_sent(mcpctl, web):
         "pa$$w-v",
     )
     assert "x-unset" not in headers
+
+
+def test_the_version_and_the_cost_of_the_offered_tools_are_shown(mcpctl, plain):
+    tools = [
+        {"name": name, "description": "word " * 80, "inputSchema": {}, "title": "x" * 999} for name in "ab"
+    ]
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    canned = {"tools/list": {"tools": tools}, "initialize": greeting | {"serverInfo": {"version": "4.5"}}}
+    plain("both", canned=canned)
+    plain("one", canned=canned, flags="--disabled-tools b")
+    [tokens] = {tool["tokens"] for tool in mcpctl("tools", "both", "--json").json}
+    assert 100 < tokens < 120
+    assert mcpctl("tools", "one").out.endswith(f"\t{tokens}\n")
+    verdicts = mcpctl("check", "--json").json
+    assert [(each["server_version"], each["tokens"]) for each in verdicts] == [
+        ("4.5", 2 * tokens),
+        ("4.5", tokens),
+    ]
+    result = mcpctl("check")
+    assert result.out.endswith(f" s\t4.5\t{tokens}\n")
+    assert f"3 tools, about {3 * tokens} tokens" in result.err

@@ -63,6 +63,7 @@ def main(
     tool_name_prefix: Annotated[Text, Option(metavar="PREFIX", help="For its tools in serve.")] = None,
     description: Annotated[Text, Option(metavar="TEXT", help="A note for people.")] = None,
     client: Annotated[Texts, Option(metavar="A,B", help="Sync it to these clients alone.")] = None,
+    profile: Annotated[Texts, Option(metavar="A,B", help="Make it active only in these.")] = None,
     required: Annotated[bool, Option("--required", help="Mark it as required.")] = False,
     launcher: Annotated[bool, Option("--launcher", help="Always sync it as `mcpctl run`.")] = False,
     scope: options.WriteScope = Scope.local,
@@ -110,6 +111,7 @@ def main(
         "tool_name_prefix": tool_name_prefix,
         "description": description,
         "clients": options.comma_separated(client),
+        "profiles": options.comma_separated(profile),
         "required": required or None,
         "launcher": launcher or None,
     }

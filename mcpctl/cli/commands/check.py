@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import open_preparer
+from mcpctl.cli.connecting import cost_of, open_preparer
 from mcpctl.cli.invocation import FAILED, exit_code
 from mcpctl.formats.values import Table
 
 if TYPE_CHECKING:
     from mcpctl.connect.check import Verdict
 
-_STYLES = {"ok": "green", "failed": "red", "disabled": "dim"}
+_STYLES = {"ok": "green", "failed": "red", "disabled": "dim", "inactive": "dim"}
 
 
 def main(
@@ -27,7 +27,8 @@ def main(
 ) -> None:
     """Connect to the servers and say whether they work.
 
-    Exits 0 only when all are well. In a pipe, each row has name, status, protocol, tools and time.
+    Exits 0 only when all are well. In a pipe, each row has name, status, protocol, tools, time, the server's
+    version, and an estimate of the tokens that its tools take.
 
     \b
     Examples:
@@ -44,7 +45,7 @@ def main(
     entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
     entries = [entry for entry in entries if not required or entry.config.get("required")]
     with _progress([entry.name for entry in entries]) as on_done:
-        verdicts = run_async(lambda: check_all(preparer, entries, on_done))
+        verdicts = run_async(lambda: check_all(preparer, entries, on_done, named=bool(named)))
 
     if as_json:
         output.as_json(list(map(_as_json, verdicts)))
@@ -93,6 +94,8 @@ def _as_json(verdict: "Verdict") -> Table:
         "hint": error and error.hint,
         "stderr": error.quoted if error else [],
         "warnings": verdict.warnings,
+        "server_version": verdict.server_version,
+        "tokens": verdict.tokens,
     }
 
 
@@ -104,10 +107,14 @@ def _print(verdicts: list["Verdict"]) -> None:
             verdict.protocol_version or "-",
             "-" if verdict.tool_count is None else str(verdict.tool_count),
             "-" if verdict.seconds is None else f"{verdict.seconds:.2f} s",
+            verdict.server_version or "-",
+            "-" if verdict.tokens is None else str(verdict.tokens),
         ]
         for verdict in verdicts
     ]
-    output.table(["NAME", "STATUS", "PROTOCOL", "TOOLS", "TIME"], rows)
+    output.table(["NAME", "STATUS", "PROTOCOL", "TOOLS", "TIME", "VERSION", "TOKENS"], rows)
+    if tools := sum(verdict.tool_count or 0 for verdict in verdicts):
+        output.note(cost_of(tools, sum(verdict.tokens or 0 for verdict in verdicts)))
     for verdict in verdicts:
         for text in verdict.warnings:
             output.warning(f"{verdict.entry.name}: {text}")

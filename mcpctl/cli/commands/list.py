@@ -43,7 +43,7 @@ def main(
         ]
         output.table(["NAME", "SCOPE", "TYPE", "STATE", "COMMAND OR URL"], rows, clip_last=True)
         for view in views:
-            for problem in view["problems"] if view["enabled"] else []:
+            for problem in view["problems"] if view["enabled"] and view["active"] else []:
                 output.warning(f"{view['name']}: {problem}")
     elif output.on_terminal() and not workspace.errors():
         output.note("No servers yet. Start with `mcpctl add` or `mcpctl import`.")

@@ -9,7 +9,7 @@ from mcpctl.connect.prepare import refuse_a_loop
 
 
 def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options.ReadScope = None) -> None:
-    """Be all enabled servers at once, on stdio.
+    """Be all active servers at once, on stdio.
 
     Tools are named SERVER__TOOL. A server that fails is left out, unless it is required.
 
@@ -17,6 +17,7 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
     Examples:
       mcpctl serve
       mcpctl serve github time
+      mcpctl serve --profile work
     """
     take_variables_from_client()
     preparer = open_preparer(ctx, servers, scope)
@@ -24,7 +25,8 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
     for entry in named:
         if refusal := preparer.trust.refusal(entry):
             raise refusal.about(entry.name)
-    entries = named or [e for e in preparer.workspace.entries(scope) if e.enabled and not e.is_idle_patch]
+    workspace = preparer.workspace
+    entries = named or [e for e in workspace.entries(scope) if workspace.is_in_use(e) and not e.is_idle_patch]
     for entry in entries:
         with about(entry.name):
             refuse_a_loop(entry)

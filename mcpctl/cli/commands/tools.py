@@ -3,7 +3,7 @@
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, enabled_entry, open_preparer
+from mcpctl.cli.connecting import about, cost_of, enabled_entry, open_preparer
 from mcpctl.formats.values import Table, table_at
 
 
@@ -15,7 +15,8 @@ def main(
 ) -> None:
     """List a server's tools, as its filter leaves them.
 
-    An argument with ? is optional.
+    An argument with ? is optional. In a pipe, each row has name, arguments, description and an estimate of
+    the tokens that the tool takes.
 
     \b
     Examples:
@@ -32,7 +33,8 @@ def main(
     if as_json:
         output.as_json(found)
     elif found:
-        output.table(["TOOL", "ARGUMENTS", "DESCRIPTION"], map(_row, found), clip_last=True)
+        output.table(["TOOL", "TOKENS", "ARGUMENTS", "DESCRIPTION"], map(_row, found), clip_last=True)
+        output.note(cost_of(len(found), sum(tool["tokens"] for tool in found)))
     else:
         output.note(f"'{server}' offers no tools.")
 
@@ -41,8 +43,10 @@ def _row(tool: Table) -> list[output.Cell]:
     required = tool["inputSchema"].get("required")
     required = required if isinstance(required, list) else []
     names = [name + "?" * (name not in required) for name in table_at(tool, ("inputSchema", "properties"))]
-    return [
+    row: list[output.Cell] = [
         (tool["name"], "bold"),
         " ".join(names),
         (tool.get("description", "").strip().partition("\n")[0], "dim"),
     ]
+    row.insert(1 if output.on_terminal() else len(row), str(tool["tokens"]))
+    return row

@@ -1,0 +1,71 @@
+"""`mcpctl use`."""
+
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.invocation import open_workspace
+from mcpctl.config.model import NEW_NAME
+from mcpctl.config.profiles import VARIABLE, Profiles, choose_profiles, names_in
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import BadUsage
+
+
+def main(
+    ctx: typer.Context,
+    profile: Annotated[list[str] | None, typer.Argument(metavar="[A,B]")] = None,
+    none: Annotated[bool, typer.Option("--none", help="Make no profile active.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the choice, and do not keep it.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Choose this machine's profiles, or show them.
+
+    A server with `profiles` is active only while one of them is. MCPCTL_PROFILE and --profile override the
+    choice. A pipe gets the active ones, one on each line.
+
+    \b
+    Examples:
+      mcpctl set tracker profiles=work
+      mcpctl use work,data
+      mcpctl use --none
+    """
+    names, is_choosing = names_in(profile or []), none or bool(profile)
+    if names and none:
+        raise BadUsage("give profiles or --none, not both")
+    if not all(map(NEW_NAME.fullmatch, names)):
+        raise BadUsage("a profile's name may have only letters, digits, - and _")
+    workspace = open_workspace(ctx)
+    before = workspace.profiles
+    active = Profiles(names, "use") if is_choosing else before
+    if is_choosing and not dry_run:
+        choose_profiles(workspace.paths, names)
+
+    if as_json:
+        declared = workspace.declared_profiles()
+        output.as_json({"profiles": active.names, "source": active.source, "declared": declared})
+    elif output.on_terminal():
+        _print(workspace, active.names)
+    else:
+        output.table([], zip(active.names))
+    for warning in workspace.unknown_profiles(names):
+        output.warning(warning)
+    if before.source == "variable":
+        (output.warning if is_choosing else output.note)(f"{VARIABLE} overrides this machine's choice.")
+    elif active != before and not (dry_run or as_json):
+        output.mention_sync()
+
+
+def _print(workspace: Workspace, active: list[str]) -> None:
+    rows: list[list[output.Cell]] = [
+        [
+            (name, "bold"),
+            ("active", "green") if name in active else ("inactive", "dim"),
+            ", ".join(entry.name for entry in workspace.entries() if name in entry.profiles),
+        ]
+        for name in sorted({*active, *workspace.declared_profiles()})
+    ]
+    if rows:
+        output.table(["PROFILE", "STATE", "SERVERS"], rows)
+    else:
+        output.note("No server has a profile. To give it one: mcpctl set NAME profiles=work")
