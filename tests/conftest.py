@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from support.machine import Machine
 from support.servers import BROWSER, Plain, Web
 
-pytest.register_assert_rewrite("support.differential")
+pytest.register_assert_rewrite("support.differential", "support.toml_files")
 
 # Seeded and quick. MCPCTL_TEST_EXAMPLES turns the property tests into a longer fuzz run.
 settings.register_profile(

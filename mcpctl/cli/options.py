@@ -10,12 +10,16 @@ from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
+SomeServers = Annotated[list[str], Argument(metavar="NAME...")]
 ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
 CommandId = Annotated[int | None, Argument(metavar="[ID]")]
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ShowSecrets = Annotated[bool, Option("--show-secrets", help="Do not mask secrets.")]
 ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Take what this scope declares.")]
+DeclaringScope = Annotated[
+    Scope | None, Option("--scope", "-s", help="Take this scope's entry of that name.")
+]
 WriteScope = Annotated[Scope, Option("--scope", "-s", help="The file to change.")]
 Raw = Annotated[bool, Option("--raw", help="Show references as they are written.")]
 Clients = Annotated[

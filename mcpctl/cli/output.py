@@ -129,10 +129,26 @@ def mention_sync() -> None:
         note("Run `mcpctl sync` to pass this on to your clients.")
 
 
-def confirm(question: str) -> bool:
+def ask(question: str, *, hidden: bool = False) -> str | None:
+    """None when the input has ended."""
     sys.stdout.flush()
-    print(f"{safe(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    *lines, prompt = _wrapped(safe(question), 4)
+    for line in lines:
+        verbatim(line)
+    if hidden:
+        from getpass import getpass
+
+        with suppress(EOFError):
+            return getpass(prompt + " ", sys.stderr).strip()
+        return None
+    print(prompt, end=" ", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    return line.strip() if line else None
+
+
+def confirm(question: str, *, default: bool = False) -> bool:
+    answer = ask(f"{question} {'[Y/n]' if default else '[y/N]'}")
+    return default if answer == "" else str(answer).lower() in ("y", "yes")
 
 
 def _text(cell: Cell) -> str:

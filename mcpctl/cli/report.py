@@ -1,12 +1,14 @@
 """How every writing command reports and exits."""
 
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import typer
 
 from mcpctl.cli import output
 from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
-from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Report
+from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Remark, Report
 from mcpctl.formats.values import Table
 from mcpctl.store.plan import Plan
 
@@ -32,7 +34,7 @@ class Reporter:
             )
         else:
             self._print(report, diffs)
-        for text in dict.fromkeys(report.warnings):
+        for text in [*_lines_of(report.remarks), *dict.fromkeys(report.warnings)]:
             output.warning(text)
         _explain(report.changes)
         for error in report.errors:
@@ -104,16 +106,27 @@ def _where(change: Change) -> str:
     return output.short_path(change.path) + (" (launcher)" if change.launcher else "")
 
 
+def _lines_of(remarks: list[Remark]) -> Iterator[str]:
+    groups: dict[str, dict[str, list[str]]] = {}
+    for remark in dict.fromkeys(remarks):
+        groups.setdefault(remark.sentence, {}).setdefault(remark.name, []).extend(
+            filter(None, [remark.detail])
+        )
+    for text, details in groups.items():
+        entries = [f"'{name}' ({', '.join(each)})" if each else f"'{name}'" for name, each in details.items()]
+        line = text.replace("{}", ", ".join(entries), 1)
+        yield line.replace(" NAME ", f" {shlex.quote(next(iter(details)))} ") if len(details) == 1 else line
+
+
 def _explain(changes: list[Change]) -> None:
     """One cause often hits many servers in many clients, and is said once."""
     groups: dict[tuple[str | None, ...], list[Change]] = {}
     for change in changes:
         if change.action in ("refused", "skipped") and change.reason != "held-back":
-            alike = (
-                ()
-                if change.client and change.reason not in OWNERSHIP_REASONS
-                else (change.name, str(change.path))
+            is_shared = change.action == "skipped" or (
+                change.client and change.reason not in OWNERSHIP_REASONS
             )
+            alike = () if is_shared else (change.name, str(change.path))
             groups.setdefault((change.action, change.detail, change.hint, *alike), []).append(change)
     for group in groups.values():
         first = group[0]

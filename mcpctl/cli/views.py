@@ -6,7 +6,7 @@ from typing import Any
 from mcpctl.cli import output
 from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import shown
 from mcpctl.secrets.store import Vault, login_of
@@ -52,12 +52,10 @@ def state_of(view: Table) -> output.Cell:
     )
 
 
-def config_rows(config: Table, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from config_rows(value, f"{prefix}{key}.")
-        elif value != [] or key != "args":
-            yield prefix + key, value_text(value)
+def config_rows(config: Table) -> Iterator[tuple[str, str]]:
+    for path, value in flattened(config).items():
+        if value != [] or path != ("args",):
+            yield ".".join(path), value_text(value)
 
 
 def value_text(value: Any) -> str:

@@ -8,6 +8,7 @@ import typer
 from mcpctl.cli import output
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter, sentence
+from mcpctl.config.paths import OVERLAY_NAMES
 from mcpctl.edit.changes import Report
 from mcpctl.secrets.mask import shown_arguments
 from mcpctl.store.commit import commit
@@ -19,8 +20,9 @@ Work = Callable[[Transaction, Claim], Report]  # It only plans, and may be calle
 
 
 class Writer:
-    def __init__(self, ctx: typer.Context, reporter: Reporter) -> None:
-        self.workspace = open_workspace(ctx)
+    def __init__(self, ctx: typer.Context, reporter: Reporter, names: list[str] | None = None) -> None:
+        """With `names`, it works in the project that declares them."""
+        self.workspace = open_workspace(ctx, names)
         self._reporter, self._argv = reporter, ctx.obj.argv
 
     def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
@@ -37,6 +39,7 @@ class Writer:
         if consent := self._ask(report):
             claim = replace(claim, consent=consent)
             plan_again()
+        self._warn_of_a_project_at_home(transaction)
         if not self._reporter.dry_run:
             outcome = commit(transaction, plan_again, History(self.workspace.paths.state))
             report.warnings += outcome.warnings
@@ -51,6 +54,16 @@ class Writer:
     def _transaction(self) -> Transaction:
         line = output.command_line(["mcpctl", *shown_arguments(self._argv)])
         return Transaction(Command(line, str(self.workspace.paths.root)))
+
+    def _warn_of_a_project_at_home(self, transaction: Transaction) -> None:
+        paths = self.workspace.paths
+        for plan in transaction.plans if paths.root_is_home else ():
+            is_made = plan.before.content is None and plan.after.content is not None
+            if is_made and plan.target.path in map(paths.file, OVERLAY_NAMES):
+                file = output.short_path(plan.target.path)
+                output.warning(
+                    f"{file} makes your home folder a project. For all your projects, use --scope user."
+                )
 
     def _ask(self, report: Report) -> frozenset[Subject]:
         """On a terminal, a yes stands for --force on the entries that were shown."""

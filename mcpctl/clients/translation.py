@@ -5,13 +5,13 @@ it calls for the launcher, and on the way in it is reported.
 """
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.config.aliases import is_number, seconds_from_ms
 from mcpctl.config.model import Transport
 from mcpctl.config.references import EXPANDING_KEYS, map_texts
 from mcpctl.formats.values import Table
+from mcpctl.policy.pitfalls import looks_like_sse
 
 
 class Outgoing:
@@ -101,7 +101,7 @@ class Incoming:
             raise Inexpressible("the WebSocket transport")
         url = self.text(url_key, "url")
         if kind in ("", "remote"):
-            kind = untyped or ("sse" if _path_of(url).endswith("/sse") else "http")
+            kind = untyped or ("sse" if looks_like_sse(url) else "http")
         return {
             "type": "sse" if kind == "sse" else None,
             "url": url,
@@ -122,13 +122,6 @@ class Incoming:
         self.left |= {f"{key}.{name}": value for name, value in inner.left.items()}
         scopes = oauth.pop("scopes", None)
         return {"oauth": oauth, "scopes": scopes.split() if isinstance(scopes, str) else scopes}
-
-
-def _path_of(url: Any) -> str:
-    try:
-        return urlsplit(str(url)).path.rstrip("/")
-    except ValueError:
-        return ""
 
 
 def is_relative(path: str) -> bool:

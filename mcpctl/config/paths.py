@@ -58,6 +58,10 @@ class Paths:
     def at(self, root: Path) -> "Paths":
         return replace(self, root=root)
 
+    def of_file(self, scope: Scope, file: Path) -> "Paths":
+        """Those of the project or the checkout that a config file belongs to."""
+        return self if file == self.file(scope) else self.at(file.parent)
+
     def projects_above(self) -> Iterator["Paths"]:
         """Nearest first, up to the top of the repository."""
         root, top = self.root, git.work_tree_of(self.root)

@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
@@ -16,7 +18,7 @@ from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_m
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml import TOML
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import MISSING, Table, table_at
 from mcpctl.store.ledger import Ledger
 from mcpctl.store.ownership import record_of
 from mcpctl.store.snapshot import take_snapshot
@@ -36,6 +38,17 @@ class Source:
     @property
     def settings(self) -> Table:
         return table_at(self.document.data, (SETTINGS,))
+
+
+class Declared(NamedTuple):
+    """One name in one config file, which may not have it yet."""
+
+    source: Source
+    name: str
+
+    @property
+    def raw(self) -> Any:
+        return self.source.servers.get(self.name, MISSING)
 
 
 class Workspace:
@@ -87,11 +100,7 @@ class Workspace:
                 raise InvalidFile(
                     path, "the link leads to no file", "Restore its target, or delete the link."
                 )
-            for key in (SERVERS, SETTINGS):
-                if not isinstance(document.data.get(key, {}), dict):
-                    raise InvalidFile(
-                        path, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME]."
-                    )
+            check_tables(document.data, path)
         except McpctlError as error:
             return Source(scope, path, Document(None, "", {}), error)
         return Source(scope, path, document)
@@ -126,6 +135,19 @@ class Workspace:
     def find_below(self, name: str, scope: Scope) -> Entry | None:
         """What an entry in that scope's file would patch or replace."""
         return stack(name, _layers(name, self.sources(scope)[:-1]), scope)
+
+    def declared(self, name: str, layer: Layer) -> Declared:
+        return Declared(self._source(layer.scope, layer.path), name)
+
+    def entry_if(self, declared: Declared, raw: Any) -> Entry:
+        """The entry as that file would see it, if it held `raw`."""
+        source, name = declared
+        below = takewhile(lambda each: each.path != source.path, self.sources())
+        entry = stack(
+            name, [*_layers(name, list(below)), Layer(source.scope, source.path, raw)], source.scope
+        )
+        assert entry
+        return entry
 
     def names(self, scope: Scope | None = None) -> list[str]:
         sources = [source for source in self.sources(scope or Scope.local) if scope in (None, source.scope)]
@@ -208,6 +230,12 @@ class Workspace:
         return Settings.model_construct(
             **{key: merged[key] for key in Settings.model_fields if key in merged}
         )
+
+
+def check_tables(data: Table, file: object) -> None:
+    for key in (SERVERS, SETTINGS):
+        if not isinstance(data.get(key, {}), dict):
+            raise InvalidFile(file, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME].")
 
 
 def _layers(name: str, sources: list[Source]) -> list[Layer]:

@@ -12,19 +12,19 @@ from mcpctl.config.model import NEW_NAME, SERVERS, keys_where
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report, change_scope, explained, held_back
-from mcpctl.formats.secret_shapes import has_secret_in_comment
-from mcpctl.formats.values import MISSING, Table, same
+from mcpctl.edit import checks
+from mcpctl.edit.changes import Change, Remark, Report, change_scope, explained, held_back
+from mcpctl.formats.values import MISSING, Table, flattened, same
 from mcpctl.policy.trust import Grant, Trust
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.store import git, ownership
+from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim, Wanted
-from mcpctl.store.target import real
 from mcpctl.store.transaction import Transaction
 
 _ADDRESS_KEYS = frozenset(keys_where(is_address=True))
 _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
+_DROPPED = "this drops keys of {}. To change one key and keep the rest: mcpctl set NAME KEY=VALUE"
 
 
 @dataclass(frozen=True)
@@ -62,44 +62,49 @@ def add_servers(
     """All or nothing: one refusal leaves the file as it is."""
     target, trust = workspace.paths.target(scope), Trust(workspace.paths)
 
-    def change(draft: Draft) -> tuple[list[Change], list[Grant]]:
-        changes, grants = [], []
+    def change(draft: Draft) -> tuple[Report, list[Grant]]:
+        report, grants = Report(), []
         for new in new_entries:
             name, path = new.name, (SERVERS, new.name)
             before = draft.table((SERVERS,)).get(name, MISSING)
-            changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
+            report.changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
             after = draft.get(path)
+            report.remarks += [Remark(_DROPPED, name, key) for key in _dropped_keys(before, after)]
             # Keys that were there before, and that the user did not type, are not trusted by this.
             if before is MISSING or trust.covers(scope, name, before) or _all_typed(new.config, after):
                 grants.append((scope, name, after))
-        if any(change.action == "refused" for change in changes):
+        if report.refusals:
             draft.discard()
-            return [held_back(change) for change in changes], []
-        return changes, grants
+            return Report(list(map(held_back, report.changes))), []
+        return report, grants
 
-    changes, grants = change_scope(transaction, workspace.paths, scope, change)
+    planned, grants = change_scope(transaction, workspace.paths, scope, change)
     if options.grants_trust:
         trust.grant_with(transaction, grants)
-    written = {change.name for change in changes if change.is_write}
-    warnings = _warnings(workspace, scope, [each for each in new_entries if each.name in written])
-    return Report(changes, list(warnings))
+    written = {change.name for change in planned.changes if change.is_write}
+    return Report.of(
+        [planned, _warnings(workspace, scope, [new for new in new_entries if new.name in written])]
+    )
 
 
-def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> Iterator[str]:
+def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> Report:
+    report = Report()
     for new in written:
-        name, entry = new.name, workspace.find(new.name)
-        yield from (f"{name}: {problem}" for problem in reference_problems(new.config, None))
-        if entry and entry.base.scope.rank > scope.rank and not is_patch(entry.base.raw):
-            yield f"{name}: here the {entry.base.scope} scope's entry is used instead"
-    path = real(workspace.paths.file(scope))
-    if written and scope is not Scope.user and workspace.paths.root_is_home:
-        yield f"{path} makes your home folder a project. For all your projects, use --scope user."
-    if (
-        scope is not Scope.project
-        and any(literal_secrets(each.config) for each in written)
-        and git.is_tracked(path)
-    ):
-        yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
+        report.warnings += [f"{new.name}: {problem}" for problem in reference_problems(new.config, None)]
+        report.warnings += checks.if_hidden(workspace, new.name, scope)
+        report.remarks += checks.pointed_out(new.name, new.config)
+    if any(literal_secrets(new.config) for new in written):
+        report.warnings += checks.if_git_tracks(scope, workspace.paths.file(scope))
+    return report
+
+
+def _dropped_keys(before: Any, after: Any) -> Iterator[str]:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return
+    kept = flattened(meaning(after))
+    for path in flattened(meaning(before)):
+        if path not in kept and path[0] not in _ADDRESS_KEYS:
+            yield ".".join(path)
 
 
 def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Change:
@@ -115,22 +120,11 @@ def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Ch
     if action == "added" and new.text:
         draft.texts[path] = new.text
     guarded = change.scope is Scope.project and not options.allow_inline_secrets
-    if action in ("added", "updated") and guarded and (secrets := literal_secrets(config)):
-        variable = secrets[0].variable
-        return _inline_secret(
-            change,
-            secrets[0].field,
-            f"Write '${{{variable}}}' in its place, in single quotes, and set {variable} in the environment. "
-            "Or use --scope local, or --allow-inline-secrets.",
-        )
-    if action == "added" and guarded and has_secret_in_comment(new.text or ""):
-        return _inline_secret(change, "in a comment", "Take it out.")
+    if guarded and action in ("added", "updated"):
+        comments = new.text if action == "added" else None
+        if refusal := checks.refusal_for_secrets(change, literal_secrets(config), comments):
+            return refusal
     return explained(replace(change, action=action, reason=reason), draft, path)
-
-
-def _inline_secret(change: Change, where: str, hint: str) -> Change:
-    detail = f"would put a secret into a file that the team commits ({where})"
-    return replace(change, action="refused", reason="inline-secret", detail=detail, hint=hint)
 
 
 def _found_in(wanted: Table, current: Table) -> Table | None:

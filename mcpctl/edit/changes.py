@@ -1,8 +1,9 @@
 """What a writing command plans and reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Paths, Scope
@@ -37,17 +38,35 @@ class Change:
         return self.action in ("added", "updated", "removed")
 
 
+class Remark(NamedTuple):
+    """A warning about one entry. Those with the same sentence become one line."""
+
+    sentence: str  # With {} for the entries.
+    name: str
+    detail: str = ""
+
+
 @dataclass
 class Report:
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[McpctlError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, reports: Iterable["Report"]) -> "Report":
+        joint = cls()
+        for report in reports:
+            joint.extend(report)
+        return joint
 
     def extend(self, other: "Report") -> None:
         self.changes += other.changes
         self.warnings += other.warnings
         self.errors += other.errors
+        self.notes += other.notes
+        self.remarks += other.remarks
 
     @property
     def refusals(self) -> list[Change]:
@@ -72,6 +91,14 @@ def held_back(change: Change) -> Change:
     if not change.is_write:
         return change
     return replace(change, action="skipped", reason="held-back", detail="nothing was written")
+
+
+def all_or_nothing(transaction: Transaction, report: Report) -> Report:
+    """A refusal anywhere leaves every file as it is."""
+    if not report.refusals:
+        return report
+    transaction.discard()
+    return Report(list(map(held_back, report.changes)))
 
 
 def change_scope(

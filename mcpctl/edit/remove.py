@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report, change_scope, explained, held_back
+from mcpctl.edit.changes import Change, Report, all_or_nothing, change_scope, explained
 from mcpctl.errors import NotFound, did_you_mean
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
@@ -15,7 +15,25 @@ from mcpctl.store.target import real
 from mcpctl.store.transaction import Transaction
 
 
-def remove_server(
+def remove_servers(
+    transaction: Transaction,
+    workspace: Workspace,
+    names: list[str],
+    scope: Scope | None,
+    claim: Claim,
+    *,
+    everywhere: bool,
+) -> Report:
+    reports = [
+        _remove_everywhere(transaction, workspace, name, claim)
+        if everywhere
+        else _remove_from(transaction, workspace, name, scope, claim)
+        for name in dict.fromkeys(names)
+    ]
+    return all_or_nothing(transaction, Report.of(reports))
+
+
+def _remove_from(
     transaction: Transaction, workspace: Workspace, name: str, scope: Scope | None, claim: Claim
 ) -> Report:
     report = Report([_remove(transaction, workspace.paths, scope or Scope.local, name, claim)])
@@ -43,17 +61,12 @@ def remove_server(
     return report
 
 
-def remove_everywhere(transaction: Transaction, workspace: Workspace, name: str, claim: Claim) -> Report:
-    """A refusal in one scope leaves the others as they are too."""
+def _remove_everywhere(transaction: Transaction, workspace: Workspace, name: str, claim: Claim) -> Report:
     workspace.require_readable()
     paths, main = workspace.paths, _main_checkout_with(workspace, name)
     places = [(paths, scope) for scope in reversed(Scope) if name in workspace.source(scope).servers]
     places += [(main, Scope.local)] if main else []
-    report = Report([_remove(transaction, *place, name, claim) for place in places or [(paths, Scope.local)]])
-    if report.refusals:
-        transaction.discard()
-        return Report(list(map(held_back, report.changes)))
-    return report
+    return Report([_remove(transaction, *place, name, claim) for place in places or [(paths, Scope.local)]])
 
 
 def _main_checkout_with(workspace: Workspace, name: str) -> Paths | None:

@@ -7,14 +7,16 @@ from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
 from mcpctl.config.model import ALIASES, SERVERS
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
+from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
 from mcpctl.formats.syntax import Layout
+from mcpctl.formats.text import with_newlines
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
+from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
 from mcpctl.store.transaction import Transaction
 
@@ -42,6 +44,17 @@ def read_snippet(text: str, label: str) -> list[NewEntry]:
     return list(found.values())
 
 
+def text_with_comments(parts: list[Declared], config: Table) -> str | None:
+    """The TOML of an entry that is made of a full one and its patches. None if they have no comments."""
+    name = parts[0].name
+    base, *patches = (
+        with_newlines(excerpts(part.source.document.text, (SERVERS,), (SERVERS,), {}).get(name, ""), "\n")
+        for part in parts
+    )
+    of_patches = "".join(f"{comment}\n" for patch in patches for comment in comments_in(patch))
+    return _with_comments(name, config, of_patches + base)
+
+
 def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
     if "#" not in excerpt or not isinstance(config, dict):
         return None
@@ -52,8 +65,7 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
             return excerpt
         if found:
             return TOML.edit(excerpt, found, wanted, Layout())
-    comments = [line.strip() + "\n" for line in excerpt.splitlines() if line.lstrip().startswith("#")]
-    return "".join(comments) + TOML.edit("", {}, wanted, Layout())
+    return "".join(f"{comment}\n" for comment in comments_in(excerpt)) + TOML.edit("", {}, wanted, Layout())
 
 
 def add_snippet(

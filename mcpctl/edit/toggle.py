@@ -12,12 +12,21 @@ from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
 from mcpctl.policy.trust import Trust
 from mcpctl.store.draft import Draft
-from mcpctl.store.ledger import Record, fingerprint
+from mcpctl.store.ledger import Record
+from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
 from mcpctl.store.transaction import Transaction
 
 
 def set_enabled(
+    transaction: Transaction, workspace: Workspace, names: list[str], scope: Scope, enabled: bool
+) -> Report:
+    return Report.of(
+        _set_enabled(transaction, workspace, name, scope, enabled) for name in dict.fromkeys(names)
+    )
+
+
+def _set_enabled(
     transaction: Transaction, workspace: Workspace, name: str, scope: Scope, enabled: bool
 ) -> Report:
     workspace.require_readable(scope)
@@ -34,7 +43,9 @@ def set_enabled(
         record = record_at(draft, (SERVERS, name))
         action = _switch(draft, name, enabled, by_default=below.enabled if below and inherits else True)
         if action == "updated" and record and "enabled" in record.keys:
-            _record_switch(draft, name, record)
+            # Or the owner's next write would take it for a hand edit.
+            keys = rehashed(record.keys, current, draft.get((SERVERS, name)))
+            draft.ledger.put((SERVERS, name), replace(record, keys=keys))
         return action, current is MISSING or trust.covers(scope, name, current)
 
     action, was_trusted = change_scope(transaction, workspace.paths, scope, change)
@@ -48,14 +59,6 @@ def set_enabled(
             command = f"mcpctl {'enable' if enabled else 'disable'} {shlex.quote(name)} --scope {higher}"
             report.warnings.append(f"the {higher} scope overrides this here. To change that: {command}")
     return report
-
-
-def _record_switch(draft: Draft, name: str, record: Record) -> None:
-    """Or the owner's next write would take it for a hand edit."""
-    keys = {key: value for key, value in record.keys.items() if key != "enabled"}
-    if (enabled := draft.get((SERVERS, name, "enabled"))) is not MISSING:
-        keys["enabled"] = fingerprint(enabled)
-    draft.ledger.put((SERVERS, name), replace(record, keys=keys))
 
 
 def _switch(draft: Draft, name: str, enabled: bool, *, by_default: bool) -> Action:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from mcpctl.formats.placeholders import is_placeholder
+
 Span = tuple[int, int]
 
 HOLE = "\ufffc"  # Stands for a reference while the text around it is looked at.
@@ -66,6 +68,10 @@ def _could_be_secret(name: str, value: str) -> bool:
 
 def secret_spans(text: str, name: str = "") -> list[Span]:
     """`name` is what the whole text goes under: a key, a header, or the flag before it."""
+    return [(start, end) for start, end in _suspect_spans(text, name) if not is_placeholder(text[start:end])]
+
+
+def _suspect_spans(text: str, name: str) -> list[Span]:
     if is_secret_name(name) and _could_be_secret(name, text):
         return [(0, len(text))]
     if not _NEEDS_A_LOOK.search(text):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 _INDENT = re.compile(r"[ \t]*")
@@ -20,6 +22,13 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
         pieces += [text[position : splice.start], splice.text]
         position = max(position, splice.end)
     return "".join([*pieces, text[position:]])
+
+
+def splice_between(old: str, new: str) -> Splice:
+    """It leaves out what both start and end with."""
+    start = sum(takewhile(bool, map(eq, old, new)))
+    tail = sum(takewhile(bool, map(eq, reversed(old[start:]), reversed(new[start:]))))
+    return Splice(start, len(old) - tail, new[start : len(new) - tail])
 
 
 def newline_of(text: str) -> str:

@@ -32,6 +32,21 @@ def nested(path: KeyPath, value: Any) -> Any:
     return value
 
 
+def flattened(table: Table, above: KeyPath = ()) -> dict[KeyPath, Any]:
+    """Each value that is no table, by its path."""
+    found: dict[KeyPath, Any] = {}
+    for key, value in table.items():
+        found |= flattened(value, (*above, key)) if isinstance(value, dict) else {(*above, key): value}
+    return found
+
+
+def with_value(data: Table, path: KeyPath, value: Any) -> Table:
+    """A changed copy. MISSING takes the key out."""
+    key, *rest = path
+    child = with_value(table_at(data, (key,)), tuple(rest), value) if rest else value
+    return {name: each for name, each in (data | {key: child}).items() if each is not MISSING}
+
+
 def overlay(base: Table, patch: Table) -> Table:
     """`patch` on top of `base`. Tables merge; every other value is replaced."""
     merged = dict(base)

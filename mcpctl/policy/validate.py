@@ -15,6 +15,7 @@ from mcpctl.errors import InvalidFile, McpctlError, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import lookup
+from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
 
@@ -92,6 +93,10 @@ def _entry_findings(workspace: Workspace, entry: Entry) -> Iterator[tuple[Level,
     unset = [problem for problem in reference_problems(own, workspace.values) if problem not in malformed]
     for message in [*(unset if workspace.is_in_use(entry) else []), *server_warnings(own)]:
         yield "warning", message
+    for text, word in placeholders(own) if entry.enabled else []:
+        yield "warning", f"{text.field} has the placeholder {word}; put your own value there"
+    if entry.enabled and holds_a_command_line(own.get("command")):
+        yield "warning", "command holds a whole command line, and no shell splits it; use args"
     if not NEW_NAME.fullmatch(entry.name):
         yield "warning", "some clients take only letters, digits, - and _ in a name"
     for secret in literal_secrets(own) if entry.scope is Scope.project else []:

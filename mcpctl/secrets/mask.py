@@ -19,6 +19,7 @@ from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import Piece, default_name, literals_in, name_of, parts_of, pieces_of
 
 MASK = "***"
+_QUOTED_FLAG = re.compile(r"""(["'](--[\w-]+)["']\s*,\s*["'])(?!--)([^"']+)""")
 _SHORTEST_KNOWN = 4  # Replacing anything shorter everywhere would shred the text around it.
 
 
@@ -75,12 +76,20 @@ def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -
 
 def shown_arguments(arguments: list[str]) -> list[str]:
     """A command line's words. A value that is joined to its flag is judged as if it stood alone."""
-    words = []
-    for previous, word in zip(["", *arguments], arguments, strict=False):
-        joined = re.fullmatch(r"(?s)(--[\w-]+=|-[A-Za-z](?=.*[=:]))(.+)", word)
-        flag, value = joined.groups() if joined else ("", word)
-        words.append(flag + shown({"args": [flag.rstrip("=") or previous, value]}, None)["args"][1])
+    words, previous = [], ""
+    for word in arguments:
+        joined = re.fullmatch(r"(?s)(args[+-]?=|--[\w-]+=|-[A-Za-z](?=.*[=:]))(.+)", word)
+        prefix, value = joined.groups() if joined else ("", word)
+        is_flag = prefix.startswith("-")
+        words.append(prefix + _shown_argument(prefix.rstrip("=") if is_flag else previous, value))
+        previous = word if is_flag else value
     return words
+
+
+def _shown_argument(flag: str, value: str) -> str:
+    """In JSON, a flag and its secret are two strings."""
+    masked: str = shown({"args": [flag, value]}, None)["args"][1]
+    return _QUOTED_FLAG.sub(lambda match: match[1] + _shown_argument(match[2], match[3]), masked)
 
 
 class Redactor:

@@ -73,6 +73,13 @@ class Vault:
             if any(known == name and (places is None or place in places) for place, known in login["names"])
         ]
 
+    def name_login(self, url: str, place: str, name: str) -> None:
+        """Gives the login for this URL, if there is one, a further name."""
+        if login_key(url) in self.logins:
+            with self.update(sealing=False) as stored:
+                if login := stored["logins"].get(login_key(url)):
+                    login["names"] = sorted({*map(tuple, login["names"]), (place, name)})
+
     def stamp(self) -> tuple[int, int] | None:
         """Differs after any change to the file."""
         try:
@@ -178,12 +185,15 @@ def login_key(url: str) -> str:
     return digest(url)
 
 
-def login_of(workspace: Workspace, vault: Vault, config: Table) -> str | None:
-
+def url_of(workspace: Workspace, config: Table) -> str | None:
+    """As a login knows it: with its variables expanded, and its stored secrets not."""
     url = config.get("url")
-    if not isinstance(url, str):
-        return None
     try:
-        return vault.login_state(workspace.values.expand(parse(url)))
+        return workspace.values.expand(parse(url)) if isinstance(url, str) else None
     except BadReference:
         return None
+
+
+def login_of(workspace: Workspace, vault: Vault, config: Table) -> str | None:
+    url = url_of(workspace, config)
+    return None if url is None else vault.login_state(url)

@@ -68,7 +68,7 @@ def _recorded(transaction: Transaction, history: History, outcome: Committed) ->
     outcome.unwritten = {plan.target.path for plan in plans}
     number = None
     if command.undoes or any(plan.changes_file for plan in plans):
-        command.files = [trace for trace in map(trace_of, plans) if trace.holders]
+        command.files = [trace for trace in map(trace_of, plans) if trace.has_changes]
         number = _begin(history, command, outcome)
     try:
         yield

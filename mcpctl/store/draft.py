@@ -39,6 +39,7 @@ class Draft:
         self.texts: dict[KeyPath, str] = {}  # Of new entries that bring comments along.
         self.hidden_from_git: bool | None = None  # None leaves it as it is.
         self.back_to: EarlierFile | None = None  # It decides the text, instead of the data.
+        self.typed_text: str | None = None  # The whole text, as a person wrote it. It must hold the data.
         # Only tables on a changed path are copied, so comparing the rest costs nothing.
         self._copies: dict[KeyPath, Table] = {(): self.data}
 

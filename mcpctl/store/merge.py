@@ -29,6 +29,20 @@ def is_edited(current: Any, written: Table) -> bool:
     return not isinstance(current, dict) or merge(current, {}, written)[1]
 
 
+def rehashed(written: Table, old: Any, new: Table) -> Table:
+    """`written` after we have changed `old` into `new`. What that left alone stays whose it was."""
+    hashes, old = dict(written), _or_empty(old)
+    for key in old | new:
+        before, after = old.get(key, MISSING), new.get(key, MISSING)
+        if after is MISSING:
+            hashes.pop(key, None)
+        elif isinstance(before, dict) and isinstance(after, dict) and not same(before, after):
+            hashes[key] = rehashed(_or_empty(written.get(key)), before, after)
+        elif not same(before, after):
+            hashes[key] = fingerprint(after)
+    return hashes
+
+
 def merge(current: Table, wanted: Table, written: Table) -> tuple[Table, bool]:
     """`wanted` in place of what was `written`, and whether that overwrites somebody's edit."""
     merged, edited = dict(current), False

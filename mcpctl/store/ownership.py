@@ -92,6 +92,29 @@ def remove(draft: Draft, path: KeyPath, claim: Claim) -> Outcome:
     return Outcome("removed" if exists else "unchanged")
 
 
+def amend(draft: Draft, path: KeyPath, value: Any, record: Record | None, claim: Claim) -> Outcome:
+    """A change that the user spelt out. It loses no edit, so only another owner stands in its way."""
+    current, present = draft.table(path[:-1]).get(path[-1], MISSING), record_at(draft, path)
+    if same(current, value):
+        return Outcome("unchanged")
+    if (
+        current is not MISSING
+        and present
+        and _is_anothers(present, claim)
+        and not claim.at(draft, path).force
+    ):
+        return Outcome("refused", "owner-mismatch")
+    if record:
+        draft.ledger.put(path, record)
+    else:
+        draft.ledger.drop(path)
+    if value is MISSING:
+        draft.delete(path)
+        return Outcome("removed")
+    draft.set(path, value)
+    return Outcome("added" if current is MISSING else "updated")
+
+
 def _is_anothers(record: Record, claim: Claim) -> bool:
     """A record without keys is of a mere switch, which every owner may use."""
     return record.owner != claim.owner and bool(record.keys)

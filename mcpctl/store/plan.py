@@ -1,6 +1,7 @@
 """Works out a file's new bytes, and proves that they hold what was meant and nothing else."""
 
 import codecs
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout
+from mcpctl.formats.text import splice_between
 from mcpctl.formats.values import MISSING, Table, digest_of_bytes, lookup, same
 from mcpctl.store.draft import Draft, EarlierFile
 from mcpctl.store.ledger import Ledger
@@ -52,6 +54,10 @@ def make_plan(snapshot: Snapshot, draft: Draft) -> Plan:
         target.check_writable()
         revision.apply(draft.back_to.splices)
         after = _restored(target, revision.text, draft.back_to)
+    elif draft.typed_text is not None:
+        target.check_writable()
+        revision.apply([splice_between(before.text, draft.typed_text)])
+        after = _proven(target, before, revision.text, draft)
     elif not same(before.data, draft.data):
         target.check_writable()
         _revise(revision, target, before, draft)
@@ -73,9 +79,11 @@ def _restored(target: Target, text: str, earlier: EarlierFile) -> Document:
     content = None if earlier.digest is None else codecs.BOM_UTF8 * earlier.has_bom + text.encode()
     if content is not None and digest_of_bytes(content) != earlier.digest:
         raise Invalid(f"the history of {target.path} is damaged, so nothing was written")
-    return Document(
-        content, text, documents.parse(text, str(target.path), target.syntax, check_nesting=False)
-    )
+    with suppress(Invalid):  # `edit` mends files that do not parse.
+        return Document(
+            content, text, documents.parse(text, str(target.path), target.syntax, check_nesting=False)
+        )
+    return Document(content, text, {})
 
 
 def _proven(target: Target, before: Document, text: str, draft: Draft) -> Document:

@@ -54,6 +54,10 @@ class FileTrace:
     was_incomplete: bool
     was_hidden: bool
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.holders) or self.digest_before != self.digest_after
+
 
 def members(holder: Any, *, is_list: bool) -> Table:
     """A list of names counts as a table of entries that are all true."""

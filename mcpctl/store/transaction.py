@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mcpctl.formats.documents import Document
 from mcpctl.store.draft import Draft
 from mcpctl.store.history import Command
 from mcpctl.store.plan import Plan, make_plan
@@ -40,9 +41,10 @@ class Transaction:
         self.preparations: list[Callable[[], None]] = []  # Of mcpctl's own state, done before any file.
         self.command = command or Command()  # What history will keep.
 
-    def snapshot(self, target: Target) -> Snapshot:
+    def snapshot(self, target: Target, document: Document | None = None) -> Snapshot:
+        """With the `document` that a plan rests on, the commit notices any change since that was read."""
         if target.real_path not in self._snapshots:
-            self._snapshots[target.real_path] = take_snapshot(target)
+            self._snapshots[target.real_path] = take_snapshot(target, document)
         return self._snapshots[target.real_path]
 
     def change(self, target: Target, change: Callable[[Draft], Result], *, part: str | None = None) -> Result:

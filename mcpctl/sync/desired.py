@@ -7,6 +7,7 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change
+from mcpctl.formats.values import Table
 from mcpctl.store import excludes, git
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
 from mcpctl.sync.sources import Sources
@@ -21,6 +22,9 @@ class DesiredState:
     switched_off: dict[str, EntryToSync] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)  # Neither written nor pruned.
     declared: set[str] = field(default_factory=set)  # For this person alone, wherever they went.
+    # For a moved server: its entry in another of the client's places, and what was added to that.
+    inherited: dict[str, tuple[Table, Table]] = field(default_factory=dict)
+    handed_on: set[str] = field(default_factory=set)  # Those whose added keys go to another place.
     is_personal: bool = False  # It now differs for this person, so a project's file must stay out of git.
 
 
@@ -62,7 +66,8 @@ class Placement:
     def _place(self, scope: Scope, to_sync: EntryToSync) -> None:
         name, state = to_sync.entry.name, self.states[scope]
         if not self._shows(to_sync):
-            state.may_stay |= {name: to_sync} if to_sync.is_for(self._client) else {}
+            if to_sync.is_for(self._client):
+                state.may_stay |= dict.fromkeys([name, *self._sources.former_names(to_sync.entry)], to_sync)
             return
         # A user file can be a link into a dotfiles repository.
         if scope is Scope.user and to_sync.has_literal_secret and not self._can_hide(scope):

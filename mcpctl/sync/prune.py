@@ -74,7 +74,7 @@ class Pruner:
         added_later = list(added_keys(draft.get(path), record.keys if record else {}))
         draft.ledger.drop(path)
         draft.delete(path)
-        return replace(change, lost=added_later)
+        return replace(change, lost=[] if path[-1] in self.desired.handed_on else added_later)
 
     def _prune_undeclared(self, draft: Draft, path: KeyPath) -> Iterator[Change]:
         if not self._may_stay(draft, path) and convert.usable_name(path[-1]) not in self.desired.declared:

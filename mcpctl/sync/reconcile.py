@@ -45,15 +45,18 @@ class Reconciler:
         draft.holders[table] = location.holder
         keys = self._keys_in(draft.table(table))
         kept = set(keys.values())
-        former = self._former_names(draft, table, kept)
+        leaving = self.leaving(draft)
         changes, renamed = [], []
         for name, desired in self.desired.entries.items():
-            path, old_name = (*table, keys[name]), former.get(our_name(name))
+            path = (*table, keys[name])
+            old_name = self._former_name(name, desired, leaving)
             if old_name and self._rename(draft, (*table, old_name), path, desired):
                 changes.append(replace(self._put(draft, path, desired), action="added"))
-                renamed.append(change_at(location, former.pop(our_name(name)), Outcome("removed")))
+                renamed.append(change_at(location, old_name, Outcome("removed")))
             else:
                 changes.append(self._put(draft, path, desired))
+            if name in self.desired.inherited and changes[-1].action == "added":
+                reform.inherit(location.client, desired, draft, path, *self.desired.inherited[name])
         changes += renamed
         if self.pruning != "none":
             pruner = Pruner(location, self.desired, self.claim, self.sources, self.pruning == "thorough")
@@ -72,20 +75,33 @@ class Reconciler:
         self.reconcile(draft)
         return draft
 
-    def _former_names(self, draft: Draft, table: KeyPath, kept: set[str]) -> dict[str, str]:
-        """By our name, the user's entries that may be about to give way to a project's, or to come back."""
-        if not (self.location.client.merging and self.location.scope is Scope.user):
-            return {}
-        return {
-            our_name(path[-1]): path[-1]
+    def leaving(self, draft: Draft) -> dict[str, str]:
+        """Our entries that are no longer desired: from each name that we may have used, to the file's."""
+        table = self.location.table_in(draft.data)
+        kept = {*self._keys_in(draft.table(table)).values(), *self.desired.untouched}
+        keys = [
+            path[-1]
             for path, record in draft.ledger.records.items()
             if path[:-1] == table
             and path[-1] not in kept
-            and (record.owner, record.source) == (self.claim.owner, self.location.source)
-        }
+            and record.owner == self.claim.owner
+            and self.location.scope_of(record.source)
+        ]
+        return {our_name(key): key for key in keys} | {convert.usable_name(key): key for key in keys}
+
+    def _former_name(self, name: str, desired: DesiredEntry, leaving: dict[str, str]) -> str | None:
+        """It was renamed, or is a user's entry that gives way to a project's, or comes back."""
+        may_give_way = self.location.client.merging and self.location.scope is Scope.user
+        names = self.sources.former_names(desired.ours.entry) if leaving else []
+        names = [our_name(name), *names] if may_give_way else names
+        return next((leaving[each] for each in names if each in leaving), None)
 
     def _rename(self, draft: Draft, old: KeyPath, new: KeyPath, desired: DesiredEntry) -> bool:
-        if draft.get(new) is not MISSING or draft.get(old) is MISSING:
+        if (
+            draft.get(new) is not MISSING
+            or draft.get(old) is MISSING
+            or self._objection(desired, new[-1], None)
+        ):
             return False
         unforced = Claim(self.claim.owner)
         if _outcome_of(draft, old, self._wanted(draft, old, desired), unforced).action == "refused":

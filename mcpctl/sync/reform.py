@@ -29,6 +29,15 @@ def move(draft: Draft, old: KeyPath, new: KeyPath) -> None:
     draft.delete(old)
 
 
+def inherit(
+    client: Client, desired: DesiredEntry, draft: Draft, path: KeyPath, earlier: Table, added: Table
+) -> None:
+    """Gives a new entry what was `added` to the `earlier` one, in another place."""
+    ours = draft.get(path)
+    draft.set(path, overlay(ours, overlay(added, ours)))  # Ours come first, and win.
+    fit_added_keys(client, desired, draft, path, earlier)
+
+
 def added_to(draft: Draft, path: KeyPath) -> Table:
     record = ownership.record_at(draft, path)
     return additions(draft.get(path), record.keys) if record else {}

@@ -10,6 +10,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.config.workspace import Workspace
+from mcpctl.edit.lineage import Lineage
 from mcpctl.errors import McpctlError
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, same
@@ -25,6 +26,11 @@ class Sources:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._paths = workspace, workspace.paths
         self._ledgers: dict[Path, Ledger] = {}
+        self._lineage = Lineage(workspace.paths)
+
+    def former_names(self, entry: Entry) -> list[str]:
+        """Those that it had before a `rename` or a `move`."""
+        return [other.name for other in self._lineage.other_names(entry.base.path, entry.name)]
 
     def of(self, location: Location, to_sync: EntryToSync) -> tuple[str, str | None]:
         """The source and the origin for its record."""

@@ -23,6 +23,7 @@ from mcpctl.store.transaction import Transaction
 from mcpctl.sync import hiding, remarks
 from mcpctl.sync.desired import Placement
 from mcpctl.sync.entries import EntriesToSync
+from mcpctl.sync.following import hand_on_added_keys
 from mcpctl.sync.giving_way import give_way
 from mcpctl.sync.reach import reach_of
 from mcpctl.sync.reconcile import Pruning, Reconciler
@@ -99,10 +100,12 @@ class Sync:
             placement = place(hand_written=scope)
         if reach.reports_skips or scope:
             self.report.changes += placement.skips
+        reconcilers = self._reconcilers(placement, locations)
+        hand_on_added_keys(self._transaction, reconcilers)
         if client.merging:
-            self._plan_user_file_first(client, self._reconcilers(placement, locations))
+            self._plan_user_file_first(client, reconcilers)
         else:
-            self._plan_each_file(self._reconcilers(placement, locations))
+            self._plan_each_file(reconcilers)
 
     def _reconcilers(self, placement: Placement, locations: dict[Scope, Location]) -> list[Reconciler]:
         return [

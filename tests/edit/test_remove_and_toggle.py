@@ -45,3 +45,28 @@ def test_disable_then_enable_gives_back_the_same_bytes(mcpctl, entry):
     assert mcpctl("get", "a", "--json").json["enabled"] is False
     mcpctl("enable", "a", "--scope", "user")
     assert mcpctl.user_file.read_text() == entry
+
+
+def test_several_names_are_one_command_and_fail_together(mcpctl):
+    for name in "abc":
+        mcpctl("add", name, *(["--owner", "other"] if name == "c" else []), "--", "x")
+    before = mcpctl.files()
+    mcpctl("disable", "a", "absent", code=3)
+    assert mcpctl("remove", "a", "c", "--json", code=4).outcomes["a"] == ("skipped", "held-back")
+    assert mcpctl.files() == before
+    mcpctl("disable", "a", "b", "a")
+    assert [each["enabled"] for each in mcpctl("list", "--json").json] == [False, False, True]
+    mcpctl("enable", "a", "b")
+    mcpctl("remove", "a", "b")
+    assert mcpctl("list").out.count("\n") == 1
+    mcpctl("undo")
+    assert mcpctl.files() == before
+
+
+def test_every_writer_warns_before_it_makes_the_home_a_project(mcpctl):
+    mcpctl("add", "a", "-s", "user", "--", "x")
+    for line in ("disable a", "set a cwd=x -s local", "move a project", "add b -- x"):
+        said = mcpctl("-C", mcpctl.home, *line.split()).err
+        assert "makes your home folder a project" in said
+        mcpctl("undo")
+    assert mcpctl("-C", mcpctl.home, "set", "a", "cwd=x").err == ""

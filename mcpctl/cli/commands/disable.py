@@ -12,22 +12,22 @@ from mcpctl.store.ownership import Claim
 
 def main(
     ctx: typer.Context,
-    server: options.ServerName,
+    servers: options.SomeServers,
     scope: options.WriteScope = Scope.local,
     dry_run: options.DryRun = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Switch a server off, and keep its entry.
+    """Switch servers off, and keep their entries.
 
     By default this is for you alone, in this project: a team's or a user's server gets a local patch.
 
     \b
     Examples:
       mcpctl disable github
-      mcpctl disable github --scope project
+      mcpctl disable github time --scope project
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     writer.write(
-        lambda transaction, _: set_enabled(transaction, writer.workspace, server, scope, False), Claim()
+        lambda transaction, _: set_enabled(transaction, writer.workspace, servers, scope, False), Claim()
     )

@@ -12,20 +12,20 @@ from mcpctl.store.ownership import Claim
 
 def main(
     ctx: typer.Context,
-    server: options.ServerName,
+    servers: options.SomeServers,
     scope: options.WriteScope = Scope.local,
     dry_run: options.DryRun = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Switch a server on.
+    """Switch servers on.
 
     \b
     Examples:
       mcpctl enable github
-      mcpctl enable github --scope user
+      mcpctl enable github time --scope user
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     writer.write(
-        lambda transaction, _: set_enabled(transaction, writer.workspace, server, scope, True), Claim()
+        lambda transaction, _: set_enabled(transaction, writer.workspace, servers, scope, True), Claim()
     )

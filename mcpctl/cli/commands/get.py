@@ -1,12 +1,22 @@
 """`mcpctl get`."""
 
+from typing import Annotated
+
 import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.cli.views import config_rows, state_of, views_of
+from mcpctl.config.entries import Entry
+from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Scope
-from mcpctl.formats.values import Table
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import BadUsage
+from mcpctl.formats.secret_shapes import has_secret_in_comment
+from mcpctl.formats.syntax import Layout
+from mcpctl.formats.toml import TOML
+from mcpctl.formats.values import Table, same
+from mcpctl.secrets.mask import shown
 
 
 def main(
@@ -14,6 +24,7 @@ def main(
     server: options.ServerName,
     scope: options.ReadScope = None,
     raw: options.Raw = False,
+    as_toml: Annotated[bool, typer.Option("--toml", help="Print an entry that add-toml takes.")] = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
@@ -23,14 +34,34 @@ def main(
     Examples:
       mcpctl get github
       mcpctl get github --json | jq .config
+      mcpctl get github --toml | mcpctl add-toml - -C ../other
     """
+    if as_toml and as_json:
+        raise BadUsage("give --toml or --json, not both")
     workspace = open_workspace(ctx, [server], scope)
-    [view] = views_of(workspace, [workspace.entry(server, scope)], raw, show_secrets)
-    if as_json:
+    entry = workspace.entry(server, scope)
+    [view] = views_of(workspace, [entry], raw, show_secrets)
+    if as_toml:
+        _print_toml(workspace, entry, show_secrets)
+    elif as_json:
         output.as_json(view)
     else:
         output.facts(_details(view))
     exit_on(workspace.errors(scope or Scope.local))
+
+
+def _print_toml(workspace: Workspace, entry: Entry, show_secrets: bool) -> None:
+    from mcpctl.edit.snippet import text_with_comments
+
+    config = shown(entry.config, None, show_secrets=show_secrets)
+    text = text_with_comments([workspace.declared(entry.name, layer) for layer in entry.layers], config)
+    is_masked = not same(config, entry.config)
+    if text is None or is_masked or (has_secret_in_comment(text) and not show_secrets):
+        text = TOML.edit("", {}, {SERVERS: {entry.name: config}}, Layout())
+    text = text.removesuffix("\n")
+    output.data(output.safe(text, keep="\n\t") if output.on_terminal() else text)
+    if is_masked:
+        output.warning("its secrets are shown as ***. --show-secrets prints them as they are.")
 
 
 def _details(view: Table) -> list[tuple[str, output.Cell]]:

@@ -25,9 +25,9 @@ class _Toml(Syntax):
         revise(revision, old, new, layout)
 
     def has_comments(self, text: str) -> bool:
-        from mcpctl.formats.toml.scan import has_comments
+        from mcpctl.formats.toml.scan import comments_in
 
-        return has_comments(text)
+        return any(comments_in(text))
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
         from mcpctl.formats.toml.excerpt import excerpts

@@ -10,11 +10,25 @@ from mcpctl.formats.text import Splice, newline_of, with_newlines
 from mcpctl.formats.toml import tables
 from mcpctl.formats.toml.keys import KeyEditor
 from mcpctl.formats.toml.members import MemberEditor, changes_members
+from mcpctl.formats.toml.renames import renames_between, renaming
 from mcpctl.formats.toml.scan import Section, scan
-from mcpctl.formats.values import MISSING, KeyPath, Table, differences
+from mcpctl.formats.values import MISSING, KeyPath, Table, differences, lookup, same, with_value
 
 
 def revise(revision: Revision, old: Table, new: Table, layout: Layout) -> None:
+    if renames := renames_between(old, new, layout):
+        revision.apply(renaming(revision.text, renames, layout.entry_depth))
+    for path, name in renames.items():
+        old = with_value(with_value(old, (*path[:-1], name), lookup(old, path)), path, MISSING)
+    for path in layout.texts:  # An entry that brings its own text takes the place of the one that is there.
+        if lookup(old, path) is not MISSING and not same(lookup(old, path), lookup(new, path)):
+            without_it = with_value(old, path, MISSING)
+            _revise(revision, old, without_it, layout)
+            old = without_it
+    _revise(revision, old, new, layout)
+
+
+def _revise(revision: Revision, old: Table, new: Table, layout: Layout) -> None:
     text = revision.text
     newline, depth = newline_of(text), layout.entry_depth
     unterminated = bool(text) and not text.endswith("\n")

@@ -5,8 +5,18 @@ from collections.abc import Mapping
 
 from mcpctl.formats.text import Splice, indent_at, spliced
 from mcpctl.formats.toml import render
-from mcpctl.formats.toml.scan import comment_start, comments_end, scan, scan_key
+from mcpctl.formats.toml.scan import comment_start, comments_end, comments_in, scan, scan_key
 from mcpctl.formats.values import KeyPath
+
+
+def span_of(text: str, path: KeyPath) -> tuple[int, int] | None:
+    """Where a table stands with its comments, if it has headers of its own and nothing else between them."""
+    sections = scan(text)
+    own = [index for index, section in enumerate(sections) if section.path[: len(path)] == path]
+    if not own or own[-1] - own[0] + 1 != len(own):
+        return None
+    start = comment_start(text, sections[own[0]].start, sections[own[0] - 1].end)
+    return start, comments_end(text, sections[own[-1]].end)
 
 
 def excerpts(text: str, parent: KeyPath, new_parent: KeyPath, renames: Mapping[str, str]) -> dict[str, str]:
@@ -45,7 +55,7 @@ def excerpts(text: str, parent: KeyPath, new_parent: KeyPath, renames: Mapping[s
             for pair in section.pairs:
                 if len(pair.path) > depth and pair.path[:depth] == parent:
                     comments = text[comment_start(text, pair.start, floor) : pair.start]
-                    comments += text[pair.value_end : pair.end].lstrip()
+                    comments += "".join(f"{each}\n" for each in comments_in(text[pair.start : pair.end]))
                     pieces[pair.path[depth]] += [comments] if comments else []
                 floor = pair.end
         floor = section.end

@@ -1,7 +1,9 @@
 """Finds where the headers, keys and values of a valid TOML text are."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import tomli
 
@@ -53,6 +55,11 @@ def scan_key(text: str, position: int) -> tuple[KeyPath, int]:
     return tuple(parts), position
 
 
+def key_part(text: str, position: int, index: int) -> tuple[int, int]:
+    """Where one part of the dotted key at `position` starts and ends."""
+    return next(islice(_KEY_PART.finditer(text, position), index, None)).span(1)
+
+
 def scan_assignment(text: str, position: int) -> tuple[KeyPath, int]:
     """The key, and where its value starts."""
     key, position = scan_key(text, position)
@@ -89,8 +96,8 @@ def scan(text: str) -> list[Section]:
     return sections
 
 
-def has_comments(text: str) -> bool:
-    return any(token[0].startswith("#") for token in _NESTING.finditer(text))
+def comments_in(text: str) -> Iterator[str]:
+    return (token[0].rstrip() for token in _NESTING.finditer(text) if token[0].startswith("#"))
 
 
 def blocks(section: Section, entry_depth: int) -> list[list[Pair]]:

@@ -1,0 +1,118 @@
+"""`mcpctl edit`."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.invocation import INVALID, exit_on
+from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Work, Writer
+from mcpctl.config.paths import Scope
+from mcpctl.edit.amend import Amender
+from mcpctl.edit.changes import Report
+from mcpctl.edit.typed import passage_of, save
+from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError
+from mcpctl.formats.documents import decode, read_bytes
+from mcpctl.formats.toml import TOML
+from mcpctl.store.ownership import Claim
+from mcpctl.store.transaction import Transaction
+
+
+def main(
+    ctx: typer.Context,
+    server: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    scope: Annotated[Scope | None, typer.Option("--scope", "-s", help="The file to change.")] = None,
+    dry_run: options.DryRun = False,
+    owner: options.Owner = None,
+    force: options.Force = False,
+    allow_inline_secrets: options.AllowInlineSecrets = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Change a server or a whole file in your editor.
+
+    $VISUAL or $EDITOR gets a copy, which is saved only if it is valid. Without NAME and --scope, that is a
+    copy of the highest scope's file that exists.
+
+    \b
+    Examples:
+      mcpctl edit github
+      mcpctl edit --scope user
+    """
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), [server] if server else None)
+    passage, editor = passage_of(writer.workspace, server, scope), _editor()
+    copy = Path(tempfile.mkdtemp(prefix="mcpctl-"), passage.source.path.name.lstrip("."))
+    copy.write_bytes(passage.text.encode())
+
+    def work(transaction: Transaction, claim: Claim) -> Report:
+        if (typed := _text_of(copy)) == passage.text:
+            return Report(notes=["Nothing was changed."])
+        return save(
+            Amender(transaction, writer.workspace, claim, allow_inline_secrets), passage, typed, copy.name
+        )
+
+    is_saved = False
+    try:
+        while not is_saved:
+            _run(editor, copy)
+            is_saved = _try_to_save(writer, work, options.claim_of(owner, adopt=False, force=force))
+    except McpctlError as error:
+        exit_on([error])
+    finally:
+        if (is_saved and not dry_run) or read_bytes(copy, TOML) in (None, passage.text.encode()):
+            shutil.rmtree(copy.parent)
+        else:
+            output.note(f"Nothing was saved. Your text is kept in {copy}")
+
+
+def _editor() -> list[str]:
+    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if output.can_ask() else "")
+    try:
+        words = shlex.split(chosen)
+    except ValueError:
+        words = []
+    if not (words and shutil.which(words[0])):
+        raise BadUsage(
+            f"cannot find the editor '{chosen}'" if chosen else "no editor is set", "Set VISUAL or EDITOR."
+        )
+    return words
+
+
+def _run(editor: list[str], copy: Path) -> None:
+    earlier = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the editor's while it runs.
+    try:
+        code = subprocess.run([*editor, copy], check=False).returncode
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    if code:
+        raise Failed(f"the editor ended with code {code}")
+
+
+def _text_of(copy: Path) -> str:
+    content = read_bytes(copy, TOML)
+    if content is None:
+        raise Failed("the editor has removed the copy")
+    return decode(content, copy.name, any_unicode=True)
+
+
+def _try_to_save(writer: Writer, work: Work, claim: Claim) -> bool:
+    """False when the user wants to go on editing."""
+    try:
+        writer.write(work, claim)
+    except (Invalid, typer.Exit) as error:
+        if not output.can_ask():
+            raise
+        if isinstance(error, Invalid):
+            output.failure(error)
+        if output.confirm("Edit it again?", default=True):
+            return False
+        raise typer.Exit(INVALID if isinstance(error, Invalid) else error.exit_code) from None
+    return True

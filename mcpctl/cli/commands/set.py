@@ -1,0 +1,53 @@
+"""`mcpctl set`."""
+
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options
+from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
+from mcpctl.config.paths import Scope
+from mcpctl.edit.amend import Amender
+from mcpctl.edit.set import set_keys
+from mcpctl.errors import BadUsage
+
+
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Take this key out.")] = None,
+    scope: Annotated[
+        Scope | None, typer.Option("--scope", "-s", help="The file to change. A higher one gets a patch.")
+    ] = None,
+    dry_run: options.DryRun = False,
+    owner: options.Owner = None,
+    force: options.Force = False,
+    allow_inline_secrets: options.AllowInlineSecrets = False,
+    show_secrets: options.ShowSecrets = False,
+    as_json: options.Json = False,
+) -> None:
+    """Change some keys of a server, and keep the rest.
+
+    It is changed where it is declared. KEY+=ITEM and KEY-=ITEM change a list.
+
+    \b
+    Examples:
+      mcpctl set db env.DEBUG=1 tool_timeout_sec=90
+      mcpctl set db args+=--read-only --unset env.DEBUG
+      mcpctl set db env.DB_HOST=localhost --scope local
+    """
+    if not (changes or unset):
+        raise BadUsage("give KEY=VALUE or --unset KEY", f"For example: mcpctl set {server} env.DEBUG=1")
+    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), None if scope else [server])
+    writer.write(
+        lambda transaction, claim: set_keys(
+            Amender(transaction, writer.workspace, claim, allow_inline_secrets),
+            server,
+            scope,
+            changes or [],
+            unset or [],
+        ),
+        options.claim_of(owner, adopt=False, force=force),
+    )

@@ -1,0 +1,149 @@
+"""The work of `rename` and `move`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial, reduce
+from itertools import takewhile
+from pathlib import Path
+
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.entries import Entry, is_patch
+from mcpctl.config.model import NEW_NAME
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Declared, Workspace
+from mcpctl.edit.amend import Amender, Amendment
+from mcpctl.edit.changes import Change, Report, all_or_nothing
+from mcpctl.edit.lineage import Lineage
+from mcpctl.edit.snippet import text_with_comments
+from mcpctl.errors import BadUsage, Invalid, McpctlError
+from mcpctl.formats.values import MISSING, overlay, same
+from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.policy.trust import Trust
+from mcpctl.secrets.store import Vault, url_of
+from mcpctl.store.history import History
+
+
+def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
+    workspace = amender.workspace
+    workspace.require_readable()
+    if not NEW_NAME.fullmatch(new):
+        raise BadUsage("a new name may have only letters, digits, - and _")
+    taken = workspace.find(new)
+    if taken and (old == new or _was_renamed(workspace, old, taken)):
+        return Report([Change(new, taken.base.scope, taken.base.path, "unchanged")])
+    entry, places = _with_its_patches(workspace, old, scope)
+    if taken:
+        hint = f"Choose another name, or remove that one: mcpctl remove {shlex.quote(new)} --all"
+        return _refused(new, taken.scope, taken.path, "collision", "is there already", hint)
+
+    elsewhere = list(_patches_in_other_projects(workspace, entry))
+    amendments = []
+    for place in places + [each for each in elsewhere if each.source.scope is Scope.local]:
+        if new in place.source.servers:
+            return _refused(new, place.source.scope, place.source.path, "collision", "is there already", None)
+        amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
+    report = amender.plan(amendments)
+    report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
+    report.warnings += _lifted_patterns(workspace, entry, new)
+    _leave_a_trail(amender, entry, amendments[0].place)
+    return all_or_nothing(amender.transaction, report)
+
+
+def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
+    """Patches up to the new scope become part of the entry, since nothing would be left below them."""
+    workspace = amender.workspace
+    workspace.require_readable()
+    entry, (base, *patches) = _with_its_patches(workspace, name, scope)
+    target = Declared(workspace.source(to), name)
+    if base.source.path == target.source.path:
+        return Report([Change(name, to, target.source.path, "unchanged")])
+    parts = [base, *(patch for patch in patches if patch.source.scope.rank <= to.rank)]
+    value = reduce(overlay, (main_spelling(part.raw) for part in parts)) if parts[1:] else base.raw
+    is_trusted = all(map(amender.is_trusted, parts))
+
+    is_free = target.raw is MISSING or target in parts or same(target.raw, value)
+    if not (is_free or amender.claim.force):
+        hint = "Rename one of the two, or replace that one with --force."
+        return _refused(name, to, target.source.path, "collision", "is there already", hint)
+    if to is Scope.user and not is_trusted:
+        detail, hint = "is not trusted, and the user scope needs no trust", "Review it with: mcpctl trust"
+        return _refused(
+            name, base.source.scope, base.source.path, "untrusted", detail, f"{hint} {shlex.quote(name)}"
+        )
+
+    arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
+    report = amender.plan([arrival, *(Amendment(part, MISSING) for part in parts if part != target)])
+    report.warnings += _left_behind(list(_patches_in_other_projects(workspace, entry)))
+    report.warnings += [
+        f"{name}: here the {source.scope} scope's entry is used instead"
+        for source in workspace.sources()
+        if source.scope.rank > to.rank
+        and source != base.source
+        and not is_patch(source.servers.get(name, {}))
+    ]
+    _leave_a_trail(amender, entry, target)
+    return all_or_nothing(amender.transaction, report)
+
+
+def _with_its_patches(workspace: Workspace, name: str, scope: Scope | None) -> tuple[Entry, list[Declared]]:
+    """Lowest first. A full entry in a higher scope is another server, and so are the patches above that."""
+    entry = workspace.entry(name, scope)
+    base = workspace.declared(name, entry.base)
+    if not isinstance(base.raw, dict):
+        raise Invalid(f"{base.source.path}: '{name}' must be a table")
+    sources = workspace.sources()
+    above = [
+        Declared(each, name) for each in sources[sources.index(base.source) + 1 :] if name in each.servers
+    ]
+    return entry, [base, *takewhile(lambda each: is_patch(each.raw), above)]
+
+
+def _was_renamed(workspace: Workspace, old: str, entry: Entry) -> bool:
+    others = Lineage(workspace.paths).other_names(entry.base.path, entry.name)
+    return not workspace.scopes_with(old) and any(other.name == old for other in others)
+
+
+def _refused(name: str, scope: Scope, path: Path, reason: str, detail: str, hint: str | None) -> Report:
+    return Report([Change(name, scope, path, "refused", reason, detail, hint)])
+
+
+def _patches_in_other_projects(workspace: Workspace, entry: Entry) -> Iterator[Declared]:
+    """Those on a user's server, in each project that mcpctl has trusted or written to."""
+    if entry.base.scope is not Scope.user:
+        return
+    paths = workspace.paths
+    roots = set(Trust(paths).projects())
+    with suppress(McpctlError):
+        roots.update(
+            Path(file.root) for each in History(paths.state) for file in each.command.files if file.root
+        )
+    for root in sorted(roots - {paths.root, paths.main_root}):
+        other = Workspace(paths.at(root))
+        for place in (Declared(other.source(scope), entry.name) for scope in (Scope.project, Scope.local)):
+            if is_patch(place.raw):
+                yield place
+            elif place.raw is not MISSING:
+                break
+
+
+def _left_behind(patches: list[Declared]) -> Iterator[str]:
+    if files := ", ".join(str(patch.source.path) for patch in patches):
+        yield f"another project's patch of '{patches[0].name}' now has no server: {files}"
+
+
+def _lifted_patterns(workspace: Workspace, entry: Entry, new: str) -> Iterator[str]:
+    for pattern in workspace.settings.disabled_tools if entry.server else []:
+        assert entry.server
+        before, after = (ToolRules(name, entry.server, [pattern]) for name in (entry.name, new))
+        if before.may_match_patterns and not after.may_match_patterns:
+            yield f"'{pattern}' in [mcpctl] disabled_tools needs the new name to withhold its tools."
+
+
+def _leave_a_trail(amender: Amender, entry: Entry, new: Declared) -> None:
+    """For the next sync, and for `logout`, which must find a login by its name when the entry is gone."""
+    workspace, transaction = amender.workspace, amender.transaction
+    Lineage(workspace.paths).note(transaction, (entry.base.path, entry.name), (new.source.path, new.name))
+    if url := url_of(workspace, entry.config):
+        place = "" if new.source.scope is Scope.user else str(workspace.paths.root)
+        transaction.preparations.append(partial(Vault(workspace).name_login, url, place, new.name))

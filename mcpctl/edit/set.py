@@ -1,0 +1,124 @@
+"""The work of `set`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.entries import Entry, is_patch
+from mcpctl.config.model import KEYS
+from mcpctl.config.paths import Scope
+from mcpctl.config.problems import server_warnings
+from mcpctl.config.workspace import Declared, Workspace
+from mcpctl.edit import checks
+from mcpctl.edit.amend import Amender, Amendment
+from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
+from mcpctl.edit.changes import Report, all_or_nothing
+from mcpctl.errors import BadUsage, Invalid
+from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
+
+
+def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str], unset: list[str]) -> Report:
+    workspace = amender.workspace
+    workspace.require_readable(scope or Scope.local)
+    entry = workspace.find(name, scope or Scope.local)
+    if entry is None:
+        raise workspace.no_such_server(name, scope)
+    place = Declared(workspace.source(scope), name) if scope else workspace.declared(name, entry.base)
+    before = {} if place.raw is MISSING else place.raw
+    if not isinstance(before, dict):
+        raise Invalid(f"{place.source.path}: '{name}' must be a table")
+
+    assignments = [*(unsetting(key, before) for key in unset), *read_assignments(words)]
+    after = before
+    for assignment in assignments:
+        after = _assign(workspace, place, after, assignment)
+    _check(workspace.entry_if(place, before), workspace.entry_if(place, after))
+    report = amender.plan([Amendment(place, after or MISSING)])
+    report.warnings += _overridden(workspace, place, assignments)
+    return all_or_nothing(amender.transaction, report)
+
+
+def _assign(workspace: Workspace, place: Declared, raw: Table, assignment: Assignment) -> Table:
+    path, value = assignment.path, assignment.value
+    current = lookup(workspace.entry_if(place, raw).config, path)
+    if assignment.sign != "=":
+        value = _changed_list(current, assignment)
+    if value is MISSING and current is not MISSING and lookup(main_spelling(raw), path) is MISSING:
+        raise BadUsage(
+            f"{assignment.key} comes from a lower scope, and a patch cannot take a key out",
+            "Leave --scope off, or give the key another value.",
+        )
+    return raw if same(current, value) else _in_its_spelling(raw, path, value)
+
+
+def _changed_list(current: Any, assignment: Assignment) -> Any:
+    key, items = assignment.path[0], assignment.value
+    listed = current if isinstance(current, list) else []
+    if assignment.sign == "+=" and key == "args":
+        is_there = any(listed[start : start + len(items)] == items for start in range(len(listed)))
+        return listed if is_there else listed + items
+    if assignment.sign == "+=":
+        return listed + [item for item in dict.fromkeys(items) if item not in listed]
+    if current is MISSING and key == "enabled_tools":
+        raise BadUsage(
+            "it has no enabled_tools, and so offers all", "To withhold one, use disabled_tools+=TOOL."
+        )
+    if key == "clients" and (unknown := set(items) - {*CLIENT_IDS, *listed}):
+        raise BadUsage(f"no client named '{min(unknown)}'", f"The clients are: {', '.join(CLIENT_IDS)}")
+    if current is MISSING and key != "clients":
+        return MISSING
+    return [item for item in (CLIENT_IDS if current is MISSING else listed) if item not in items]
+
+
+def _in_its_spelling(raw: Table, path: tuple[str, ...], value: Any) -> Table:
+    """The file's own name for the key stays, where that means the same."""
+    key = path[0]
+    alias = KEYS[key].alias if key in KEYS else None
+    if alias in raw and key not in raw:
+        changed = _with(raw, (str(alias), *path[1:]), value)
+        if same(lookup(main_spelling(changed), path), value):
+            return changed
+    if alias in raw:
+        raw = with_value(raw, (key,), main_spelling(raw).get(key, MISSING))
+        raw = with_value(raw, (str(alias),), MISSING)
+    return _with(raw, path, value)
+
+
+def _with(raw: Table, path: tuple[str, ...], value: Any) -> Table:
+    """A table goes with its last key."""
+    changed = with_value(raw, path, value)
+    is_emptied = value is MISSING and len(path) > 1 and lookup(changed, path[:-1]) == {}
+    return _with(changed, path[:-1], MISSING) if is_emptied else changed
+
+
+def _check(before: Entry, after: Entry) -> None:
+    """What was wrong before may stay, so that an invalid entry can be mended one key at a time."""
+    name, was_patch, is_now_patch = (
+        before.name,
+        is_patch(before.layers[-1].raw),
+        is_patch(after.layers[-1].raw),
+    )
+    if was_patch and not is_now_patch and len(before.layers) > 1:
+        raise BadUsage(
+            "a patch cannot change the command or the url, since a full entry inherits nothing",
+            "Leave --scope off, or declare it anew there with add.",
+        )
+    if is_now_patch and not was_patch:
+        raise BadUsage(
+            f"'{name}' needs a command or a url", f"To remove it: mcpctl remove {shlex.quote(name)}"
+        )
+    known = {*before.defects, *server_warnings(before.config)}
+    if new := [each for each in (*after.defects, *server_warnings(after.config)) if each not in known]:
+        raise BadUsage(f"cannot change '{name}': {'; '.join(new)}")
+
+
+def _overridden(workspace: Workspace, place: Declared, assignments: list[Assignment]) -> Iterator[str]:
+    scope = place.source.scope
+    yield from checks.if_hidden(workspace, place.name, scope)
+    for layer in workspace.entry(place.name).layers[1:]:
+        patch = main_spelling(layer.raw)
+        keys = ", ".join(each.key for each in assignments if lookup(patch, each.path) is not MISSING)
+        if keys and layer.scope.rank > scope.rank:
+            yield f"the {layer.scope} scope overrides {keys} here. For that, add --scope {layer.scope}."

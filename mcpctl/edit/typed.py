@@ -1,0 +1,138 @@
+"""The work of `edit`: which text a person gets to change, and what becomes of the result."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
+from mcpctl.config.paths import Scope
+from mcpctl.config.problems import server_warnings, unknown_keys, validated
+from mcpctl.config.workspace import Declared, Source, Workspace, allowed_settings, check_tables
+from mcpctl.edit import checks
+from mcpctl.edit.amend import Amender, Amendment
+from mcpctl.edit.changes import Change, Report, all_or_nothing
+from mcpctl.errors import Invalid, Refused
+from mcpctl.formats import documents
+from mcpctl.formats.documents import Document
+from mcpctl.formats.text import newline_of
+from mcpctl.formats.toml import TOML
+from mcpctl.formats.toml.excerpt import span_of
+from mcpctl.formats.toml.scan import comments_in
+from mcpctl.formats.values import MISSING, same
+from mcpctl.store.draft import Draft, Holder
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The part of a file that is being edited."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.document.text[self.start : self.end]
+
+    def file_with(self, typed: str) -> str:
+        text = self.source.document.text
+        before, after = text[: self.start], text[self.end :]
+        return before + typed + newline_of(text) * bool(after and typed and typed[-1] != "\n") + after
+
+
+def passage_of(workspace: Workspace, name: str | None, scope: Scope | None) -> Passage:
+    """An entry alone, where it stands in one piece. Otherwise a whole file."""
+    if name and not workspace.errors(scope or Scope.local):
+        entry = workspace.entry(name, scope)
+        source = workspace.declared(name, entry.layers[-1] if scope else entry.base).source
+        text = source.document.text
+        return Passage(source, *span_of(text, (SERVERS, name)) or (0, len(text)))
+    source = workspace.source(scope) if scope and not name else _most_likely(workspace)
+    if source.error:  # It is opened all the same, since this is how it gets mended.
+        content = documents.read_bytes(source.path, TOML)
+        if content is None:
+            raise source.error
+        source = replace(source, document=Document(content, documents.decode(content, str(source.path)), {}))
+    return Passage(source, 0, len(source.document.text))
+
+
+def _most_likely(workspace: Workspace) -> Source:
+    sources = [workspace.source(scope) for scope in reversed(Scope)]
+    broken = [source for source in workspace.sources() if source.error]
+    return [*broken, *(source for source in sources if source.document.content is not None), sources[0]][0]
+
+
+def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
+    """Raises Invalid unless all that has changed is valid. `label` names the copy that was typed into."""
+    old, text = passage.source, passage.file_with(typed)
+    _require_unchanged(old, documents.read_bytes(old.path, TOML))
+    documents.parse(typed, label, TOML)  # For the line numbers that the editor shows.
+    new = replace(old, document=Document(b"", text, documents.parse(text, str(old.path), TOML)))
+    check_tables(new.document.data, label)
+    names = [
+        name
+        for name in old.servers | new.servers
+        if not same(Declared(old, name).raw, Declared(new, name).raw)
+    ]
+    report = Report(warnings=_checked(amender.workspace, old, new, names))
+
+    amender.snapshot(old)
+    if not old.error:  # Else nothing is known of its entries, so none gains an owner or trust.
+        # What is new may be an untrusted entry under another name.
+        is_clean = all(amender.is_trusted(Declared(old, name)) for name in names)
+        amendments = [
+            Amendment(
+                Declared(old, name), Declared(new, name).raw, may_be_trusted=is_clean or name in old.servers
+            )
+            for name in names
+        ]
+        report.extend(amender.plan(amendments))
+    whole = Change(old.path.name, old.scope, old.path, "updated")
+    if refusal := _refusal_for_secrets(amender, whole, old, new):
+        report.changes.append(refusal)
+    if not report.refusals:
+        amender.transaction.change(amender.paths_of(old).target(old.scope), partial(_take_text, old, new))
+    report.changes = report.changes or [whole]
+    return all_or_nothing(amender.transaction, report)
+
+
+def _checked(workspace: Workspace, old: Source, new: Source, names: list[str]) -> list[str]:
+    """Returns the warnings."""
+    problems, warnings = [], []
+    for name in [name for name in names if name in new.servers]:
+        entry = workspace.entry_if(Declared(old, name), new.servers[name])
+        problems += [f"{name}: {defect}" for defect in entry.defects if not entry.is_idle_patch]
+        if not (NEW_NAME.fullmatch(name) or workspace.scopes_with(name) or old.error):
+            problems.append(f"{name}: a new name may have only letters, digits, - and _")
+        warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]
+    if not same(old.settings, new.settings):
+        problems += [f"[{SETTINGS}] {problem}" for problem in validated(Settings, allowed_settings(new))[1]]
+        warnings += [f"[{SETTINGS}] {warning}" for warning in unknown_keys(new.settings, Settings)]
+    if problems:
+        raise Invalid("\n".join(problems))
+    stray = new.document.data.keys() - old.document.data.keys() - {SERVERS, SETTINGS}
+    return warnings + [
+        f"'{key}' is not read. Servers go under [{SERVERS}.NAME]" for key in stray if not old.error
+    ]
+
+
+def _refusal_for_secrets(amender: Amender, whole: Change, old: Source, new: Source) -> Change | None:
+    """For those that no amendment covers: in a new comment, or anywhere in a file that did not parse."""
+    if old.scope is not Scope.project or amender.allow_inline_secrets:
+        return None
+    was = old.document.text
+    found = checks.new_secrets(MISSING, new.servers) if old.error else []
+    comments = "\n".join(comment for comment in comments_in(new.document.text) if comment not in was)
+    return checks.refusal_for_secrets(
+        whole, [secret for secret in found if secret.value not in was], comments
+    )
+
+
+def _require_unchanged(opened: Source, content: bytes | None) -> None:
+    if content != opened.document.content:
+        raise Refused(f"{opened.path} was changed by something else while you were editing")
+
+
+def _take_text(old: Source, new: Source, draft: Draft) -> None:
+    _require_unchanged(old, draft.original.content)
+    draft.holders |= {(key,): Holder(old.scope) for key in (SERVERS, SETTINGS)}
+    draft.data, draft.typed_text = new.document.data, new.document.text
