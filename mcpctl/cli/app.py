@@ -22,6 +22,7 @@ COMMANDS = (
     "list",
     "get",
     "add",
+    "add-json",
     "add-toml",
     "set",
     "edit",
@@ -56,7 +57,7 @@ _HELP = """Declare an MCP server once, prove that it works, and put it into ever
 
 \b
 Examples:
-  mcpctl import --client claude-code
+  mcpctl import --all
   mcpctl add time -- uvx mcp-server-time
   mcpctl check
   mcpctl sync

@@ -39,6 +39,11 @@ Force = Annotated[bool, Option("--force", help="Override another owner or a hand
 AllowInlineSecrets = Annotated[
     bool, Option("--allow-inline-secrets", help="Allow a literal secret in the project file.")
 ]
+StoreSecrets = Annotated[bool, Option("--store-secrets", help="Move literal secrets into the secret store.")]
+ConflictAnswer = Literal["keep", "take", "both", "skip"]
+OnConflict = Annotated[
+    ConflictAnswer | None, Option(help="Where a name differs: keep mine, take theirs, both, or leave it.")
+]
 
 
 def claim_of(owner: str | None, adopt: bool, force: bool) -> Claim:

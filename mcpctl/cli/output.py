@@ -102,6 +102,10 @@ def note(text: str) -> None:
     _message("", "", text)
 
 
+def indented(text: str, columns: int) -> None:
+    _message(" " * columns, "", text)
+
+
 def warning(text: str) -> None:
     _message("warning: ", "yellow", text)
 

@@ -74,11 +74,13 @@ class Reporter:
             output.table([], rows)
         elif any(change.client for change in report.changes):
             self._print_by_client(changes)
+        elif any(change.found_in for change in changes):
+            _print_imported(changes)
         else:
-            for change in changes:
+            for change in [change for change in changes if change.verb != ""]:
                 where = f"{change.scope}: {output.short_path(change.path)}"
                 where += f", {change.detail}" if change.detail and change.action != "skipped" else ""
-                action = output.styled(change.action, _STYLES.get(change.action, "dim"))
+                action = output.styled(change.verb or change.action, _STYLES.get(change.action, "dim"))
                 output.data(
                     f"{action} {output.styled(output.safe(change.name), 'bold')} ({output.safe(where)})"
                 )
@@ -98,6 +100,18 @@ class Reporter:
             output.table([""] * 4, rows)
         if unchanged := len(changes) - len(rows):
             output.note(f"{unchanged} already in sync.")
+
+
+def _print_imported(changes: list[Change]) -> None:
+    rows: list[list[output.Cell]] = [
+        [(c.action, _STYLES[c.action]), (c.name, "bold"), c.scope, (f"from {', '.join(c.found_in)}", "dim")]
+        for c in changes
+        if c.is_write
+    ]
+    if rows:
+        output.table([""] * 4, rows)
+    if unchanged := sum(change.action == "unchanged" for change in changes):
+        output.note(f"{unchanged} declared already.")
 
 
 def _where(change: Change) -> str:

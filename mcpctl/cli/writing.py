@@ -25,6 +25,10 @@ class Writer:
         self.workspace = open_workspace(ctx, names)
         self._reporter, self._argv = reporter, ctx.obj.argv
 
+    @property
+    def may_ask(self) -> bool:
+        return output.can_ask() and not (self._reporter.dry_run or self._reporter.as_json)
+
     def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
         transaction = self._transaction()
         report = work(transaction, claim)
@@ -68,7 +72,7 @@ class Writer:
     def _ask(self, report: Report) -> frozenset[Subject]:
         """On a terminal, a yes stands for --force on the entries that were shown."""
         conflicts = {change.subject: change for change in report.refusals if change.subject}
-        if not conflicts or self._reporter.dry_run or self._reporter.as_json or not output.can_ask():
+        if not (conflicts and self.may_ask):
             return frozenset()
         for change in conflicts.values():
             output.note(sentence(change) + ".")

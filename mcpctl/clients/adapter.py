@@ -48,7 +48,9 @@ class Client:
     syntax: Syntax = JSON
     table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
     may_omit_table: bool = False  # A file may be a bare map of servers.
-    outside_keys: tuple[KeyPath, ...] = ()  # Settings about servers that stand outside their entries.
+    tool_switches: KeyPath | None = None  # A setting outside the entries, keyed by SERVER_TOOL patterns.
+    blocks: Callable[[Table, str], bool] = lambda data, name: False  # A file's settings keep that server off.
+    lists_projects_at: KeyPath | None = None  # In its user file, a table by the roots of known projects.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
     lock: ForeignLock | None = None  # The lock that it takes on its user file.
     project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
@@ -67,6 +69,9 @@ class Client:
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
     can_disable: bool = False  # Else a disabled server is left out.
     merging: Merging | None = None
+
+    # Keys that it honours and sync does not write. Only an import reads them.
+    read_more: Callable[[Incoming], Table] = lambda entry: {}
 
     # Telling its snippets from those of other clients.
     other_tables: tuple[KeyPath, ...] = ()  # Where its snippets have servers too.

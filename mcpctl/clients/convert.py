@@ -1,18 +1,23 @@
 """An entry in a client's own form, and back."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.registry import connection_keys
 from mcpctl.clients.translation import Incoming, Outgoing, compact
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import meaning
+from mcpctl.config.entries import check_config
 from mcpctl.config.keys import Role
-from mcpctl.config.model import IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.model import ALIASES, IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
 from mcpctl.formats.values import Table, same
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
+_UNORDERED = ("env_vars", "scopes", "enabled_tools", "disabled_tools")
+_LABELS = ("name", "version", "gallery", "source", "metadata")  # They say where an entry came from.
+_USUAL_SPELLINGS = {"disabledTools": "disabled_tools", "enabledTools": "enabled_tools", "environment": "env"}
+_NEVER_A_CLIENTS = ("inherit_env", *keys_where(role=Role.OWN))
 
 
 @dataclass(frozen=True)
@@ -67,23 +72,37 @@ def _with_references(config: Table) -> Table:
     return config | compact({"env": env, "http_headers": headers | from_variables})
 
 
+def with_variables_by_name(config: Table) -> Table:
+    """`env_vars` in place of each `env` value that only passes on its own variable."""
+    env = config.get("env", {})
+    names = [name for name, text in env.items() if text == f"${{{name}}}"]
+    rest = {key: value for key, value in config.items() if key not in ("env", "env_vars")}
+    return rest | compact(
+        {
+            "env": {name: text for name, text in env.items() if name not in names},
+            "env_vars": list(dict.fromkeys(config.get("env_vars", []) + names)) or None,
+        }
+    )
+
+
 def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
     """Raises Inexpressible unless the client's own form means the same. `config` is `effective`."""
     if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd")):
         raise Inexpressible("a path that starts with ~")
     if client.inherits == "all":
+        config = config if client.dialect.variable else with_variables_by_name(config)
         config = {key: value for key, value in config.items() if key not in ("env_vars", "inherit_env")}
     if not client.passes_by_name:
         config = _with_references(config)
     server = Outgoing(config, client.dialect, in_project=in_project)
     entry = compact(client.write(server))
     for key, value in server.left.items():
-        if _changes_behaviour(key, value):
+        if changes_behaviour(key, value):
             raise Inexpressible(key)
     return ClientEntry(entry, lost_hints=list(server.left))
 
 
-def _changes_behaviour(name: str, value: object) -> bool:
+def changes_behaviour(name: str, value: object) -> bool:
     return name in KEYS and KEYS[name].role is not Role.HINT and KEYS[name].has_effect(value)
 
 
@@ -93,7 +112,7 @@ def read(client: Client, entry: object) -> Reading:
         raise Inexpressible("something other than a table")
     incoming = Incoming(entry, client.dialect)
     config = meaning(compact(client.read(incoming)))
-    left = [key for key, value in incoming.left.items() if value not in (None, False, "", [], {})]
+    left = [key for key, value in incoming.left.items() if _says_something(key, value)]
     carried = {
         key: {k: v for k, v in value.items() if f"{key}.{k}" not in incoming.left}
         if isinstance(value, dict)
@@ -102,6 +121,41 @@ def read(client: Client, entry: object) -> Reading:
         if key not in incoming.left
     }
     return Reading(config, carried, left, incoming.works)
+
+
+def _says_something(key: str, value: object) -> bool:
+    is_default = value in (None, False, "", [], {}) or (key, value) in (("enabled", True), ("type", "stdio"))
+    return not (is_default or key in _LABELS)
+
+
+def read_all(client: Client, entry: object) -> Reading:
+    """Also the keys that it does not document, where mcpctl has one of that meaning.
+
+    If the client is known to ignore them, only hints are read: the server has worked without the rest.
+    """
+    reading = read(client, entry)
+    assert isinstance(entry, dict)
+    config, carried, left = dict(reading.config), dict(reading.carried), list(reading.not_carried)
+    for key in [key for key in left if key in entry]:
+        found = meaning(compact(_read_leftover(client, Incoming({key: entry[key]}, client.dialect), key)))
+        fits = found and config.keys().isdisjoint(found) and check_config(config | found)[0]
+        matters = any(changes_behaviour(*item) for item in found.items()) if fits else False
+        if fits and effective(config | found) != effective(config) and not (matters and client.was_run):
+            config |= found
+            carried |= (
+                {key: entry[key]} if matters else {}
+            )  # A hint stays there, since sync does not write it.
+            left.remove(key)
+    return Reading(config, carried, left, reading.works)
+
+
+def _read_leftover(client: Client, entry: Incoming, key: str) -> Table:
+    ours = _USUAL_SPELLINGS.get(key) or ALIASES.get(key, key)
+    if key == "disabled":
+        return {"enabled": entry.enabled_unless(key)}
+    if ours not in KEYS or ours in _NEVER_A_CLIENTS:
+        return client.read_more(entry)
+    return {key if key in ALIASES else ours: entry.text(key, ours) if KEYS[ours].expands else entry.take(key)}
 
 
 def works(client: Client, entry: Table) -> bool:
@@ -113,18 +167,21 @@ def works(client: Client, entry: Table) -> bool:
 
 def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Reading | None:
     """None unless the client's entry says what one of `configs` does, in whichever words."""
-    try:
-        reading = read(client, entry)
-        found = _comparable(reading.config)
-    except (Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
-        return None
-    return reading if any(same(found, _comparable(each)) for each in configs) else None
+    with suppress(Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
+        for reading in (reader(client, entry) for reader in (read, read_all)):
+            found = _comparable(reading.config)
+            if any(same(found, _comparable(each)) for each in configs):
+                return reading
+    return None
 
 
-def connects_alike(one: Table, other: Table) -> bool:
-    """For two valid entries."""
-    first, second = _comparable(one), _comparable(other)
-    return all(same(first.get(key), second.get(key)) for key in connection_keys())
+def behaviour(config: Table) -> Table:
+    """Equal for two valid entries that start the same server and offer the same tools."""
+    return {
+        key: sorted(value) if key in _UNORDERED else value
+        for key, value in with_variables_by_name(_comparable(config)).items()
+        if changes_behaviour(key, value)
+    }
 
 
 def _comparable(config: Table) -> Table:

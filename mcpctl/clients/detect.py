@@ -1,6 +1,5 @@
-"""Finds the servers in a pasted snippet or a file, and whose format they are in."""
+"""Finds the servers in a snippet's data, and whose format they are in."""
 
-import re
 from collections import defaultdict
 
 from mcpctl.clients.adapter import USUAL_TABLE, Certainty, Client
@@ -8,24 +7,9 @@ from mcpctl.clients.locations import is_server_map
 from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.clients.unnamed import ANY_CLIENT
 from mcpctl.errors import Invalid
-from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
-from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
-
-_FRAGMENT = re.compile(r'\s*"[^"\n]*"\s*:')
-_JSON_START = re.compile(r"\s*(?:[{/]|\[\s*[{\]]|\Z)")
-
-
-def parse_snippet(text: str, label: str) -> tuple[Table, Syntax]:
-    """The data and its syntax. READMEs often show a part of an object."""
-    if _FRAGMENT.match(text):
-        return documents.parse(f"{{{text}\n}}", label, JSON), JSON
-    if _JSON_START.match(text) or label.endswith((".json", ".jsonc")):
-        return documents.parse(text, label, JSON), JSON
-    documents.check_size(text.encode(errors="replace"), label, TOML)
-    return documents.parse(text, label, TOML), TOML
 
 
 def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:
@@ -38,7 +22,7 @@ def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:
     if is_server_map(data) or not data:
         return _by_signs(data, (), all_clients()) or ANY_CLIENT, ()
     if has_address(data):
-        raise Invalid(f"{label} holds one server without a name", 'Wrap it: {"NAME": ...}')
+        raise Invalid(f"{label} holds one server without a name", "Give it one with --name NAME.")
     raise Invalid(
         f"{label} declares no servers", 'Expected, for example: {"mcpServers": {"NAME": {"command": ...}}}'
     )

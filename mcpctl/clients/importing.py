@@ -1,110 +1,163 @@
-"""The work of `import`: a client's entries become ours, and mcpctl takes them over."""
+"""The work of `import`: what was found becomes our entries, and mcpctl takes the clients' over."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from mcpctl.clients.batches import Batch
+from mcpctl.clients import convert
+from mcpctl.clients.finds import Find
 from mcpctl.clients.locations import Location
+from mcpctl.clients.versions import Version
+from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers
-from mcpctl.edit.changes import Change, Report, held_back
+from mcpctl.edit.amend import Amender, Amendment
+from mcpctl.edit.changes import Change, Remark, Report, held_back
+from mcpctl.edit.lineage import Lineage
 from mcpctl.edit.secret_moves import SecretMover
-from mcpctl.policy.trust import Trust
-from mcpctl.secrets.detect import literal_secrets
+from mcpctl.formats.values import MISSING, digest, same
 from mcpctl.secrets.store import Vault
 from mcpctl.store.draft import Draft
-from mcpctl.store.ledger import Record
+from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
+
+_OUTVOTED = "the next sync replaces the other version of {}."
 
 
 class Import:
-    def __init__(self, workspace: Workspace, batches: list[Batch], announce: Callable[[str], None]) -> None:
-        self._workspace, self._batches = workspace, batches
-        self._vault = Vault(workspace, announce)
-        self._mover = SecretMover(self._vault)
+    def __init__(
+        self, workspace: Workspace, versions: list[Version], found: Report, mover: SecretMover
+    ) -> None:
+        self._workspace, self._versions, self._found, self._mover = workspace, versions, found, mover
 
-    @property
-    def _new_entries(self) -> list[NewEntry]:
-        return [new for batch in self._batches for new in batch.new_entries]
-
-    @property
-    def is_empty(self) -> bool:
-        return not any(batch.new_entries or batch.report.changes for batch in self._batches)
-
-    def names_with_secrets(self) -> list[str]:
-        return [new.name for new in self._new_entries if literal_secrets(new.config)]
-
-    def move_secrets(self, *, of_earlier_imports: bool) -> None:
-        """Puts references in place of the literal secrets. The transaction then stores the values."""
-        for batch in self._batches:
-            if of_earlier_imports:
-                _revisit_secrets(self._workspace, batch)
-            batch.new_entries = list(map(self._mover.moved, batch.new_entries))
-
-    def plan(self, transaction: Transaction, options: AddOptions) -> Report:
-        """A refusal anywhere leaves every file as it is. Secrets are stored before their entries."""
-        report = Report()
-        for batch in self._batches:
-            report.extend(batch.report)
-            if batch.new_entries:
-                each = replace(options, grants_trust=batch.grants_trust, keep_earlier_keys=True)
-                report.extend(add_servers(transaction, self._workspace, batch.scope, batch.new_entries, each))
-        if report.refusals:
+    def plan(self, transaction: Transaction, options: AddOptions, *, goes_on: bool) -> Report:
+        """A refusal leaves every file as it is. If the import `goes_on`, it leaves out only that name."""
+        refusals = self._declare(Transaction(), self._versions, options).refusals if goes_on else []
+        refused = {(change.scope, change.name) for change in refusals}
+        left_out = {_group(each) for each in self._versions if (each.scope, each.name) in refused}
+        versions = [each for each in self._versions if _group(each) not in left_out]
+        report = Report.of([self._declare(transaction, versions, options), self._found])
+        report.changes = list(map(_with_hint_for_import, report.changes + refusals))
+        if report.refusals and not goes_on:
             transaction.discard()
-            return Report(list(map(_after_a_refusal, report.changes)), warnings=report.warnings)
-        if self._mover.secrets:
-            transaction.preparations.append(partial(self._vault.set_secrets, self._mover.secrets))
-        for batch in self._batches:
-            if (location := batch.location) and batch.records:
-                transaction.change(location.target, partial(_take_over, location, batch, options))
-        report.warnings += self._next_steps(report)
+            return Report(list(map(held_back, report.changes)), report.warnings)
+
+        self._mover.store_with(transaction)
+        self._take_over(transaction, versions, options.claim)
+        report.remarks = [*_remarks_on(versions), *report.remarks]
+        report.warnings += [*_on_twins(versions), *self._next_steps(versions, report)]
         return report
 
-    def _next_steps(self, report: Report) -> Iterator[str]:
-        references = [reference for new in self._new_entries for reference in references_of(new.config)]
+    def _declare(self, transaction: Transaction, versions: list[Version], options: AddOptions) -> Report:
+        amender = Amender(transaction, self._workspace, options.claim, options.allow_inline_secrets)
+        report = amender.plan(
+            [
+                Amendment(each.declared, each.raw or MISSING, may_be_trusted=each.is_trusted)
+                for each in versions
+                if each.declared
+            ]
+        )
+        new_entries: dict[tuple[Scope, bool], list[NewEntry]] = defaultdict(list)
+        for each in [each for each in versions if not each.declared]:
+            new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
+        for (scope, is_trusted), entries in new_entries.items():
+            how = replace(options, grants_trust=is_trusted, keep_earlier_keys=True)
+            report.extend(add_servers(transaction, self._workspace, scope, entries, how))
+        clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
+        report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
+        return report
+
+    def _take_over(self, transaction: Transaction, versions: list[Version], claim: Claim) -> None:
+        by_location: dict[Location, list[Find]] = defaultdict(list)
+        for version in versions:
+            for find in version.finds + version.outvoted:
+                if find.origin.location and find.record:
+                    by_location[find.origin.location].append(find)
+            if version.former_name and version.clients:
+                file = self._workspace.paths.file(version.scope)
+                Lineage(self._workspace.paths).note(
+                    transaction, (file, version.former_name), (file, version.name)
+                )
+        for location, finds in by_location.items():
+            transaction.change(location.target, partial(_put_on_record, location, finds, claim))
+
+    def _next_steps(self, versions: list[Version], report: Report) -> Iterator[str]:
+        references = [
+            reference for each in filter(is_changed, versions) for reference in references_of(each.raw)
+        ]
         used = {reference.name for reference in references if reference.kind == "secret"}
-        for name in sorted(used - {*self._mover.secrets, *self._vault.secret_names()}):
-            yield f"the secret '{name}' is not stored yet: mcpctl secret set {shlex.quote(name)}"
-        if self._mover.secrets:
+        lacking = sorted(used - {*self._mover.secrets, *Vault(self._workspace).secret_names()})
+        if lacking:
+            which = shlex.quote(lacking[0]) if len(lacking) == 1 else "NAME"
+            yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
+        if self._mover.has_moved_any:
             yield (
                 "the old literal secrets stay in mcpctl's history once they leave a file. "
                 "After the next sync, forget them with: mcpctl history --clear"
             )
-        untrusted = {batch.scope for batch in self._batches if not batch.grants_trust}
-        if any(change.is_write and change.scope in untrusted for change in report.changes):
+        untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
+        if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
             yield "a repository's servers are not trusted yet. Review them: mcpctl trust"
 
 
-def _after_a_refusal(change: Change) -> Change:
+def is_changed(version: Version) -> bool:
+    return not (version.declared and same(version.declared.raw, version.raw or MISSING))
+
+
+def _group(version: Version) -> tuple[Scope, str]:
+    return version.scope, version.former_name or version.name
+
+
+def _remarks_on(versions: list[Version]) -> Iterator[Remark]:
+    for version in versions:
+        for find in [each for each in version.finds if is_changed(version) or each.record]:
+            yield from (remark._replace(name=version.name) for remark in find.remarks)
+            if find.their_name != find.name and not find.was_synced:
+                yield Remark(
+                    "renamed {}, since some clients refuse such a name.", find.their_name, f"now {find.name}"
+                )
+        for find in version.outvoted:
+            if find.origin.client:
+                yield Remark(_OUTVOTED, version.name, f"in {find.origin.client.id}")
+
+
+def _on_twins(versions: list[Version]) -> Iterator[str]:
+    """They are not merged, since each client knows its own name for the server."""
+    alike: dict[str, list[Version]] = defaultdict(list)
+    for version in versions:
+        if (
+            version.config.get("enabled") is not False
+            and "clients" not in version.config
+            and version.is_valid
+        ):
+            alike[digest(convert.behaviour(version.config))].append(version)
+    twins = [
+        " and ".join(names)
+        for group in alike.values()
+        if len(names := dict.fromkeys(f"'{each.name}'" for each in group)) > 1 and any(map(is_changed, group))
+    ]
+    if twins:
+        yield (
+            f"each client will get the same server twice, as {'; '.join(twins)}. "
+            "To keep one: mcpctl remove OTHER --all"
+        )
+
+
+def _with_hint_for_import(change: Change) -> Change:
     if change.reason != "inline-secret":
-        return held_back(change)
+        return change
     hint = "Add --store-secrets to move it into the secret store, or --allow-inline-secrets."
     return replace(change, hint=hint)
 
 
-def _revisit_secrets(workspace: Workspace, batch: Batch) -> None:
-    """Declares again what an earlier import left with literal secrets, so that they can be moved."""
-    trust = Trust(workspace.paths)
-    for change in [change for change in batch.report.changes if change.action == "unchanged"]:
-        entry = workspace.find(change.name, batch.scope)
-        if (
-            entry
-            and entry.base.scope is batch.scope
-            and literal_secrets(entry.config)
-            and not trust.pending(entry)
-        ):
-            batch.report.changes.remove(change)
-            batch.new_entries.append(NewEntry(entry.name, entry.base.raw))
-
-
-def _take_over(location: Location, batch: Batch, options: AddOptions, draft: Draft) -> None:
+def _put_on_record(location: Location, finds: list[Find], claim: Claim, draft: Draft) -> None:
     table = location.table_in(draft.data)
     draft.holders[table] = location.holder
-    for name, keys in batch.records.items():
-        path = (*table, name)
-        record = draft.ledger.records.get(path)
-        if record is None or record.owner == options.claim.owner or options.claim.force:
-            draft.ledger.put(path, Record(options.claim.owner, location.source, keys))
+    for find in finds:
+        path = (*table, find.their_name)
+        present = draft.ledger.records.get(path)
+        if find.record and (present is None or present.owner == claim.owner or claim.force):
+            draft.ledger.put(path, replace(find.record, owner=claim.owner))

@@ -47,6 +47,12 @@ class Location:
         return () if is_bare else self.table
 
 
+def our_name(their_name: str) -> str:
+    while their_name.endswith(GIVEN_WAY):
+        their_name = their_name.removesuffix(GIVEN_WAY)
+    return their_name
+
+
 def is_server_map(data: Table) -> bool:
     return any(map(has_address, data.values()))
 

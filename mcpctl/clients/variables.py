@@ -45,6 +45,8 @@ class Dialect:
             raise Inexpressible(f"a reference in {field}")
         if reference.kind == "workspace":
             return "${workspaceFolder}"
+        if self.has_workspace and reference.written == _EDITOR_VARIABLES["userHome"]:
+            return "${userHome}"
         if reference.default is None:
             return self.variable.replace("NAME", reference.name)
         default = "".join(part if isinstance(part, str) else "$" for part in reference.default)

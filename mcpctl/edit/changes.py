@@ -31,6 +31,8 @@ class Change:
     lost: Sequence[str] = ()  # Hints that the client cannot take, or others' keys that went with the entry.
     was_deleted: bool = False  # In the client, after an earlier sync.
     needs_mcpctl: bool = False  # The team gets a launcher where it had none.
+    verb: str | None = None  # What a terminal calls it, where the action would mislead. Empty hides it.
+    found_in: Sequence[str] = ()  # The clients that an imported entry comes from.
     subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.
 
     @property

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import takewhile
 from pathlib import Path
@@ -43,7 +44,7 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
         if new in place.source.servers:
             return _refused(new, place.source.scope, place.source.path, "collision", "is there already", None)
         amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
-    report = amender.plan(amendments)
+    report = _told_as("renamed", f"was {old}", amender.plan(amendments))
     report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
     report.warnings += _lifted_patterns(workspace, entry, new)
     _leave_a_trail(amender, entry, amendments[0].place)
@@ -73,7 +74,8 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
         )
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
-    report = amender.plan([arrival, *(Amendment(part, MISSING) for part in parts if part != target)])
+    departures = [Amendment(part, MISSING) for part in parts if part != target]
+    report = _told_as("moved", f"from {base.source.scope}", amender.plan([arrival, *departures]))
     report.warnings += _left_behind(list(_patches_in_other_projects(workspace, entry)))
     report.warnings += [
         f"{name}: here the {source.scope} scope's entry is used instead"
@@ -102,6 +104,15 @@ def _with_its_patches(workspace: Workspace, name: str, scope: Scope | None) -> t
 def _was_renamed(workspace: Workspace, old: str, entry: Entry) -> bool:
     others = Lineage(workspace.paths).other_names(entry.base.path, entry.name)
     return not workspace.scopes_with(old) and any(other.name == old for other in others)
+
+
+def _told_as(verb: str, detail: str, report: Report) -> Report:
+    if report.refusals:
+        return report
+    changes = [
+        replace(each, verb="" if each.action == "removed" else verb, detail=detail) for each in report.changes
+    ]
+    return replace(report, changes=changes)
 
 
 def _refused(name: str, scope: Scope, path: Path, reason: str, detail: str, hint: str | None) -> Report:

@@ -1,41 +1,53 @@
 """Replaces an entry's literal secrets with references to the secret store."""
 
 import re
+from functools import partial
 
 from mcpctl.config.references import Text, escape, map_texts
-from mcpctl.edit.add import NewEntry
+from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault
+from mcpctl.store.transaction import Transaction
 
 
 class SecretMover:
     def __init__(self, vault: Vault) -> None:
-        self._vault, self._stored = vault, set(vault.secret_names())
+        self._vault = vault
         self.secrets: dict[str, str] = {}  # Still to be stored.
+        self.has_moved_any = False  # Out of an entry, and not just typed in.
 
-    def moved(self, new: NewEntry) -> NewEntry:
-        found = literal_secrets(new.config)
+    def store_with(self, transaction: Transaction) -> None:
+        """Before any file is written, so that no entry lacks its secret."""
+        if self.secrets:
+            transaction.preparations.append(partial(self._vault.set_secrets, self.secrets))
+
+    def reference_to(self, value: str, entry: str, label: str) -> str:
+        return f"${{secret:{self._name(f'{entry}.{label}', value)}}}"
+
+    def moved(self, entry: str, config: Table) -> Table:
+        found = literal_secrets(config)
 
         def move(text: Text) -> str:
-            names = {
-                escape(secret.value): self._name(f"{new.name}.{secret.variable}", secret.value)
+            references = {
+                escape(secret.value): self.reference_to(secret.value, entry, secret.variable)
                 for secret in found
                 if secret.field == text.field and text.expands and escape(secret.value) in text.value
             }
-            if not names or (
+            if not references or (
                 text.path == ("args",) and not literal_secrets({"args": [text.previous, text.value]})
             ):
                 return text.value
-            pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-            return re.sub(pattern, lambda match: f"${{secret:{names[match[0]]}}}", text.value)
+            self.has_moved_any = True
+            pattern = "|".join(map(re.escape, sorted(references, key=len, reverse=True)))
+            return re.sub(pattern, lambda match: references[match[0]], text.value)
 
-        return NewEntry(new.name, map_texts(new.config, move))
+        return dict(map_texts(config, move))
 
     def _name(self, name: str, value: str) -> str:
         """Never one that holds another value."""
-        name = name.lstrip("-")
+        name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip("-")
         while self.secrets.get(name, value) != value or (
-            name in self._stored and self._vault.secret(name) != value
+            name in self._vault.secret_names() and self._vault.secret(name) != value
         ):
             name += "_"
         self.secrets[name] = value

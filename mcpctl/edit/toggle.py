@@ -52,7 +52,8 @@ def _set_enabled(
     after = transaction.plan(target).draft.get((SERVERS, name))
     if was_trusted and after is not MISSING:
         trust.grant_with(transaction, [(scope, name, after)])
-    report = Report([Change(name, scope, target.path, action)])
+    verb = None if action == "unchanged" else "enabled" if enabled else "disabled"
+    report = Report([Change(name, scope, target.path, action, verb=verb)])
     for source in [source for source in workspace.sources() if source.scope.rank > scope.rank]:
         higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:

@@ -4,11 +4,11 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Report
+from mcpctl.edit.changes import Change, Report
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table, nested
 from mcpctl.sync.entries import EntriesToSync
-from mcpctl.sync.remarks import on_lost_hints
+from mcpctl.sync.remarks import on_losses
 
 
 def export(
@@ -17,7 +17,7 @@ def export(
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
     workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
     entries = EntriesToSync(workspace, [], check_trust=False)
-    servers, lost, report = {}, {}, Report()
+    servers, report = {}, Report()
     for entry in workspace.entries(scope):
         if entry.is_idle_patch or not workspace.is_active(entry) or not (entry.enabled or client.can_disable):
             continue
@@ -39,6 +39,8 @@ def export(
         servers[entry.name] = theirs.table
         if theirs.launcher_reason:
             report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {theirs.launcher_reason}")
-        lost[entry.name] = theirs.lost_hints
-    report.warnings += on_lost_hints(client.id, lost)
+        report.changes.append(
+            Change(entry.name, entry.scope, entry.path, "added", client=client.id, lost=theirs.lost_hints)
+        )
+    report.warnings += on_losses(report.changes)
     return dict(nested(client.table, servers)), report

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpctl.clients import convert
-from mcpctl.clients.locations import Location
+from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import has_address
 from mcpctl.edit.changes import Change, explained
 from mcpctl.formats.values import MISSING, KeyPath
@@ -16,7 +16,6 @@ from mcpctl.store.ledger import Record
 from mcpctl.store.merge import added_keys
 from mcpctl.store.ownership import Claim, Outcome
 from mcpctl.sync.desired import DesiredState
-from mcpctl.sync.reform import our_name
 from mcpctl.sync.sources import Sources
 
 

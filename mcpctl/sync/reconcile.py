@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal
 
 from mcpctl.clients import convert
-from mcpctl.clients.locations import Location
+from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import address_keys, connection_keys
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
@@ -25,7 +25,6 @@ from mcpctl.sync.clashes import is_harmful
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
 from mcpctl.sync.prune import Pruner, change_at
-from mcpctl.sync.reform import our_name
 from mcpctl.sync.sources import Sources
 
 Pruning = Literal["none", "ours", "thorough"]

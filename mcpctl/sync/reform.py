@@ -5,7 +5,6 @@ from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import GIVEN_WAY
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.formats.values import KeyPath, Table, overlay, same
@@ -14,12 +13,6 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.merge import additions
 from mcpctl.sync.entries import DesiredEntry
 from mcpctl.sync.run_entry import NOT_FOR_THE_TEAM
-
-
-def our_name(their_name: str) -> str:
-    while their_name.endswith(GIVEN_WAY):
-        their_name = their_name.removesuffix(GIVEN_WAY)
-    return their_name
 
 
 def move(draft: Draft, old: KeyPath, new: KeyPath) -> None:

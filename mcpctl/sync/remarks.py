@@ -1,44 +1,60 @@
 """What a sync says when an entry is written, and not on each run after it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 
-from mcpctl.edit.changes import Change
+from mcpctl.clients.adapter import Client
+from mcpctl.edit.changes import Change, Remark
 from mcpctl.store import git
 from mcpctl.store.plan import Plan
 
+_MOST_NAMES = 4
 
-def on_one_file(plan: Plan, changes: list[Change]) -> Iterator[str]:
-    if written := [change for change in changes if change.action in ("added", "updated")]:
-        yield from on_lost_hints(str(written[0].client), {change.name: change.lost for change in written})
+
+def on_one_file(client: Client, plan: Plan, changes: list[Change]) -> Iterator[Remark]:
     for change in changes:
         if change.action == "removed" and change.lost:
-            keys = ", ".join(change.lost)
-            yield f"{change.client}: '{change.name}' goes with keys that were added there ({keys})."
+            keys = f"{client.id}: {', '.join(change.lost)}"
+            yield Remark("removed with keys that were added in the client: {}.", change.name, keys)
         if change.action == "added" and change.key not in (None, change.name):
-            yield (
-                f"{change.client} would merge your '{change.name}' with a project's, so yours is "
-                f"'{change.key}' there, and runs beside it."
+            sentence = f"{client.id} would merge your {{}} with a project's, so both run there."
+            yield Remark(sentence, change.name, f"named '{change.key}'")
+        if change.action == "added" and client.blocks(plan.after.data, change.key or change.name):
+            yield Remark(
+                f"{client.id} will not start {{}} until its own settings allow that name.", change.name
             )
     if plan.draft.hidden_from_git and plan.changes_file and plan.target.root and not plan.target.personal:
-        name = plan.target.path.relative_to(plan.target.root)
+        name = str(plan.target.path.relative_to(plan.target.root))
         if git.work_tree_of(plan.target.root):
-            yield f"{name} has personal entries, so it is kept out of git."
+            yield Remark("kept out of git, for its personal entries: {}.", name)
         else:
-            yield f"{name} has personal entries. After a `git init`, sync again to keep it out of git."
+            yield Remark(
+                "there are personal entries in {}. After a `git init`, sync again to hide them.", name
+            )
 
 
-def on_lost_hints(client: str, lost: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """One line for all the servers that lose the same."""
-    names = defaultdict(list)
-    for name, hints in lost.items():
-        if hints:
-            names[", ".join(hints)].append(f"'{name}'")
-    for loss, losers in names.items():
-        yield f"{client} cannot take from {', '.join(losers)}: {loss}"
+def on_losses(written: list[Change]) -> Iterator[str]:
+    """One line for the hints of all clients, and one for the variables that a client does not have."""
+    for is_variable, verb, advice in (
+        (False, "take", ""),
+        (True, "pass on", " Use stored secrets for those."),
+    ):
+        losses = [
+            (lost, each) for each in written for lost in each.lost if lost.startswith("$") is is_variable
+        ]
+        clients_of: dict[str, dict[str | None, None]] = defaultdict(dict)
+        for lost, change in losses:
+            clients_of[lost][change.client] = None
+        lost_by: dict[str, list[str]] = defaultdict(list)
+        for lost, clients in clients_of.items():
+            lost_by[_listed(clients)].append(lost)
+        if losses:
+            what = "; ".join(f"{clients} cannot {verb} {_listed(lost)}" for clients, lost in lost_by.items())
+            yield f"{what}. That concerns {_names([change for _, change in losses])}.{advice}"
 
 
 def on_all_files(changes: list[Change]) -> Iterator[str]:
+    yield from on_losses([change for change in changes if change.action in ("added", "updated")])
     if deleted := [change for change in changes if change.was_deleted]:
         clients = ", ".join(dict.fromkeys(str(change.client) for change in deleted))
         yield (
@@ -50,4 +66,11 @@ def on_all_files(changes: list[Change]) -> Iterator[str]:
 
 
 def _names(changes: list[Change]) -> str:
-    return ", ".join(dict.fromkeys(f"'{change.name}'" for change in changes))
+    return _listed(dict.fromkeys(f"'{change.name}'" for change in changes))
+
+
+def _listed(items: Iterable[object]) -> str:
+    names = list(map(str, items))
+    if len(names) <= _MOST_NAMES + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES} more"

@@ -22,6 +22,7 @@ Audience = Literal["user", "shared", "personal"]
 
 # Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
 NOT_FOR_THE_TEAM = "required"
+_ALWAYS_PASSED = ("HOME", "USER", "USERPROFILE", "PATH")
 
 
 @cache
@@ -48,7 +49,7 @@ def launcher_entry(
     # The launcher itself honours the timeouts.
     lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
     if not client.can_forward_variables:
-        lost += [f"the variable {name} (use a stored secret)" for name in inputs(entry).variables]
+        lost += [f"${name}" for name in inputs(entry).variables if name not in _ALWAYS_PASSED]
     if entry.config.get("inherit_env") and client.inherits != "all":
         lost.append("inherit_env (name the variables in env_vars)")
     return ClientEntry(converted.table, reason, lost)

@@ -181,7 +181,7 @@ class Sync:
             return None
         plan = self._transaction.plan(target)
         self.report.changes += changes
-        self.report.warnings += remarks.on_one_file(plan, changes)
+        self.report.remarks += remarks.on_one_file(client, plan, changes)
         if target.root and (warning := hiding.why_still_hidden(reconcilers[0].location, plan.draft)):
             self.report.warnings.append(warning)
         declared = {change.key or change.name for change in changes}

@@ -46,7 +46,7 @@ INVALID_SAMPLES = (
         ),
         (
             '{"context_servers": {"a": {"command": {"path": "x", "args": ["${V}"]}}}}',
-            {"command": "x", "args": ["$${V}"]},
+            {"command": "x", "args": ["${V}"]},
         ),
         ('[mcp_servers.a]\ncommand = "x"\nenv_vars = ["V"]', {"command": "x", "env_vars": ["V"]}),
         ('[mcp.servers.a]\ncommand = "x"\ndeny_tools = ["t"]', {"command": "x", "disabled_tools": ["t"]}),
@@ -95,8 +95,8 @@ def test_all_that_is_not_carried_is_reported(mcpctl):
         "socket": ("skipped", "unsupported"),
         "half": ("skipped", "invalid"),
     }
-    assert "renamed 'io.github/x' to 'io-github-x'" in result.err
-    assert "not carried over: envFile, url" in result.err
+    assert "renamed 'io.github/x' (now io-github-x)" in result.err
+    assert "not carried over from 'io-github-x' (envFile, url)" in result.err
 
 
 def test_a_collision_stops_the_import(mcpctl):
@@ -168,9 +168,9 @@ def test_other_peoples_files(mcpctl, samples):
         assert path.read_bytes() == file.read_bytes(), file
 
         mcpctl("import", file, "--dry-run", code=code)
-        mcpctl("import", "--client", client, code=code)
+        was_mended = "mended" in mcpctl("import", "--client", client, code=code).err
         mcpctl("sync", "--client", client)
-        assert path.read_bytes() == file.read_bytes(), file
+        assert (path.read_bytes() == file.read_bytes()) is not was_mended, file
         mcpctl("validate")
 
 

@@ -19,6 +19,7 @@ def test_list_json_has_the_documented_fields(mcpctl):
             "problems": [],
             "trusted": True,
             "login": None,
+            "active": True,
         }
     ]
     assert mcpctl("get", "files", "--scope", "user", "--json").json["shadowed_by"] == ["local", "project"]

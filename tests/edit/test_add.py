@@ -46,7 +46,7 @@ def test_every_everyday_key_has_a_flag(mcpctl):
     [
         ("a", "give a command"),
         ("a --url https://h -- npx", "not both"),
-        ("a -- https://h/mcp", "--url"),
+        ("a https://h/mcp extra", "no arguments"),
         ("a --url h/mcp", "http://"),
         ("a.b -- npx", "letters, digits"),
         ("a -e NOVALUE -- npx", "K=V"),

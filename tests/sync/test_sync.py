@@ -264,7 +264,7 @@ def test_pruning_names_the_keys_that_others_added(mcpctl):
     mcpctl("sync", "--client", "cursor")
     edit_json(user_file("cursor"), lambda data: data["mcpServers"]["a"]["env"].update(MINE="1"))
     mcpctl("disable", "a", "--scope", "user")
-    assert "added there (env.MINE)" in mcpctl("sync").err
+    assert "(cursor: env.MINE)" in mcpctl("sync").err
 
 
 def test_a_plain_sync_keeps_what_a_named_one_wrote(mcpctl):
@@ -289,4 +289,4 @@ def test_servers_that_lose_the_same_hint_share_one_warning(mcpctl, command):
         "".join(f'[mcp_servers.{name}]\ncommand = "npx"\ndescription = "Mine."\n' for name in "ab"),
     )
     warnings = mcpctl(command, "--client", "cursor").err
-    assert warnings == "warning: cursor cannot take from 'a', 'b': description\n"
+    assert warnings == "warning: cursor cannot take description. That concerns 'a', 'b'.\n"

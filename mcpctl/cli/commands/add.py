@@ -1,6 +1,5 @@
 """`mcpctl add`."""
 
-import os
 import re
 from typing import Annotated, Literal
 
@@ -8,6 +7,7 @@ import typer
 from typer import Option
 
 from mcpctl.cli import options, output
+from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.aliases import as_written, tidy_number
@@ -16,8 +16,15 @@ from mcpctl.config.paths import Scope
 from mcpctl.config.problems import URL_START
 from mcpctl.config.references import VARIABLE_NAME
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
+from mcpctl.edit.changes import Remark, Report
+from mcpctl.edit.mending import mended
+from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
+from mcpctl.policy.pitfalls import looks_like_sse
+from mcpctl.secrets.store import Vault
+from mcpctl.store.ownership import Claim
+from mcpctl.store.transaction import Transaction
 
 _FLAGS = {
     "env": "--env",
@@ -30,6 +37,7 @@ _FLAGS = {
     "scopes": "--scopes",
     "oauth": "an --oauth flag",
 }
+_SSE = "mended {}: its url ends in /sse, so it is taken for an SSE server. If not, add --transport http."
 
 Text = str | None
 Texts = list[str] | None
@@ -38,14 +46,15 @@ Texts = list[str] | None
 def main(
     ctx: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    command: Annotated[Texts, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
+    command: Annotated[Texts, typer.Argument(metavar="[URL | -- COMMAND [ARG]...]")] = None,
     env: Annotated[Texts, Option("--env", "-e", metavar="K=V", help="Set a variable for it.")] = None,
     env_var: Annotated[Texts, Option(metavar="VAR", help="Pass this variable on to it.")] = None,
     inherit_env: Annotated[bool, Option("--inherit-env", help="Pass all your variables on to it.")] = False,
     cwd: Annotated[Text, Option(metavar="DIR", help="Start it in this folder.")] = None,
     url: Annotated[Text, Option("--url", metavar="URL", help="The address of a remote server.")] = None,
     transport: Annotated[
-        Literal["stdio", "http", "sse"] | None, Option(case_sensitive=False, help="Only sse needs saying.")
+        Literal["stdio", "http", "sse"] | None,
+        Option("--transport", "-t", case_sensitive=False, help="Only sse needs saying."),
     ] = None,
     header: Annotated[Texts, Option("--header", "-H", metavar="'K: V'", help="Send this header.")] = None,
     env_header: Annotated[Texts, Option(metavar="K=VAR", help="Send a variable as a header.")] = None,
@@ -77,13 +86,14 @@ def main(
 ) -> None:
     """Add a server, or change how it is reached.
 
-    The entry's other keys and its comments stay. Put references in single quotes, or the shell expands them.
+    The entry's comments stay, and so do its keys that are not about how it is reached. To change one key,
+    use `mcpctl set`. Put references in single quotes, or the shell expands them.
 
     \b
     Examples:
       mcpctl add time -- uvx mcp-server-time
       mcpctl add db -e 'DB_URL=${DB_URL}' --scope project -- npx -y my-db-server
-      mcpctl add docs --url https://example.com/mcp -H 'X-Api-Key: ${DOCS_KEY}'
+      mcpctl add docs https://example.com/mcp -H 'X-Api-Key: ${DOCS_KEY}'
     """
     oauth = {
         "client_id": oauth_client_id,
@@ -122,35 +132,41 @@ def main(
     if problem := why_invalid(name, config, is_new=not workspace.scopes_with(name)):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
-    writer.write(
-        lambda transaction, claim: add_servers(
-            transaction,
-            workspace,
-            scope,
-            [NewEntry(name, config)],
-            AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True),
-        ),
-        options.claim_of(owner, adopt, force),
-    )
+    config, remarks = mended(name, config, is_imported=False)
+    if transport is None and looks_like_sse(config.get("url")):
+        config, remarks = {"type": "sse"} | config, [*remarks, Remark(_SSE, name)]
+    mover = SecretMover(Vault(workspace, output.note))
+    if writer.may_ask:
+        config = filled_in(name, config, mover)
+
+    def work(transaction: Transaction, claim: Claim) -> Report:
+        how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
+        report = add_servers(transaction, workspace, scope, [NewEntry(name, config)], how)
+        if any(change.is_write for change in report.changes):
+            mover.store_with(transaction)
+            report.remarks += remarks
+        return report
+
+    writer.write(work, options.claim_of(owner, adopt, force))
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:
     if bool(command) == (url is not None):
         raise BadUsage(
-            "give a command or --url, not both" if command else "give a command after --, or --url",
+            "give a command or --url, not both" if command else "give a command after --, or a URL",
             f"For example: mcpctl add {name} -- npx -y PACKAGE",
         )
     if not command:
         return {"url": url}
     if URL_START.match(command[0]):
-        raise BadUsage("that is a URL, not a command", f"For a remote server: mcpctl add {name} --url URL")
+        if command[1:]:
+            raise BadUsage("a URL takes no arguments", "Give a header as -H 'Name: value'.")
+        return {"url": command[0]}
     if "--" not in argv and argv[-len(command) :] != command:
         raise BadUsage(
             "the flags after the command could be mcpctl's or the server's",
             f"Put mcpctl's flags first, then --, as in: mcpctl add {name} [FLAG]... -- COMMAND [ARG]...",
         )
-    if len(command) == 1 and " " in command[0] and not os.path.dirname(command[0].split()[0]):
-        output.warning("the command has spaces and no shell will split it. Pass each word on its own.")
     return {"command": command[0], "args": command[1:] or None}
 
 
@@ -174,7 +190,7 @@ def _check_flags(config: Table) -> None:
     is_remote = "url" in config
     for key in keys_where(only_for="stdio" if is_remote else "remote"):
         if key in config:
-            raise BadUsage(f"{_FLAGS[key]} is for a server with {'a command' if is_remote else '--url'}")
+            raise BadUsage(f"{_FLAGS[key]} is for a server with {'a command' if is_remote else 'a URL'}")
     _variable_names(list(config.get("env_http_headers", {}).values()), "--env-header")
     if "bearer_token_env_var" in config:
         _variable_names([config["bearer_token_env_var"]], "--bearer-token-env-var")

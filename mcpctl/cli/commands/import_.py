@@ -1,19 +1,21 @@
 """`mcpctl import`."""
 
+import shlex
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from mcpctl.cli import options, output
+from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.batches import Batch, client_batches, file_batch
-from mcpctl.clients.importing import Import
+from mcpctl.clients.finds import Choice, Finder, origin_of_file
 from mcpctl.clients.registry import client_named
+from mcpctl.clients.synced import other_projects
 from mcpctl.config.paths import Scope, absolute
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.add import AddOptions
 from mcpctl.errors import BadUsage
 from mcpctl.formats.jsonc import JSON
 
@@ -21,16 +23,21 @@ from mcpctl.formats.jsonc import JSON
 def main(
     ctx: typer.Context,
     file: Annotated[str | None, typer.Argument(metavar="[FILE|-]")] = None,
+    every_client: Annotated[bool, Option("--all", help="Read every client that is found.")] = False,
     client: Annotated[
-        str | None, typer.Option(metavar="ID", help="Read this client's files. With FILE: its format.")
+        str | None, Option(metavar="ID", help="Read this client's files. With FILE: its format.")
     ] = None,
     scope: Annotated[
         Scope | None,
-        typer.Option("--scope", "-s", help="Where FILE goes (else local), or which of a client's to read."),
+        Option("--scope", "-s", help="Where FILE goes (else local), or which of a client's to read."),
     ] = None,
-    store_secrets: Annotated[
-        bool, typer.Option("--store-secrets", help="Move literal secrets into the secret store.")
-    ] = False,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The name for FILE's one server.")
+    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="A,B", help="Import only these servers.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these servers out.")] = None,
+    on_conflict: options.OnConflict = None,
+    store_secrets: options.StoreSecrets = False,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
     adopt: options.Adopt = False,
@@ -39,52 +46,54 @@ def main(
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Declare the servers of a client, a file or a snippet.
+    """Declare the servers of your clients, a file or a snippet.
 
-    The format of FILE is detected. With --client alone, each of that client's scopes goes into the matching
+    The format of FILE is detected. With --all or --client, each of a client's scopes goes into the matching
     one, and `mcpctl sync` manages those entries from then on.
 
     \b
     Examples:
-      mcpctl import --client claude-code
-      mcpctl import --client cursor --scope user --store-secrets
+      mcpctl import --all
+      mcpctl import --all --on-conflict both --store-secrets
+      mcpctl import --client cursor --only github
       pbpaste | mcpctl import - --scope project
     """
+    if every_client == (file is not None or client is not None):
+        raise BadUsage(
+            "give --all, or else a FILE, - for stdin or --client", "For example: mcpctl import --all"
+        )
+    if name is not None and file is None:
+        raise BadUsage("--name goes with a FILE or -", "To rename a server afterwards: mcpctl rename OLD NEW")
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    workspace = writer.workspace
+    workspace, chosen = writer.workspace, client_named(client) if client is not None else None
     workspace.require_readable()
-    importing = Import(workspace, _read(workspace, file, client, scope, force), output.note)
-    if store_secrets:
-        importing.move_secrets(of_earlier_imports=True)
-    else:
-        _offer_the_store(importing, may_ask=not (allow_inline_secrets or dry_run or as_json))
-
-    if importing.is_empty:
-        output.note("There are no servers to import.")
-    writer.write(
-        lambda transaction, claim: importing.plan(transaction, AddOptions(claim, allow_inline_secrets)),
-        options.claim_of(owner, adopt, force),
-    )
-
-
-def _read(
-    workspace: Workspace, file: str | None, client: str | None, scope: Scope | None, force: bool
-) -> list[Batch]:
+    finder = Finder(workspace, Choice(_names(only), _names(skip) or []))
     if file is not None:
         path = None if file == "-" else absolute(file, workspace.paths.start)
-        format_of = client_named(client) if client else None
         text, label = read_argument(file, workspace, JSON)
-        return [file_batch(workspace, text, label, path, format_of, scope or Scope.local, force=force)]
-    if client is not None:
-        return client_batches(workspace, client_named(client), scope, force=force)
-    raise BadUsage("give a FILE, - for stdin, or --client", "For example: mcpctl import --client claude-code")
+        origin = origin_of_file(workspace, path, label, scope or Scope.local, force=force)
+        finder.read_snippet(text, label, chosen, name, origin)
+    elif chosen:
+        finder.read_client(chosen, scope)
+    else:
+        finder.read_every_client(scope)
+        finder.report.warnings += _on_other_projects(workspace) if not (scope or only) else []
+    claim = options.claim_of(owner, adopt, force)
+    ImportRun(writer, claim, on_conflict, store_secrets, allow_inline_secrets, every_client).finish(finder)
 
 
-def _offer_the_store(importing: Import, *, may_ask: bool) -> None:
-    names = ", ".join(importing.names_with_secrets())
-    if not names:
-        return
-    if not (may_ask and output.can_ask()):
-        output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
-    elif output.confirm(f"Move the secrets of {names} into the secret store?"):
-        importing.move_secrets(of_earlier_imports=False)
+def _names(texts: list[str] | None) -> list[str] | None:
+    """A client's name for a server may have spaces."""
+    return None if texts is None else [name.strip() for text in texts for name in text.split(",") if name]
+
+
+def _on_other_projects(workspace: Workspace) -> list[str]:
+    roots = other_projects(workspace)
+    if not roots:
+        return []
+    folder = shlex.quote(str(roots[0])) if len(roots) == 1 else "DIR"
+    flags = f"-C {folder}" + " --scope local" * (roots == [workspace.paths.root])
+    names = ", ".join(map(output.short_path, roots))
+    return [
+        f"your clients hold servers for other projects too ({names}). For those: mcpctl import --all {flags}"
+    ]

@@ -67,6 +67,7 @@ CLIENT = Client(
     table=("mcp_servers",),
     syntax=TOML,
     project_files=(".codex/config.toml",),
+    lists_projects_at=("projects",),
     connection_keys=("http_headers_helper", "oauth_resource"),
     inherits="few",
     passes_by_name=True,

@@ -4,7 +4,7 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, lookup
 
 _OAUTH = {
     "client_id": "clientId",
@@ -48,6 +48,12 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def blocks(settings: Table, name: str) -> bool:
+    allowed, excluded = (lookup(settings, ("mcp", key)) for key in ("allowed", "excluded"))
+    is_left_out = isinstance(allowed, list) and bool(allowed) and name not in allowed
+    return is_left_out or (isinstance(excluded, list) and name in excluded)
+
+
 def recognises(table: KeyPath, entry: Table) -> Certainty:
     marks = entry.keys() & {"httpUrl", "includeTools", "excludeTools", "trust"}
     return Certainty.POSSIBLE if marks else Certainty.NO_SIGN
@@ -65,6 +71,6 @@ CLIENT = Client(
     dialect=variables.SHELL_LIKE,
     withholds=("AUTH", "CERT", "PROXY"),  # They look secret to it. A proxy does if it has a password.
     project_files=(".gemini/settings.json",),
-    outside_keys=(("mcp", "allowed"), ("mcp", "excluded")),
+    blocks=blocks,
     was_run=True,
 )

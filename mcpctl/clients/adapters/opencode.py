@@ -80,7 +80,7 @@ CLIENT = Client(
     ),
     project_files=("opencode.json", "opencode.jsonc"),
     local_file=".opencode/opencode.json",
-    outside_keys=(("tools",),),
+    tool_switches=("tools",),
     connection_keys=("environment",),
     inherits="all",
     can_disable=True,

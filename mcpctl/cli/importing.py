@@ -1,0 +1,125 @@
+"""How an import goes, for `import` and `add-json`: its questions, then the write."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from mcpctl.cli import output
+from mcpctl.cli.options import ConflictAnswer
+from mcpctl.cli.placeholders import filled_in
+from mcpctl.cli.views import value_text
+from mcpctl.cli.writing import Writer
+from mcpctl.clients.finds import Finder
+from mcpctl.clients.importing import Import, is_changed
+from mcpctl.clients.versions import Answer, Conflict, Sorter, Version
+from mcpctl.edit.add import AddOptions
+from mcpctl.edit.changes import Change
+from mcpctl.edit.secret_moves import SecretMover
+from mcpctl.formats.values import MISSING, flattened, same
+from mcpctl.policy.trust import Trust
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.secrets.mask import shown
+from mcpctl.secrets.store import Vault
+from mcpctl.store.ownership import Claim
+
+_ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s": "skip"}
+
+
+@dataclass(frozen=True)
+class ImportRun:
+    writer: Writer
+    claim: Claim
+    on_conflict: ConflictAnswer | None
+    store_secrets: bool
+    allow_inline_secrets: bool
+    is_of_all: bool = False
+
+    def finish(self, finder: Finder) -> None:
+        workspace, found = self.writer.workspace, finder.report
+        finder.check_choice()
+        sorter = Sorter(workspace, finder, self._decide)
+        versions = list(sorter.versions())
+        found.changes += [self._left_alone(*each) for each in sorter.left_alone]
+        mover = SecretMover(Vault(workspace, output.note))
+        if self.is_of_all or not found.refusals:
+            for version in filter(is_changed, versions) if self.writer.may_ask else ():
+                version.raw = filled_in(version.name, version.raw, mover)
+            self._offer_the_store(versions, mover)
+        if not (versions or found.changes or found.errors):
+            output.note("There are no servers to import.")
+        importing = Import(workspace, versions, found, mover)
+        self.writer.write(
+            lambda transaction, claim: importing.plan(
+                transaction, AddOptions(claim, self.allow_inline_secrets), goes_on=self.is_of_all
+            ),
+            self.claim,
+        )
+
+    def _decide(self, conflict: Conflict) -> Answer | None:
+        if self.on_conflict:
+            if self.on_conflict in ("keep", "take"):  # One of the two is given up.
+                _show(conflict)
+            return self.on_conflict
+        replaces = not self.is_of_all and self._replaces_unasked(conflict)
+        if self.claim.force or (replaces and (self.claim.adopt or not self.writer.may_ask)):
+            return "replace" if replaces else "take"
+        _show(conflict)
+        while (
+            self.writer.may_ask
+            and (answer := output.ask("Keep mine, take theirs, both, or skip? [k/t/b/s]")) is not None
+        ):
+            if chosen := _ANSWERS.get(answer[:1].lower()):
+                return chosen
+        return None
+
+    def _replaces_unasked(self, conflict: Conflict) -> bool:
+        """A snippet and an edit of a synced entry are newer than ours. One by hand has its own guard."""
+        workspace, find, mine = self.writer.workspace, conflict.theirs.finds[0], conflict.mine
+        if find.their_name != find.name and not find.was_synced:
+            return False
+        entry = workspace.find(mine.name, mine.scope)
+        is_newer = find.origin.client is None or (find.was_synced and find.added is None)
+        return is_newer or not (mine.declared and entry and workspace.owner(entry))
+
+    def _left_alone(self, conflict: Conflict, answer: Answer | None) -> Change:
+        mine, theirs = conflict.mine, conflict.theirs
+        change = partial(Change, mine.name, mine.scope, self.writer.workspace.paths.file(mine.scope))
+        if answer == "skip":
+            return change("skipped", "collision", "it differs, and is left as it is")
+        hint = "Answer with --on-conflict keep, take, both or skip."
+        return change("refused", "collision", f"differs from that of {_places(theirs)}", hint)
+
+    def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
+        """--store-secrets also moves those that an earlier import left."""
+        trust = Trust(self.writer.workspace.paths)
+        having = [
+            each
+            for each in versions
+            if literal_secrets(each.raw)
+            and (is_changed(each) or (self.store_secrets and trust.covers(each.scope, each.name, each.raw)))
+        ]
+        names = ", ".join(dict.fromkeys(each.name for each in having))
+        if not having:
+            return
+        if not self.store_secrets and (self.allow_inline_secrets or not self.writer.may_ask):
+            output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
+        elif self.store_secrets or output.confirm(f"Move the secrets of {names} into the secret store?"):
+            for each in having:
+                each.raw = mover.moved(each.name, each.raw)
+
+
+def _places(version: Version) -> str:
+    return "your config" if version.declared else ", ".join(version.clients) or "the snippet"
+
+
+def _show(conflict: Conflict) -> None:
+    plain = [flattened({"enabled": True} | each) for each in conflict.behaviours]
+    masked = [flattened(shown({"enabled": True} | each, None)) for each in conflict.behaviours]
+    paths = [path for path in plain[0] | plain[1] if not same(*(each.get(path, MISSING) for each in plain))]
+    output.note(f"'{conflict.mine.name}' differs:")
+    for word, version, values in zip(
+        ("mine", "theirs"), (conflict.mine, conflict.theirs), masked, strict=True
+    ):
+        output.verbatim(f"  {word}, in {_places(version)}", "bold")
+        lines = [f"{'.'.join(path)} = {value_text(values[path])}" for path in paths if path in values]
+        for line in lines or ["no " + ", ".join(".".join(path) for path in paths)]:
+            output.indented(line, 4)

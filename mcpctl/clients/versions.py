@@ -1,0 +1,224 @@
+"""Sorts what an import has found into entries: one for each server, and an answer where a name has two."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Literal
+
+from mcpctl.clients import convert
+from mcpctl.clients.finds import Find, Finder
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.entries import check_config
+from mcpctl.config.keys import Role
+from mcpctl.config.model import KEYS
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import escape, map_texts
+from mcpctl.config.workspace import Declared, Workspace
+from mcpctl.errors import McpctlError
+from mcpctl.formats.values import MISSING, Table, overlay, same
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.secrets.store import Vault
+
+# `replace` writes theirs as `add` would, under the rules of ownership. Nobody is offered it.
+Answer = Literal["keep", "take", "both", "skip", "replace"]
+
+
+@dataclass
+class Version:
+    """One server under one name, and the places that have it."""
+
+    name: str
+    scope: Scope
+    raw: Table  # What our file is to hold.
+    finds: list[Find] = field(default_factory=list)
+    declared: Declared | None = None  # Our entry, if it is that which gets changed.
+    below: Table = field(default_factory=dict)  # What it inherits, if that is a patch.
+    is_trusted: bool = True  # Nothing in it comes from a repository.
+    outvoted: list[Find] = field(default_factory=list)  # Other servers, which the next sync replaces with it.
+    former_name: str | None = None  # In its clients, if it got a second one.
+
+    @property
+    def config(self) -> Table:
+        return overlay(self.below, main_spelling(self.raw))
+
+    @property
+    def is_valid(self) -> bool:
+        return check_config(self.config)[0] is not None
+
+    @property
+    def clients(self) -> list[str]:
+        return list(dict.fromkeys(find.origin.client.id for find in self.finds if find.origin.client))
+
+    def change(self, keys: Table, *, is_trusted: bool = True) -> None:
+        if not same(overlay(self.config, keys), self.config):
+            self.raw, self.is_trusted = overlay(self.raw, keys), self.is_trusted and is_trusted
+
+
+@dataclass(frozen=True)
+class Conflict:
+    mine: Version
+    theirs: Version
+    behaviours: tuple[Table, Table]  # Of the two, to be shown.
+
+
+class Sorter:
+    def __init__(
+        self, workspace: Workspace, finder: Finder, decide: Callable[[Conflict], Answer | None]
+    ) -> None:
+        self._workspace, self._finder, self._decide = workspace, finder, decide
+        self._vault = Vault(workspace)
+        self._names = {*workspace.names(), *(find.name for find in finder.finds)}
+        self.left_alone: list[tuple[Conflict, Answer | None]] = []
+
+    def versions(self) -> Iterator[Version]:
+        by_name: dict[tuple[Scope, str], list[Find]] = defaultdict(list)
+        for find in self._finder.finds:
+            by_name[find.origin.scope, find.name].append(find)
+        for (scope, name), finds in by_name.items():
+            yield from self._of_one_name(scope, name, finds)
+
+    def _of_one_name(self, scope: Scope, name: str, finds: list[Find]) -> list[Version]:
+        declared = self._declared(scope, name, even_below=any(find.added is not None for find in finds))
+        seconds = self._second_names(scope, name) if declared else []
+        versions = [declared] if declared else []
+        for find in finds:
+            if declared and find.added is not None and self._takes_additions(declared, find):
+                continue
+            if version := next((each for each in versions + seconds if self._fits(each, find)), None):
+                _merge(version, find)
+            else:
+                versions.append(Version(name, scope, find.config, [find], is_trusted=find.origin.is_trusted))
+
+        mine, apart = versions[0], [each for each in seconds if each.finds]
+        for theirs in versions[1:]:
+            conflict = Conflict(
+                mine, theirs, (convert.behaviour(mine.config), convert.behaviour(theirs.config))
+            )
+            answer = self._decide(conflict)
+            if answer in (None, "skip"):
+                self.left_alone.append((conflict, answer))
+                if not declared:
+                    return []
+            elif answer == "keep":
+                mine.outvoted += theirs.finds
+            elif answer == "both":
+                theirs.name, theirs.former_name = self._second_name(theirs), name
+                apart.append(theirs)
+            else:
+                mine = _taken(mine, theirs) if answer == "take" else theirs
+        self._share_out_clients(mine, apart)
+        return [mine, *apart]
+
+    def _declared(self, scope: Scope, name: str, *, even_below: bool = False) -> Version | None:
+        """With `even_below`, a lower scope's entry counts too, and would get a patch."""
+        entry = self._workspace.find(name, scope)
+        if entry is None or not (even_below or (entry.scope is scope and entry.server)):
+            return None
+        is_in_scope = entry.scope is scope
+        place = self._workspace.declared(name, entry.layers[-1]) if is_in_scope else None
+        place = place or Declared(self._workspace.source(scope), name)
+        raw = place.raw if isinstance(place.raw, dict) else {}
+        below = self._workspace.entry_if(place, {}).config if len(entry.layers) > is_in_scope else {}
+        return Version(name, scope, raw, declared=place, below=below)
+
+    def _second_names(self, scope: Scope, name: str) -> list[Version]:
+        """What an earlier `both` has declared."""
+        pattern = re.compile(rf"{re.escape(name)}-(?:{'|'.join(CLIENT_IDS)}|\d+)")
+        names = filter(pattern.fullmatch, self._workspace.source(scope).servers)
+        found = list(filter(None, (self._declared(scope, each) for each in names)))
+        for version in found:
+            version.former_name = name
+        return found
+
+    def _second_name(self, version: Version) -> str:
+        names = (f"{version.name}-{suffix}" for suffix in chain(version.clients, count(2)))
+        self._names.add(name := next(each for each in names if each not in self._names))
+        return name
+
+    def _takes_additions(self, version: Version, find: Find) -> bool:
+        """Variables, headers and hints join the entry. A switch or a tool rule would change every client."""
+        added = find.added or {}
+        is_plain = all(
+            key in ("env", "env_vars", "http_headers") or KEYS[key].role is Role.HINT for key in added
+        )
+        if fits := is_plain and same(overlay(added, version.config), overlay(version.config, added)):
+            version.change(added, is_trusted=find.origin.is_trusted)
+            version.finds.append(find)
+        return fits
+
+    def _fits(self, version: Version, find: Find) -> bool:
+        """A client that passes on all variables need not name those that another does."""
+        if not version.is_valid:
+            return False
+        config = self._with_stored_secrets(version.config) if literal_secrets(find.config) else version.config
+        ours, theirs = convert.behaviour(config), convert.behaviour(find.config)
+        passed, passes = (set(each.pop("env_vars", [])) for each in (ours, theirs))
+        may_pass_more = not version.declared and all(map(_inherits_all, version.finds))
+        return (
+            same(ours, theirs)
+            and (passed <= passes or _inherits_all(find))
+            and (passes <= passed or may_pass_more)
+        )
+
+    def _with_stored_secrets(self, config: Table) -> Table:
+        """To be compared, and never written or shown."""
+
+        def value_of(reference: re.Match[str]) -> str:
+            with suppress(McpctlError):
+                return escape(self._vault.secret(reference[1]))
+            return reference[0]
+
+        return dict(map_texts(config, lambda text: re.sub(r"\$\{secret:([^}]+)\}", value_of, text.value)))
+
+    def _share_out_clients(self, mine: Version, apart: list[Version]) -> None:
+        """Each client keeps the server that it has, also one that could not be read."""
+        for version in [mine, *apart]:
+            having = [
+                find.origin.client.id for find in version.finds if find.origin.client and find.added is None
+            ]
+            listed = version.config.get("clients", None if version.declared or not apart else [])
+            if listed is not None and having:
+                version.change({"clients": list(dict.fromkeys(listed + having))})
+        others = {client for version in apart for client in version.clients}
+        others |= set() if mine.declared else self._finder.unread[mine.scope, mine.name]
+        if others:
+            listed = mine.config.get("clients", CLIENT_IDS)
+            kept = [find.origin.client.id for find in mine.outvoted if find.origin.client]
+            mine.change({"clients": [each for each in dict.fromkeys([*listed, *kept]) if each not in others]})
+
+
+def _inherits_all(find: Find) -> bool:
+    return find.origin.client is not None and find.origin.client.inherits == "all"
+
+
+def _merge(version: Version, find: Find) -> None:
+    """Hints come together. Of two timeouts the longer one suits both."""
+    ours, theirs = (convert.behaviour(each).get("env_vars", []) for each in (version.config, find.config))
+    if ours != theirs and not version.declared:
+        version.raw = convert.with_variables_by_name(version.raw) | {"env_vars": sorted({*ours, *theirs})}
+    hints = {}
+    for key, value in find.config.items():
+        present = version.config.get(key, MISSING)
+        is_longer = key.endswith("_timeout_sec") and present is not MISSING and value > present
+        is_pasted = version.declared and find.origin.client is None
+        if not convert.changes_behaviour(key, value) and (present is MISSING or is_longer or is_pasted):
+            hints[key] = value
+    version.change(hints, is_trusted=find.origin.is_trusted)
+    version.is_trusted &= bool(version.declared) or find.origin.is_trusted
+    version.finds.append(find)
+
+
+def _taken(mine: Version, theirs: Version) -> Version:
+    """What does not say how the server behaves stays: hints, profiles and the list of clients."""
+    stays = {
+        key: value
+        for key, value in main_spelling(mine.raw).items()
+        if key not in KEYS or KEYS[key].role in (Role.HINT, Role.OWN)
+    }
+    theirs.raw, theirs.declared = theirs.raw | stays | theirs.raw, mine.declared
+    theirs.outvoted = mine.finds + mine.outvoted
+    return theirs

@@ -1,0 +1,91 @@
+"""Puts right what cannot work as it was pasted, where there is no doubt of what was meant."""
+
+import re
+from functools import partial
+from pathlib import PurePosixPath
+
+from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
+from mcpctl.edit.changes import Remark
+from mcpctl.formats.values import Table
+from mcpctl.policy.pitfalls import holds_a_command_line, words_of
+
+_SPLIT = "mended {}: its command was a whole line, and is split into command and args."
+_THAWED = "mended {}: each was plain text, and now refers to the variable."
+_LEFT_TO_SERVER = (
+    "mended {}: an argument names the entry's own variable, and is left for the server to expand."
+)
+_FORWARDED = "mended {}: the container asks for each variable, so env_vars now passes it on."
+
+_FROZEN = rf"\$\$\{{(?:env:|process\.env\.)?(?P<braced>{VARIABLE_NAME.pattern})(?P<default>:-[^${{}}]*)?\}}"
+# At the start of a word alone, since a password may have a $ anywhere.
+_BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])"
+_SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
+_CONTAINER_VARIABLE = re.compile(r"(?:^| )(?:-e ?|--env[ =])([A-Z_][A-Z0-9_]*)(?= |$)")
+
+
+Mended = tuple[Table, list[str]]  # With a detail for each thing that was changed.
+
+
+def mended(name: str, config: Table, *, is_imported: bool) -> tuple[Table, list[Remark]]:
+    """For a valid entry. A `$${` that the user typed is meant as plain text, and an import's is not."""
+    remarks = []
+    for sentence, mend in (
+        (_SPLIT, _split_command),
+        (_FORWARDED, _forward_to_container),
+        (_THAWED, partial(_thaw, f"{_FROZEN}|{_BARE}" if is_imported else _BARE)),
+        (_LEFT_TO_SERVER, _leave_own_variables),
+    ):
+        config, details = mend(config)
+        remarks += [Remark(sentence, name, detail) for detail in details]
+    return config, remarks
+
+
+def _split_command(config: Table) -> Mended:
+    if not (holds_a_command_line(config.get("command")) and (words := words_of(config["command"]))):
+        return config, []
+    split = {"command": words[0], "args": words[1:] + config.get("args", [])}
+    return split | config | split, [""]
+
+
+def _forward_to_container(config: Table) -> Mended:
+    args = config.get("args", [])
+    runs_one = _program(config.get("command", "")) in ("docker", "podman") and "run" in args
+    asked = _CONTAINER_VARIABLE.findall(" ".join(args)) if runs_one and not config.get("inherit_env") else []
+    lacking = [name for name in dict.fromkeys(asked) if name not in _own_variables(config)]
+    return (config | {"env_vars": config.get("env_vars", []) + lacking} if lacking else config), lacking
+
+
+def _thaw(plain_variable: str, config: Table) -> Mended:
+    """A shell expands its own arguments, and so may a program that is given the variable."""
+    runs_a_shell = not _SHELLS.isdisjoint(map(_program, [config.get("command", ""), *config.get("args", [])]))
+    names = []
+
+    def reference(text: Text, match: re.Match[str]) -> str:
+        found = match.groupdict()
+        name = found.get("braced") or found["bare"]
+        if not text.expands or (text.path == ("args",) and (runs_a_shell or name in _own_variables(config))):
+            return match[0]
+        names.append(f"${name}")
+        return f"${{{name}{found.get('default') or ''}}}"
+
+    return map_texts(config, lambda text: re.sub(plain_variable, partial(reference, text), text.value)), names
+
+
+def _leave_own_variables(config: Table) -> Mended:
+    """As bridges to HTTP document it: the value stays off the command line, and the bridge reads it."""
+    found = []
+    for name, value in config.get("env", {}).items():
+        written, args = f"${{{name}}}", config.get("args", [])
+        left = [re.sub(rf"(?<!\$){re.escape(written)}", lambda match: escape(match[0]), arg) for arg in args]
+        if left != args and name not in [each.name for each in references_in(parse_leniently(value))]:
+            config = config | {"args": left}
+            found.append(written)
+    return config, found
+
+
+def _own_variables(config: Table) -> set[str]:
+    return {*config.get("env", {}), *config.get("env_vars", [])}
+
+
+def _program(command: str) -> str:
+    return PurePosixPath(command.replace("\\", "/").lower()).name.removesuffix(".exe")

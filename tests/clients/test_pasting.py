@@ -1,0 +1,185 @@
+import json
+import os
+
+import pytest
+from support.machine import servers_in, write
+
+TOY = {"command": "toy"}
+
+
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        '{\n  ...\n  "toy": {"command": "toy"},\n  ...\n}',
+        '...\n"toy": {"command": "toy", ...}\n…',
+        '{..., "mcpServers": {"other": { ... }, "toy": {"command": "toy"}, "...": "..."}, "theme": ...}',
+        '{"mcpServers": {\n// ...\n"toy": {"command": "toy"}\n...\n}}',
+        '...\n[mcp_servers.toy]\ncommand = "toy"\n...\n',
+        '[[mcp_servers]]\nname = "toy"\ncommand = "toy"',
+        '[[mcp.servers]]\nname = "toy"\ncommand = "toy"',
+        '[{"name": "toy", "command": "toy"}, ...]',
+        '{"mcpServers": [{"name": "toy", "command": "toy"}]}',
+        '{"name": "toy", "command": "toy"}',
+        '"amp.mcpServers": {"toy": {"command": "toy"}}',
+        '{"editor.tabSize": 2, "mcp.servers": {"toy": {"type": "stdio", "command": "toy"}}}',
+        '{"augment.advanced": {"mcpServers": [{"name": "toy", "command": "toy"}]}}',
+    ],
+    ids=range(13),
+)
+def test_what_a_readme_shows_is_read(mcpctl, snippet):
+    mcpctl("import", "-", stdin=snippet)
+    assert servers_in(mcpctl.local_file) == {"toy": TOY}
+
+
+def test_an_ellipsis_in_a_string_stays_and_one_for_a_value_is_pointed_out(mcpctl):
+    said = mcpctl("import", "-", stdin='{"a": {"command": "go", "args": ["./...", ...]}}').err
+    assert servers_in(mcpctl.local_file)["a"]["args"] == ["./...", "..."] and "'a' (... in args)" in said
+
+
+def test_an_entry_gets_the_name_that_is_given(mcpctl):
+    assert "--name" in mcpctl("import", "-", stdin=json.dumps(TOY), code=5).err
+    mcpctl("import", "-", "--name", "a", stdin=json.dumps(TOY | {"env": {"url": "u"}}))
+    mcpctl("add-json", "b", json.dumps({"type": "http", "url": "https://h", "headers": {"A": "1"}}))
+    mcpctl("add-json", "c", "-", stdin=json.dumps({"mcpServers": {"theirs": TOY}}))
+    two = json.dumps({"x": TOY, "y": {"command": "y"}})
+    mcpctl("import", "-", "--name", "d", stdin=two, code=2)
+    mcpctl("import", "-", "--name", "d", "--only", "y", stdin=two)
+    assert servers_in(mcpctl.local_file) == {
+        "a": TOY | {"env": {"url": "u"}},
+        "b": {"url": "https://h", "http_headers": {"A": "1"}},
+        "c": TOY,
+        "d": {"command": "y"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [("file.json", 2), ("{", 5), ("{}", 2), ('{"command": 1}', 5), ('[{"command": "x"}]', 5)],
+)
+def test_bad_json_adds_nothing(mcpctl, text, code):
+    mcpctl("add-json", "a", text, code=code)
+    assert not mcpctl.local_file.exists()
+
+
+def test_a_url_follows_the_name(mcpctl):
+    mcpctl("add", "-t", "http", "a", "https://h/mcp", "-H", "X: 1")
+    assert "mended 'b'" in mcpctl("add", "b", "https://h/sse?x=1").err
+    assert "mcpctl set c type=sse" in mcpctl("add", "c", "https://h/sse", "--transport", "http").err
+    assert servers_in(mcpctl.local_file) == {
+        "a": {"url": "https://h/mcp", "http_headers": {"X": "1"}},
+        "b": {"type": "sse", "url": "https://h/sse?x=1"},
+        "c": {"url": "https://h/sse"},
+    }
+
+
+@pytest.mark.parametrize("how", ["add", "import"])
+@pytest.mark.parametrize(
+    ("entry", "mended"),
+    [
+        ({"command": "npx -y 'a b'", "args": ["c"]}, {"command": "npx", "args": ["-y", "a b", "c"]}),
+        ({"command": "py C:\\a\\b.py"}, {"command": "py", "args": ["C:\\a\\b.py"]}),
+        ({"command": "x", "args": ["--in=$HOME/a"]}, {"args": ["--in=${HOME}/a"]}),
+        ({"command": "x", "env": {"A": "Bearer $TOKEN"}}, {"env": {"A": "Bearer ${TOKEN}"}}),
+        ({"command": "x", "args": ["X:${TEAM}"], "env": {"TEAM": "blue"}}, {"args": ["X:$${TEAM}"]}),
+        ({"command": "docker", "args": ["run", "-e", "A", "--env=B", "-e", "C=1"]}, {"env_vars": ["A", "B"]}),
+        ({"command": "C:\\Program Files\\x.exe"}, {}),
+        ({"command": "/Applications/My App.app/x"}, {}),
+        ({"command": "sh", "args": ["-c", "x $HOME"]}, {}),
+        ({"command": "x", "env": {"A": "pa$SW0RD", "B": "$5"}}, {}),
+        ({"command": "x", "args": ["${A}"], "env": {"A": "${A}"}}, {}),
+        ({"command": "docker", "args": ["run", "-e", "A"], "env": {"A": "1"}}, {}),
+    ],
+    ids=range(12),
+)
+def test_add_and_import_mend_alike(mcpctl, how, entry, mended):
+    env = [f"-e{name}={value}" for name, value in entry.get("env", {}).items()]
+    line = ["add", "a", *env, "--", entry["command"], *entry.get("args", [])]
+    line = line if how == "add" else ["add-json", "a", json.dumps(entry)]
+    said = mcpctl(*line).err
+    assert servers_in(mcpctl.local_file)["a"] == entry | mended
+    assert "mended 'a'" in said if mended else said == ""
+    assert mcpctl(*line).err == ""
+
+
+def test_a_variable_that_a_client_froze_reaches_the_server(mcpctl, plain):
+    command, *args = plain("probe").command
+    entry = {"command": command, "args": [*args, "${OWN}"], "env": {"REGION": "${REGION}", "OWN": "1"}}
+    write(mcpctl.home / ".config/Claude/claude_desktop_config.json", {"mcpServers": {"a": entry}})
+    assert "mended 'a' ($REGION)" in mcpctl("import", "--all").err
+    os.environ["REGION"] = "north"
+    seen = json.loads(mcpctl("call", "a", "report").out)
+    assert (seen["env"]["REGION"], seen["args"]) == ("north", ["${OWN}"])
+    assert mcpctl("add", "typed", "-e", "A=$${A}", "--", "x").err == ""
+
+
+@pytest.mark.parametrize(
+    ("entry", "said", "is_finding"),
+    [
+        ({"command": "cd /srv && x"}, "a whole line", True),
+        ({"command": "x", "args": ["--dir=~/a"]}, "~ is plain text in 'a' (args)", False),
+        ({"command": "x", "env": {"A": "~/a"}}, "~ is plain text in 'a' (env.A)", False),
+    ],
+)
+def test_what_cannot_be_mended_is_pointed_out(mcpctl, entry, said, is_finding):
+    assert said in mcpctl("add-json", "a", json.dumps(entry)).err
+    assert servers_in(mcpctl.local_file)["a"] == entry
+    mcpctl("validate", "--strict", code=5 if is_finding else 0)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("YOUR_API_KEY", "<token>", "<YOUR-KEY>", "your-api-key-here", "sk-your-openai-key", "API_KEY_HERE"),
+        *("ghp_xxxxxxxxxxxxxxxxxxxx", "REPLACE_ME", "xxx", "***", "sk-...", "{{API_KEY}}", "[your-token]"),
+        *("yourpassword", "Bearer <token>", "Your API key here"),
+    ],
+)
+def test_a_placeholder_is_no_secret_and_validate_finds_it(mcpctl, value):
+    said = mcpctl("add-json", "a", json.dumps(TOY | {"env": {"API_KEY": value}}), "-s", "project").err
+    assert "placeholder" in said and "secret" not in said
+    assert mcpctl("get", "a", "--json").json["config"]["env"]["API_KEY"] == value
+    assert "env.API_KEY has the placeholder" in mcpctl("validate", "--strict", code=5).err
+    mcpctl("validate")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "know-your-customer",
+        "<b>bold</b>",
+        "(?P<name>x)",
+        "{{.ID}}",
+        "./...",
+        "Your task is hard",
+        "$<HOME>",
+        "a<b>c",
+    ],
+)
+def test_what_only_looks_like_a_placeholder_is_none(mcpctl, value):
+    assert mcpctl("add", "a", "--", "x", value).err == ""
+
+
+@pytest.mark.parametrize("value", ["changeme", "x9-your-key-Zq81", "a1 <b> c2", "Qxxxx81"])
+def test_a_secret_with_such_a_word_in_it_stays_masked(mcpctl, value):
+    assert mcpctl("add", "a", "-e", f"PASSWORD={value}", "--", "x").err == ""
+    assert mcpctl("get", "a", "--json").json["config"]["env"] == {"PASSWORD": "***"}
+
+
+@pytest.mark.parametrize("how", ["add", "import"])
+def test_a_terminal_asks_for_the_values(mcpctl, how):
+    entry = {"command": "x", "args": ["/path/to/notes", "<port>"], "env": {"API_KEY": "YOUR_API_KEY"}}
+    line = ["add", "a", "-e", "API_KEY=YOUR_API_KEY", "--", "x", *entry["args"]]
+    terminal = mcpctl.terminal(*(line if how == "add" else ["add-json", "a", json.dumps(entry)]))
+    for prompt, answer in (("(Enter", "/srv"), ("(Enter", ""), ("(hidden", "hunter2")):
+        terminal.expect_exact(f"Your value {prompt}")
+        terminal.expect_exact("): ")
+        terminal.sendline(answer)
+    assert "hunter2" not in terminal.read()
+    assert servers_in(mcpctl.local_file)["a"] == entry | {
+        "args": ["/srv", "<port>"],
+        "env": {"API_KEY": "${secret:a.API_KEY}"},
+    }
+    assert (
+        json.loads((mcpctl.state / "credentials.json").read_text())["secrets"]["a.API_KEY"]["value"]
+        == "hunter2"
+    )
