@@ -128,8 +128,9 @@ def _lines_of(remarks: list[Remark]) -> Iterator[str]:
         )
     for text, details in groups.items():
         entries = [f"'{name}' ({', '.join(each)})" if each else f"'{name}'" for name, each in details.items()]
-        line = text.replace("{}", ", ".join(entries), 1)
-        yield line.replace(" NAME ", f" {shlex.quote(next(iter(details)))} ") if len(details) == 1 else line
+        if len(details) == 1:  # The command can then be copied as it is.
+            text = text.replace(" NAME", f" {shlex.quote(next(iter(details)))}")
+        yield text.replace("{}", ", ".join(entries), 1)
 
 
 def _explain(changes: list[Change]) -> None:
@@ -141,16 +142,20 @@ def _explain(changes: list[Change]) -> None:
                 change.client and change.reason not in OWNERSHIP_REASONS
             )
             alike = () if is_shared else (change.name, str(change.path))
-            groups.setdefault((change.action, change.detail, change.hint, *alike), []).append(change)
+            groups.setdefault(
+                (change.action, change.detail, None if change.reason == "untrusted" else change.hint, *alike),
+                [],
+            ).append(change)
     for group in groups.values():
         first = group[0]
         names = ", ".join(dict.fromkeys(f"'{change.name}'" for change in group))
         clients = ", ".join(dict.fromkeys(change.client for change in group if change.client))
+        hint = first.hint if len({change.hint for change in group}) == 1 else "Review them with: mcpctl trust"
         subject = f"{names} for {clients}" if clients else names
         if first.action == "skipped":
-            output.warning(f"skipped {subject}: {first.detail}" + (f". {first.hint}" if first.hint else ""))
+            output.warning(f"skipped {subject}: {first.detail}" + (f". {hint}" if hint else ""))
         else:
-            output.error(sentence(first) if len(group) == 1 else f"{subject} {first.detail}", first.hint)
+            output.error(sentence(first) if len(group) == 1 else f"{subject} {first.detail}", hint)
 
 
 def sentence(change: Change) -> str:

@@ -28,7 +28,8 @@ class Change:
     client: str | None = None
     key: str | None = None  # The entry's name in the client's file.
     launcher: str | None = None  # Why the client gets the launcher.
-    lost: Sequence[str] = ()  # Hints that the client cannot take, or others' keys that went with the entry.
+    lost: Sequence[str] = ()  # Hints that the client cannot take.
+    dropped: Sequence[str] = ()  # Keys that others had added in the client.
     was_deleted: bool = False  # In the client, after an earlier sync.
     needs_mcpctl: bool = False  # The team gets a launcher where it had none.
     verb: str | None = None  # What a terminal calls it, where the action would mislead. Empty hides it.

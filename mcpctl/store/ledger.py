@@ -46,6 +46,8 @@ class Ledger:
     deleted: bool = False  # The file is absent because we removed it.
     vanished: set[KeyPath] = field(default_factory=set)  # They went missing with a file that we made anew.
     incomplete: bool = False  # An earlier ledger was lost, so an entry without a record may be ours.
+    # The only content here: what others had added to entries that are out of the file for a while.
+    shelved: dict[KeyPath, Table] = field(default_factory=dict)
     interrupted: bool = field(default=False, compare=False)
     under_git: bool = field(default=False, compare=False)  # Elsewhere, an earlier version is a hand edit.
 
@@ -56,6 +58,7 @@ class Ledger:
             made=set(self.made),
             earlier=dict(self.earlier),
             vanished=set(self.vanished),
+            shelved=dict(self.shelved),
         )
 
     def put(self, path: KeyPath, record: Record) -> None:
@@ -83,10 +86,12 @@ def ledger_file(path: Path) -> StateFile:
 def _is_sound(stored: Table) -> bool:
     entries = stored["entries"] + stored.get("pending", []) + stored.get("earlier", [])
     paths = [entry["path"] for entry in entries] + stored["made"] + stored.get("vanished", [])
+    paths += [path for path, _ in stored.get("shelved", [])]
     return (
         all(isinstance(key, str) for path in paths for key in path)
         and all(isinstance(entry["keys"], dict) for entry in entries if "owner" in entry)
         and all("owner" in entry for entry in stored.get("earlier", []))
+        and all(isinstance(kept["added"], dict) and kept["for"] for _, kept in stored.get("shelved", []))
         and isinstance(stored["backups"], list)
         and isinstance(stored["found"], str)
     )
@@ -124,6 +129,7 @@ def from_stored(stored: Table, data: Table) -> Ledger:
         bool(stored.get("deleted")),
         set(map(tuple, stored.get("vanished", []))),
         bool(stored.get("incomplete")),
+        {tuple(path): kept for path, kept in stored.get("shelved", [])},
         interrupted=pending is not None,
     )
 
@@ -151,6 +157,7 @@ def to_stored(ledger: Ledger) -> Table:
         "deleted": ledger.deleted,
         "vanished": sorted(ledger.vanished),
         "incomplete": ledger.incomplete,
+        "shelved": list(ledger.shelved.items()),
     }
     return {
         "found": ledger.found,
@@ -172,6 +179,7 @@ def to_stored_ahead(before: Ledger, after: Ledger, data_after: Table) -> Table:
         before.deleted or after.deleted,
         before.vanished | after.vanished,
         before.incomplete or after.incomplete,
+        before.shelved | after.shelved,
     )
     pending = [
         {**_stored_entry(path, after.records.get(path)), "if": _entry_digest(data_after, path)}

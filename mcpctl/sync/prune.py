@@ -15,6 +15,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
 from mcpctl.store.merge import added_keys
 from mcpctl.store.ownership import Claim, Outcome
+from mcpctl.sync import shelf
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.sources import Sources
 
@@ -71,9 +72,12 @@ class Pruner:
                 refusal, hint="It is no longer declared. To remove it with that edit, add --force."
             )
         added_later = list(added_keys(draft.get(path), record.keys if record else {}))
+        is_kept = path[-1] in self.desired.handed_on or shelf.put_away(
+            draft, path, self.sources, self.location
+        )
         draft.ledger.drop(path)
         draft.delete(path)
-        return replace(change, lost=[] if path[-1] in self.desired.handed_on else added_later)
+        return replace(change, dropped=[] if is_kept else added_later)
 
     def _prune_undeclared(self, draft: Draft, path: KeyPath) -> Iterator[Change]:
         if not self._may_stay(draft, path) and convert.usable_name(path[-1]) not in self.desired.declared:

@@ -20,7 +20,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
 from mcpctl.store.ownership import Claim, Outcome, Wanted
 from mcpctl.store.transaction import Transaction
-from mcpctl.sync import hiding, off_list, reform
+from mcpctl.sync import hiding, off_list, reform, shelf
 from mcpctl.sync.clashes import is_harmful
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
@@ -54,9 +54,12 @@ class Reconciler:
                 renamed.append(change_at(location, old_name, Outcome("removed")))
             else:
                 changes.append(self._put(draft, path, desired))
-            if name in self.desired.inherited and changes[-1].action == "added":
-                reform.inherit(location.client, desired, draft, path, *self.desired.inherited[name])
+            if changes[-1].action == "added":
+                changes[-1] = self._with_earlier_keys(draft, path, name, changes[-1])
+            elif changes[-1].action == "refused" and old_name:  # It stays until its successor can be written.
+                kept.add(old_name)
         changes += renamed
+        shelf.clear_out(draft, table, self.sources, location)
         if self.pruning != "none":
             pruner = Pruner(location, self.desired, self.claim, self.sources, self.pruning == "thorough")
             changes += pruner.prune(draft, table, kept)
@@ -67,6 +70,14 @@ class Reconciler:
         if location.target.root:
             hiding.settle(location, draft, is_personal=self.desired.is_personal)
         return changes
+
+    def _with_earlier_keys(self, draft: Draft, path: KeyPath, name: str, change: Change) -> Change:
+        """A new entry gets those that were added to it in another place, or before it was switched off."""
+        desired = self.desired.entries[name]
+        if name in self.desired.inherited:
+            reform.inherit(self.location.client, desired, draft, path, *self.desired.inherited[name])
+        names = [desired.ours.entry.name, *self.sources.former_names(desired.ours.entry)]
+        return replace(change, dropped=shelf.take_back(draft, path, names))
 
     def trial(self, transaction: Transaction) -> Draft:
         """The file as it would be. The transaction stays as it is."""

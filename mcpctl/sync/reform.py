@@ -26,9 +26,13 @@ def inherit(
     client: Client, desired: DesiredEntry, draft: Draft, path: KeyPath, earlier: Table, added: Table
 ) -> None:
     """Gives a new entry what was `added` to the `earlier` one, in another place."""
+    add_keys(draft, path, added)
+    fit_added_keys(client, desired, draft, path, earlier)
+
+
+def add_keys(draft: Draft, path: KeyPath, added: Table) -> None:
     ours = draft.get(path)
     draft.set(path, overlay(ours, overlay(added, ours)))  # Ours come first, and win.
-    fit_added_keys(client, desired, draft, path, earlier)
 
 
 def added_to(draft: Draft, path: KeyPath) -> Table:

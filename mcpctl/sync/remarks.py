@@ -13,9 +13,9 @@ _MOST_NAMES = 4
 
 def on_one_file(client: Client, plan: Plan, changes: list[Change]) -> Iterator[Remark]:
     for change in changes:
-        if change.action == "removed" and change.lost:
-            keys = f"{client.id}: {', '.join(change.lost)}"
-            yield Remark("removed with keys that were added in the client: {}.", change.name, keys)
+        if change.dropped:
+            keys = f"{client.id}: {', '.join(change.dropped)}"
+            yield Remark("keys that were added in the client are gone from {}.", change.name, keys)
         if change.action == "added" and change.key not in (None, change.name):
             sentence = f"{client.id} would merge your {{}} with a project's, so both run there."
             yield Remark(sentence, change.name, f"named '{change.key}'")

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl.clients.locations import Location
+from mcpctl.clients.synced import declared_as
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
@@ -31,6 +32,14 @@ class Sources:
     def former_names(self, entry: Entry) -> list[str]:
         """Those that it had before a `rename` or a `move`."""
         return [other.name for other in self._lineage.other_names(entry.base.path, entry.name)]
+
+    def declared(self, location: Location, their_name: str) -> Entry | None:
+        return declared_as(
+            self._workspace, their_name, Scope.user if location.scope is Scope.user else Scope.local
+        )
+
+    def is_resting(self, entry: Entry) -> bool:
+        return not self._workspace.is_in_use(entry)
 
     def of(self, location: Location, to_sync: EntryToSync) -> tuple[str, str | None]:
         """The source and the origin for its record."""

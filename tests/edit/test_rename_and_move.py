@@ -88,7 +88,7 @@ def test_added_keys_follow_a_rename_and_a_move(mcpctl, flags):
     assert (name, renamed["autoApprove"], renamed["env"]["MINE"]) == ("c", ["t"], "1")
 
     mcpctl("move", "c", "local")
-    assert "removed with keys" not in mcpctl("sync", "--client", "cursor").err
+    assert "gone from" not in mcpctl("sync", "--client", "cursor").err
     moved = entries("cursor", mcpctl.project / ".cursor/mcp.json")["c"]
     assert (entries("cursor"), moved["autoApprove"], moved["env"]["MINE"]) == ({}, ["t"], "1")
     mcpctl("sync", "--check", "--client", "cursor")
@@ -106,7 +106,7 @@ def test_added_keys_stay_behind_where_they_would_do_harm(repository, obstacle):
     mcpctl("move", "a", "project")
     if obstacle == "another program":
         mcpctl("set", "a", "command=y")
-    assert "added in the client: 'a' (cursor: env)" in mcpctl("sync").err
+    assert "gone from 'a' (cursor: env)" in mcpctl("sync").err
     assert "a" in entries("cursor", theirs) and "hunter2" not in theirs.read_text()
 
 

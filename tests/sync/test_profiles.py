@@ -93,3 +93,26 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
     assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
     personal = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert personal == {"disabledMcpServers": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("off", "on"),
+    [("use home", "use work"), ("disable a -s user", "enable a -s user")],
+    ids=["profile", "switch"],
+)
+@pytest.mark.parametrize("meanwhile", ["", "rename a b", "set a command=other", "remove a -s user"])
+def test_added_keys_come_back_with_their_server(mcpctl, off, on, meanwhile):
+    own = {"command": "x", "envFile": "hunter2.env"}
+    write(user_file("vscode"), {"servers": {"a": own}})
+    for line in ("import --all", "set a profiles=work", "use work", "sync", off):
+        mcpctl(*line.split())
+    assert mcpctl("sync").err == "" and entries("vscode") == {}
+    name = "b" if "rename" in meanwhile else "a"
+    for line in filter(None, [meanwhile, "sync"]):
+        mcpctl(*line.split())
+    mcpctl(*on.replace(" a ", f" {name} ").split(), code=None)
+    said = mcpctl("sync").err
+    expected = {"set": {"a": {"type": "stdio", "command": "other"}}, "rem": {}}
+    assert entries("vscode") == expected.get(meanwhile[:3], {name: own | {"type": "stdio"}})
+    assert ("(vscode: envFile)" in said) is meanwhile.startswith("set")
+    assert not any("hunter2" in path.read_text() for path in (mcpctl.state / "ledgers").glob("*.json"))

@@ -263,7 +263,7 @@ def test_pruning_names_the_keys_that_others_added(mcpctl):
     mcpctl("add", "a", "--scope", "user", "-e", "A=1", "--", "x")
     mcpctl("sync", "--client", "cursor")
     edit_json(user_file("cursor"), lambda data: data["mcpServers"]["a"]["env"].update(MINE="1"))
-    mcpctl("disable", "a", "--scope", "user")
+    mcpctl("remove", "a", "--scope", "user")
     assert "(cursor: env.MINE)" in mcpctl("sync").err
 
 
