@@ -1,15 +1,17 @@
 """How an import goes, for `import` and `add-json`: its questions, then the write."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-from mcpctl.cli import output
+from mcpctl.cli import output, prompts
 from mcpctl.cli.options import ConflictAnswer
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.finds import Finder
-from mcpctl.clients.importing import Import, is_changed
+from mcpctl.clients.convert import behaviour
+from mcpctl.clients.finder import Finder
+from mcpctl.clients.importing import Import
 from mcpctl.clients.versions import Answer, Conflict, Sorter, Version
 from mcpctl.edit.add import AddOptions
 from mcpctl.edit.changes import Change
@@ -31,6 +33,7 @@ class ImportRun:
     on_conflict: ConflictAnswer | None
     store_secrets: bool
     allow_inline_secrets: bool
+    was_piped: bool
     is_of_all: bool = False
 
     def finish(self, finder: Finder) -> None:
@@ -41,8 +44,9 @@ class ImportRun:
         found.changes += [self._left_alone(*each) for each in sorter.left_alone]
         mover = SecretMover(Vault(workspace, output.note))
         if self.is_of_all or not found.refusals:
-            for version in filter(is_changed, versions) if self.writer.may_ask else ():
-                version.raw = filled_in(version.name, version.raw, mover)
+            with prompts.reading_the_terminal() if self.was_piped else nullcontext():
+                for version in [each for each in versions if each.is_changed and self.writer.may_ask]:
+                    version.raw = filled_in(version.name, version.raw, mover)
             self._offer_the_store(versions, mover)
         if not (versions or found.changes or found.errors):
             output.note("There are no servers to import.")
@@ -65,7 +69,7 @@ class ImportRun:
         _show(conflict)
         while (
             self.writer.may_ask
-            and (answer := output.ask("Keep mine, take theirs, both, or skip? [k/t/b/s]")) is not None
+            and (answer := prompts.ask("Keep mine, take theirs, both, or skip? [k/t/b/s]")) is not None
         ):
             if chosen := _ANSWERS.get(answer[:1].lower()):
                 return chosen
@@ -81,12 +85,17 @@ class ImportRun:
         return is_newer or not (mine.declared and entry and workspace.owner(entry))
 
     def _left_alone(self, conflict: Conflict, answer: Answer | None) -> Change:
-        mine, theirs = conflict.mine, conflict.theirs
+        mine, theirs = conflict
         change = partial(Change, mine.name, mine.scope, self.writer.workspace.paths.file(mine.scope))
         if answer == "skip":
             return change("skipped", "collision", "it differs, and is left as it is")
         hint = "Answer with --on-conflict keep, take, both or skip."
-        return change("refused", "collision", f"differs from that of {_places(theirs)}", hint)
+        return change(
+            "refused",
+            "collision",
+            f"is not written, since {_places(mine)} and {_places(theirs)} differ",
+            hint,
+        )
 
     def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
         """--store-secrets also moves those that an earlier import left."""
@@ -95,14 +104,14 @@ class ImportRun:
             each
             for each in versions
             if literal_secrets(each.raw)
-            and (is_changed(each) or (self.store_secrets and trust.covers(each.scope, each.name, each.raw)))
+            and (each.is_changed or (self.store_secrets and trust.covers(each.scope, each.name, each.raw)))
         ]
         names = ", ".join(dict.fromkeys(each.name for each in having))
         if not having:
             return
         if not self.store_secrets and (self.allow_inline_secrets or not self.writer.may_ask):
             output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
-        elif self.store_secrets or output.confirm(f"Move the secrets of {names} into the secret store?"):
+        elif self.store_secrets or prompts.confirm(f"Move the secrets of {names} into the secret store?"):
             for each in having:
                 each.raw = mover.moved(each.name, each.raw)
 
@@ -112,14 +121,14 @@ def _places(version: Version) -> str:
 
 
 def _show(conflict: Conflict) -> None:
-    plain = [flattened({"enabled": True} | each) for each in conflict.behaviours]
-    masked = [flattened(shown({"enabled": True} | each, None)) for each in conflict.behaviours]
+    behaviours = [{"enabled": True} | behaviour(version.config) for version in conflict]
+    plain, masked = list(map(flattened, behaviours)), [flattened(shown(each, None)) for each in behaviours]
     paths = [path for path in plain[0] | plain[1] if not same(*(each.get(path, MISSING) for each in plain))]
     output.note(f"'{conflict.mine.name}' differs:")
-    for word, version, values in zip(
-        ("mine", "theirs"), (conflict.mine, conflict.theirs), masked, strict=True
-    ):
+    for word, version, values in zip(("mine", "theirs"), conflict, masked, strict=True):
         output.verbatim(f"  {word}, in {_places(version)}", "bold")
         lines = [f"{'.'.join(path)} = {value_text(values[path])}" for path in paths if path in values]
         for line in lines or ["no " + ", ".join(".".join(path) for path in paths)]:
             output.indented(line, 4)
+    if any(masked[0].get(path) == masked[1].get(path) for path in paths):
+        output.indented("They have different secrets.", 2)

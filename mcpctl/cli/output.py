@@ -38,10 +38,6 @@ def on_terminal() -> bool:
     return sys.stdout.isatty()
 
 
-def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
     colours = (
         (stream or sys.stdout).isatty()
@@ -81,12 +77,12 @@ def _message(label: str, style: str, text: str) -> None:
         sys.stdout.flush()
     lines = safe(text, keep="\n").split("\n")
     if sys.stderr.isatty():
-        lines = [piece for line in lines for piece in _wrapped(line, len(label))]
+        lines = [piece for line in lines for piece in wrapped(line, len(label))]
     text = ("\n" + " " * len(label)).join(lines)
     print(styled(label, style if label else "", sys.stderr) + text, file=sys.stderr, flush=True)
 
 
-def _wrapped(line: str, margin: int) -> list[str]:
+def wrapped(line: str, margin: int) -> list[str]:
     """A command after a colon stays on one line, to be copied."""
     import textwrap
 
@@ -131,28 +127,6 @@ def verbatim(line: str, style: str = "") -> None:
 def mention_sync() -> None:
     if on_terminal():
         note("Run `mcpctl sync` to pass this on to your clients.")
-
-
-def ask(question: str, *, hidden: bool = False) -> str | None:
-    """None when the input has ended."""
-    sys.stdout.flush()
-    *lines, prompt = _wrapped(safe(question), 4)
-    for line in lines:
-        verbatim(line)
-    if hidden:
-        from getpass import getpass
-
-        with suppress(EOFError):
-            return getpass(prompt + " ", sys.stderr).strip()
-        return None
-    print(prompt, end=" ", file=sys.stderr, flush=True)
-    line = sys.stdin.readline()
-    return line.strip() if line else None
-
-
-def confirm(question: str, *, default: bool = False) -> bool:
-    answer = ask(f"{question} {'[Y/n]' if default else '[y/N]'}")
-    return default if answer == "" else str(answer).lower() in ("y", "yes")
 
 
 def _text(cell: Cell) -> str:

@@ -1,6 +1,6 @@
 """Asks on a terminal for the values that a README left to its reader."""
 
-from mcpctl.cli import output
+from mcpctl.cli import output, prompts
 from mcpctl.config.references import Text, escape, map_texts
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.secret_shapes import is_secret_name
@@ -16,7 +16,7 @@ def filled_in(name: str, config: Table, mover: SecretMover) -> Table:
         label = next(filter(is_secret_name, [name_of(text), word]), None)
         output.note(f"'{name}' has the placeholder {word} in {text.field}.")
         how = "hidden, for the secret store; Enter leaves it" if label else "Enter leaves it"
-        if value := output.ask(f"Your value ({how}):", hidden=bool(label)):
+        if value := prompts.ask(f"Your value ({how}):", hidden=bool(label)):
             if not value.startswith("${"):
                 value = mover.reference_to(value, name, label.strip("-<>")) if label else escape(value)
             key = text.field, text.value

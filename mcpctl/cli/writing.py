@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import typer
 
-from mcpctl.cli import output
+from mcpctl.cli import output, prompts
 from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter, sentence
 from mcpctl.config.paths import OVERLAY_NAMES
@@ -27,7 +27,7 @@ class Writer:
 
     @property
     def may_ask(self) -> bool:
-        return output.can_ask() and not (self._reporter.dry_run or self._reporter.as_json)
+        return prompts.can_ask() and not (self._reporter.dry_run or self._reporter.as_json)
 
     def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
         transaction = self._transaction()
@@ -76,5 +76,5 @@ class Writer:
             return frozenset()
         for change in conflicts.values():
             output.note(sentence(change) + ".")
-        agrees = output.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?")
+        agrees = prompts.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?")
         return frozenset(conflicts if agrees else ())

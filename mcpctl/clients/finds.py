@@ -1,36 +1,33 @@
-"""Reads the servers that an import could take, from clients' files or from a snippet. Writes nothing."""
+"""One server as an import finds it: where it is, and what it says in our words."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.detect import detect
-from mcpctl.clients.locations import Location, locations_of, project_location
-from mcpctl.clients.registry import all_clients, has_address
-from mcpctl.clients.snippets import parse_snippet
-from mcpctl.clients.synced import added_since, declared_as
+from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import all_clients
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import OVERLAY_NAMES, Scope
+from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import why_invalid
-from mcpctl.edit.changes import Change, Remark, Report
+from mcpctl.edit.changes import Remark
 from mcpctl.edit.mending import mended
-from mcpctl.errors import BadUsage, McpctlError, NotFound, Refused, did_you_mean
-from mcpctl.formats.values import KeyPath, Table, overlay, table_at
-from mcpctl.store import git, ownership
-from mcpctl.store.draft import Draft
+from mcpctl.errors import Refused
+from mcpctl.formats.values import Table, lookup, table_at
+from mcpctl.store import git
 from mcpctl.store.ledger import Record, fingerprint
 from mcpctl.store.ownership import DEFAULT_OWNER
-from mcpctl.store.snapshot import take_snapshot
 from mcpctl.store.target import real
 
 _NOT_CARRIED = "not carried over from {}."
 _STAYS = "some keys of {} are not carried over. They stay in their own client."
+_WAS_IGNORED = (
+    "{} came from a file that git ignores, and .mcp.toml is for the team. To keep one to yourself: "
+    "mcpctl move NAME local"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,7 @@ class Origin:
     is_trusted: bool  # It is the user's own, and no repository's.
     client: Client | None = None  # None for a snippet.
     location: Location | None = None  # Where its entries are taken over.
+    is_ignored: bool = False  # By git, though its servers go to the team.
 
 
 @dataclass(frozen=True)
@@ -50,202 +48,41 @@ class Find:
     their_name: str
     config: Table
     remarks: list[Remark]
+    entry: Table  # In their words.
     record: Record | None = None  # For the client's ledger, if it is taken over.
     was_synced: bool = False
     added: Table | None = None  # If it is still as sync wrote it: the keys that it has gained there.
 
 
-@dataclass(frozen=True)
-class Choice:
-    """Which servers to take, by either name."""
-
-    only: list[str] | None
-    skip: list[str]
-
-    def takes(self, *names: str) -> bool:
-        return (self.only is None or not set(names).isdisjoint(self.only)) and set(names).isdisjoint(
-            self.skip
-        )
-
-
-class Finder:
-    def __init__(self, workspace: Workspace, choice: Choice) -> None:
-        self._workspace, self._choice = workspace, choice
-        self.finds: list[Find] = []
-        self.report = Report()
-        self.unread: dict[tuple[Scope, str], set[str]] = defaultdict(set)  # Clients whose entry was skipped.
-        self._seen: set[str] = set()
-
-    def read_every_client(self, only: Scope | None) -> None:
-        """A file that cannot be read is reported, and stops nothing."""
-        at_home, tables = self._workspace.paths.root_is_home and only is None, set()
-        for client in all_clients():
-            for location in self._locations(client, Scope.user if at_home else only):
-                if (table := (location.target.real_path, location.table)) not in tables:
-                    tables.add(table)
-                    try:
-                        self._read_location(location, takes_over=True)
-                    except McpctlError as error:
-                        self.report.errors.append(error)
-
-    def read_client(self, client: Client, only: Scope | None) -> None:
-        own, root = self._locations(client, only), self._workspace.paths.root
-        borrowed = [
-            project_location(self._workspace, client, Scope.project, root / name)
-            for name in client.also_reads
-            if only in (None, Scope.project)
-        ]
-        if not any(location.target.path.exists() for location in own + borrowed):
-            paths = " or ".join(dict.fromkeys(str(location.target.path) for location in own))
-            raise NotFound(
-                f"{client.title} has no file at {paths}"
-                if paths
-                else f"{client.title} has no {only} file here"
-            )
-        for location in own + borrowed:
-            self._read_location(location, takes_over=location in own)
-
-    def read_snippet(
-        self, text: str, label: str, client: Client | None, name: str | None, origin: Origin
-    ) -> None:
-        """`client` names its format, and `name` its one server."""
-        data, syntax = parse_snippet(text, label)
-        given = name or data.get("name")
-        if has_address(data) and isinstance(given, str) and not _is_named(data):
-            data = {given: data}
-        detected, table = detect(data, label, syntax)
-        servers = {key: entry for key, entry in table_at(data, table).items() if "..." not in (key, entry)}
-        if name:
-            chosen = [key for key in servers if self._choice.takes(key)]
-            if len(chosen) != 1:
-                raise BadUsage(
-                    f"one name was given, and {label} has {len(chosen)} servers", "Pick one with --only."
-                )
-            self._seen.update(servers)
-            servers, self._choice = {name: servers[chosen[0]]}, Choice(None, [])
-        self._read_table(client or detected, servers, data, origin)
-
-    def check_choice(self) -> None:
-        for name in self._choice.only or []:
-            if name not in self._seen:
-                raise NotFound(f"there is no server named '{name}' to import", did_you_mean(name, self._seen))
-        for name in [name for name in self._choice.skip if name not in self._seen]:
-            self.report.warnings.append(
-                f"there is no '{name}' to skip. {did_you_mean(name, self._seen) or ''}".strip()
-            )
-
-    def _locations(self, client: Client, only: Scope | None) -> list[Location]:
-        return [each for each in locations_of(self._workspace, client).values() if only in (None, each.scope)]
-
-    def _read_location(self, location: Location, *, takes_over: bool) -> None:
-        if location.target.real_path in self._workspace.paths.real_files:
-            return
-        draft = take_snapshot(location.target).draft()
-        table = location.table_in(draft.data)
-        is_users_own = location.target.root is None
-        origin = Origin(location.scope, is_users_own, location.client, location if takes_over else None)
-        servers = {
-            name: entry
-            for name, entry in draft.table(table).items()
-            if self._takes(name) and not self._is_settled(location, draft, (*table, name), origin)
-        }
-        edited = {name for name in servers if (*table, name) in draft.ledger.records}
-        self._read_table(location.client, servers, draft.data, origin, edited)
-
-    def _takes(self, their_name: str) -> bool:
-        names = their_name, convert.usable_name(their_name)
-        self._seen.update(names)
-        return self._choice.takes(*names)
-
-    def _is_settled(self, location: Location, draft: Draft, path: KeyPath, origin: Origin) -> bool:
-        """What sync wrote is declared already, perhaps with more than the client could take."""
-        their_name, record = path[-1], ownership.record_at(draft, path)
-        is_edited, in_project = ownership.was_edited(draft, path), location.scope is Scope.project
-        is_personal = bool(record and in_project and record.source == OVERLAY_NAMES[Scope.local])
-        scope = Scope.local if is_personal else location.scope
-        entry = record and not is_edited and declared_as(self._workspace, their_name, scope)
-        if record and entry:
-            added, keys = added_since(location.client, entry, draft.get(path), record)
-            if location.scope_of(record.source) is None:
-                added = {}
-            added, remarks = mended(entry.name, added, is_imported=True)
-            origin = replace(origin, scope=scope if added else entry.scope)
-            config, record = overlay(entry.config, added), replace(record, keys=keys) if added else None
-            self.finds.append(Find(origin, entry.name, their_name, config, remarks, record, True, added))
-        elif is_personal and is_edited:
-            detail = "it is personal, and would go to the team. Make that edit in the local file"
-            self._leave(their_name, scope, "skipped", "personal", detail)
-        elif is_personal:
-            self._leave(their_name, scope, "unchanged")
-        elif not record and draft.ledger.incomplete and in_project and not self._is_teams(their_name):
-            detail = "it may be personal, since its file is hidden from git and its ledger was lost"
-            self._leave(
-                their_name, scope, "skipped", "personal", detail, "To import it all the same, name that file."
-            )
-        else:
-            return False
-        return True
-
-    def _is_teams(self, name: str) -> bool:
-        return self._workspace.scopes_with(name) == [Scope.project]
-
-    def _leave(self, name: str, scope: Scope, *outcome: Any) -> None:
-        self.report.changes.append(Change(name, scope, self._workspace.paths.file(scope), *outcome))
-
-    def _read_table(
-        self, client: Client, servers: Table, data: Table, origin: Origin, edited: Container[str] = ()
-    ) -> None:
-        uses = Counter(map(convert.usable_name, servers))
-        for their_name in filter(self._takes, servers):
-            name = convert.usable_name(their_name)
-            try:
-                find = _read(client, origin, their_name, servers[their_name], data)
-            except _Skipped as skipped:
-                self._leave(their_name, origin.scope, "skipped", *skipped.args)
-                self.unread[origin.scope, name].add(client.id)
-                continue
-            if name != their_name and uses[name] > 1:
-                detail, hint = (
-                    f"would be renamed to '{name}', which is taken",
-                    "Rename it in its own file first.",
-                )
-                self._leave(their_name, origin.scope, "refused", "collision", detail, hint)
-            else:
-                self.finds.append(replace(find, was_synced=their_name in edited))
-
-
-class _Skipped(Exception):
+class Skipped(Exception):
     """With a reason for scripts, and a detail for people."""
 
 
-def _read(client: Client, origin: Origin, their_name: str, entry: object, data: Table) -> Find:
+def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data: Table) -> Find:
     name = convert.usable_name(their_name)
     if convert.is_launcher(client, entry):
-        raise _Skipped("launcher", "it starts mcpctl itself")
+        raise Skipped("launcher", "it starts mcpctl itself")
     try:
         reading = convert.read_all(client, entry)
     except Inexpressible as what:
-        raise _Skipped("unsupported", f"mcpctl has no way to declare {what}") from None
+        raise Skipped("unsupported", f"mcpctl has no way to declare {what}") from None
     if problem := why_invalid(name, reading.config, is_new=True):
-        raise _Skipped("invalid", problem)
+        raise Skipped("invalid", problem)
     config, remarks = mended(name, reading.config, is_imported=True)
     left = reading.not_carried + _tool_switches(client, data, their_name)
     remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in left]
-    if client.blocks(data, their_name):  # It is not taken over, or the next sync would remove it there.
-        return Find(origin, name, their_name, config | {"enabled": False}, remarks)
+    if origin.is_ignored:
+        remarks.append(Remark(_WAS_IGNORED, name))
+    off_list = origin.location and origin.location.off_list and lookup(data, origin.location.off_list)
+    if client.blocks(data, their_name) or (isinstance(off_list, list) and their_name in off_list):
+        # It is not taken over, or the next sync would remove it there.
+        return Find(origin, name, their_name, config | {"enabled": False}, remarks, entry)
     record = (
         Record(DEFAULT_OWNER, origin.location.source, fingerprint(reading.carried))
         if origin.location
         else None
     )
-    return Find(origin, name, their_name, config, remarks, record)
-
-
-def _is_named(data: Table) -> bool:
-    """In a map of servers, one may be called `url` or `command`."""
-    return any(
-        has_address(value) for key, value in data.items() if key not in ("transport", "env", "headers")
-    )
+    return Find(origin, name, their_name, config, remarks, entry, record)
 
 
 def _tool_switches(client: Client, data: Table, name: str) -> list[str]:

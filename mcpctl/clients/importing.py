@@ -9,6 +9,7 @@ from functools import partial
 from mcpctl.clients import convert
 from mcpctl.clients.finds import Find
 from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import connection_keys
 from mcpctl.clients.versions import Version
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
@@ -18,9 +19,10 @@ from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Remark, Report, held_back
 from mcpctl.edit.lineage import Lineage
 from mcpctl.edit.secret_moves import SecretMover
-from mcpctl.formats.values import MISSING, digest, same
+from mcpctl.formats.values import digest, same
 from mcpctl.secrets.store import Vault
 from mcpctl.store.draft import Draft
+from mcpctl.store.ledger import fingerprint
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
 
@@ -55,9 +57,9 @@ class Import:
         amender = Amender(transaction, self._workspace, options.claim, options.allow_inline_secrets)
         report = amender.plan(
             [
-                Amendment(each.declared, each.raw or MISSING, may_be_trusted=each.is_trusted)
+                Amendment(each.declared, each.raw, may_be_trusted=each.is_trusted)
                 for each in versions
-                if each.declared
+                if each.declared and each.is_changed
             ]
         )
         new_entries: dict[tuple[Scope, bool], list[NewEntry]] = defaultdict(list)
@@ -68,12 +70,17 @@ class Import:
             report.extend(add_servers(transaction, self._workspace, scope, entries, how))
         clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
         report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
+        for each in [each for each in versions if not each.is_changed]:
+            # What sync wrote is reported as the entry in effect, with its patches.
+            is_synced = any(find.was_synced for find in each.finds)
+            if entry := self._workspace.find(each.name, Scope.local if is_synced else each.scope):
+                report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
         return report
 
     def _take_over(self, transaction: Transaction, versions: list[Version], claim: Claim) -> None:
         by_location: dict[Location, list[Find]] = defaultdict(list)
         for version in versions:
-            for find in version.finds + version.outvoted:
+            for find in [*version.finds, *(_given_up(each, version) for each in version.outvoted)]:
                 if find.origin.location and find.record:
                     by_location[find.origin.location].append(find)
             if version.former_name and version.clients:
@@ -86,14 +93,14 @@ class Import:
 
     def _next_steps(self, versions: list[Version], report: Report) -> Iterator[str]:
         references = [
-            reference for each in filter(is_changed, versions) for reference in references_of(each.raw)
+            reference for each in versions if each.is_changed for reference in references_of(each.raw)
         ]
         used = {reference.name for reference in references if reference.kind == "secret"}
         lacking = sorted(used - {*self._mover.secrets, *Vault(self._workspace).secret_names()})
         if lacking:
             which = shlex.quote(lacking[0]) if len(lacking) == 1 else "NAME"
             yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
-        if self._mover.has_moved_any:
+        if self._mover.has_moved_any and any(each.declared or each.clients for each in versions):
             yield (
                 "the old literal secrets stay in mcpctl's history once they leave a file. "
                 "After the next sync, forget them with: mcpctl history --clear"
@@ -103,8 +110,12 @@ class Import:
             yield "a repository's servers are not trusted yet. Review them: mcpctl trust"
 
 
-def is_changed(version: Version) -> bool:
-    return not (version.declared and same(version.declared.raw, version.raw or MISSING))
+def _given_up(find: Find, winner: Version) -> Find:
+    """Keys that were not carried, such as an automatic approval, must not come to serve another server."""
+    ours, theirs = convert.behaviour(winner.config), convert.behaviour(find.config)
+    if find.record is None or all(same(ours.get(key), theirs.get(key)) for key in connection_keys()):
+        return find
+    return replace(find, record=replace(find.record, keys=fingerprint(find.entry)))
 
 
 def _group(version: Version) -> tuple[Scope, str]:
@@ -113,7 +124,7 @@ def _group(version: Version) -> tuple[Scope, str]:
 
 def _remarks_on(versions: list[Version]) -> Iterator[Remark]:
     for version in versions:
-        for find in [each for each in version.finds if is_changed(version) or each.record]:
+        for find in [each for each in version.finds if version.is_changed or each.record]:
             yield from (remark._replace(name=version.name) for remark in find.remarks)
             if find.their_name != find.name and not find.was_synced:
                 yield Remark(
@@ -137,7 +148,8 @@ def _on_twins(versions: list[Version]) -> Iterator[str]:
     twins = [
         " and ".join(names)
         for group in alike.values()
-        if len(names := dict.fromkeys(f"'{each.name}'" for each in group)) > 1 and any(map(is_changed, group))
+        if len(names := dict.fromkeys(f"'{each.name}'" for each in group)) > 1
+        and any(each.is_changed for each in group)
     ]
     if twins:
         yield (

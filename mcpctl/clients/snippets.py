@@ -14,6 +14,7 @@ from mcpctl.formats.values import KeyPath, Table, lookup, with_value
 
 _ELLIPSIS = "..."
 _FRAGMENT = re.compile(r'(?:\s|//.*\n|\.\.\.,?|…,?)*"[^"\n]*"\s*:')
+_CLIENTS_COMMAND = re.compile(r"\s*(?:\$ )?(\w+ mcp) add")
 _JSON_START = re.compile(r"\s*(?:[{/]|\[\s*[{\]]|\Z)")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|[\[\]{}]|(:\s*)?(\.\.\.+|…)([ \t]*,)?')
 _ELLIPSIS_LINE = re.compile(r"(?m)^[ \t]*(?:\.\.\.+|…)[ \t\r]*$")
@@ -22,6 +23,8 @@ _DEEPEST_PREFIX = 3
 
 def parse_snippet(text: str, label: str) -> tuple[Table, Syntax]:
     """READMEs often show a part of an object, and write ... for the rest."""
+    if line := _CLIENTS_COMMAND.match(text):
+        raise Invalid(f"{label} is a command line", f"Run it with `mcpctl` in place of `{line[1]}`.")
     if _FRAGMENT.match(text):
         text = f"{{{text}\n}}"
     elif re.match(r"\s*\[\s*\{", text):

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpctl.clients import convert
-from mcpctl.clients.finds import Find, Finder
+from mcpctl.clients.finder import Finder
+from mcpctl.clients.finds import Find
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.client_ids import CLIENT_IDS
-from mcpctl.config.entries import check_config
+from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.model import KEYS
 from mcpctl.config.paths import Scope
@@ -25,6 +26,8 @@ from mcpctl.secrets.store import Vault
 
 # `replace` writes theirs as `add` would, under the rules of ownership. Nobody is offered it.
 Answer = Literal["keep", "take", "both", "skip", "replace"]
+
+_SECOND_NAME = re.compile(rf"(.+)-(?:{'|'.join(CLIENT_IDS)}|\d+)")
 
 
 @dataclass
@@ -46,23 +49,25 @@ class Version:
         return overlay(self.below, main_spelling(self.raw))
 
     @property
+    def is_changed(self) -> bool:
+        return not self.declared or (bool(self.raw) and not same(self.declared.raw, self.raw))
+
+    @property
     def is_valid(self) -> bool:
         return check_config(self.config)[0] is not None
 
     @property
     def clients(self) -> list[str]:
-        return list(dict.fromkeys(find.origin.client.id for find in self.finds if find.origin.client))
+        return _clients_of(self.finds)
 
     def change(self, keys: Table, *, is_trusted: bool = True) -> None:
         if not same(overlay(self.config, keys), self.config):
             self.raw, self.is_trusted = overlay(self.raw, keys), self.is_trusted and is_trusted
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     mine: Version
     theirs: Version
-    behaviours: tuple[Table, Table]  # Of the two, to be shown.
 
 
 class Sorter:
@@ -72,6 +77,10 @@ class Sorter:
         self._workspace, self._finder, self._decide = workspace, finder, decide
         self._vault = Vault(workspace)
         self._names = {*workspace.names(), *(find.name for find in finder.finds)}
+        self._seconds: dict[tuple[Scope, str], list[str]] = defaultdict(list)  # From an earlier `both`.
+        for scope in Scope:
+            for match in filter(None, map(_SECOND_NAME.fullmatch, workspace.source(scope).servers)):
+                self._seconds[scope, match[1]].append(match[0])
         self.left_alone: list[tuple[Conflict, Answer | None]] = []
 
     def versions(self) -> Iterator[Version]:
@@ -83,7 +92,13 @@ class Sorter:
 
     def _of_one_name(self, scope: Scope, name: str, finds: list[Find]) -> list[Version]:
         declared = self._declared(scope, name, even_below=any(find.added is not None for find in finds))
-        seconds = self._second_names(scope, name) if declared else []
+        seconds = [
+            each
+            for other in self._seconds[scope, name]
+            if declared and (each := self._declared(scope, other))
+        ]
+        for second in seconds:
+            second.former_name = name
         versions = [declared] if declared else []
         for find in finds:
             if declared and find.added is not None and self._takes_additions(declared, find):
@@ -95,9 +110,7 @@ class Sorter:
 
         mine, apart = versions[0], [each for each in seconds if each.finds]
         for theirs in versions[1:]:
-            conflict = Conflict(
-                mine, theirs, (convert.behaviour(mine.config), convert.behaviour(theirs.config))
-            )
+            conflict = Conflict(mine, theirs)
             answer = self._decide(conflict)
             if answer in (None, "skip"):
                 self.left_alone.append((conflict, answer))
@@ -118,21 +131,12 @@ class Sorter:
         entry = self._workspace.find(name, scope)
         if entry is None or not (even_below or (entry.scope is scope and entry.server)):
             return None
-        is_in_scope = entry.scope is scope
-        place = self._workspace.declared(name, entry.layers[-1]) if is_in_scope else None
-        place = place or Declared(self._workspace.source(scope), name)
+        place = Declared(self._workspace.source(scope), name)
+        if entry.scope is scope:  # In a worktree, that may be the main checkout's file.
+            place = self._workspace.declared(name, entry.layers[-1])
         raw = place.raw if isinstance(place.raw, dict) else {}
-        below = self._workspace.entry_if(place, {}).config if len(entry.layers) > is_in_scope else {}
+        below = self._workspace.entry_if(place, {}).config if is_patch(raw) else {}
         return Version(name, scope, raw, declared=place, below=below)
-
-    def _second_names(self, scope: Scope, name: str) -> list[Version]:
-        """What an earlier `both` has declared."""
-        pattern = re.compile(rf"{re.escape(name)}-(?:{'|'.join(CLIENT_IDS)}|\d+)")
-        names = filter(pattern.fullmatch, self._workspace.source(scope).servers)
-        found = list(filter(None, (self._declared(scope, each) for each in names)))
-        for version in found:
-            version.former_name = name
-        return found
 
     def _second_name(self, version: Version) -> str:
         names = (f"{version.name}-{suffix}" for suffix in chain(version.clients, count(2)))
@@ -177,18 +181,19 @@ class Sorter:
     def _share_out_clients(self, mine: Version, apart: list[Version]) -> None:
         """Each client keeps the server that it has, also one that could not be read."""
         for version in [mine, *apart]:
-            having = [
-                find.origin.client.id for find in version.finds if find.origin.client and find.added is None
-            ]
-            listed = version.config.get("clients", None if version.declared or not apart else [])
+            having = _clients_of([find for find in version.finds if find.added != {}])
+            listed = [] if apart and not version.declared else version.config.get("clients")
             if listed is not None and having:
                 version.change({"clients": list(dict.fromkeys(listed + having))})
         others = {client for version in apart for client in version.clients}
         others |= set() if mine.declared else self._finder.unread[mine.scope, mine.name]
         if others:
-            listed = mine.config.get("clients", CLIENT_IDS)
-            kept = [find.origin.client.id for find in mine.outvoted if find.origin.client]
-            mine.change({"clients": [each for each in dict.fromkeys([*listed, *kept]) if each not in others]})
+            listed = dict.fromkeys([*mine.config.get("clients", CLIENT_IDS), *_clients_of(mine.outvoted)])
+            mine.change({"clients": [client for client in listed if client not in others]})
+
+
+def _clients_of(finds: list[Find]) -> list[str]:
+    return list(dict.fromkeys(find.origin.client.id for find in finds if find.origin.client))
 
 
 def _inherits_all(find: Find) -> bool:

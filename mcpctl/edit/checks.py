@@ -16,7 +16,7 @@ from mcpctl.secrets.detect import LiteralSecret, literal_secrets
 from mcpctl.store import git
 from mcpctl.store.target import real
 
-_PLACEHOLDER = "there is still a placeholder in {}. To put your own value there: mcpctl set NAME KEY=VALUE"
+_PLACEHOLDER = "there is still a placeholder in {}. Put your own value there with set, or: mcpctl edit NAME"
 _COMMAND_LINE = "the command of {} is a whole line, and no shell runs it. Give the program alone, then args."
 _TILDE = "~ is plain text in {}. Unless the server expands it by itself, write ${HOME} in its place."
 _SSE = "the url of {} ends in /sse, and is taken for HTTP. For an SSE server: mcpctl set NAME type=sse"

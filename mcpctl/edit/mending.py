@@ -10,6 +10,7 @@ from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import holds_a_command_line, words_of
 
 _SPLIT = "mended {}: its command was a whole line, and is split into command and args."
+_LIFTED = "mended {}: each variable stood before the command, and is in env now."
 _THAWED = "mended {}: each was plain text, and now refers to the variable."
 _LEFT_TO_SERVER = (
     "mended {}: an argument names the entry's own variable, and is left for the server to expand."
@@ -31,6 +32,7 @@ def mended(name: str, config: Table, *, is_imported: bool) -> tuple[Table, list[
     remarks = []
     for sentence, mend in (
         (_SPLIT, _split_command),
+        (_LIFTED, _lift_variables),
         (_FORWARDED, _forward_to_container),
         (_THAWED, partial(_thaw, f"{_FROZEN}|{_BARE}" if is_imported else _BARE)),
         (_LEFT_TO_SERVER, _leave_own_variables),
@@ -45,6 +47,17 @@ def _split_command(config: Table) -> Mended:
         return config, []
     split = {"command": words[0], "args": words[1:] + config.get("args", [])}
     return split | config | split, [""]
+
+
+def _lift_variables(config: Table) -> Mended:
+    """As a shell takes them before a command, and as Claude Code takes several after one -e."""
+    words, env = [config.get("command", ""), *config.get("args", [])], {}
+    while words[1:] and (match := re.fullmatch(rf"(?s)({VARIABLE_NAME.pattern})=(.*)", words[0])):
+        env[match[1]], words = match[2], words[1:]
+    if not env:
+        return config, []
+    lifted = {"command": words[0], "args": words[1:], "env": config.get("env", {}) | env}
+    return {key: value for key, value in (config | lifted).items() if (key, value) != ("args", [])}, list(env)
 
 
 def _forward_to_container(config: Table) -> Mended:

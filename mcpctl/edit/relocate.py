@@ -57,8 +57,8 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
     workspace.require_readable()
     entry, (base, *patches) = _with_its_patches(workspace, name, scope)
     target = Declared(workspace.source(to), name)
-    if base.source.path == target.source.path:
-        return Report([Change(name, to, target.source.path, "unchanged")])
+    if base.source.scope is to:
+        return Report([Change(name, to, base.source.path, "unchanged")])
     parts = [base, *(patch for patch in patches if patch.source.scope.rank <= to.rank)]
     value = reduce(overlay, (main_spelling(part.raw) for part in parts)) if parts[1:] else base.raw
     is_trusted = all(map(amender.is_trusted, parts))

@@ -1,5 +1,6 @@
 """The work of `edit`: which text a person gets to change, and what becomes of the result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from mcpctl.config.workspace import Declared, Source, Workspace, allowed_setting
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Report, all_or_nothing
+from mcpctl.edit.lineage import Lineage
 from mcpctl.errors import Invalid, Refused
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
@@ -86,6 +88,7 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
             for name in names
         ]
         report.extend(amender.plan(amendments))
+        report.warnings += _on_renames(amender, old, new)
     whole = Change(old.path.name, old.scope, old.path, "updated")
     if refusal := _refusal_for_secrets(amender, whole, old, new):
         report.changes.append(refusal)
@@ -93,6 +96,17 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
         amender.transaction.change(amender.paths_of(old).target(old.scope), partial(_take_text, old, new))
     report.changes = report.changes or [whole]
     return all_or_nothing(amender.transaction, report)
+
+
+def _on_renames(amender: Amender, old: Source, new: Source) -> Iterator[str]:
+    """The keys that clients added follow a new header, as after `rename`. Patches in other files do not."""
+    workspace, added = amender.workspace, new.servers.keys() - old.servers.keys()
+    for name in old.servers.keys() - new.servers.keys():
+        for successor in [each for each in added if same(old.servers[name], new.servers[each])]:
+            Lineage(workspace.paths).note(amender.transaction, (old.path, name), (old.path, successor))
+        entry = workspace.find(name)
+        if entry and entry.base.path == old.path and entry.layers[1:]:
+            yield f"{entry.path} still patches '{name}'. Change that too, or undo this and use rename."
 
 
 def _checked(workspace: Workspace, old: Source, new: Source, names: list[str]) -> list[str]:

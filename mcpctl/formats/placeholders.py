@@ -11,9 +11,11 @@ _ANYWHERE = re.compile(
     (?<![?\w]) < [a-z][a-z0-9 _./'-]{{1,60}} >                           # <token>
     | \{{\{{ (?-i:[A-Z][A-Z0-9_]+) \}}\}}                                # {{{{ROOT}}}}
     | (?<![\w/\\-]) (?:[a-z]:)? [/\\]? (?:(?:absolute|full)[/\\])? path[/\\]to[/\\] [^\s:;,]*
+    | (?:(?<=users[/\\])|(?<=/home/)) username (?![\w.-])
+    | \[your\ [a-z ]{{1,30}}\]
     | (?<![\w-]) [\[{{]? (?:
         your[_-][a-z][a-z_-]* (?:\d[a-z_-]+)?                            # YOUR_API_KEY
-        | your(?:api|user|pass|key|token|secret|domain|company)[a-z]*
+        | your(?:api|user|pass|key|token|secret|domain|company|name)[a-z]*
         | [a-z_-]{{1,20}}[_-]your[_-][a-z_-]{{0,30}}{_THING} (?:[_-]here)?   # sk-your-key
         | [a-z_-]{{0,40}}{_THING} (?:[_-]goes)? [_-]here
         | replace[_-](?:me|with[a-z_-]*)
@@ -22,7 +24,7 @@ _ANYWHERE = re.compile(
     """
 )
 _ALONE = re.compile(
-    rf"(?i)x{{3,}}[x-]*|\*{{3,}}|(?:[a-z]{{2,10}}[_-])?(?:\.\.\.|…)|your [a-z ]{{0,30}}{_THING}(?: here)?"
+    rf"(?i)x{{3,}}[x-]*|(?:[a-z]{{2,10}}[_-])?(?:\*{{3,}}|\.\.\.|…)|your [a-z ]{{0,30}}{_THING}(?: here)?"
 )
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
 

@@ -13,7 +13,7 @@ from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import name_of
 
-_SHELL_SYNTAX = re.compile(r"^\w+=|[|;`]|&&|\$\(|\s(?:\d?>|< )")
+_SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
 
 
 class Placeholder(NamedTuple):

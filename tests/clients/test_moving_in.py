@@ -157,7 +157,9 @@ def test_each_answer_to_a_conflict(mcpctl, answer, declared, in_cursor, in_gemin
     assert servers_in(mcpctl.user_file) == declared | {"z": {"command": "z"}}
     mcpctl("sync")
     assert (commands("cursor"), commands("gemini")) == (in_cursor | {"z": "z"}, in_gemini | {"z": "z"})
-    assert entries("cursor")[next(iter(in_cursor))]["autoApprove"] == ["t"]
+    assert entries("cursor")[next(iter(in_cursor))].get("autoApprove") == (
+        None if answer == "keep" else ["t"]
+    )
 
 
 def test_without_an_answer_the_rest_is_imported(mcpctl):
@@ -314,3 +316,56 @@ def test_an_entry_that_gave_way_is_not_imported_anew(mcpctl):
     mcpctl("sync", "--client", "codex")
     assert set(entries("codex")) == {"gh-user-db-user", "gh-user-user"}
     assert set(mcpctl("import", "--all", "--json").outcomes.values()) == {("unchanged", None)}
+
+
+def test_a_repositorys_entry_stays_until_its_second_name_is_trusted(mcpctl):
+    write(mcpctl.project / ".mcp.json", {"mcpServers": {name: {"command": "npx"} for name in "abc"}})
+    theirs = write(
+        mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "uvx", "envFile": "e"}}}
+    )
+    mcpctl("import", "--all", "--on-conflict", "both")
+    assert mcpctl("sync", code=4).err.count("error:") == 1
+    assert list(entries("vscode", theirs)) == ["a"]
+    mcpctl("trust", "--yes")
+    mcpctl("sync")
+    assert entries("vscode", theirs)["a-vscode"]["envFile"] == "e" and "a" not in entries("vscode", theirs)
+
+
+def test_a_server_that_is_switched_off_outside_its_entry_comes_in_disabled(mcpctl):
+    gemini(Off={"command": "x"}, on={"command": "y"})
+    write(mcpctl.home / ".gemini/mcp-server-enablement.json", {"off": {"enabled": False}})
+    section = {"mcpServers": {"mine": {"command": "z"}}, "disabledMcpServers": ["mine"]}
+    write(user_file("claude-code"), {"projects": {str(mcpctl.project): section}})
+    mcpctl("import", "--all")
+    assert [each["name"] for each in mcpctl("list", "--json").json if each["enabled"]] == ["on"]
+    mcpctl("sync")
+    assert json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)] == section
+
+
+def test_servers_from_an_ignored_file_are_named_when_they_go_to_the_team(repository):
+    write(repository.project / ".gitignore", ".cursor/\n")
+    for path, name in ((".cursor/mcp.json", "mine"), (".mcp.json", "ours")):
+        write(repository.project / path, {"mcpServers": {name: {"command": name}}})
+    said = repository("import", "--all").err
+    assert "mcpctl move mine local" in said and "'ours'" not in said
+
+
+def test_a_synced_entry_that_was_switched_off_in_one_client_is_a_conflict(mcpctl):
+    mcpctl("add", "a", "-s", "user", "--client", "cursor,gemini", "--", "x")
+    mcpctl("sync", "--client", "cursor,gemini")
+    cursor(a=entries("cursor")["a"] | {"disabled": True})
+    mcpctl("import", "--all", code=4)
+    mcpctl("import", "--all", "--on-conflict", "both")
+    assert servers_in(mcpctl.user_file) == {
+        "a": {"command": "x", "clients": ["gemini"]},
+        "a-cursor": {"command": "x", "clients": ["cursor"], "enabled": False},
+    }
+
+
+@pytest.mark.parametrize("broken", ["[mcp_servers]\na = 1\n", "[mcp_servers.a]\n"])
+def test_an_invalid_entry_of_ours_is_left_as_it_is(mcpctl, broken):
+    cursor(a={"command": "x"})
+    mcpctl("import", "--all")
+    write(mcpctl.user_file, broken)
+    mcpctl("import", "--all")
+    assert mcpctl.user_file.read_text() == broken

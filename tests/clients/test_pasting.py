@@ -1,8 +1,10 @@
 import json
 import os
+import shlex
 
+import pexpect
 import pytest
-from support.machine import servers_in, write
+from support.machine import MCPCTL, PATIENCE, servers_in, write
 
 TOY = {"command": "toy"}
 
@@ -78,6 +80,11 @@ def test_a_url_follows_the_name(mcpctl):
     [
         ({"command": "npx -y 'a b'", "args": ["c"]}, {"command": "npx", "args": ["-y", "a b", "c"]}),
         ({"command": "py C:\\a\\b.py"}, {"command": "py", "args": ["C:\\a\\b.py"]}),
+        (
+            {"command": "B=2", "args": ["x", "y"], "env": {"A": "1"}},
+            {"command": "x", "args": ["y"], "env": {"A": "1", "B": "2"}},
+        ),
+        ({"command": "B=2 x y"}, {"command": "x", "args": ["y"], "env": {"B": "2"}}),
         ({"command": "x", "args": ["--in=$HOME/a"]}, {"args": ["--in=${HOME}/a"]}),
         ({"command": "x", "env": {"A": "Bearer $TOKEN"}}, {"env": {"A": "Bearer ${TOKEN}"}}),
         ({"command": "x", "args": ["X:${TEAM}"], "env": {"TEAM": "blue"}}, {"args": ["X:$${TEAM}"]}),
@@ -89,7 +96,7 @@ def test_a_url_follows_the_name(mcpctl):
         ({"command": "x", "args": ["${A}"], "env": {"A": "${A}"}}, {}),
         ({"command": "docker", "args": ["run", "-e", "A"], "env": {"A": "1"}}, {}),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_add_and_import_mend_alike(mcpctl, how, entry, mended):
     env = [f"-e{name}={value}" for name, value in entry.get("env", {}).items()]
@@ -131,7 +138,14 @@ def test_what_cannot_be_mended_is_pointed_out(mcpctl, entry, said, is_finding):
     [
         *("YOUR_API_KEY", "<token>", "<YOUR-KEY>", "your-api-key-here", "sk-your-openai-key", "API_KEY_HERE"),
         *("ghp_xxxxxxxxxxxxxxxxxxxx", "REPLACE_ME", "xxx", "***", "sk-...", "{{API_KEY}}", "[your-token]"),
-        *("yourpassword", "Bearer <token>", "Your API key here"),
+        *(
+            "yourpassword",
+            "ntn_****",
+            "[YOUR KEY]",
+            "/Users/username/key",
+            "Bearer <token>",
+            "Your API key here",
+        ),
     ],
 )
 def test_a_placeholder_is_no_secret_and_validate_finds_it(mcpctl, value):
@@ -183,3 +197,17 @@ def test_a_terminal_asks_for_the_values(mcpctl, how):
         json.loads((mcpctl.state / "credentials.json").read_text())["secrets"]["a.API_KEY"]["value"]
         == "hunter2"
     )
+
+
+def test_a_terminal_asks_about_what_was_piped_in(mcpctl):
+    snippet = write(mcpctl.base / "snippet", {"a": {"command": "x", "args": ["<port>"]}})
+    line = f"cat {shlex.quote(str(snippet))} | {shlex.join(MCPCTL)} import -"
+    terminal = pexpect.spawn("sh", ["-c", line], encoding="utf-8", timeout=PATIENCE)
+    terminal.expect_exact("Enter leaves it): ")
+    terminal.sendline("80")
+    terminal.read()
+    assert servers_in(mcpctl.local_file)["a"]["args"] == ["80"]
+
+
+def test_a_clients_command_line_is_known_for_one(mcpctl):
+    assert "in place of `claude mcp`" in mcpctl("import", "-", stdin="claude mcp add a -- x", code=5).err

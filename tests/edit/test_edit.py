@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.clients import entries, user_file
 from support.machine import servers_in, write
 
 TEXT = (
@@ -133,3 +134,13 @@ def test_get_prints_what_add_toml_takes(mcpctl):
     masked = mcpctl("get", "z", "--toml")
     assert "hunter2" not in masked.text and "hunter2" in mcpctl("get", "z", "--toml", "--show-secrets").out
     assert "placeholder" in mcpctl("add-toml", "-", stdin=masked.out).err
+
+
+def test_a_new_header_is_a_rename_that_leaves_the_patches(mcpctl, typing):
+    write(user_file("vscode"), {"servers": {"a": {"command": "x", "envFile": "e"}}})
+    mcpctl("import", "--all")
+    mcpctl("disable", "a")
+    typing("text.replace('.a]', '.b]')")
+    assert "still patches 'a'" in mcpctl.spawn("edit", "a").err
+    mcpctl("sync")
+    assert entries("vscode") == {"b": {"command": "x", "envFile": "e"}}

@@ -110,3 +110,29 @@ def test_a_local_and_a_project_server_start_in_a_worktree(mcpctl_with_clients, s
         assert CONNECTED[client](mcpctl) == set(names), client
         for name, server in servers.items():
             assert {start["cwd"] for start in server.events("start")} == {str(linked)}, (client, name)
+
+
+def test_what_the_clients_added_themselves_runs_in_all_after_moving_in(mcpctl_with_clients):
+    mcpctl = mcpctl_with_clients
+    same, mine, theirs = (Plain(mcpctl.base / f"{name}.log") for name in ("same", "mine", "theirs"))
+    os.environ["REGION"] = "north"
+    for client, flags, other in (("codex", [], mine), ("claude", ["--scope", "user"], theirs)):
+        variables = ["--env", "API_TOKEN=hunter2", "--env", "REGION=${REGION}"]
+        mcpctl.execute([client, "mcp", "add", "same", *flags, *variables, "--", *same.command]).expect(0)
+        mcpctl.execute([client, "mcp", "add", "differs", *flags, "--", *other.command]).expect(0)
+    mcpctl("import", "--all", "--on-conflict", "both", "--store-secrets")
+    for name in ("same", "differs", "differs-claude-code"):
+        mcpctl("set", name, "startup_timeout_sec=60")
+    mcpctl("rename", "same", "shared")
+    mcpctl("add", "idle", "--scope", "user", "--profile", "work", "--", *same.command)
+    mcpctl("sync")
+
+    own = {"codex": {"differs"}, "claude-code": {"differs-claude-code"}}
+    for client, connected in CONNECTED.items():
+        for server in (same, mine, theirs):
+            server.log.write_text("")
+        assert connected(mcpctl) == {"shared", *own.get(client, ())}, client
+        seen = {(start["env"]["API_TOKEN"], start["env"]["REGION"]) for start in same.events("start")}
+        assert seen == {("hunter2", "north")}, client
+        started = bool(mine.events("start")), bool(theirs.events("start"))
+        assert started == (client == "codex", client == "claude-code")

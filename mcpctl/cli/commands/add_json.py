@@ -9,7 +9,8 @@ from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.finds import Choice, Finder, Origin
+from mcpctl.clients.finder import Choice, Finder
+from mcpctl.clients.finds import Origin
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.paths import Scope
 from mcpctl.errors import BadUsage, Invalid
@@ -50,4 +51,4 @@ def main(
     for skipped in finder.report.changes:
         raise Invalid(f"cannot add '{name}': {skipped.detail}")
     claim = options.claim_of(owner, adopt, force)
-    ImportRun(writer, claim, on_conflict, store_secrets, allow_inline_secrets).finish(finder)
+    ImportRun(writer, claim, on_conflict, store_secrets, allow_inline_secrets, text == "-").finish(finder)

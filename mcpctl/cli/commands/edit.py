@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options, output
+from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import INVALID, exit_on
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Work, Writer
@@ -74,7 +74,7 @@ def main(
 
 
 def _editor() -> list[str]:
-    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if output.can_ask() else "")
+    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if prompts.can_ask() else "")
     try:
         words = shlex.split(chosen)
     except ValueError:
@@ -108,11 +108,11 @@ def _try_to_save(writer: Writer, work: Work, claim: Claim) -> bool:
     try:
         writer.write(work, claim)
     except (Invalid, typer.Exit) as error:
-        if not output.can_ask():
+        if not prompts.can_ask():
             raise
         if isinstance(error, Invalid):
             output.failure(error)
-        if output.confirm("Edit it again?", default=True):
+        if prompts.confirm("Edit it again?", default=True):
             return False
         raise typer.Exit(INVALID if isinstance(error, Invalid) else error.exit_code) from None
     return True

@@ -11,9 +11,10 @@ from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.finds import Choice, Finder, origin_of_file
+from mcpctl.clients.finder import Choice, Finder
+from mcpctl.clients.finds import origin_of_file
+from mcpctl.clients.other_projects import other_projects
 from mcpctl.clients.registry import client_named
-from mcpctl.clients.synced import other_projects
 from mcpctl.config.paths import Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
@@ -79,7 +80,9 @@ def main(
         finder.read_every_client(scope)
         finder.report.warnings += _on_other_projects(workspace) if not (scope or only) else []
     claim = options.claim_of(owner, adopt, force)
-    ImportRun(writer, claim, on_conflict, store_secrets, allow_inline_secrets, every_client).finish(finder)
+    ImportRun(
+        writer, claim, on_conflict, store_secrets, allow_inline_secrets, file == "-", every_client
+    ).finish(finder)
 
 
 def _names(texts: list[str] | None) -> list[str] | None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options, output
+from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import REFUSED, open_workspace
 from mcpctl.cli.views import config_rows, value_text
 from mcpctl.config.workspace import Workspace
@@ -41,7 +41,7 @@ def main(
     if revoke:
         _revoke(workspace, servers or [], as_json)
         return
-    can_answer = yes or (output.can_ask() and not as_json)
+    can_answer = yes or (prompts.can_ask() and not as_json)
 
     def decide(review: Review) -> bool:
         if not as_json:
@@ -49,7 +49,7 @@ def main(
         if yes and review.risks and not servers:
             _warn_left_out(review)
             return False
-        return yes or (can_answer and output.confirm("Trust it?"))
+        return yes or (can_answer and prompts.confirm("Trust it?"))
 
     decisions = review_pending(workspace, servers or [], decide)
     trusted = sum(is_trusted for _, is_trusted in decisions)
@@ -74,7 +74,7 @@ def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: 
         output.facts(("project", effect) for effect in effects)
     if effects and not can_answer:
         output.warning("this project has no say over your own servers yet. To give it that, add --yes.")
-    elif effects and (yes or output.confirm("Let this project change your own servers in the clients?")):
+    elif effects and (yes or prompts.confirm("Let this project change your own servers in the clients?")):
         trust.grant_project()
         output.note("Trusted this project.")
     return bool(effects)

@@ -1,9 +1,15 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.errors import McpctlError
+from mcpctl.formats import documents
+from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import KeyPath, Table, lookup
 
 _OAUTH = {
@@ -51,7 +57,18 @@ def read(entry: Incoming) -> Table:
 def blocks(settings: Table, name: str) -> bool:
     allowed, excluded = (lookup(settings, ("mcp", key)) for key in ("allowed", "excluded"))
     is_left_out = isinstance(allowed, list) and bool(allowed) and name not in allowed
-    return is_left_out or (isinstance(excluded, list) and name in excluded)
+    return is_left_out or (isinstance(excluded, list) and name in excluded) or _is_switched_off(name)
+
+
+def _is_switched_off(name: str) -> bool:
+    with suppress(McpctlError):
+        switches = documents.load(_folder() / "mcp-server-enablement.json", JSON).data
+        return any(lookup(switches, (each, "enabled")) is False for each in (name, name.lower()))
+    return False
+
+
+def _folder() -> Path:
+    return (folder_in("GEMINI_CLI_HOME") or home()) / ".gemini"
 
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:
@@ -62,7 +79,7 @@ def recognises(table: KeyPath, entry: Table) -> Certainty:
 CLIENT = Client(
     "gemini",
     "Gemini CLI",
-    lambda: [(folder_in("GEMINI_CLI_HOME") or home()) / ".gemini" / "settings.json"],
+    lambda: [_folder() / "settings.json"],
     write,
     read,
     rank=3,

@@ -1,0 +1,52 @@
+"""Finds the projects that an import has not covered."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mcpctl.clients.locations import Location, locations_of
+from mcpctl.clients.registry import all_clients, has_address
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import McpctlError
+from mcpctl.formats.values import table_at
+from mcpctl.store.snapshot import Snapshot, take_snapshot
+
+
+def other_projects(workspace: Workspace) -> list[Path]:
+    """Those that a client knows of, and holds servers for that mcpctl does not manage."""
+    snapshots: dict[Path, Snapshot] = {}
+
+    def snapshot(location: Location) -> Snapshot:
+        if location.target.path not in snapshots:
+            snapshots[location.target.path] = take_snapshot(location.target)
+        return snapshots[location.target.path]
+
+    def holds_servers(location: Location) -> bool:
+        with suppress(McpctlError):
+            data, records = snapshot(location).document.data, snapshot(location).ledger.records
+            table = location.table_in(data)
+            return any(
+                has_address(entry) and (*table, name) not in records
+                for name, entry in table_at(data, table).items()
+            )
+        return False
+
+    roots: set[Path] = set()
+    for client in all_clients():
+        if client.lists_projects_at:
+            with suppress(McpctlError):
+                data = snapshot(locations_of(workspace, client)[Scope.user]).document.data
+                roots.update(
+                    Path(root) for root in table_at(data, client.lists_projects_at) if os.path.isdir(root)
+                )
+    paths = workspace.paths
+    here = set() if paths.root_is_home else {paths.root, paths.main_root}
+    return [root for root in sorted(roots - here) if any(map(holds_servers, _in_project(workspace, root)))]
+
+
+def _in_project(workspace: Workspace, root: Path) -> Iterator[Location]:
+    there = Workspace(workspace.paths.at(root))
+    for client in all_clients():
+        yield from (each for scope, each in locations_of(there, client).items() if scope is not Scope.user)
