@@ -1,6 +1,5 @@
 """Relates a client's entry that sync wrote to the one that we declare."""
 
-
 from mcpctl.clients import convert
 from mcpctl.clients.locations import GIVEN_WAY, Location, our_name
 from mcpctl.clients.variables import Inexpressible

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from mcpctl.formats.text import skip
 
 _THING = r"(?:key|token|secret|password|id|path|url)"
-_ANYWHERE = re.compile(
-    rf"""(?ix)
+# Compiled at first use: that takes milliseconds, and most commands never ask.
+_ANYWHERE = rf"""(?ix)
     (?<![?\w]) < [a-z][a-z0-9 _./'-]{{1,60}} >                           # <token>
     | \{{\{{ (?-i:[A-Z][A-Z0-9_]+) \}}\}}                                # {{{{ROOT}}}}
     | (?<![\w/\\-]) (?:[a-z]:)? [/\\]? (?:(?:absolute|full)[/\\])? path[/\\]to[/\\] [^\s:;,]*
@@ -22,8 +22,7 @@ _ANYWHERE = re.compile(
         | [a-z]{{2,10}}(?:[_-][a-z]{{2,10}})?[_-] x{{3,}}[x_-]*              # ghp_xxxx
     ) (?![\w-]) (?:(?<=\w)[\]}}](?![\]}}]))?
     """
-)
-_ALONE = re.compile(
+_ALONE = (
     rf"(?i)x{{3,}}[x-]*|(?:[a-z]{{2,10}}[_-])?(?:\*{{3,}}|\.\.\.|…)|your [a-z ]{{0,30}}{_THING}(?: here)?"
 )
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
@@ -31,10 +30,10 @@ _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
 
 def placeholder_spans(text: str) -> Iterator[tuple[int, int]]:
     start = skip(_SCHEME, text, 0)
-    if _ALONE.fullmatch(text, start):
+    if re.fullmatch(_ALONE, text[start:]):
         yield start, len(text)
     elif "</" not in text:  # Else it is markup.
-        yield from (match.span() for match in _ANYWHERE.finditer(text))
+        yield from (match.span() for match in re.finditer(_ANYWHERE, text))
 
 
 def is_placeholder(text: str) -> bool:
