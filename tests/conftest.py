@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support.machine import Machine
+from support.provider import Provider
 from support.servers import BROWSER, Plain, Web
 
 pytest.register_assert_rewrite("support.differential", "support.toml_files")
@@ -91,3 +92,11 @@ def web(mcpctl):
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+def provider(mcpctl):
+    os.environ.update(BROWSER=BROWSER, MCP_TIMEOUT="60000")
+    with Provider() as started:
+        yield started
+        started.shutdown()

@@ -46,7 +46,8 @@ def effective(config: Table) -> Table:
         if key not in idle and not (key in _DEFAULTS and same(value, _DEFAULTS[key]))
     }
     if "oauth" in config:
-        config["oauth"] = _known(config["oauth"], OAuth.model_fields)
+        known = _known(config["oauth"], OAuth.model_fields)
+        config["oauth"] = {key: value for key, value in known.items() if value is not False and value != {}}
     if "tools" in config:
         config["tools"] = {
             name: _known(tool, ToolSettings.model_fields) for name, tool in config["tools"].items()

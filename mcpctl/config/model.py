@@ -30,7 +30,6 @@ IGNORED_KEYS = frozenset(
         "http_headers_helper",
         "http_headers_helper_env_vars",
         "name",
-        "oauth_resource",
         "omit_tools_from",
         "startup_readiness",
         "tool_input_schema_max_bytes",
@@ -73,6 +72,11 @@ class OAuth(_Table):
     client_secret: str | None = _field("That client's secret. Use a reference.")
     callback_port: Annotated[int, Field(ge=1, le=65535)] | None = _field("A fixed port for the redirect.")
     callback_url: str | None = _field("The whole redirect URL, as it was registered.")
+    authorization_params: dict[str, str] = _field(
+        "More parameters for the provider's login page. An empty one is left out.", {}
+    )
+    assume_pkce: bool = _field("Log in although the provider's metadata lists no PKCE method.", False)
+    allow_other_issuer: bool = _field("Log in although the provider's metadata names another issuer.", False)
 
 
 class ToolSettings(_Table):
@@ -100,6 +104,7 @@ class Server(_Table):
     )
     bearer_token_env_var: str | None = _remote("The variable that holds a bearer token.")
     scopes: list[str] = _remote("OAuth scopes to ask for at login.", [])
+    oauth_resource: str | None = _remote("The resource to ask a token for, where that is not the `url`.")
     oauth: OAuth | None = _remote("OAuth client settings.", expands=True)
     enabled: bool = _key(Role.SWITCH, "Whether the server is used.", True, on_launcher=True)
     required: bool = _hint(

@@ -21,6 +21,12 @@ _EXPECTED = {
     "float_type": "must be a number, without quotes",
     "int_type": "must be a whole number",
 }
+_PARAMETERS_WITH_A_KEY = {
+    "client_id": "oauth.client_id",
+    "redirect_uri": "oauth.callback_url",
+    "resource": "oauth_resource",
+    "scope": "scopes",
+}
 
 
 def validated(model: type[Model], table: Table) -> tuple[Model | None, list[str]]:
@@ -53,6 +59,9 @@ def connection_problems(server: Server) -> Iterator[str]:
             yield "url must start with http:// or https://"
         if server.transport == "stdio":
             yield "type stdio needs command, not url"
+        for name, value in server.oauth.authorization_params.items() if server.oauth else ():
+            if value and name in _PARAMETERS_WITH_A_KEY:
+                yield f"oauth.authorization_params cannot set {name}; use {_PARAMETERS_WITH_A_KEY[name]}"
 
 
 def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iterator[str]:

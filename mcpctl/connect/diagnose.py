@@ -11,6 +11,7 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 
 from mcpctl.connect.channel import Rejected
 from mcpctl.connect.network import BadCaSetting, ProxyFailed, proxy_for, unreadable_ca_variables
+from mcpctl.connect.oauth.failures import failure_of, providers_words
 from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import leaves
@@ -37,10 +38,12 @@ def explain(error: BaseException, prepared: Prepared, login_scopes: list[str]) -
             return cause
         if isinstance(cause, AuthorizationRequiredError):
             return _login_needed(cause, prepared, login_scopes)
-    text = prepared.redactor.text(str(found[0])[:2000]) or type(found[0]).__name__
     if isinstance(found[0], OAuthError):
-        reason, hint = network_cause(error, prepared) or (text, None)
-        return Failed(f"the login could not be used: {reason}", hint)
+        lead, network = "the login could not be used", network_cause(error, prepared)
+        return (
+            Failed(f"{lead}: {network[0]}", network[1]) if network else failure_of(found[0], prepared, lead)
+        )
+    text = prepared.redactor.text(str(found[0])[:2000]) or type(found[0]).__name__
     message, hint = network_cause(error, prepared) or (text, None)
     return Failed(prepared.redactor.known(message), hint)
 
@@ -52,7 +55,7 @@ def _login_needed(error: AuthorizationRequiredError, prepared: Prepared, had: li
         command += f" --scopes {shlex.quote(','.join(scopes))}" if scopes else ""
         return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"
-    return LoginNeeded(message, f"Run: {command}")
+    return LoginNeeded(message + providers_words(error, prepared), f"Run: {command}")
 
 
 def network_cause(error: BaseException, prepared: Prepared) -> Cause | None:

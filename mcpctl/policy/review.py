@@ -90,3 +90,6 @@ def _risks(entry: Entry) -> Iterator[str]:
             yield f"it sets {name}"
     if entry.server and entry.server.inherit_env:
         yield "it gets all of your variables"
+    for key in ("assume_pkce", "allow_other_issuer"):
+        if table_at(config, ("oauth",)).get(key):
+            yield f"oauth.{key} relaxes a check of its login"

@@ -12,7 +12,7 @@ from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.paths import OVERLAY_NAMES, Paths, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
-from mcpctl.formats.values import Table, digest, same, table_at
+from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
 from mcpctl.secrets.mask import shown
 from mcpctl.store.state import StateFile
 from mcpctl.store.transaction import Transaction
@@ -20,6 +20,15 @@ from mcpctl.store.transaction import Transaction
 VERSION = 1
 WHOLE_PROJECT = "[project]"  # In the place of an entry's name, for a project that has none to trust.
 
+# What was trusted while these had no effect does not cover them.
+_IGNORED_BY_0_1 = (
+    ("inherit_env",),
+    ("oauth_resource",),
+    ("oauth", "authorization_params"),
+    ("oauth", "assume_pkce"),
+    ("oauth", "allow_other_issuer"),
+)
+_AS_NONE = (MISSING, False)
 
 Grant = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
 
@@ -49,8 +58,8 @@ def needs_trust(scope: Scope, raw: Any) -> bool:
 
 
 def _digest(raw: Any) -> str:
-    """0.1.0 ignored `inherit_env`, so what was trusted there does not cover it."""
-    return digest([raw, "inherit_env"] if isinstance(raw, dict) and raw.get("inherit_env") else raw)
+    found = [path for path in _IGNORED_BY_0_1 if isinstance(raw, dict) and lookup(raw, path) not in _AS_NONE]
+    return digest([raw, *map(".".join, found)] if found else raw)
 
 
 def masked(raw: Any) -> Any:

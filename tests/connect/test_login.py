@@ -80,12 +80,17 @@ def test_a_dead_grant_asks_for_a_login(mcpctl, server):
 
 
 @pytest.mark.parametrize(
-    "answer", [{"state": "wrong"}, {"iss": "http://127.0.0.1:9"}, {"code": None, "error": "access_denied"}]
+    ("answer", "cause"),
+    [
+        ({"state": "wrong"}, "wrong state"),
+        ({"iss": "http://127.0.0.1:9"}, "iss is not"),
+        ({"code": None, "error": "access_denied"}, "denied"),
+    ],
 )
-def test_a_bad_answer_stores_nothing(mcpctl, server, answer):
+def test_a_bad_answer_is_reported_at_once_and_stores_nothing(mcpctl, server, answer, cause):
     server.control(answer=answer)
-    mcpctl.spawn("login", "a", "--timeout", "3", code=1)
-    paste_login(mcpctl).expect(1)
+    assert cause in mcpctl.spawn("login", "a", code=1).err
+    assert cause in paste_login(mcpctl).expect(1).err
     assert len(server.events("authorize")) == 2 and not server.events("token")
     assert not (mcpctl.state / "credentials.json").exists()
 

@@ -52,9 +52,14 @@ def main(
             raise BadUsage(
                 "it sends credentials of its own, so a login would never be used", "Remove them first."
             )
-        granted = run_async(lambda: log_in(prepared, place, preparer.vault, request))
+        granted, renews = run_async(lambda: log_in(prepared, place, preparer.vault, request))
+    if not renews:
+        output.warning(
+            "the provider gave no refresh token, so this login ends when its token does. If the provider has "
+            "a scope or a parameter for one, add it to scopes or oauth.authorization_params."
+        )
     if as_json:
-        output.as_json({"name": server, "login": "logged-in", "scopes": granted})
+        output.as_json({"name": server, "login": "logged-in", "scopes": granted, "renews": renews})
     else:
         output.note(
             f"Logged in to '{server}'" + (f" with the scopes {', '.join(granted)}." if granted else ".")

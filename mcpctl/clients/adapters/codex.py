@@ -5,6 +5,7 @@ import re
 from mcpctl.clients.adapter import Client, Merging
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.toml import TOML
@@ -13,10 +14,11 @@ from mcpctl.formats.values import Table, lookup, table_at
 # Those of our keys that it has too, under the same names.
 _SHARED_KEYS = (
     "command", "args", "env", "env_vars", "cwd",
-    "url", "http_headers", "env_http_headers", "bearer_token_env_var", "scopes", "oauth",
+    "url", "http_headers", "env_http_headers", "bearer_token_env_var", "scopes", "oauth", "oauth_resource",
     "enabled", "required", "startup_timeout_sec", "tool_timeout_sec",
     "enabled_tools", "disabled_tools", "default_tools_approval_mode", "tools", "supports_parallel_tool_calls",
 )  # fmt: skip
+_NOT_ITS_OAUTH = ("authorization_params", "assume_pkce", "allow_other_issuer")
 
 
 def _only_variable(text: str, prefix: str = "") -> str | None:
@@ -28,6 +30,8 @@ def _only_variable(text: str, prefix: str = "") -> str | None:
 def write(server: Outgoing) -> Table:
     server.refuse_sse()
     left = server.left
+    if lacking := [key for key in _NOT_ITS_OAUTH if key in left.get("oauth", {})]:
+        raise Inexpressible(f"oauth.{lacking[0]}")
     env, headers = dict(left.get("env", {})), dict(left.get("http_headers", {}))
     for name, text in list(env.items()):
         if _only_variable(text) == name:
@@ -68,7 +72,7 @@ CLIENT = Client(
     syntax=TOML,
     project_files=(".codex/config.toml",),
     lists_projects_at=("projects",),
-    connection_keys=("http_headers_helper", "oauth_resource"),
+    connection_keys=("http_headers_helper",),
     inherits="few",
     passes_by_name=True,
     can_disable=True,

@@ -2,37 +2,49 @@
 
 import secrets
 import shlex
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
-from urllib.parse import urlsplit
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
 import anyio
 from mcp.client.oauth import (
-    AuthorizationFailedError,
+    AuthorizationRequest,
     InMemoryOAuthStore,
     OAuthError,
-    OAuthSteps,
-    PendingAuthorization,
-    PreRegistrationRequiredError,
-    ServerSettings,
     StoreKey,
-    UserAuth,
-    authorize_in_browser,
 )
 
 from mcpctl.config.model import OAuth
 from mcpctl.connect.diagnose import network_cause
-from mcpctl.connect.oauth.tokens import VaultStore, auth_for, sealed_item, settings_for, url_item
+from mcpctl.connect.oauth.callback import can_listen_at, listening_at
+from mcpctl.connect.oauth.failures import failure_of, for_users
+from mcpctl.connect.oauth.steps import LoginSteps
+from mcpctl.connect.oauth.tokens import (
+    VaultStore,
+    auth_for,
+    metadata_url,
+    sealed_item,
+    settings_for,
+    url_item,
+)
 from mcpctl.connect.prepare import Prepared
-from mcpctl.connect.runtime import in_background, leaves
+from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
 
 _PASTE_PORT = 53682  # Nothing listens there. The browser only has to show the address.
 _REVOKE_SECONDS = 10
+
+_Start = Callable[..., Awaitable[AuthorizationRequest]]
+
+
+class Grant(NamedTuple):
+    scopes: list[str]
+    renews: bool
 
 
 @dataclass(frozen=True)
@@ -58,19 +70,8 @@ class _Recording(InMemoryOAuthStore):
         return await super().compare_and_set(key, expected, value, ttl)
 
 
-class _Steps(OAuthSteps):
-    """Learns the authorization URL, which the SDK's browser flow does not hand out."""
-
-    url = ""
-
-    async def start_authorization(self, *args: Any, **params: Any) -> PendingAuthorization:
-        pending = await super().start_authorization(*args, **params)
-        self.url = pending.url
-        return pending
-
-
-async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginRequest) -> list[str]:
-    """Returns the granted scopes. `place` is the project that declares the server, or empty."""
+async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginRequest) -> Grant:
+    """`place` is the project that declares the server, or empty."""
     vault.require_usable()
     store = _Recording()
     try:
@@ -93,15 +94,18 @@ async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginReq
 async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> Table:
     oauth = prepared.server.oauth or OAuth()
     login: Table = {"scopes": request.scopes or prepared.server.scopes or None}
+    if prepared.server.oauth_resource:
+        login["resource"] = prepared.server.oauth_resource
+    if oauth.allow_other_issuer:
+        login["allow_other_issuer"] = True
     if request.client_credentials and not (oauth.client_id and oauth.client_secret):
         raise BadUsage(
             "--client-credentials needs oauth.client_id and oauth.client_secret in the entry",
             "Add it with --oauth-client-id ID --oauth-client-secret '${VAR}'.",
         )
     if oauth.client_id:
-        found = await auth_for(
-            prepared.server.url or "", InMemoryOAuthStore(), {}, ServerSettings()
-        ).discover()
+        without_client = settings_for(login, prepared)
+        found = await auth_for(prepared.server.url or "", InMemoryOAuthStore(), {}, without_client).discover()
         issuer, earlier = found.authorization_server.issuer, vault.logins.get(prepared.login_key, {})
         if earlier.get("client_id") == oauth.client_id and earlier["issuer"] != issuer:
             raise Refused(
@@ -114,67 +118,79 @@ async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> 
     return login
 
 
-def _redirect(oauth: OAuth, *, listening: bool) -> str:
+def _redirect(oauth: OAuth, login: Table, *, listening: bool) -> str:
     port = oauth.callback_port or (0 if listening else _PASTE_PORT)
     if oauth.callback_url:
         parts = urlsplit(oauth.callback_url)
         needs_port = parts.scheme == "http" and parts.port is None and oauth.callback_port
         return parts._replace(netloc=f"{parts.netloc}:{port}").geturl() if needs_port else oauth.callback_url
     # The hash tells authorization servers apart. A pre-registered client is bound to one already.
-    is_registered = oauth.client_id and oauth.callback_port
+    is_registered = oauth.client_id and (oauth.callback_port or not metadata_url(login))
     return f"http://127.0.0.1:{port}/{'' if is_registered else '{issuer_hash}/'}callback"
 
 
-async def _authorize(prepared: Prepared, login: Table, store: _Recording, request: LoginRequest) -> list[str]:
-    settings, steps = settings_for(login, prepared), _Steps()
-    redirect = _redirect(prepared.server.oauth or OAuth(), listening=request.use_browser)
+async def _authorize(prepared: Prepared, login: Table, store: _Recording, request: LoginRequest) -> Grant:
+    oauth, settings = prepared.server.oauth or OAuth(), settings_for(login, prepared)
+    redirect = _redirect(oauth, login, listening=request.use_browser)
     if not request.client_credentials:
-        is_fixed = "{issuer_hash}" not in redirect
-        settings = replace(settings, redirect_uri=redirect, allow_fixed_redirect_uri=is_fixed)
-    auth = auth_for(prepared.server.url or "", store, login, settings, steps)
-
-    async def open_url(_: str) -> None:
-        await in_background(lambda: request.open_url(steps.url))
-
+        settings = replace(
+            settings,
+            redirect_uri=redirect,
+            allow_fixed_redirect_uri="{issuer_hash}" not in redirect,
+            assume_pkce_support=oauth.assume_pkce,
+        )
+    auth = auth_for(prepared.server.url or "", store, login, settings, LoginSteps(prepared.redactor))
     if request.client_credentials:
         await auth.get_access_token()
-    elif request.use_browser and redirect.startswith("http://") and urlsplit(redirect).port is not None:
-        await authorize_in_browser(auth, open_url=open_url, timeout=request.seconds)
     else:
-        await _authorize_by_paste(auth, request)
-    return list((await auth.status()).scopes)
+        session = secrets.token_hex(16)
+        params = {name: value or None for name, value in oauth.authorization_params.items()}
+        start = partial(auth.start_authorization, session_id=session, params=params)
+        if request.use_browser and can_listen_at(redirect):
+            answer = await _answer_from_browser(start, redirect, request)
+        else:
+            answer = await _pasted_answer(start, request)
+        await auth.finish_authorization(answer, session_id=session)
+    tokens = await auth.get_tokens()
+    assert tokens
+    return Grant(list(tokens.scopes), renews=request.client_credentials or bool(tokens.refresh_token))
 
 
-async def _authorize_by_paste(auth: UserAuth, request: LoginRequest) -> None:
-    session = secrets.token_hex(16)
-    started = await auth.start_authorization(session_id=session)
-    pasted = ""
+async def _answer_from_browser(start: _Start, redirect: str, request: LoginRequest) -> str:
+    async with listening_at(redirect) as (redirect, answer):
+        started = await start(redirect_uri=redirect)
+
+        async def open_and_stay() -> None:  # Some browsers return at once, and some when they are closed.
+            await in_background(partial(request.open_url, started.url))
+            await answer
+
+        await first_of(open_and_stay(), answer, seconds=request.seconds)
+        if not answer.cancelled():
+            return answer.result()
+    used = parse_qs(urlsplit(started.url).query).get("redirect_uri", [redirect])[0]
+    raise Failed(
+        f"the browser did not come back within {request.seconds:g} s (timed out)",
+        f"If the provider refused the redirect {used}, set oauth.callback_url to the one that it knows.",
+    )
+
+
+async def _pasted_answer(start: _Start, request: LoginRequest) -> str:
+    started, pasted = await start(), ""
     with anyio.move_on_after(request.seconds):
         pasted = await in_background(lambda: request.ask_for_redirect(started.url))
     if "?" not in pasted:
         raise Failed("no redirect address was given", "Paste the whole address, with its ?code=... part.")
-    await auth.finish_authorization(pasted.strip(), session_id=session)
+    return pasted.strip()
 
 
 def _explain(error: BaseException, prepared: Prepared) -> BaseException:
-    if isinstance(error, PreRegistrationRequiredError):
-        return Failed(
-            f"{error.issuer} does not let clients register themselves",
-            "Register one there with the redirect http://127.0.0.1:PORT/callback, then add the server with "
-            "--oauth-client-id ID --oauth-callback-port PORT.",
-        )
-    if isinstance(error, AuthorizationFailedError) and error.reason == "access_denied":
-        return Failed("the login was denied, and nothing was stored")
     if isinstance(error, OAuthError):
-        if cause := network_cause(error, prepared):
-            return Failed(*cause)
-        hint = (
-            "If it takes a token instead, add it with -H." if error.reason == "metadata_not_found" else None
-        )
-        return Failed(f"the login failed: {prepared.redactor.text(str(error))}", hint)
+        cause = network_cause(error, prepared)
+        return Failed(*cause) if cause else failure_of(error, prepared, "the login failed")
     if isinstance(error, ValueError):
         return Invalid(
-            f"the OAuth settings of '{prepared.name}' cannot be used: {prepared.redactor.text(str(error))}"
+            f"its OAuth keys cannot be used: {prepared.redactor.text(for_users(str(error)))}",
+            "Check scopes, oauth_resource and the keys of oauth.",
         )
     return error
 

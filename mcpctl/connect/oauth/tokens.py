@@ -86,8 +86,12 @@ class VaultStore:
 def settings_for(login: Table, prepared: Prepared | None) -> ServerSettings:
     """A pre-registered client's secret is never stored with the login: it comes from the entry each time."""
     oauth = prepared.server.oauth if prepared else None
-    settings = ServerSettings(scopes=login.get("scopes"))
-    if not login.get("client_id") or _metadata_url(login):
+    settings = ServerSettings(
+        scopes=login.get("scopes"),
+        resource=login.get("resource"),
+        skip_issuer_metadata_validation=login.get("allow_other_issuer", False),
+    )
+    if not login.get("client_id") or metadata_url(login):
         return settings
     secret = oauth.client_secret if oauth and oauth.client_id == login["client_id"] else None
     client = RegisteredClient(issuer=login["issuer"], client_id=login["client_id"], client_secret=secret)
@@ -96,7 +100,8 @@ def settings_for(login: Table, prepared: Prepared | None) -> ServerSettings:
     )
 
 
-def _metadata_url(login: Table) -> str | None:
+def metadata_url(login: Table) -> str | None:
+    """Its client id, if that is the address of a client's metadata."""
     client_id = login.get("client_id") or ""
     return client_id if client_id.startswith("https://") and not login.get("client_credentials") else None
 
@@ -108,7 +113,7 @@ def auth_for(
         "mcpctl",
         store=store,
         server_settings={url: settings},
-        client_metadata_url=_metadata_url(login),
+        client_metadata_url=metadata_url(login),
         steps=steps,
         http_client_factory=http_client,
     )
@@ -133,7 +138,7 @@ def stored_auth(prepared: Prepared, vault: Vault, scopes: list[str]) -> UserAuth
         "mcpctl",
         store=VaultStore(vault, prepared.login_key, note),
         server_settings=current_settings,
-        client_metadata_url=_metadata_url({"client_id": oauth and oauth.client_id}),
+        client_metadata_url=metadata_url({"client_id": oauth and oauth.client_id}),
         http_client_factory=http_client,
     )
     return app.auth(prepared.server.url or "", user_id=_USER)
