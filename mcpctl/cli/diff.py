@@ -8,7 +8,7 @@ from typing import Any
 
 from mcpctl.formats.documents import Document
 from mcpctl.formats.revision import Difference, Revision
-from mcpctl.formats.secret_shapes import is_secret_name
+from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.text import line_end, line_start
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets

@@ -3,7 +3,7 @@
 from mcpctl.cli import output, prompts
 from mcpctl.config.references import Text, escape, map_texts
 from mcpctl.edit.secret_moves import SecretMover
-from mcpctl.formats.secret_shapes import is_secret_name
+from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import placeholders
 from mcpctl.secrets.detect import name_of

@@ -2,7 +2,7 @@
 
 import re
 
-from mcpctl.formats.secret_shapes import is_secret_name
+from mcpctl.formats.secret_names import is_secret_name
 
 # A launcher takes MCPCTL_FORWARDED_NAME as NAME, unless it has that already.
 FORWARD_PREFIX = "MCPCTL_FORWARDED_"

@@ -14,7 +14,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.connect.protocol import needs_input
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.secrets.mask import Redactor, shown
+from mcpctl.secrets.mask import Redactor, shown_data
 from mcpctl.store.access import hand_over, make_folder
 from mcpctl.store.atomic import PRIVATE
 from mcpctl.store.locks import file_lock
@@ -111,4 +111,4 @@ def _masked(arguments: Table, redactor: Redactor) -> Table:
     short = map_texts(arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
     if len(json.dumps(short)) > _LONGEST_ARGUMENTS:
         return {"(too long to log)": [key[:100] for key in list(short)[:50]]}
-    return dict(map_texts(shown(short, None), lambda text: text.value[:_LONGEST_TEXT]))
+    return dict(map_texts(shown_data(short), lambda text: text.value[:_LONGEST_TEXT]))

@@ -12,7 +12,7 @@ from mcpctl.config.session_variables import (
     belongs_to_session,
     loads_code,
 )
-from mcpctl.formats.secret_shapes import is_secret_name, secret_spans
+from mcpctl.secrets.detect import secrets_in
 from mcpctl.secrets.mask import Redactor
 
 _OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
@@ -38,9 +38,8 @@ def environment_of(server: Server, redactor: Redactor) -> dict[str, str]:
         names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
     named = {name: os.environ[name] for name in names if name in os.environ}
     inherited = {name: value for name, value in os.environ.items() if _is_inherited(name, server)}
-    redactor.learn(value for name, value in named.items() if is_secret_name(name))
     redactor.learn(
-        value[start:end] for name, value in inherited.items() for start, end in secret_spans(value, name)
+        secret for name, value in (inherited | named).items() for secret in secrets_in(value, name)
     )
     return inherited | named | server.env
 

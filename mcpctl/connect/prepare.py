@@ -15,7 +15,7 @@ from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
 from mcpctl.errors import Failed, Invalid, NotFound
-from mcpctl.formats.secret_shapes import is_secret_name
+from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import digest
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust

@@ -16,7 +16,8 @@ from mcpctl.config.references import (
     references_in,
     texts_of,
 )
-from mcpctl.formats.secret_shapes import HOLE, holds_literal, is_secret_name, secret_spans
+from mcpctl.formats.secret_names import HOLE, is_secret_name
+from mcpctl.formats.secret_shapes import holds_literal, secret_spans
 from mcpctl.formats.values import Table
 
 _HOLDS_NAMES = keys_where(holds_names=True, with_aliases=True)
@@ -112,6 +113,11 @@ def secret_values(config: Table, values: Values) -> set[str]:
                 with suppress(BadReference):
                     value = values.expand((reference,))
                     is_secret = piece.is_secret or reference.kind == "secret"
-                    spans = [(0, len(value))] if is_secret else secret_spans(value, reference.name)
-                    found.update(without_scheme(value[start:end]) for start, end in spans)
+                    found.update(secrets_in(value, reference.name), [without_scheme(value)] * is_secret)
     return found
+
+
+def secrets_in(value: str, name: str = "") -> set[str]:
+    """A server may print just a part of a secret, such as the password of a URL."""
+    spans = [*secret_spans(value, name), *secret_spans(value)]
+    return {without_scheme(value[start:end]) for start, end in spans}

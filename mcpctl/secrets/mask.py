@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from mcpctl.config.references import (
@@ -14,6 +15,7 @@ from mcpctl.config.references import (
     map_texts,
     references_in,
 )
+from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import Piece, default_name, literals_in, name_of, parts_of, pieces_of
@@ -21,6 +23,10 @@ from mcpctl.secrets.detect import Piece, default_name, literals_in, name_of, par
 MASK = "***"
 _QUOTED_FLAG = re.compile(r"""(["'](--[\w-]+)["']\s*,\s*["'])(?!--)([^"']+)""")
 _SHORTEST_KNOWN = 4  # Replacing anything shorter everywhere would shred the text around it.
+_STARTS_AN_ESCAPE = re.compile(r"""[\\%&'"+]""")
+_LONGEST_ESCAPE = 24  # An emoji's four bytes, escaped twice.
+# In {"name": "API_KEY", "value": ...}, the name stands beside the value.
+_NAMING_KEYS, _VALUE_KEYS = ("name", "key", "variable", "header", "field"), ("value", "values", "val")
 
 
 def _masked(parts: Parts, name: str, values: Values | None) -> str:
@@ -74,6 +80,28 @@ def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -
     return result
 
 
+def shown_data(data: Any, name: str = "", previous: Any = "") -> Any:
+    """Any JSON, such as a tool's arguments. All that stands under a secret's name is masked, however deep."""
+    if isinstance(data, list):
+        return [shown_data(item, name, before) for before, item in zip(["", *data], data, strict=False)]
+    if isinstance(data, dict):
+        beside = next((data[key] for key in data if key.lower() in _NAMING_KEYS), "")
+        return {key: shown_data(value, _name_for(key, name, str(beside))) for key, value in data.items()}
+    is_pair = isinstance(previous, str) and " " not in previous and is_secret_name(previous)
+    name = previous if is_pair and not is_secret_name(name) else name
+    if isinstance(data, str):
+        return _masked((data,), name, None)
+    return MASK if type(data) in (int, float) and secret_spans(str(data), name) else data
+
+
+def _name_for(key: str, above: str, beside: str) -> str:
+    if is_secret_name(above):
+        return "password"  # Which no value is too plain or too short for.
+    if key.lower() in _VALUE_KEYS:
+        return beside
+    return "" if key.lower() in _NAMING_KEYS and is_secret_name(beside) and beside.isupper() else key
+
+
 def shown_arguments(arguments: list[str]) -> list[str]:
     """A command line's words. A value that is joined to its flag is judged as if it stood alone."""
     words, previous = [], ""
@@ -115,6 +143,9 @@ class Redactor:
     def known(self, text: str) -> str:
         for secret in self.forms if self._active else ():
             text = text.replace(secret, MASK)
+        for secret in self.forms if self._active and _STARTS_AN_ESCAPE.search(text) else ():
+            longest_word, pattern = _escaped(secret)
+            text = re.sub(pattern, MASK, text) if pattern and longest_word in text else text
         return text
 
     def text(self, text: str) -> str:
@@ -135,3 +166,18 @@ def _written_forms(secret: str) -> Iterator[str]:
     forms = [secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]]
     forms += [quote(secret, safe="", errors="replace"), *map(str.strip, secret.splitlines())]
     return (form for form in forms if len(form) >= _SHORTEST_KNOWN)
+
+
+@lru_cache(maxsize=1024)
+def _escaped(secret: str) -> tuple[str, str | None]:
+    """A pattern for the secret in any language's quoting: all leave letters and digits as they are."""
+    pieces = re.split(r"([A-Za-z0-9]+)", secret)
+    words, gaps = pieces[1::2], pieces[2:-1:2]
+    if sum(map(len, words)) < _SHORTEST_KNOWN + 2 or words == [secret]:
+        return "", None
+    between = [
+        rf"(?:{re.escape(gap)}|(?=[^A-Za-z0-9]{{0,{len(gap)}}}{_STARTS_AN_ESCAPE.pattern})"
+        rf".{{1,{_LONGEST_ESCAPE * len(gap)}}}?)"
+        for gap in gaps
+    ]
+    return max(words, key=len), "".join(word + gap for word, gap in zip(words, [*between, ""], strict=True))

@@ -1,0 +1,103 @@
+"""Judges a value by the name that it goes under. The weaker the name, the more the value must look secret."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+HOLE = "\ufffc"  # Stands for a reference while the text around it is looked at.
+
+
+class Sound(IntEnum):
+    """How secret a name sounds."""
+
+    NOT = 0
+    FAINTLY = 1  # SLACK_TOKEN_USER, code: only a random value is a secret.
+    PARTLY = 2  # MAPS_KEY, credentials: all but a plain word is.
+    CLEARLY = 3  # API_KEY, password: any value is.
+
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KINDS_OF_KEY = "api|access|private|secret|license|master|app|auth|signing|encryption|subscription|admin"
+_CLEAR = re.compile(
+    rf".*(?:token|secret|passw(?:or)?d|phrase|cookie|authorization|mnemonic|(?:{_KINDS_OF_KEY})key)s?|"
+    r"pass|pw|pwd|pat|bearer|jwt"
+)
+_PARTIAL = re.compile(r".*credentials?|creds|keys?|auth|sig|signature|pin")
+_FAINT = re.compile(r"code|session(?:id)?|sid|salt|seed|hmac|totp|otp")
+# After a secret's word, these say that the value is something about the secret.
+_ABOUT_IT = re.compile(
+    "files?|path|dir|directory|folder|url|uri|endpoint|host|port|id|arn|names?|vars?|env|type|mode|method|"
+    "provider|count|limit|length|size|ttl|timeout|expiry|lifetime|enabled|required|prefix|scopes?|store|"
+    "source|command|cmd|user|username|email|region|domain|issuer|audience|server|version|format|algorithm|"
+    "alg|scheme|field|param|location|backend|budget|ring|vault"
+)
+_HARMLESS_FIRST_WORD = re.compile("max|min|num|no|use|enable|disable|skip|allow|require|public|sort")
+_NAMING_KEY = re.compile(
+    "project|space|issue|ticket|board|team|org|repo|partition|sort|primary|foreign|row|cache|object|routing"
+)
+
+NOT_A_SECRET = re.compile(
+    r"(?i)|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|auto|"
+    r"(?:bearer )?(?:(?-i:\$[A-Z_][A-Z0-9_]*)|%\w+%|\$\{[\w.:]+\}|\{(?:env|file):[^}]+\})|op://.*"
+)
+_PATH = re.compile(
+    rf"(?:~|\.\.?|[A-Za-z]:|{HOLE})[/\\].*|/[\w.@ /-]*|"
+    r"[\w./\\-]{1,200}\.(?:json|pem|key|p8|p12|pfx|crt|txt|ya?ml|toml|ini|env)"
+)
+_TOKEN_LIKE_A_PATH = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?:[A-Za-z0-9/]{20,}|/[\w-]{12,})")
+_PASSWORD_WORD = re.compile(r"(?i)pass|pw|secret|pin\b")
+_PLAIN_WORDS = re.compile(
+    r"(?i)(?!.*(?:pass|secret|token|key))(?:[a-z]{1,8}(?:[_.-][a-z]{1,12}){0,4}(?:-\d{1,5})?)"
+)
+_HEADER_NAME = re.compile(r"(?i)authorization|[a-z]+(?:-[a-z]+)+")
+_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
+
+
+@lru_cache(maxsize=4096)
+def sound_of(name: str) -> Sound:
+    """The last word that says anything decides."""
+    words = [word.lower() for word in _WORDS.findall(name[:200])]
+    if not words or name in ("PWD", "OLDPWD", "SSH_AUTH_SOCK") or _HARMLESS_FIRST_WORD.fullmatch(words[0]):
+        return Sound.NOT
+    is_about_it = False
+    for before, word in reversed(list(zip(["", *words], words, strict=False))):
+        sound = _sound_of_word(before, word)
+        if is_about_it and sound:
+            return Sound.FAINTLY if sound is Sound.CLEARLY else Sound.NOT
+        if sound > Sound.FAINTLY or (sound and word == words[-1]):
+            return sound
+        is_about_it |= bool(_ABOUT_IT.fullmatch(word))
+    return Sound.NOT
+
+
+def _sound_of_word(before: str, word: str) -> Sound:
+    is_key = word in ("key", "keys")
+    if _CLEAR.fullmatch(before + word if is_key else word):
+        return Sound.CLEARLY
+    if _FAINT.fullmatch(word) or (is_key and _NAMING_KEY.fullmatch(before)):
+        return Sound.FAINTLY
+    return Sound.PARTLY if _PARTIAL.fullmatch(word) else Sound.NOT
+
+
+def is_secret_name(name: str) -> bool:
+    """For when there is no value to look at."""
+    return sound_of(name) >= Sound.PARTLY
+
+
+def is_secret_under(name: str, value: str) -> bool:
+    sound = sound_of(name)
+    if not sound or NOT_A_SECRET.fullmatch(value) or (value == name and "_" in name):
+        return False
+    if _PATH.fullmatch(value) and not _TOKEN_LIKE_A_PATH.fullmatch(value):
+        return False
+    if sound is Sound.FAINTLY or (name.lower().endswith("header") and _HEADER_NAME.fullmatch(value)):
+        return looks_random(value)
+    if value.isdigit() and len(value) < 10:
+        return bool(_PASSWORD_WORD.search(name))
+    return sound is Sound.CLEARLY or not _PLAIN_WORDS.fullmatch(value)
+
+
+def looks_random(value: str) -> bool:
+    """One long word that often changes between small letters, capitals and digits."""
+    is_one_word = len(value) >= 12 and re.fullmatch(r"[\w+/=.~-]+", value)
+    return bool(is_one_word) and len(_CHANGE_OF_KIND.findall(value)) >= max(4, len(value) / 6)
