@@ -52,7 +52,9 @@ def test_the_toml_examples_are_valid(mcpctl):
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in [
+            heading.lower().replace(" ", "-").replace(".", "") for heading in headings
+        ]
 
 
 def test_the_architecture_leads_each_command_to_code_that_exists():

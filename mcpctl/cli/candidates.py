@@ -80,7 +80,9 @@ def _values(param: Any, given: dict[str, str]) -> list[str]:
     if param.name == "profile":
         return open_workspace().declared_profiles()
     if param.name == "secret":
+        from mcpctl.secrets.sources import Secrets
         from mcpctl.secrets.store import Vault
 
-        return Vault(open_workspace()).secret_names()
-    return [_PATHS] if param.name in ("file", "directory", "config", "cwd", "command") else []
+        secrets = Secrets(workspace := open_workspace(), Vault(workspace))
+        return sorted({*secrets.sources(), *secrets.users()})
+    return [_PATHS] if param.name in ("file", "directory", "config", "cwd", "command", "env_file") else []

@@ -20,7 +20,6 @@ from mcpctl.formats.values import MISSING, flattened, same
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown
-from mcpctl.secrets.store import Vault
 from mcpctl.store.ownership import Claim
 
 _ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s": "skip"}
@@ -42,7 +41,7 @@ class ImportRun:
         sorter = Sorter(workspace, finder, self._decide)
         versions = list(sorter.versions())
         found.changes += [self._left_alone(*each) for each in sorter.left_alone]
-        mover = SecretMover(Vault(workspace, output.note))
+        mover = SecretMover(workspace, output.note)
         if self.is_of_all or not found.refusals:
             with prompts.reading_the_terminal() if self.was_piped else nullcontext():
                 for version in [each for each in versions if each.is_changed and self.writer.may_ask]:

@@ -22,12 +22,16 @@ class Reporter:
     dry_run: bool
     show_secrets: bool = False
     show_diff: bool = True
+    lists_changes: bool = True  # Else the command says what it did, which was to no server.
 
     def finish(self, report: Report, plans: list[Plan], *, drift_fails: bool = False) -> None:
         diffs = self._diffs(plans)
         for text in report.notes:
             output.note(text)
-        if self.as_json:
+        if not self.lists_changes:
+            for text in [] if self.as_json else diffs:
+                output.diff(text)
+        elif self.as_json:
             changes = list(map(change_as_json, report.changes))
             output.as_json(
                 {"dry_run": self.dry_run, "changes": changes} | ({"diffs": diffs} if diffs else {})
@@ -42,7 +46,7 @@ class Reporter:
 
         wrote = any(change.is_write for change in report.changes)
         reached_clients = any(change.client for change in report.changes)
-        if wrote and not (reached_clients or self.dry_run or self.as_json):
+        if wrote and self.lists_changes and not (reached_clients or self.dry_run or self.as_json):
             output.mention_sync()
         if report.errors:
             raise typer.Exit(max(map(exit_code, report.errors)))

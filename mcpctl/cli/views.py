@@ -7,6 +7,7 @@ from mcpctl.cli import output
 from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table, flattened
+from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import shown
 from mcpctl.secrets.store import Vault, login_of
@@ -14,9 +15,12 @@ from mcpctl.secrets.store import Vault, login_of
 
 def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
     trust, vault = Trust(workspace.paths), Vault(workspace)
-    views = []
+    env_files, views = EnvFiles(workspace, trust), []
     for entry in entries:
-        config = shown(entry.config, None if raw else workspace.values, show_secrets=show_secrets)
+        values = env_files.readable_values(entry)
+        # An env file is where secrets are kept, whatever their names.
+        as_written = raw or ("env_file" in entry.config and not show_secrets)
+        config = shown(entry.config, None if as_written else values, show_secrets=show_secrets)
         if entry.transport == "stdio":
             config = {"command": "", "args": [], "env": {}} | config
         views.append(
@@ -29,9 +33,9 @@ def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets
                 "owner": workspace.owner(entry),
                 "config": config,
                 "shadowed_by": list(entry.other_scopes),
-                "problems": workspace.problems(entry),
+                "problems": entry.problems + env_files.problems(entry, entry.config),
                 "trusted": not trust.pending(entry),
-                "login": login_of(workspace, vault, entry.config),
+                "login": login_of(values or workspace.values, vault, entry.config),
                 "active": workspace.is_active(entry),
             }
         )

@@ -10,6 +10,7 @@ from mcpctl.cli.invocation import open_workspace
 from mcpctl.cli.report import Reporter, sentence
 from mcpctl.config.paths import OVERLAY_NAMES
 from mcpctl.edit.changes import Report
+from mcpctl.edit.exposure import readable_secrets
 from mcpctl.secrets.mask import shown_arguments
 from mcpctl.store.commit import commit
 from mcpctl.store.history import Command, History
@@ -44,6 +45,7 @@ class Writer:
             claim = replace(claim, consent=consent)
             plan_again()
         self._warn_of_a_project_at_home(transaction)
+        exposed = list(readable_secrets(transaction.plans))
         if not self._reporter.dry_run:
             outcome = commit(transaction, plan_again, History(self.workspace.paths.state))
             report.warnings += outcome.warnings
@@ -53,6 +55,7 @@ class Writer:
                 for change in report.changes
                 if not (change.is_write and change.path in outcome.unwritten)
             ]
+        report.warnings += exposed
         self._reporter.finish(report, transaction.plans, drift_fails=drift_fails)
 
     def _transaction(self) -> Transaction:

@@ -11,12 +11,21 @@ from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config
 from mcpctl.config.keys import Role
 from mcpctl.config.model import ALIASES, IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.references import references_of
+from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.values import Table, same
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
 _UNORDERED = ("env_vars", "scopes", "enabled_tools", "disabled_tools")
 _LABELS = ("name", "version", "gallery", "source", "metadata")  # They say where an entry came from.
-_USUAL_SPELLINGS = {"disabledTools": "disabled_tools", "enabledTools": "enabled_tools", "environment": "env"}
+_USUAL_SPELLINGS = {
+    "disabledTools": "disabled_tools",
+    "enabledTools": "enabled_tools",
+    "environment": "env",
+    "envFile": "env_file",
+    "headersHelper": "http_headers_helper",
+}
+_CREDENTIAL_SOURCES = ("env_file", "http_headers_helper")
 _NEVER_A_CLIENTS = ("inherit_env", *keys_where(role=Role.OWN))
 
 
@@ -88,8 +97,10 @@ def with_variables_by_name(config: Table) -> Table:
 
 def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
     """Raises Inexpressible unless the client's own form means the same. `config` is `effective`."""
-    if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd")):
+    if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd", "env_file")):
         raise Inexpressible("a path that starts with ~")
+    if "env_file" in config and _may_need_its_env_file(config):
+        raise Inexpressible("a reference that its env_file may give")
     if client.inherits == "all":
         config = config if client.dialect.variable else with_variables_by_name(config)
         config = {key: value for key, value in config.items() if key not in ("env_vars", "inherit_env")}
@@ -101,6 +112,12 @@ def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
         if changes_behaviour(key, value):
             raise Inexpressible(key)
     return ClientEntry(entry, lost_hints=list(server.left))
+
+
+def _may_need_its_env_file(config: Table) -> bool:
+    """An editor gives the file's variables to the server, and not to the entry's references."""
+    references = references_of(_with_references(config) | {"env_file": ""})
+    return any(each.kind == "variable" and each.name not in ALWAYS_PASSED for each in references)
 
 
 def changes_behaviour(name: str, value: object) -> bool:
@@ -169,11 +186,19 @@ def works(client: Client, entry: Table) -> bool:
 def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Reading | None:
     """None unless the client's entry says what one of `configs` does, in whichever words."""
     with suppress(Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
-        for reading in (reader(client, entry) for reader in (read, read_all)):
-            found = _comparable(reading.config)
-            if any(same(found, _comparable(each)) for each in configs):
-                return reading
+        if _is_one_of(documented := read(client, entry), configs):
+            return documented
+        whole = read_all(client, entry)
+        # A key that the client may ignore must not pass for the server's credential.
+        is_doubtful = any(key in whole.config and key not in documented.config for key in _CREDENTIAL_SOURCES)
+        if not is_doubtful and _is_one_of(whole, configs):
+            return whole
     return None
+
+
+def _is_one_of(reading: Reading, configs: list[Table]) -> bool:
+    found = _comparable(reading.config)
+    return any(same(found, _comparable(each)) for each in configs)
 
 
 def behaviour(config: Table) -> Table:
@@ -186,7 +211,10 @@ def behaviour(config: Table) -> Table:
 
 
 def _comparable(config: Table) -> Table:
-    return _with_references(effective(config))
+    config = _with_references(effective(config))
+    if "env_file" in config:
+        config["env_file"] = config["env_file"].removeprefix("${workspaceFolder}/")
+    return config
 
 
 def usable_name(name: str) -> str:

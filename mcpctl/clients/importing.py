@@ -20,6 +20,7 @@ from mcpctl.edit.changes import Change, Remark, Report, held_back
 from mcpctl.edit.lineage import Lineage
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
+from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
@@ -96,7 +97,8 @@ class Import:
             reference for each in versions if each.is_changed for reference in references_of(each.raw)
         ]
         used = {reference.name for reference in references if reference.kind == "secret"}
-        lacking = sorted(used - {*self._mover.secrets, *Vault(self._workspace).secret_names()})
+        known = Secrets(self._workspace, Vault(self._workspace)).sources()
+        lacking = sorted(used - {*self._mover.secrets, *known})
         if lacking:
             which = shlex.quote(lacking[0]) if len(lacking) == 1 else "NAME"
             yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"

@@ -44,6 +44,11 @@ class Outgoing:
             raise Inexpressible("a cwd that counts from the project's root")
         return self.take("cwd")
 
+    def env_file(self) -> Any:
+        """For an editor, which has no folder from which a relative one would surely count."""
+        path = self.take("env_file")
+        return f"${{workspaceFolder}}/{path}" if path and is_relative(path) else path
+
     def milliseconds(self, key: str) -> int | None:
         return None if key not in self.left else max(1, round(self.take(key) * 1000))
 
@@ -91,12 +96,15 @@ class Incoming:
         if isinstance(self.left.get(key), dict):
             self.left |= {renamed.get(name, name): value for name, value in self.take(key).items()}
 
-    def connection(self, *url_keys: str, untyped: Transport | None = None, cwd: bool = False) -> Table:
+    def connection(
+        self, *url_keys: str, untyped: Transport | None = None, cwd: bool = False, env_file: bool = False
+    ) -> Table:
         """The shape that most clients share. Without `untyped`, a URL that ends in /sse means SSE."""
         kind = str(self.take("type") or "").lower()
         url_key = next((key for key in url_keys or ["url"] if self.left.get(key)), None)
         if self.left.get("command") or url_key is None:
-            return {key: self.text(key) for key in ("command", "args", "env", *["cwd"] * cwd)}
+            process = {key: self.text(key) for key in ("command", "args", "env", *["cwd"] * cwd)}
+            return process | {"env_file": self.text("envFile", "env_file") or None} if env_file else process
         if kind in ("ws", "websocket"):
             raise Inexpressible("the WebSocket transport")
         url = self.text(url_key, "url")

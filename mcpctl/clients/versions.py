@@ -27,6 +27,7 @@ from mcpctl.secrets.store import Vault
 # `replace` writes theirs as `add` would, under the rules of ownership. Nobody is offered it.
 Answer = Literal["keep", "take", "both", "skip", "replace"]
 
+_VARIABLES_AND_HEADERS = ("env", "env_vars", "env_file", "http_headers", "http_headers_helper")
 _SECOND_NAME = re.compile(rf"(.+)-(?:{'|'.join(CLIENT_IDS)}|\d+)")
 
 
@@ -146,9 +147,7 @@ class Sorter:
     def _takes_additions(self, version: Version, find: Find) -> bool:
         """Variables, headers and hints join the entry. A switch or a tool rule would change every client."""
         added = find.added or {}
-        is_plain = all(
-            key in ("env", "env_vars", "http_headers") or KEYS[key].role is Role.HINT for key in added
-        )
+        is_plain = all(key in _VARIABLES_AND_HEADERS or KEYS[key].role is Role.HINT for key in added)
         if fits := is_plain and same(overlay(added, version.config), overlay(version.config, added)):
             version.change(added, is_trusted=find.origin.is_trusted)
             version.finds.append(find)

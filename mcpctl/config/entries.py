@@ -61,6 +61,13 @@ class Entry:
     def base(self) -> Layer:
         return self.layers[0]
 
+    def layer_with(self, key: str) -> Layer:
+        """The one that decides that key. The lowest, if none has it."""
+        having = (
+            layer for layer in reversed(self.layers) if isinstance(layer.raw, dict) and key in layer.raw
+        )
+        return next(having, self.base)
+
     @cached_property
     def config(self) -> Table:
         config: Table = {}

@@ -27,8 +27,6 @@ IGNORED_KEYS = frozenset(
     {
         "auth",
         "environment_id",
-        "http_headers_helper",
-        "http_headers_helper_env_vars",
         "name",
         "omit_tools_from",
         "startup_readiness",
@@ -97,12 +95,19 @@ class Server(_Table):
     )
     inherit_env: bool = _stdio("Pass on all of your variables, except those that load code.", False)
     cwd: str | None = _stdio("The folder to start it in.", expands=True)
+    env_file: str | None = _key(
+        Role.CONNECTION, "A dotenv file, whose variables it gets and its references can use.", expands=True
+    )
     url: str | None = _remote("The address of a remote server.", is_address=True, expands=True)
     http_headers: dict[str, str] = _remote("Headers to send.", {}, alias="headers", expands=True)
     env_http_headers: dict[str, str] = _remote(
         "Header name to variable name. Left out while unset.", {}, holds_names=True
     )
     bearer_token_env_var: str | None = _remote("The variable that holds a bearer token.")
+    http_headers_helper: str | None = _remote("A shell command that prints headers as a JSON object.")
+    http_headers_helper_env_vars: list[str] = _remote(
+        "Names of variables that this command needs.", [], holds_names=True
+    )
     scopes: list[str] = _remote("OAuth scopes to ask for at login.", [])
     oauth_resource: str | None = _remote("The resource to ask a token for, where that is not the `url`.")
     oauth: OAuth | None = _remote("OAuth client settings.", expands=True)
@@ -191,6 +196,10 @@ class Settings(_Table):
     credentials_store: Literal["auto", "keyring", "file"] = _field(
         "What protects tokens and secrets.", "auto"
     )
+    secrets: dict[str, Annotated[list[str], Field(min_length=1)]] = _field(
+        "For each secret's name, the command that prints it.", {}
+    )
+    secret_timeout_sec: Seconds = _field("Time for a secret's command, or a header command.", 30)
     disabled_tools: Annotated[list[str], _PROJECTS_TOO] = _field(
         "Patterns over served tool names, such as `*__delete_*`.", []
     )

@@ -19,6 +19,7 @@ _EXPECTED = {
     "model_type": "must be a table",
     "bool_type": "must be true or false, without quotes",
     "float_type": "must be a number, without quotes",
+    "too_short": "must not be empty",
     "int_type": "must be a whole number",
 }
 _PARAMETERS_WITH_A_KEY = {

@@ -13,7 +13,7 @@ from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.problems import validated
 from mcpctl.config.profiles import Profiles, active_profiles
-from mcpctl.config.references import Values, reference_problems
+from mcpctl.config.references import Values
 from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
@@ -195,8 +195,9 @@ class Workspace:
     def is_in_use(self, entry: Entry) -> bool:
         return entry.enabled and self.is_active(entry)
 
-    def problems(self, entry: Entry) -> list[str]:
-        return entry.problems + reference_problems(entry.config, self.values)
+    def folder_for(self, entry: Entry, key: str) -> Path:
+        """From which a relative path in that key counts."""
+        return self.paths.start if entry.layer_with(key).scope is Scope.user else self.paths.root
 
     def owner(self, entry: Entry) -> str | None:
         if entry.path not in self._ledgers:

@@ -9,7 +9,7 @@ from mcpctl.connect.audit import AuditLog
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.connect.rpc import NOT_MCP
-from mcpctl.connect.session import Connection, connect
+from mcpctl.connect.session import Connection, connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
@@ -22,7 +22,7 @@ _RESULT_DEFAULTS = {
 
 
 async def list_tools(preparer: Preparer, entry: Entry) -> list[Table]:
-    prepared = preparer.prepare(entry)
+    prepared = await prepare_aside(preparer, entry)
     async with connect(prepared, preparer.vault) as connection:
         tools = await _offered(connection, preparer.rules(entry))
     return [_shown(tool, prepared) | {"tokens": estimated_tokens(tool)} for tool in tools]
@@ -38,7 +38,7 @@ async def call_tool(
 ) -> Table:
     audit = AuditLog(preparer.workspace, "call", warn)
     with audit.recording(entry.name, tool, given | words) as call:
-        prepared, rules = preparer.prepare(entry), preparer.rules(entry)
+        prepared, rules = await prepare_aside(preparer, entry), preparer.rules(entry)
         call.redactors = lambda: [prepared.redactor]
         if refusal := rules.refusal(tool):
             raise refusal

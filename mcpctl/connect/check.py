@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from mcpctl.config.entries import Entry
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
-from mcpctl.connect.session import connect
+from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 
@@ -66,7 +66,7 @@ async def check_all(
 
 
 async def _check(preparer: Preparer, verdict: Verdict) -> None:
-    prepared, start = preparer.prepare(verdict.entry), time.monotonic()
+    prepared, start = await prepare_aside(preparer, verdict.entry), time.monotonic()
     rules = preparer.rules(verdict.entry)
     try:
         async with connect(prepared, preparer.vault) as connection:

@@ -121,6 +121,8 @@ def rejection(response: httpx2.Response, prepared: Prepared) -> Rejected:
 
 
 def _status_hint(status: int, prepared: Prepared) -> str | None:
+    if status in (401, 403) and prepared.header_command:
+        return "The server rejected the entry's credentials. Check what its header command prints."
     if status in (401, 403):
         return "The server rejected the entry's credentials. Check its headers and their variables."
     if status in (404, 405):

@@ -8,6 +8,7 @@ from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, PASS_VARI
 from mcpctl.config.session_variables import (
     FORWARD_PREFIX,
     NETWORK_VARIABLES,
+    PASSWORD_MANAGER_VARIABLES,
     SESSION_VARIABLES,
     belongs_to_session,
     loads_code,
@@ -23,7 +24,7 @@ def take_variables_from_client() -> None:
     for given_as, value in list(os.environ.items()):
         name = given_as.removeprefix(FORWARD_PREFIX)
         is_unset = value in (f"${{{name}}}", f"${{env:{name}}}") or (
-            not value and name in (*NETWORK_VARIABLES, *SESSION_VARIABLES)
+            not value and name in (*NETWORK_VARIABLES, *SESSION_VARIABLES, *PASSWORD_MANAGER_VARIABLES)
         )
         if is_unset or name != given_as:
             del os.environ[given_as]
@@ -31,7 +32,7 @@ def take_variables_from_client() -> None:
             os.environ.setdefault(name, value)
 
 
-def environment_of(server: Server, redactor: Redactor) -> dict[str, str]:
+def environment_of(server: Server, from_file: dict[str, str], redactor: Redactor) -> dict[str, str]:
     """`redactor` learns the secrets in it."""
     names = [*server.env_vars, *os.environ.get(PASS_VARIABLE, "").split()]
     if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
@@ -41,7 +42,7 @@ def environment_of(server: Server, redactor: Redactor) -> dict[str, str]:
     redactor.learn(
         secret for name, value in (inherited | named).items() for secret in secrets_in(value, name)
     )
-    return inherited | named | server.env
+    return inherited | named | from_file | server.env
 
 
 def _is_inherited(name: str, server: Server) -> bool:

@@ -17,6 +17,7 @@ from mcp_types import JSONRPCError, jsonrpc_message_adapter
 
 from mcpctl.connect import diagnose
 from mcpctl.connect.channel import Caller, Channel, Rejected, SessionExpired
+from mcpctl.connect.header_auth import HeaderAuth
 from mcpctl.connect.network import http_client
 from mcpctl.connect.oauth.tokens import stored_auth
 from mcpctl.connect.prepare import Prepared
@@ -126,9 +127,11 @@ class Http(Channel):
     @asynccontextmanager
     async def _streams(self) -> AsyncIterator[Any]:
         prepared, url = self.prepared, self.prepared.server.url or ""
-        auth = (
-            None if prepared.has_own_credentials else stored_auth(prepared, self._vault, self._login_scopes)
-        )
+        auth: httpx2.Auth | None = None
+        if not prepared.has_own_credentials:
+            auth = stored_auth(prepared, self._vault, self._login_scopes)
+        if prepared.header_command:
+            auth = HeaderAuth(prepared.header_command, auth)
 
         def client(*_: Any, **__: Any) -> httpx2.AsyncClient:
             # The entry's timeouts bound each request, so reading has none of its own.

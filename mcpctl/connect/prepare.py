@@ -9,24 +9,27 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
+from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import digest
+from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.policy.trust import Trust
-from mcpctl.secrets.detect import secret_values
+from mcpctl.policy.trust import Trust, inputs
+from mcpctl.secrets.commands import SecretCommand
+from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import Redactor, shown
+from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_key
 
 DEFAULT_STARTUP_SECONDS = 10.0
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,12 @@ class Prepared:
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    header_command: HeaderCommand | None = None  # It runs for each connection.
 
     @property
     def has_own_credentials(self) -> bool:
-        return "authorization" in self.headers or "@" in urlsplit(self.server.url or "").netloc
+        names = [*self.headers, *(self.header_command.headers if self.header_command else ())]
+        return "authorization" in names or "@" in urlsplit(self.server.url or "").netloc
 
     def program(self) -> str:
         """The command's file, found with the child's own PATH and folder."""
@@ -75,6 +80,8 @@ class Preparer:
         self.workspace, self.show_secrets, self._up_to = workspace, show_secrets, up_to
         self.vault = Vault(workspace, warn)
         self.trust = Trust(workspace.paths)
+        self.secrets = Secrets(workspace, self.vault)
+        self._env_files = EnvFiles(workspace, self.trust)
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
@@ -87,38 +94,56 @@ class Preparer:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
         if refusal := self.trust.refusal(entry):
             raise refusal
-        if unset := reference_problems(entry.config, self.workspace.values):
-            raise Failed("; ".join(unset))
-        values = replace(self.workspace.values, secret=self._secret)
+        from_file = self._env_files.variables(entry)
+        visible = self._env_files.values_with(from_file)
+        if unset := reference_problems(entry.config, visible) or _unset_token(entry, visible):
+            raise Failed("; ".join(unset), self._env_files.hint_for_unset(entry))
+        values = replace(visible, secret=self._secret)
         server = Server.model_validate(expanded(entry.config, values))
         key = "command" if server.transport == "stdio" else "url"
         prepared = Prepared(
             entry.name,
             server,
-            shown({key: entry.config[key]}, self.workspace.values, show_secrets=self.show_secrets)[key],
-            login_key(expanded({key: entry.config[key]}, self.workspace.values)[key]),
+            shown({key: entry.config[key]}, visible, show_secrets=self.show_secrets)[key],
+            login_key(expanded({key: entry.config[key]}, visible)[key]),
             server.startup_timeout_sec
             or self._chosen_startup
             or (None if patient else DEFAULT_STARTUP_SECONDS),
             Redactor(secret_values(entry.config, values), active=not self.show_secrets),
         )
+        prepared.redactor.learn(each for name, value in from_file.items() for each in secrets_in(value, name))
         if server.transport == "stdio":
-            env = environment_of(server, prepared.redactor) | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))}
-            return replace(prepared, cwd=self._cwd(entry, server), env=env)
+            env = environment_of(server, from_file, prepared.redactor)
+            env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
+            cwd = self.workspace.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
+            return replace(prepared, cwd=cwd, env=env)
         _check_url(prepared)
-        return replace(prepared, headers=_headers(prepared, values))
+        helper = self._header_command(entry, prepared, visible)
+        return replace(prepared, headers=_headers(prepared, values), header_command=helper)
+
+    def runs_a_command_for(self, entry: Entry) -> bool:
+        return any(name in self.secrets.commands for name in inputs(entry).secrets)
 
     def _secret(self, name: str) -> str:
         try:
-            return self.vault.secret(name)
+            return self.secrets.value(name)
         except NotFound as error:
             raise Failed(error.message, error.hint) from None
 
-    def _cwd(self, entry: Entry, server: Server) -> Path:
-        paths = self.workspace.paths
-        deciding = next((layer for layer in reversed(entry.layers) if "cwd" in layer.raw), entry.base)
-        start = paths.start if deciding.scope is Scope.user else paths.root
-        return start / os.path.expanduser(server.cwd or "")
+    def _header_command(self, entry: Entry, prepared: Prepared, values: Values) -> HeaderCommand | None:
+        server = prepared.server
+        if server.http_headers_helper is None:
+            return None
+        is_users = entry.layer_with("http_headers_helper").scope is Scope.user
+        env = {**values.variables, NAME_VARIABLE: entry.name, URL_VARIABLE: server.url or ""}
+        command = SecretCommand(
+            "its header command",
+            server.http_headers_helper,
+            Path.home() if is_users else self.workspace.paths.root,
+            env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))},
+            self.workspace.user_settings.secret_timeout_sec,
+        )
+        return HeaderCommand(command, prepared.redactor)
 
 
 def refuse_a_loop(entry: Entry) -> list[str]:
@@ -158,14 +183,13 @@ def _headers(prepared: Prepared, values: Values) -> dict[str, str]:
         h: v for h, name in server.env_http_headers.items() if (v := values.variables.get(name))
     }
     if name := server.bearer_token_env_var:
-        if not (token := values.variables.get(name)):
-            raise Failed(f"bearer_token_env_var needs the variable {name}, which is not set")
-        from_variables["Authorization"] = f"Bearer {token}"
-        prepared.redactor.learn([token])
+        from_variables["Authorization"] = f"Bearer {values.variables[name]}"
+        prepared.redactor.learn([values.variables[name]])
     prepared.redactor.learn(value for header, value in from_variables.items() if is_secret_name(header))
-    headers = {}
-    for header, value in [*server.http_headers.items(), *from_variables.items()]:
-        if not _HEADER_NAME.fullmatch(header) or not (value.isascii() and value.strip().isprintable()):
-            raise Invalid(f"the header '{header}' has a character that HTTP does not allow")
-        headers[header.lower()] = value.strip()
-    return headers
+    return checked_headers([*server.http_headers.items(), *from_variables.items()])
+
+
+def _unset_token(entry: Entry, values: Values) -> list[str]:
+    name = entry.config.get("bearer_token_env_var") if entry.transport != "stdio" else None
+    is_unset = name and not values.variables.get(name)
+    return [f"bearer_token_env_var needs the variable {name}, which is not set"] if is_unset else []

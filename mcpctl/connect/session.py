@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
+from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.handshake import Agreement, shake_hands
 from mcpctl.connect.lists import TOOLS, Kind, usable_items
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.connect.protocol import (
     ENVELOPE,
     NEW_VERSION,
@@ -20,7 +21,7 @@ from mcpctl.connect.protocol import (
     without_meta,
 )
 from mcpctl.connect.rpc import METHOD_NOT_FOUND, NO_PARAMS, NOT_MCP, RpcError
-from mcpctl.connect.runtime import first_of
+from mcpctl.connect.runtime import first_of, in_background
 from mcpctl.connect.stdio import Stdio
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table, table_at
@@ -141,8 +142,17 @@ def explained(error: RpcError, prepared: Prepared) -> Failed:
     return Failed(f"answered with an error: {prepared.redactor.text(str(error)[:2000])}")
 
 
+async def prepare_aside(preparer: Preparer, entry: Entry, *, patient: bool = False) -> Prepared:
+    """A secret's command may wait for the user, and must hold up neither other servers nor a signal."""
+    if preparer.runs_a_command_for(entry):
+        return await in_background(lambda: preparer.prepare(entry, patient=patient))
+    return preparer.prepare(entry, patient=patient)
+
+
 async def open_connection(prepared: Prepared, vault: Vault, caller: Caller) -> Connection:
     """The server starts at once, and its time runs from when the caller has introduced itself."""
+    if prepared.header_command:
+        await in_background(prepared.header_command.run)
     may_probe = True
     while True:
         channel = _channel(prepared, vault, caller)

@@ -32,6 +32,7 @@ class Change:
     dropped: Sequence[str] = ()  # Keys that others had added in the client.
     was_deleted: bool = False  # In the client, after an earlier sync.
     needs_mcpctl: bool = False  # The team gets a launcher where it had none.
+    has_own_header_command: bool = False  # In the client, and not declared.
     verb: str | None = None  # What a terminal calls it, where the action would mislead. Empty hides it.
     found_in: Sequence[str] = ()  # The clients that an imported entry comes from.
     subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.

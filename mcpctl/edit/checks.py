@@ -12,13 +12,16 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.policy import pitfalls
-from mcpctl.secrets.detect import LiteralSecret, literal_secrets
+from mcpctl.secrets.detect import LiteralSecret, has_secret, literal_secrets
 from mcpctl.store import git
 from mcpctl.store.target import real
 
 _PLACEHOLDER = "there is still a placeholder in {}. Put your own value there with set, or: mcpctl edit NAME"
 _COMMAND_LINE = "the command of {} is a whole line, and no shell runs it. Give the program alone, then args."
 _TILDE = "~ is plain text in {}. Unless the server expands it by itself, write ${HOME} in its place."
+_IN_ARGS = (
+    "other users can see a secret in the args of {} in the process list. If the server can, give it in env."
+)
 _SSE = "the url of {} ends in /sse, and is taken for HTTP. For an SSE server: mcpctl set NAME type=sse"
 
 
@@ -34,6 +37,8 @@ def pointed_out(name: str, raw: Any) -> list[Remark]:
         remarks.append(Remark(_COMMAND_LINE, name))
     if pitfalls.looks_like_sse(config.get("url")) and "type" not in config:
         remarks.append(Remark(_SSE, name))
+    if "command" in config and has_secret({"args": config.get("args", [])}):
+        remarks.append(Remark(_IN_ARGS, name))
     return remarks
 
 

@@ -155,6 +155,6 @@ def _leave_a_trail(amender: Amender, entry: Entry, new: Declared) -> None:
     """For the next sync, and for `logout`, which must find a login by its name when the entry is gone."""
     workspace, transaction = amender.workspace, amender.transaction
     Lineage(workspace.paths).note(transaction, (entry.base.path, entry.name), (new.source.path, new.name))
-    if url := url_of(workspace, entry.config):
+    if url := url_of(workspace.values, entry.config):
         place = "" if new.source.scope is Scope.user else str(workspace.paths.root)
         transaction.preparations.append(partial(Vault(workspace).name_login, url, place, new.name))

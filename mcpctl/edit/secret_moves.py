@@ -1,9 +1,11 @@
 """Replaces an entry's literal secrets with references to the secret store."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from mcpctl.config.references import Text, escape, map_texts
+from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault
@@ -11,8 +13,8 @@ from mcpctl.store.transaction import Transaction
 
 
 class SecretMover:
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+    def __init__(self, workspace: Workspace, announce: Callable[[str], None]) -> None:
+        self._workspace, self._vault = workspace, Vault(workspace, announce)
         self.secrets: dict[str, str] = {}  # Still to be stored.
         self.has_moved_any = False  # Out of an entry, and not just typed in.
 
@@ -46,8 +48,10 @@ class SecretMover:
     def _name(self, name: str, value: str) -> str:
         """Never one that holds another value."""
         name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip("-")
-        while self.secrets.get(name, value) != value or (
-            name in self._vault.secret_names() and self._vault.secret(name) != value
+        while (
+            self.secrets.get(name, value) != value
+            or name in self._workspace.user_settings.secrets
+            or (name in self._vault.secret_names() and self._vault.secret(name) != value)
         ):
             name += "_"
         self.secrets[name] = value

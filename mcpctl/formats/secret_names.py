@@ -38,7 +38,9 @@ _NAMING_KEY = re.compile(
 
 NOT_A_SECRET = re.compile(
     r"(?i)|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|auto|"
-    r"(?:bearer )?(?:(?-i:\$[A-Z_][A-Z0-9_]*)|%\w+%|\$\{[\w.:]+\}|\{(?:env|file):[^}]+\})|op://.*"
+    r"(?:bearer )?(?:(?-i:\$[A-Z_][A-Z0-9_]*)|%\w+%|\$\{[\w.:]+\}|\{(?:env|file):[^}]+\})|op://.*|"
+    # What a header command has in its token's place.
+    r"""(?:(?:bearer|basic|token) )?(?:['"(\\ ]*|%s|(?:\$\(|`|\\\().*)|(?:bearer|basic|token) \$[a-z_]+"""
 )
 _PATH = re.compile(
     rf"(?:~|\.\.?|[A-Za-z]:|{HOLE})[/\\].*|/[\w.@ /-]*|"
@@ -47,7 +49,7 @@ _PATH = re.compile(
 _TOKEN_LIKE_A_PATH = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?:[A-Za-z0-9/]{20,}|/[\w-]{12,})")
 _PASSWORD_WORD = re.compile(r"(?i)pass|pw|secret|pin\b")
 _PLAIN_WORDS = re.compile(
-    r"(?i)(?!.*(?:pass|secret|token|key))(?:[a-z]{1,8}(?:[_.-][a-z]{1,12}){0,4}(?:-\d{1,5})?)"
+    r"(?i)(?!.*(?:pass|secret|token|key))(?:[a-z]{1,8}(?:[_.-][a-z]{1,8})?(?:-\d{1,5})?)"
 )
 _HEADER_NAME = re.compile(r"(?i)authorization|[a-z]+(?:-[a-z]+)+")
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")

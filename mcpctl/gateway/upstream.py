@@ -11,7 +11,7 @@ from mcpctl.connect.lists import KINDS, TOOLS, Kind
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
-from mcpctl.connect.session import Connection, explained, open_connection
+from mcpctl.connect.session import Connection, explained, open_connection, prepare_aside
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
 from mcpctl.formats.values import Table
 from mcpctl.gateway.downstream import Request
@@ -86,7 +86,9 @@ class Upstream:
         return self._connection
 
     async def _connect(self) -> Connection:
-        prepared = self._preparer.prepare(self.entry, patient=not self._merged)
+        if self.started.is_set():  # The user may have unlocked their password manager since.
+            self._preparer.secrets.forget_failures()
+        prepared = await prepare_aside(self._preparer, self.entry, patient=not self._merged)
         self.link.begin(prepared.redactor)
         connection = await open_connection(prepared, self._preparer.vault, self.link)
         try:

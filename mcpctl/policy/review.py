@@ -9,6 +9,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.session_variables import loads_code
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
+from mcpctl.policy.env_files import is_read_from_elsewhere
 from mcpctl.policy.trust import WHOLE_PROJECT, Inputs, Trust, inputs, masked
 from mcpctl.secrets.mask import MASK
 
@@ -42,7 +43,7 @@ def review_pending(
     entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
     decisions = []
     for entry in [entry for entry in entries if trust.pending(entry)]:
-        review = Review(entry, inputs(entry), list(_risks(entry)), list(_changes(trust, entry)))
+        review = Review(entry, inputs(entry), list(_risks(workspace, entry)), list(_changes(trust, entry)))
         if is_trusted := decide(review):
             trust.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
             workspace.paths.hide_local_file()
@@ -78,7 +79,7 @@ def _changes(trust: Trust, entry: Entry) -> Iterator[KeyChange]:
             yield KeyChange("a masked value", MASK, MASK)
 
 
-def _risks(entry: Entry) -> Iterator[str]:
+def _risks(workspace: Workspace, entry: Entry) -> Iterator[str]:
     """Why the entry must be trusted by its name."""
     config = entry.config
     command = config.get("command")
@@ -90,6 +91,10 @@ def _risks(entry: Entry) -> Iterator[str]:
             yield f"it sets {name}"
     if entry.server and entry.server.inherit_env:
         yield "it gets all of your variables"
+    if "http_headers_helper" in config:
+        yield "it runs a shell command for its headers"
+    if is_read_from_elsewhere(workspace, entry):
+        yield "its env_file is outside the project"
     for key in ("assume_pkce", "allow_other_issuer"):
         if table_at(config, ("oauth",)).get(key):
             yield f"oauth.{key} relaxes a check of its login"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer
+from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE, header_variables
 from mcpctl.config.paths import OVERLAY_NAMES, Paths, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
@@ -23,6 +24,8 @@ WHOLE_PROJECT = "[project]"  # In the place of an entry's name, for a project th
 # What was trusted while these had no effect does not cover them.
 _IGNORED_BY_0_1 = (
     ("inherit_env",),
+    ("env_file",),
+    ("http_headers_helper",),
     ("oauth_resource",),
     ("oauth", "authorization_params"),
     ("oauth", "assume_pkce"),
@@ -195,5 +198,5 @@ def inputs(entry: Entry) -> Inputs:
     references = list(references_of(entry.config))
     variables = {reference.name for reference in references if reference.kind == "variable"}
     if server := entry.server:
-        variables |= server.named_variables
+        variables |= server.named_variables | (header_variables(entry.config) - {NAME_VARIABLE, URL_VARIABLE})
     return Inputs(sorted(variables), sorted({r.name for r in references if r.kind == "secret"}))

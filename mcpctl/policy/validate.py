@@ -15,7 +15,9 @@ from mcpctl.errors import InvalidFile, McpctlError, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import lookup
+from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
+from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
 
@@ -36,6 +38,7 @@ class Finding:
 def findings(workspace: Workspace) -> Iterator[Finding]:
     if message := workspace.missing_user_file():
         yield Finding("warning", Scope.user, str(workspace.paths.user_file), None, None, message)
+    env_files = EnvFiles(workspace, Trust(workspace.paths))
     for source in workspace.sources():
         if source.error:
             yield _unreadable(source, source.error)
@@ -46,7 +49,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         for level, message in _settings_findings(source):
             yield Finding(level, scope, path, lines.get((SETTINGS,)), None, f"[{SETTINGS}] {message}")
         for entry in [entry for entry in workspace.entries(scope) if entry.path == source.path]:
-            for level, message in _entry_findings(workspace, entry):
+            for level, message in _entry_findings(workspace, env_files, entry):
                 yield Finding(level, scope, path, lines.get((SERVERS, entry.name)), entry.name, message)
 
 
@@ -84,13 +87,18 @@ def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
         yield "warning", f"{key} is ignored here; only the user file can set it"
 
 
-def _entry_findings(workspace: Workspace, entry: Entry) -> Iterator[tuple[Level, str]]:
+def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> Iterator[tuple[Level, str]]:
     raw = entry.layers[-1].raw
     own = main_spelling(raw) if isinstance(raw, dict) else {}
     malformed = reference_problems(own, None)
     for problem in entry.problems + malformed:
         yield "warning" if entry.is_idle_patch else "error", problem
-    unset = [problem for problem in reference_problems(own, workspace.values) if problem not in malformed]
+    # A teammate's own patch may name the file that has the variables.
+    in_effect = workspace.find(entry.name) or entry
+    reading = in_effect if entry.layers[-1].path in [layer.path for layer in in_effect.layers] else entry
+    unset = [problem for problem in env_files.problems(reading, own) if problem not in malformed]
+    if unset and (hint := env_files.hint_for_unset(reading)):
+        unset[-1] += f". {hint}"
     for message in [*(unset if workspace.is_in_use(entry) else []), *server_warnings(own)]:
         yield "warning", message
     for text, word in placeholders(own) if entry.enabled else []:

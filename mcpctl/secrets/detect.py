@@ -100,6 +100,16 @@ def literal_secrets(config: Table) -> list[LiteralSecret]:
     return found
 
 
+def has_secret(config: Table) -> bool:
+    """A literal one, or a reference that will bring one."""
+    return bool(literal_secrets(config)) or any(
+        piece.is_secret or reference.kind == "secret" or is_secret_name(reference.name)
+        for text in texts_of(config)
+        for piece in pieces_of(parts_of(text), name_of(text))
+        for reference in references_in(piece.parts)
+    )
+
+
 def without_scheme(secret: str) -> str:
     return re.sub(r"(?i)^(?:bearer|basic|token) +(?=\S)", "", secret)
 
@@ -113,7 +123,8 @@ def secret_values(config: Table, values: Values) -> set[str]:
                 with suppress(BadReference):
                     value = values.expand((reference,))
                     is_secret = piece.is_secret or reference.kind == "secret"
-                    found.update(secrets_in(value, reference.name), [without_scheme(value)] * is_secret)
+                    found |= secrets_in(value, reference.name) | secrets_in(value, name_of(text))
+                    found |= {without_scheme(value)} if is_secret else set()
     return found
 
 

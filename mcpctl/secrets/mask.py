@@ -36,15 +36,16 @@ def _masked(parts: Parts, name: str, values: Values | None) -> str:
             if isinstance(part, str):
                 shown.append(MASK if piece.is_literal else part)
             else:
-                shown.append(_shown_reference(part, piece, values))
+                shown.append(_shown_reference(part, piece, name, values))
     return "".join(shown)
 
 
-def _shown_reference(reference: Reference, piece: Piece, values: Values | None) -> str:
+def _shown_reference(reference: Reference, piece: Piece, under: str, values: Values | None) -> str:
     if values and not piece.is_secret:
         with suppress(BadReference):
             value = values.expand((reference,))
-            if not any(secret_spans(value, inner.name) for inner in references_in((reference,))):
+            names = [under, *(inner.name for inner in references_in((reference,)))]
+            if not any(secret_spans(value, name) for name in names):
                 return value
     name = default_name(reference, piece)
     if reference.default and any(literals_in(reference.default, name)):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from mcpctl.config.references import BadReference, parse
+from mcpctl.config.references import BadReference, Values, parse
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.values import Table, digest
@@ -15,6 +15,10 @@ from mcpctl.store.state import StateFile
 VERSION = 1
 _SERVICE = "mcpctl"
 _SEALED_PARTS = ("secrets", "oauth")
+
+_UNLOCK_OR_CHOOSE = (
+    'Unlock it and allow access. For a plain file, set credentials_store = "file" in [mcpctl].'
+)
 
 
 def _is_sound(stored: Table) -> bool:
@@ -50,11 +54,11 @@ class Vault:
                 name: {"value": self.seal(stored, value)} for name, value in secrets.items()
             }
 
-    def remove_secret(self, name: str) -> bool:
+    def remove_secret(self, name: str) -> None:
         if name not in self.secret_names():
-            return False
+            return
         with self._file.update() as stored:
-            return stored["secrets"].pop(name, None) is not None
+            stored["secrets"].pop(name, None)
 
     @cached_property
     def logins(self) -> Table:
@@ -93,7 +97,9 @@ class Vault:
         stored = self._file.read()
         if stored.get("protection") == "keyring":
             self._cipher(stored["key_id"])
-        elif self._workspace.user_settings.credentials_store == "keyring":
+        elif (choice := self._workspace.user_settings.credentials_store) == "keyring" or (
+            choice == "auto" and not stored and _has_keyring()
+        ):
             _keyring_key("probe", None)
 
     def read(self) -> Table:
@@ -127,15 +133,18 @@ class Vault:
         return None
 
     def _choose(self, stored: Table) -> None:
-        try:
-            self._cipher(stored["key_id"], create=True)
-        except Failed:
+        """A keyring that is there and says no is no reason to go without it."""
+        if not _has_keyring():
             self._announce(
                 f"No keyring works here, so credentials are kept in {self._file.path} (mode 0600)."
             )
-        else:
-            stored["protection"] = "keyring"
-            self._announce("Credentials are encrypted, with a key in the system keyring.")
+            return
+        try:
+            self._cipher(stored["key_id"], create=True)
+        except Failed as error:
+            raise Failed(f"nothing was stored, as {error.message}", _UNLOCK_OR_CHOOSE) from None
+        stored["protection"] = "keyring"
+        self._announce("Credentials are encrypted, with a key in the system keyring.")
 
     def seal(self, stored: Table, value: str) -> str:
         if stored["protection"] == "file":
@@ -166,6 +175,15 @@ class Vault:
         return self._ciphers[key_id]
 
 
+def _has_keyring() -> bool:
+    import keyring
+
+    try:
+        return keyring.get_keyring().priority > 0  # Its stand-ins for none have no more.
+    except (ImportError, RuntimeError):  # The one that was chosen cannot run here, as over SSH.
+        return False
+
+
 def _keyring_key(name: str, new_key: str | None) -> str | None:
     import keyring
 
@@ -185,15 +203,15 @@ def login_key(url: str) -> str:
     return digest(url)
 
 
-def url_of(workspace: Workspace, config: Table) -> str | None:
+def url_of(values: Values, config: Table) -> str | None:
     """As a login knows it: with its variables expanded, and its stored secrets not."""
     url = config.get("url")
     try:
-        return workspace.values.expand(parse(url)) if isinstance(url, str) else None
+        return values.expand(parse(url)) if isinstance(url, str) else None
     except BadReference:
         return None
 
 
-def login_of(workspace: Workspace, vault: Vault, config: Table) -> str | None:
-    url = url_of(workspace, config)
+def login_of(values: Values, vault: Vault, config: Table) -> str | None:
+    url = url_of(values, config)
     return None if url is None else vault.login_state(url)

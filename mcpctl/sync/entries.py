@@ -120,7 +120,7 @@ class EntriesToSync:
             patterns = workspace.source(Scope.project).settings.get("disabled_tools", [])
         else:
             patterns = (workspace.user_settings if audience == "user" else workspace.settings).disabled_tools
-            if login_of(workspace, self._vault, entry.config):
+            if login_of(workspace.values, self._vault, entry.config):
                 return "an mcpctl login"
         return (
             "[mcpctl] disabled_tools"

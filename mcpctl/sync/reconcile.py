@@ -20,7 +20,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
 from mcpctl.store.ownership import Claim, Outcome, Wanted
 from mcpctl.store.transaction import Transaction
-from mcpctl.sync import hiding, off_list, reform, shelf
+from mcpctl.sync import header_commands, hiding, off_list, reform, shelf
 from mcpctl.sync.clashes import is_harmful
 from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
@@ -153,6 +153,7 @@ class Reconciler:
             key=path[-1],
             launcher=theirs.launcher_reason if launches else None,
             lost=theirs.lost_hints,
+            has_own_header_command=header_commands.is_undeclared(client, desired, current),
             was_deleted=before is MISSING and record is not None and draft.original.content is not None,
             needs_mcpctl=change.is_write
             and desired.is_teams_launcher

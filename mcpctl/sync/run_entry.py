@@ -13,7 +13,13 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
 from mcpctl.config.references import escape
-from mcpctl.config.session_variables import FORWARD_PREFIX, NETWORK_VARIABLES, SESSION_VARIABLES
+from mcpctl.config.session_variables import (
+    ALWAYS_PASSED,
+    FORWARD_PREFIX,
+    NETWORK_VARIABLES,
+    PASSWORD_MANAGER_VARIABLES,
+    SESSION_VARIABLES,
+)
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
 
@@ -22,7 +28,6 @@ Audience = Literal["user", "shared", "personal"]
 
 # Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
 NOT_FOR_THE_TEAM = "required"
-_ALWAYS_PASSED = ("HOME", "USER", "USERPROFILE", "PATH")
 
 
 @cache
@@ -48,8 +53,8 @@ def launcher_entry(
 
     # The launcher itself honours the timeouts.
     lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
-    if not client.can_forward_variables:
-        lost += [f"${name}" for name in inputs(entry).variables if name not in _ALWAYS_PASSED]
+    if not (client.can_forward_variables or "env_file" in entry.config):
+        lost += [f"${name}" for name in inputs(entry).variables if name not in ALWAYS_PASSED]
     if entry.config.get("inherit_env") and client.inherits != "all":
         lost.append("inherit_env (name the variables in env_vars)")
     return ClientEntry(converted.table, reason, lost)
@@ -84,8 +89,11 @@ def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
 def _withheld_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:
     """Those of the entry, and those that mcpctl or any server needs and the client would hold back."""
     needed = [*NETWORK_VARIABLES, *(SESSION_VARIABLES if entry.transport == "stdio" else KEYRING_VARIABLES)]
+    given = inputs(entry)
+    if given.secrets or "http_headers_helper" in entry.config:  # Whatever source a teammate has for them.
+        needed += PASSWORD_MANAGER_VARIABLES
     if client.inherits != "few":
         needed = [name for name in needed if any(word in name.upper() for word in client.withholds)]
     elif audience == "shared":
         needed += LOCATION_VARIABLES
-    return list(dict.fromkeys([*inputs(entry).variables, *needed]))
+    return list(dict.fromkeys([*given.variables, *needed]))

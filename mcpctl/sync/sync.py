@@ -20,7 +20,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim
 from mcpctl.store.plan import Plan
 from mcpctl.store.transaction import Transaction
-from mcpctl.sync import hiding, remarks
+from mcpctl.sync import header_commands, hiding, remarks
 from mcpctl.sync.desired import Placement
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.following import hand_on_added_keys
@@ -69,6 +69,7 @@ class Sync:
         for client in list(map(client_named, dict.fromkeys(self.options.clients))) or all_clients():
             self._sync_client(client)
         self._sources.note_returns(self._transaction)
+        header_commands.mark_copies_without(self.report)
         self.report.warnings += remarks.on_all_files(self.report.changes)
         if withheld := ", ".join(sorted(self._entries.withheld)):
             self.report.warnings.append(

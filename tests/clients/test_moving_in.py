@@ -321,14 +321,14 @@ def test_an_entry_that_gave_way_is_not_imported_anew(mcpctl):
 def test_a_repositorys_entry_stays_until_its_second_name_is_trusted(mcpctl):
     write(mcpctl.project / ".mcp.json", {"mcpServers": {name: {"command": "npx"} for name in "abc"}})
     theirs = write(
-        mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "uvx", "envFile": "e"}}}
+        mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "uvx", "sandboxEnabled": True}}}
     )
     mcpctl("import", "--all", "--on-conflict", "both")
     assert mcpctl("sync", code=4).err.count("error:") == 1
     assert list(entries("vscode", theirs)) == ["a"]
     mcpctl("trust", "--yes")
     mcpctl("sync")
-    assert entries("vscode", theirs)["a-vscode"]["envFile"] == "e" and "a" not in entries("vscode", theirs)
+    assert entries("vscode", theirs)["a-vscode"]["sandboxEnabled"] and "a" not in entries("vscode", theirs)
 
 
 def test_a_server_that_is_switched_off_outside_its_entry_comes_in_disabled(mcpctl):

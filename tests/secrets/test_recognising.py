@@ -1,12 +1,15 @@
 import base64
 import html
 import json
+import os
 import re
 import shlex
+import subprocess
 import sys
 from urllib.parse import quote_plus
 
 import pytest
+from support.machine import CHECKOUT
 
 S = "Zq8xK2mV9pL4wR7tY1nB"
 ESCAPED_JSON = json.dumps(json.dumps({"braveApiKey": S}))
@@ -97,3 +100,20 @@ def test_a_secret_that_a_server_prints_quoted_or_escaped_is_masked(mcpctl):
     said = mcpctl.spawn("check", code=1).text
     assert len(re.findall(r"got \S*\*\*\*\S* here", said)) == len(ways)
     assert not any(word in said for word in re.findall("[A-Z][a-z]+", secret))
+
+
+def test_a_variables_value_is_judged_under_the_name_that_it_gets(mcpctl, plain):
+    os.environ.update(A=S, B="alice")
+    plain("a", flags="-e VAULT_SECRET_ID=${A} -e TOKEN_USER=${B}")
+    assert mcpctl("get", "a", "--json").json["config"]["env"] == {
+        "VAULT_SECRET_ID": "${A}",
+        "TOKEN_USER": "alice",
+    }
+    assert S not in mcpctl.spawn("call", "a", "report").out
+
+
+def test_the_documented_figures_are_the_measured_ones(samples):
+    script, page = CHECKOUT / "benchmarks/secret_detection.py", CHECKOUT / "docs/secrets.md"
+    if not script.exists():
+        pytest.skip("needs the checkout")
+    assert subprocess.check_output([sys.executable, script, samples], text=True).strip() in page.read_text()

@@ -102,7 +102,7 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
 )
 @pytest.mark.parametrize("meanwhile", ["", "rename a b", "set a command=other", "remove a -s user"])
 def test_added_keys_come_back_with_their_server(mcpctl, off, on, meanwhile):
-    own = {"command": "x", "envFile": "hunter2.env"}
+    own = {"command": "x", "auth": "hunter2"}
     write(user_file("vscode"), {"servers": {"a": own}})
     for line in ("import --all", "set a profiles=work", "use work", "sync", off):
         mcpctl(*line.split())
@@ -114,5 +114,5 @@ def test_added_keys_come_back_with_their_server(mcpctl, off, on, meanwhile):
     said = mcpctl("sync").err
     expected = {"set": {"a": {"type": "stdio", "command": "other"}}, "rem": {}}
     assert entries("vscode") == expected.get(meanwhile[:3], {name: own | {"type": "stdio"}})
-    assert ("(vscode: envFile)" in said) is meanwhile.startswith("set")
+    assert ("(vscode: auth)" in said) is meanwhile.startswith("set")
     assert not any("hunter2" in path.read_text() for path in (mcpctl.state / "ledgers").glob("*.json"))

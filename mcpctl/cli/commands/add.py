@@ -22,7 +22,6 @@ from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import looks_like_sse
-from mcpctl.secrets.store import Vault
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
 
@@ -34,6 +33,7 @@ _FLAGS = {
     "http_headers": "--header",
     "env_http_headers": "--env-header",
     "bearer_token_env_var": "--bearer-token-env-var",
+    "http_headers_helper": "--header-command",
     "scopes": "--scopes",
     "oauth": "an --oauth flag",
 }
@@ -50,6 +50,7 @@ def main(
     env: Annotated[Texts, Option("--env", "-e", metavar="K=V", help="Set a variable for it.")] = None,
     env_var: Annotated[Texts, Option(metavar="VAR", help="Pass this variable on to it.")] = None,
     inherit_env: Annotated[bool, Option("--inherit-env", help="Pass all your variables on to it.")] = False,
+    env_file: Annotated[Text, Option(metavar="FILE", help="Give it the variables of a dotenv file.")] = None,
     cwd: Annotated[Text, Option(metavar="DIR", help="Start it in this folder.")] = None,
     url: Annotated[Text, Option("--url", metavar="URL", help="The address of a remote server.")] = None,
     transport: Annotated[
@@ -58,6 +59,7 @@ def main(
     ] = None,
     header: Annotated[Texts, Option("--header", "-H", metavar="'K: V'", help="Send this header.")] = None,
     env_header: Annotated[Texts, Option(metavar="K=VAR", help="Send a variable as a header.")] = None,
+    header_command: Annotated[Text, Option(metavar="LINE", help="A command that prints headers.")] = None,
     bearer_token_env_var: Annotated[Text, Option(metavar="VAR", help="Send it as a bearer token.")] = None,
     scopes: Annotated[Text, Option(metavar="A,B", help="OAuth scopes to ask for.")] = None,
     oauth_client_id: Annotated[Text, Option(metavar="ID", help="A pre-registered client.")] = None,
@@ -107,10 +109,12 @@ def main(
         "env": _pairs(env, "=", "--env takes K=V. To pass on a variable that you have, use --env-var VAR"),
         "env_vars": _variable_names(env_var, "--env-var"),
         "inherit_env": inherit_env or None,
+        "env_file": env_file,
         "cwd": cwd,
         "http_headers": _pairs(header, ":", "--header takes 'Name: value'"),
         "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),
         "bearer_token_env_var": bearer_token_env_var,
+        "http_headers_helper": header_command,
         "scopes": options.comma_separated([scopes] if scopes else None),
         "oauth": {key: value for key, value in oauth.items() if value is not None} or None,
         "startup_timeout_sec": None if startup_timeout is None else tidy_number(startup_timeout),
@@ -135,7 +139,7 @@ def main(
     config, remarks = mended(name, config, is_imported=False)
     if transport is None and looks_like_sse(config.get("url")):
         config, remarks = {"type": "sse"} | config, [*remarks, Remark(_SSE, name)]
-    mover = SecretMover(Vault(workspace, output.note))
+    mover = SecretMover(workspace, output.note)
     if writer.may_ask:
         config = filled_in(name, config, mover)
 

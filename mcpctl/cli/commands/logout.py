@@ -33,7 +33,8 @@ def main(
     preparer, prepared = Preparer(workspace, output.warning), None
     entry = workspace.find(server, scope or Scope.local)
     with suppress(McpctlError):
-        prepared = preparer.prepare(entry) if entry and entry.transport != "stdio" else None
+        if entry and entry.transport != "stdio" and preparer.vault.logins:
+            prepared = preparer.prepare(entry)
     vault = preparer.vault
     keys = [prepared.login_key] if prepared and prepared.login_key in vault.logins else []
     keys = keys or vault.logins_named(server, ("", str(workspace.paths.root)))

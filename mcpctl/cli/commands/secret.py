@@ -1,6 +1,8 @@
-"""`mcpctl secret set`, `list` and `remove`."""
+"""`mcpctl secret set`, `get`, `list` and `remove`."""
 
 import getpass
+import os
+import shutil
 import sys
 from typing import Annotated
 
@@ -8,12 +10,22 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
 from mcpctl.config.references import SECRET_NAME
-from mcpctl.errors import BadUsage
+from mcpctl.config.workspace import Workspace
+from mcpctl.edit.changes import Report
+from mcpctl.edit.secret_commands import set_command
+from mcpctl.errors import BadUsage, did_you_mean
 from mcpctl.formats.documents import decode
+from mcpctl.formats.secret_names import looks_random
+from mcpctl.formats.values import Table
+from mcpctl.secrets.commands import MAX_BYTES
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.secrets.mask import shown_arguments
+from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault
-
-_MAX_BYTES = 64 * 1024
+from mcpctl.store.ownership import Claim
 
 SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -21,28 +33,70 @@ SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 def set_secret(
     ctx: typer.Context,
     secret: SecretName,
-    stray: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Store a secret, from a hidden prompt or stdin.
+    """Store a secret, from a hidden prompt or stdin. Or record the command that prints it.
 
     \b
     Examples:
       mcpctl secret set github
-      gh auth token | mcpctl secret set github
+      mcpctl secret set github -- gh auth token
+      mcpctl secret set db -- op read op://work/db/password
     """
-    if stray or "=" in secret:
-        raise BadUsage(
-            "a secret is never an argument, which your history and other users could see",
-            "Give the name alone, then type or pipe the value.",
-        )
+    if "=" in secret or (command and ctx.obj.argv[-len(command) - 1 :] != ["--", *command]):
+        raise _value_as_argument()
     if not SECRET_NAME.fullmatch(secret):
         raise BadUsage("a secret's name may have only letters, digits, and . - _")
-    Vault(open_workspace(ctx), output.note).set_secrets({secret: _read_value(secret)})
-    if as_json:
-        output.as_json({"name": secret, "reference": f"${{secret:{secret}}}"})
+    workspace = open_workspace(ctx)
+    vault = Vault(workspace, output.note)
+    secrets, reference = Secrets(workspace, vault), f"${{secret:{secret}}}"
+    if command:
+        _write_command(ctx, secret, _checked(command), dry_run, as_json)
+        if secret in vault.secret_names():
+            output.note(f"Its stored value is no longer used. `mcpctl secret remove {secret}` removes both.")
     else:
-        output.note(f"Stored. Use it as ${{secret:{secret}}}")
+        if not dry_run:
+            vault.set_secrets({secret: _read_value(secret)})
+        if secret in secrets.commands:
+            _write_command(ctx, secret, None, dry_run, as_json)
+            output.warning("the value takes the place of its command. To get that back: mcpctl undo")
+    if as_json:
+        output.as_json({"name": secret, "reference": reference, "source": "command" if command else "stored"})
+    elif dry_run:
+        output.note("Dry run: nothing written.")
+    else:
+        output.note(f"{'Recorded' if command else 'Stored'}. Use it as {reference}")
+    if secret not in (used := secrets.users()):
+        output.warning(f"no server here uses it yet. {did_you_mean(secret, used) or ''}".strip())
+
+
+def _value_as_argument() -> BadUsage:
+    return BadUsage(
+        "a secret is never an argument, which your history and other users could see",
+        "Give the name alone, then type or pipe the value. A command that prints it goes after --.",
+    )
+
+
+def _checked(command: list[str]) -> list[str]:
+    program, *args = command
+    is_found = shutil.which(os.path.expanduser(program))
+    if literal_secrets({"args": command}) or (not is_found and looks_random(os.path.basename(program))):
+        raise _value_as_argument()
+    if not is_found:
+        advice = "No shell splits it, so give each word by itself." if " " in program else ""
+        output.warning(f"its command is not found on this machine. {advice}".strip())
+    is_relative = os.path.dirname(program) and not program.startswith("~")
+    return [os.path.abspath(program) if is_relative else program, *args]  # It runs in the home folder.
+
+
+def _write_command(
+    ctx: typer.Context, name: str, command: list[str] | None, dry_run: bool, as_json: bool
+) -> None:
+    writer = Writer(ctx, Reporter(as_json, dry_run, lists_changes=False))
+    paths = writer.workspace.paths
+    writer.write(lambda transaction, _: Report([set_command(transaction, paths, name, command)]), Claim())
 
 
 def _read_value(name: str) -> str:
@@ -52,8 +106,8 @@ def _read_value(name: str) -> str:
         except EOFError:
             value = ""
     else:
-        content = sys.stdin.buffer.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
+        content = sys.stdin.buffer.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
             raise BadUsage("the value is over the limit of 64 KiB for a secret")
         value = decode(content, "stdin", any_unicode=True).removesuffix("\n").removesuffix("\r")
     if not value or "\0" in value:
@@ -61,41 +115,96 @@ def _read_value(name: str) -> str:
     return value
 
 
-def list_secrets(ctx: typer.Context, as_json: options.Json = False) -> None:
-    """List the names of the stored secrets.
+def _secrets(workspace: Workspace) -> Secrets:
+    return Secrets(workspace, Vault(workspace))
+
+
+def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
+    """Print a secret's value. If it has a command, that is run.
+
+    \b
+    Examples:
+      mcpctl secret get github
+    """
+    value = _secrets(open_workspace(ctx)).value(secret)
+    if as_json:
+        output.as_json({"name": secret, "value": value})
+    else:
+        output.data(output.safe(value, keep="\n\t") if output.on_terminal() else value)
+
+
+def list_secrets(
+    ctx: typer.Context,
+    missing: Annotated[bool, typer.Option("--missing", help="List those that are used and not set.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List the secrets, where each comes from, and which servers here use it. No command is run.
 
     \b
     Examples:
       mcpctl secret list
+      mcpctl secret list --missing
     """
-    names = Vault(open_workspace(ctx)).secret_names()
+    workspace = open_workspace(ctx)
+    secrets = _secrets(workspace)
+    sources, users = secrets.sources(), secrets.users()
+    absent = [name for name in users if name not in sources]
+    found = [
+        {
+            "name": name,
+            "source": sources.get(name, "missing"),
+            "used_by": users.get(name, []),
+            "command": shown_arguments(secrets.commands[name]) if name in secrets.commands else None,
+        }
+        for name in (absent if missing else sources)
+    ]
+    for error in workspace.errors():
+        output.warning(f"its servers are left out: {error.message}")
     if as_json:
-        output.as_json([{"name": name} for name in names])
-    for name in [] if as_json else names:
-        output.data(output.safe(name))
+        output.as_json(found)
+    elif found:
+        output.table(["NAME", "SOURCE", "USED BY", "COMMAND"], map(_row, found))
+    if absent and not as_json and output.on_terminal():
+        output.note(f"Not set yet: {', '.join(absent)}. To set one: mcpctl secret set NAME")
 
 
-def remove_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
-    """Forget a secret. One that is absent is no error.
+def _row(secret: Table) -> list[output.Cell]:
+    command = output.command_line(secret["command"] or ["-"])
+    return [(secret["name"], "bold"), secret["source"], ",".join(secret["used_by"]) or "-", (command, "dim")]
+
+
+def remove_secret(
+    ctx: typer.Context, secret: SecretName, dry_run: options.DryRun = False, as_json: options.Json = False
+) -> None:
+    """Forget a secret's value and its command. One that is absent is no error.
 
     \b
     Examples:
       mcpctl secret remove github
     """
-    removed = Vault(open_workspace(ctx)).remove_secret(secret)
+    workspace = open_workspace(ctx)
+    secrets = _secrets(workspace)
+    removed = secret in secrets.sources()
+    if secret in secrets.commands:
+        _write_command(ctx, secret, None, dry_run, as_json)
+    if not dry_run:
+        Vault(workspace).remove_secret(secret)
     if as_json:
         output.as_json({"name": secret, "removed": removed})
+    elif removed:
+        output.note("Dry run: nothing written." if dry_run else f"Removed '{secret}'.")
     else:
-        output.note(f"Removed '{secret}'." if removed else f"There is no secret named '{secret}'.")
+        output.note(f"There is no secret named '{secret}'.")
 
 
 main = {
-    "commands": {"set": set_secret, "list": list_secrets, "remove": remove_secret},
-    "help": """Keep values for ${secret:NAME}, out of every config file.
+    "commands": {"set": set_secret, "get": get_secret, "list": list_secrets, "remove": remove_secret},
+    "help": """Keep values for ${secret:NAME} out of every config file: stored, or printed by a command.
 
 \b
 Examples:
   mcpctl secret set github
-  mcpctl secret list
+  mcpctl secret set github -- gh auth token
+  mcpctl secret list --missing
 """,
 }

@@ -10,6 +10,7 @@ from mcpctl.cli.invocation import REFUSED, open_workspace
 from mcpctl.cli.views import config_rows, value_text
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
+from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.review import KeyChange, Review, review_pending, revoke_trust
 from mcpctl.policy.trust import Trust
@@ -28,7 +29,7 @@ def main(
     """Review and trust what this project's files declare.
 
     Nothing in them is started, contacted or synced before that, and a new version needs trust again.
-    Without names, --yes leaves out unknown commands and variables that inject code.
+    Without names, --yes leaves out what it cautions of, such as unknown commands and header commands.
 
     \b
     Examples:
@@ -70,6 +71,7 @@ def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: 
     if trust.covers_project:
         return False
     effects = [*UntrustedRestrictions(workspace, trust).described(), *described_clashes(workspace)]
+    effects += EnvFiles(workspace, trust).described()
     if effects and not as_json:
         output.facts(("project", effect) for effect in effects)
     if effects and not can_answer:

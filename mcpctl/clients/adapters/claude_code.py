@@ -9,6 +9,8 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.header_command import header_variables
+from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.store import git
 from mcpctl.store.locks import lock_folder_beside
@@ -32,12 +34,19 @@ def write(server: Outgoing) -> Table:
         raise Inexpressible("a credential variable that it would empty")
     if "scopes" in oauth:
         oauth["scopes"] = " ".join(oauth["scopes"])
-    return {"type": server.transport, **address, "oauth": oauth}
+    if server.in_project and any(map(is_secret_name, header_variables(server.left))):
+        raise Inexpressible("a variable that it would keep from a project's header command")
+    server.take("http_headers_helper_env_vars")  # The command gets all others.
+    helper = server.take("http_headers_helper")
+    return {"type": server.transport, **address, "headersHelper": helper, "oauth": oauth}
 
 
 def read(entry: Incoming) -> Table:
     entry.works = "type" in entry.left or "command" in entry.left
-    return entry.connection() | entry.oauth("oauth", **_OAUTH)
+    config = entry.connection() | entry.oauth("oauth", **_OAUTH)
+    return (
+        config | {"http_headers_helper": entry.take("headersHelper") or None} if "url" in config else config
+    )
 
 
 CLIENT = Client(

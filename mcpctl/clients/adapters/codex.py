@@ -7,7 +7,9 @@ from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import main_spelling
+from mcpctl.config.header_command import variables_in
 from mcpctl.config.references import EXPANDING_KEYS
+from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, lookup, table_at
 
@@ -15,6 +17,7 @@ from mcpctl.formats.values import Table, lookup, table_at
 _SHARED_KEYS = (
     "command", "args", "env", "env_vars", "cwd",
     "url", "http_headers", "env_http_headers", "bearer_token_env_var", "scopes", "oauth", "oauth_resource",
+    "http_headers_helper", "http_headers_helper_env_vars",
     "enabled", "required", "startup_timeout_sec", "tool_timeout_sec",
     "enabled_tools", "disabled_tools", "default_tools_approval_mode", "tools", "supports_parallel_tool_calls",
 )  # fmt: skip
@@ -45,7 +48,23 @@ def write(server: Outgoing) -> Table:
             left["env_http_headers"] = left.get("env_http_headers", {}) | {header: variable}
             del headers[header]
     left |= {"env": env, "http_headers": headers}
+    if "http_headers_helper" in left:
+        _check_header_command(server)
+    else:
+        server.take("http_headers_helper_env_vars")
     return {key: server.cwd() if key == "cwd" else server.take(key) for key in _SHARED_KEYS}
+
+
+def _check_header_command(server: Outgoing) -> None:
+    command = server.left["http_headers_helper"]
+    if variables_in(command).difference(ALWAYS_PASSED):
+        raise Inexpressible("a variable that it would keep from the header command")
+    if "bearer_token_env_var" in server.left:
+        raise Inexpressible("a bearer token that would win over the header command")
+    # With these it uses no shell. In a project's file, or for more than a path, it refuses its config.
+    is_bare_path = re.fullmatch(r"(?:/|[A-Za-z]:[/\\])[\w./\\-]+", command)
+    if "http_headers_helper_env_vars" in server.left and (server.in_project or not is_bare_path):
+        raise Inexpressible("http_headers_helper_env_vars")
 
 
 def read(entry: Incoming) -> Table:
@@ -72,7 +91,6 @@ CLIENT = Client(
     syntax=TOML,
     project_files=(".codex/config.toml",),
     lists_projects_at=("projects",),
-    connection_keys=("http_headers_helper",),
     inherits="few",
     passes_by_name=True,
     can_disable=True,

@@ -15,7 +15,7 @@ _OAUTH = {"client_id": "CLIENT_ID", "client_secret": "CLIENT_SECRET", "scopes": 
 
 def write(server: Outgoing) -> Table:
     if server.is_stdio:
-        return {"type": "stdio", **server.process()}
+        return {"type": "stdio", **server.process(), "envFile": server.env_file()}
     auth = server.oauth(**_OAUTH)
     if auth and "CLIENT_ID" not in auth:
         raise Inexpressible("scopes without a client id")
@@ -23,8 +23,9 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
+    connection = entry.connection(env_file=True)
     # `disabled` is in no documentation, so it is read for what its author meant, and never written.
-    return entry.connection() | entry.oauth("auth", **_OAUTH) | {"enabled": entry.enabled_unless("disabled")}
+    return connection | entry.oauth("auth", **_OAUTH) | {"enabled": entry.enabled_unless("disabled")}
 
 
 CLIENT = Client(

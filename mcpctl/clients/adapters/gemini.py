@@ -86,7 +86,8 @@ CLIENT = Client(
     address_keys=("httpUrl",),
     recognises=recognises,
     dialect=variables.SHELL_LIKE,
-    withholds=("AUTH", "CERT", "PROXY"),  # They look secret to it. A proxy does if it has a password.
+    # They look secret to it. A proxy does if it has a password.
+    withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
     blocks=blocks,
     was_run=True,

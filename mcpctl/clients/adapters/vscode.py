@@ -18,11 +18,11 @@ def write(server: Outgoing) -> Table:
     cwd = server.take("cwd")
     if cwd and server.in_project and is_relative(cwd):
         cwd = f"${{workspaceFolder}}/{cwd}"
-    return {"type": "stdio", **server.process(), "cwd": cwd}
+    return {"type": "stdio", **server.process(), "cwd": cwd, "envFile": server.env_file()}
 
 
 def read(entry: Incoming) -> Table:
-    return entry.connection(cwd=True) | entry.oauth("oauth", client_id="clientId")
+    return entry.connection(cwd=True, env_file=True) | entry.oauth("oauth", client_id="clientId")
 
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:

@@ -1,0 +1,130 @@
+"""The variables of an entry's `env_file`. None is read before trust."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mcpctl.config.entries import Entry
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, reference_problems
+from mcpctl.config.session_variables import loads_code
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import Failed, McpctlError, Refused
+from mcpctl.formats import env_file
+from mcpctl.formats.values import Table
+from mcpctl.policy.trust import Trust, inputs
+from mcpctl.store import git
+from mcpctl.store.target import real
+
+_USUAL_NAME = ".env"
+
+
+class EnvFiles:
+    def __init__(self, workspace: Workspace, trust: Trust) -> None:
+        self._workspace, self._trust = workspace, trust
+
+    def variables(self, entry: Entry) -> dict[str, str]:
+        if "env_file" not in entry.config:
+            return {}
+        if refusal := self._trust.refusal(entry):
+            raise refusal
+        path = _path_of(self._workspace, entry)
+        if self._awaits_trust(entry):
+            hint = "Review it with: mcpctl trust"
+            raise Refused(f"its env_file {path} comes from a repository that is not trusted yet", hint)
+        variables = env_file.load(path)
+        if variables is None:
+            raise Failed(f"its env_file does not exist: {path}")
+        # Trust is in the file's name, so a pull must not be able to change what runs.
+        loading = [name for name in variables if loads_code(name) or name.upper() == "PATH"]
+        if loading and self._is_shipped(entry):
+            raise Failed(
+                f"git tracks its env_file {path}, which therefore cannot set {loading[0]}",
+                "Set that in the entry's env, where trust covers it.",
+            )
+        return variables
+
+    def values_with(self, variables: dict[str, str]) -> Values:
+        values = self._workspace.values
+        return replace(values, variables={**values.variables, **variables}) if variables else values
+
+    def readable_values(self, entry: Entry) -> Values | None:
+        """None while its file cannot be read."""
+        with suppress(McpctlError):
+            return self.values_with(self.variables(entry))
+        return None
+
+    def problems(self, entry: Entry, config: Table) -> list[str]:
+        """With the references in `config`, which is the entry or one of its layers. Trust is none of them."""
+        malformed = reference_problems(config, None)
+        try:
+            return reference_problems(config, self.values_with(self.variables(entry)))
+        except McpctlError as error:
+            return malformed if isinstance(error, Refused) or entry.defects else [*malformed, error.message]
+
+    def hint_for_unset(self, entry: Entry) -> str | None:
+        """Where the project's `.env` has a variable that the entry lacks."""
+        path = self._workspace.paths.root / _USUAL_NAME
+        is_trusted = entry.base.scope is not Scope.user or self._trust.covers_project
+        values = self.readable_values(entry) if path.is_file() and not self._trust.pending(entry) else None
+        if values is None or (not is_trusted and _is_tracked(path)):
+            return None
+        with suppress(McpctlError):
+            lacking = {name for name in inputs(entry).variables if not values.variables.get(name)}
+            if found := sorted(
+                name for name, value in (env_file.load(path) or {}).items() if value and name in lacking
+            ):
+                scope = " --scope local" if entry.scope is Scope.user else ""
+                command = f"mcpctl set {shlex.quote(entry.name)} env_file={_USUAL_NAME}{scope}"
+                return f"{path} has {', '.join(found)}, and is read only if the entry says so: {command}"
+        return None
+
+    def described(self) -> list[str]:
+        """What trust in the project would allow."""
+        return [
+            f"its {entry.config['env_file']} gives variables to your '{entry.name}'"
+            for entry in self._workspace.entries()
+            if entry.server and entry.server.env_file and self._awaits_trust(entry)
+        ]
+
+    def _awaits_trust(self, entry: Entry) -> bool:
+        """A user's entry reads the file of whichever project it is started in."""
+        is_users = entry.layer_with("env_file").scope is Scope.user
+        return is_users and not self._trust.covers_project and self._is_shipped(entry)
+
+    def _is_shipped(self, entry: Entry) -> bool:
+        with suppress(McpctlError):
+            text = _expanded(self._workspace, entry)
+            is_users = entry.layer_with("env_file").scope is Scope.user
+            is_fixed = is_users and os.path.isabs(text) and WORKSPACE not in entry.config["env_file"]
+            return not is_fixed and _is_tracked(_path_of(self._workspace, entry))
+        return False
+
+
+def is_read_from_elsewhere(workspace: Workspace, entry: Entry) -> bool:
+    """Whether a project names an env file that is not its own, also by way of a link or a variable."""
+    if "env_file" not in entry.config or entry.layer_with("env_file").scope is Scope.user:
+        return False
+    with suppress(McpctlError):
+        has_variable = "$" in str(entry.config["env_file"]).replace(f"${{{WORKSPACE}}}", "")
+        return has_variable or not real(_path_of(workspace, entry)).is_relative_to(real(workspace.paths.root))
+    return True
+
+
+def _is_tracked(path: Path) -> bool:
+    return any(map(git.is_tracked, {path, real(path)}))
+
+
+def _expanded(workspace: Workspace, entry: Entry) -> str:
+    if entry.defects:
+        raise Failed(entry.defects[0])
+    try:
+        return os.path.expanduser(workspace.values.expand(parse(entry.config["env_file"])))
+    except BadReference as error:
+        raise Failed(f"env_file {error}") from None
+
+
+def _path_of(workspace: Workspace, entry: Entry) -> Path:
+    return workspace.folder_for(entry, "env_file") / _expanded(workspace, entry)

@@ -1,0 +1,76 @@
+"""Where each `${secret:NAME}` comes from: a command in the user file, or else the store."""
+
+import os
+import threading
+from pathlib import Path
+from typing import Literal
+
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import references_of
+from mcpctl.config.workspace import Workspace
+from mcpctl.errors import Failed, Invalid
+from mcpctl.secrets.commands import SecretCommand
+from mcpctl.secrets.mask import Redactor
+from mcpctl.secrets.store import Vault
+
+Source = Literal["command", "stored"]
+
+_ASKED_FOR = "MCPCTL_SECRET_CHAIN"  # The secrets whose commands have led to this process.
+
+
+class Secrets:
+    def __init__(self, workspace: Workspace, vault: Vault) -> None:
+        self._workspace, self._vault = workspace, vault
+        self._printed: dict[str, str | Failed] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def commands(self) -> dict[str, list[str]]:
+        return self._workspace.user_settings.secrets
+
+    def sources(self) -> dict[str, Source]:
+        found: dict[str, Source] = dict.fromkeys(self._vault.secret_names(), "stored")
+        found.update(dict.fromkeys(self.commands, "command"))
+        return dict(sorted(found.items()))
+
+    def users(self) -> dict[str, list[str]]:
+        """For each secret that is referenced here, in any scope, the servers that do."""
+        users: dict[str, set[str]] = {}
+        for entry in [entry for scope in Scope for entry in self._workspace.entries(scope)]:
+            for reference in references_of(entry.config):
+                if reference.kind == "secret":
+                    users.setdefault(reference.name, set()).add(entry.name)
+        return {name: sorted(users[name]) for name in sorted(users)}
+
+    def value(self, name: str) -> str:
+        """A command runs once, also if it fails: the user may have said no to its prompt."""
+        if name not in self.commands:
+            return self._vault.secret(name)
+        with self._lock:
+            try:
+                printed = self._printed.get(name) or self._run(name)
+            except Failed as error:
+                printed = error
+            self._printed[name] = printed
+        if isinstance(printed, Failed):
+            raise printed
+        return printed
+
+    def forget_failures(self) -> None:
+        for name, printed in list(self._printed.items()):
+            if isinstance(printed, Failed):
+                del self._printed[name]
+
+    def _run(self, name: str) -> str:
+        chain = os.environ.get(_ASKED_FOR, "").split()
+        if name in chain:
+            raise Invalid(f"the command of the secret '{name}' leads back to that secret, which would loop")
+        program, *args = self.commands[name]
+        command = SecretCommand(
+            f"the command of the secret '{name}' ({os.path.basename(program)})",
+            [os.path.expanduser(program), *args],
+            Path.home(),  # In a repository, its files could steer the program.
+            {**os.environ, _ASKED_FOR: " ".join([*chain, name])},
+            self._workspace.user_settings.secret_timeout_sec,
+        )
+        return command.output(Redactor())
