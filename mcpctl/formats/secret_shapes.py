@@ -39,6 +39,7 @@ _FRAMES = (
     ("zapier", r"zapier\.com/api/mcp/s/([\w=-]{20,})"),
 )
 _JSON_IN_BASE64 = r"(?<![\w-])eyJ[\w-]{16,}"
+_LONGEST_TO_LOOK_INTO = 500  # Of a value under a secret's name, for further names. That is quadratic.
 _HEADER_FLAGS = ("-H", "--header", "--headers")
 # JSON inside a string has its quotes escaped, once or more.
 _NAMED = re.compile(
@@ -92,6 +93,8 @@ def _named_values(text: str, *, is_header: bool) -> Iterator[Span]:
         if not (value := _VALUE.match(text, match.end())):
             continue
         start, end = value.span(value.lastindex or 0)
+        if end - start > _LONGEST_TO_LOOK_INTO:
+            covered = end
         names_a_header = is_header or name.lower().startswith(("x-", "authorization", "cookie", "api"))
         # Or it would be an image's tag, as in mcp/auth:latest.
         is_tag = text[match.start() - 1 : match.start()] == "/" or not looks_random(text[start:end])

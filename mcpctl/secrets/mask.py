@@ -176,9 +176,10 @@ def _escaped(secret: str) -> tuple[str, str | None]:
     words, gaps = pieces[1::2], pieces[2:-1:2]
     if sum(map(len, words)) < _SHORTEST_KNOWN + 2 or words == [secret]:
         return "", None
-    between = [
-        rf"(?:{re.escape(gap)}|(?=[^A-Za-z0-9]{{0,{len(gap)}}}{_STARTS_AN_ESCAPE.pattern})"
-        rf".{{1,{_LONGEST_ESCAPE * len(gap)}}}?)"
-        for gap in gaps
-    ]
-    return max(words, key=len), "".join(word + gap for word, gap in zip(words, [*between, ""], strict=True))
+    pattern = words[0]
+    for gap, word in zip(gaps, words[1:], strict=True):
+        has_escape = rf"(?=[^A-Za-z0-9]{{0,{len(gap)}}}{_STARTS_AN_ESCAPE.pattern})"
+        escaped = rf"{has_escape}.{{1,{_LONGEST_ESCAPE * len(gap)}}}?"
+        # Atomic, or a text that nearly fits would take exponential time.
+        pattern += rf"(?>(?:{re.escape(gap)}|{escaped}){word}(?![A-Za-z0-9]))"
+    return max(words, key=len), pattern

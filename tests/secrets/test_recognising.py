@@ -117,3 +117,9 @@ def test_the_documented_figures_are_the_measured_ones(samples):
     if not script.exists():
         pytest.skip("needs the checkout")
     assert subprocess.check_output([sys.executable, script, samples], text=True).strip() in page.read_text()
+
+
+def test_a_text_that_nearly_is_an_escaped_secret_takes_no_age(mcpctl, plain):
+    mcpctl("secret", "set", "s", stdin="a-" * 30 + "b")
+    plain("a", flags="-e V=${secret:s}")
+    assert "a%" * 200 in mcpctl.spawn("call", "a", "echo", "--args", json.dumps({"a": "a%" * 200})).out

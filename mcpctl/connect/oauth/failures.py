@@ -27,7 +27,8 @@ _KNOWN: dict[str, tuple[str | None, str | None]] = {
     "issuer_mismatch": (None, "If both are that provider's: mcpctl set NAME oauth.allow_other_issuer=true"),
     "resource_mismatch": (
         "the server's metadata is for another resource than its url",
-        "If that is right, name the resource: mcpctl set NAME oauth_resource=RESOURCE",
+        "If that is right, as with an app id, name the resource that the server's owner gives you: "
+        "mcpctl set NAME oauth_resource=RESOURCE",
     ),
     "insecure_server_url": (None, "A login needs https://, except on this machine."),
     "settings_changed": ("the entry's OAuth settings have changed", "Run: mcpctl login NAME"),
