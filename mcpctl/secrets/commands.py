@@ -6,20 +6,20 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from mcpctl.errors import Failed
+from mcpctl.errors import Failed, Interrupted
 from mcpctl.secrets.mask import Redactor
 
 MAX_BYTES = 64 * 1024
 _QUOTED_LINES, _LONGEST_LINE = 5, 300
 _GRACE_SECONDS = 1  # For the rest of its output, where an agent that it started keeps the pipes open.
-_UNLOCK = (
-    "If it waits for you, run it once in a terminal. If it is slow, raise secret_timeout_sec in [mcpctl]."
-)
+_MORE_TIME = "For more time, raise secret_timeout_sec in [mcpctl]."
+_UNLOCK = "If it waits for you, run it once in a terminal."
 _INSTALL = "Install it, or give its full path: a desktop app's PATH is shorter than your shell's."
 
 _one_at_a_time = threading.Lock()  # Each may ask the user something, and the first may unlock all.
@@ -40,7 +40,8 @@ class SecretCommand:
         text = printed.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         hint = None
         if code is None:
-            problem, hint = f"gave no answer within {self.seconds:g} s", _UNLOCK
+            problem = f"gave no answer within {self.seconds:g} s"
+            hint = _MORE_TIME if os.isatty(2) else f"{_UNLOCK} {_MORE_TIME}"
         elif len(printed) > MAX_BYTES:
             problem = "printed more than 64 KiB"
         elif code:
@@ -60,6 +61,7 @@ class SecretCommand:
         """The exit code is None after the timeout."""
         # With a user there, it shares the terminal, to ask for a passphrase. Under a client, stdin is MCP.
         has_terminal = os.isatty(2)
+        restore_terminal = _terminal_restorer()
         try:
             process = subprocess.Popen(
                 self.command,
@@ -78,16 +80,15 @@ class SecretCommand:
 
         def stop() -> None:
             if process.poll() is None:
-                if not (has_terminal or sys.platform == "win32"):
-                    with suppress(OSError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                process.kill()
+                _kill_with_descendants(process.pid)
                 process.wait()
+                restore_terminal()
 
         readers = [_Reader(process.stdout), _Reader(process.stderr)]
         atexit.register(stop)  # A signal ends the main thread, and this may be another.
         try:
-            code: int | None = process.wait(self.seconds)
+            with _signals_raised():
+                code: int | None = process.wait(self.seconds)
         except subprocess.TimeoutExpired:
             code = None
         finally:
@@ -95,6 +96,51 @@ class SecretCommand:
             atexit.unregister(stop)
         printed, complaints = (reader.content() for reader in readers)
         return code, printed, complaints
+
+
+@contextmanager
+def _signals_raised() -> Iterator[None]:
+    """By default they would end us at once, and leave the command waiting at its prompt."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise Interrupted(number)
+
+    can_handle = threading.current_thread() is threading.main_thread() and sys.platform != "win32"
+    ending = (signal.SIGTERM, signal.SIGHUP) if can_handle else ()
+    unhandled = [number for number in ending if signal.getsignal(number) is signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _kill_with_descendants(pid: int) -> None:
+    """To ask on the terminal it must stay in our process group, so there is no group to signal."""
+    import psutil
+
+    root = psutil.Process(pid)
+    for each in [root, *root.children(recursive=True)]:
+        with suppress(psutil.Error):
+            each.kill()
+
+
+def _terminal_restorer() -> Callable[[], None]:
+    """A command that is killed at its prompt leaves the echo off."""
+    if sys.platform == "win32" or not os.isatty(2):
+        return lambda: None
+    import termios
+
+    settings = termios.tcgetattr(2)
+
+    def restore() -> None:
+        with suppress(termios.error):
+            if termios.tcgetattr(2) != settings:  # From the background, setting them would stop us.
+                termios.tcsetattr(2, termios.TCSAFLUSH, settings)
+
+    return restore
 
 
 class _Reader:

@@ -119,12 +119,27 @@ def test_a_command_leaves_the_clients_messages_alone(mcpctl, manager, plain):
     finish(process)
 
 
-def test_a_command_can_ask_on_the_terminal(mcpctl, manager):
+def test_a_command_can_ask_on_the_terminal_and_nothing_draws_over_it(mcpctl, manager, plain):
     manager.does('printf "Passphrase: " > /dev/tty; read word; echo "got-$word"')
-    terminal = mcpctl.terminal("secret", "get", "k")
+    server = plain("a", flags="-e V=${secret:k}")
+    terminal = mcpctl.terminal("check")
     terminal.expect("Passphrase: ")
+    assert terminal.before == ""
     terminal.sendline("it")
-    assert "got-it" in terminal.read()
+    assert "waiting for" not in terminal.read()
+    assert server.events("start")[0]["env"]["V"] == "got-it"
+
+
+def test_a_prompt_that_is_ended_leaves_no_process_and_a_usable_terminal(mcpctl, manager):
+    child = mcpctl.base / "child"
+    manager.does(f"stty -echo; trap '' HUP; sleep 600 & echo $! > {child}; echo asks > /dev/tty; wait")
+    terminal = mcpctl.terminal("secret", "get", "k")
+    terminal.expect("asks")
+    assert not terminal.getecho()
+    terminal.kill(signal.SIGTERM)
+    terminal.read()
+    assert terminal.getecho() and terminal.wait() == 143
+    wait_for(lambda: not is_running(int(child.read_text())))
 
 
 def test_a_command_that_asks_for_its_own_secret_ends(mcpctl):

@@ -44,7 +44,8 @@ def main(
     named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
     entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
     entries = [entry for entry in entries if not required or entry.config.get("required")]
-    with _progress([entry.name for entry in entries]) as on_done:
+    may_prompt = any(preparer.runs_a_command_for(e) or "http_headers_helper" in e.config for e in entries)
+    with _progress([entry.name for entry in entries], may_prompt) as on_done:
         verdicts = run_async(lambda: check_all(preparer, entries, on_done, named=bool(named)))
 
     if as_json:
@@ -59,8 +60,8 @@ def main(
 
 
 @contextmanager
-def _progress(names: list[str]) -> Iterator[Callable[["Verdict"], None]]:
-    if not sys.stderr.isatty():
+def _progress(names: list[str], may_prompt: bool) -> Iterator[Callable[["Verdict"], None]]:
+    if may_prompt or not sys.stderr.isatty():  # A spinner would draw over a password manager's prompt.
         yield lambda _: None
         return
     from rich.console import Console
