@@ -68,6 +68,7 @@ async def check_all(
 async def _check(preparer: Preparer, verdict: Verdict) -> None:
     prepared, start = await prepare_aside(preparer, verdict.entry), time.monotonic()
     rules = preparer.rules(verdict.entry)
+    verdict.warnings += preparer.env_files.warnings(verdict.entry)
     try:
         async with connect(prepared, preparer.vault) as connection:
             verdict.protocol_version = connection.version

@@ -81,7 +81,7 @@ class Preparer:
         self.vault = Vault(workspace, warn)
         self.trust = Trust(workspace.paths)
         self.secrets = Secrets(workspace, self.vault)
-        self._env_files = EnvFiles(workspace, self.trust)
+        self.env_files = EnvFiles(workspace, self.trust)
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
@@ -94,10 +94,10 @@ class Preparer:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
         if refusal := self.trust.refusal(entry):
             raise refusal
-        from_file = self._env_files.variables(entry)
-        visible = self._env_files.values_with(from_file)
+        from_file = self.env_files.variables(entry)
+        visible = self.env_files.values_with(from_file)
         if unset := reference_problems(entry.config, visible) or _unset_token(entry, visible):
-            raise Failed("; ".join(unset), self._env_files.hint_for_unset(entry))
+            raise Failed("; ".join(unset), self.env_files.hint_for_unset(entry))
         values = replace(visible, secret=self._secret)
         server = Server.model_validate(expanded(entry.config, values))
         key = "command" if server.transport == "stdio" else "url"

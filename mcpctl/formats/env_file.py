@@ -20,7 +20,7 @@ def load(path: Path) -> dict[str, str] | None:
     for name, value, original, is_malformed in parse_stream(io.StringIO(text, newline=None)):
         if is_malformed or "\0" in original.string or (name and "=" in name):
             blank = original.string[: len(original.string) - len(original.string.lstrip())]
-            hint = "Write NAME=value, and close each quote."
+            hint = "Write NAME=value. Close each quote, and put a \\ before one of its kind inside the value."
             raise InvalidFile(path, "this is no variable", hint, original.line + blank.count("\n"))
         if name and value is not None:
             variables[name] = value

@@ -1,6 +1,7 @@
 """The variables of an entry's `env_file`. None is read before trust."""
 
 import os
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,7 @@ from mcpctl.config.session_variables import loads_code
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats import env_file
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.trust import Trust, inputs
 from mcpctl.store import git
 from mcpctl.store.target import real
@@ -33,13 +34,13 @@ class EnvFiles:
         path = _path_of(self._workspace, entry)
         if self._awaits_trust(entry):
             hint = "Review it with: mcpctl trust"
-            raise Refused(f"its env_file {path} comes from a repository that is not trusted yet", hint)
+            raise Refused(f"its env_file {path} is in a project that is not trusted yet", hint)
         variables = env_file.load(path)
         if variables is None:
             raise Failed(f"its env_file does not exist: {path}")
         # Trust is in the file's name, so a pull must not be able to change what runs.
         loading = [name for name in variables if loads_code(name) or name.upper() == "PATH"]
-        if loading and self._is_shipped(entry):
+        if loading and not self._is_users_own(entry) and _is_tracked(path):
             raise Failed(
                 f"git tracks its env_file {path}, which therefore cannot set {loading[0]}",
                 "Set that in the entry's env, where trust covers it.",
@@ -63,6 +64,19 @@ class EnvFiles:
             return reference_problems(config, self.values_with(self.variables(entry)))
         except McpctlError as error:
             return malformed if isinstance(error, Refused) or entry.defects else [*malformed, error.message]
+
+    def warnings(self, entry: Entry) -> list[str]:
+        """For a file that was written for a reader that expands, such as Docker Compose."""
+        with suppress(McpctlError):
+            variables = self.variables(entry)
+            return [
+                f"{name} in its env_file holds ${{{other}}}, which stays plain text. "
+                f"Set {name} in the entry's env, where that is a reference"
+                for name, value in variables.items()
+                if name not in table_at(entry.config, ("env",))
+                for other in [each for each in re.findall(r"\$\{(\w+)", value) if each in variables][:1]
+            ]
+        return []
 
     def hint_for_unset(self, entry: Entry) -> str | None:
         """Where the project's `.env` has a variable that the entry lacks."""
@@ -90,17 +104,20 @@ class EnvFiles:
         ]
 
     def _awaits_trust(self, entry: Entry) -> bool:
-        """A user's entry reads the file of whichever project it is started in."""
-        is_users = entry.layer_with("env_file").scope is Scope.user
-        return is_users and not self._trust.covers_project and self._is_shipped(entry)
-
-    def _is_shipped(self, entry: Entry) -> bool:
+        """A user's entry reads the file of whichever folder it is started in, which may be a download."""
+        if entry.layer_with("env_file").scope is not Scope.user or self._trust.covers_project:
+            return False
         with suppress(McpctlError):
-            text = _expanded(self._workspace, entry)
-            is_users = entry.layer_with("env_file").scope is Scope.user
-            is_fixed = is_users and os.path.isabs(text) and WORKSPACE not in entry.config["env_file"]
-            return not is_fixed and _is_tracked(_path_of(self._workspace, entry))
+            return not self._is_users_own(entry) and os.path.lexists(_path_of(self._workspace, entry))
         return False
+
+    def _is_users_own(self, entry: Entry) -> bool:
+        """Whether the user file names it, and no project decides which file that is."""
+        if entry.layer_with("env_file").scope is not Scope.user:
+            return False
+        follows_folder = re.search(rf"\b({WORKSPACE}|PWD)\b", entry.config["env_file"])
+        is_fixed = os.path.isabs(_expanded(self._workspace, entry)) and not follows_folder
+        return is_fixed or real(self._workspace.paths.start) == real(Path.home())
 
 
 def is_read_from_elsewhere(workspace: Workspace, entry: Entry) -> bool:

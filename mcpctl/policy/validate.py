@@ -99,7 +99,8 @@ def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> 
     unset = [problem for problem in env_files.problems(reading, own) if problem not in malformed]
     if unset and (hint := env_files.hint_for_unset(reading)):
         unset[-1] += f". {hint}"
-    for message in [*(unset if workspace.is_in_use(entry) else []), *server_warnings(own)]:
+    unexpanded = env_files.warnings(reading) if "env_file" in own else []
+    for message in [*(unset + unexpanded if workspace.is_in_use(entry) else []), *server_warnings(own)]:
         yield "warning", message
     for text, word in placeholders(own) if entry.enabled else []:
         yield "warning", f"{text.field} has the placeholder {word}; put your own value there"

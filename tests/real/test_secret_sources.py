@@ -70,6 +70,7 @@ def test_each_client_gets_a_header_commands_token_and_an_env_files_variables(rep
     mcpctl("add", "script", provider.url, *where, "--header-command", script)
     mcpctl("set", "script", "http_headers_helper_env_vars=MY_TOKEN")
     mcpctl("add", "local", *where, "--env-file", ".env", "--", *local.command, "${V}")
+    mcpctl("trust", "--yes")
     mcpctl("sync")
     in_codex = entries("codex", None if scope == "user" else mcpctl.project / ".codex/config.toml")
     assert in_codex["plain"]["http_headers_helper"] == f"cat {headers}"

@@ -83,15 +83,36 @@ def test_a_tracked_file_cannot_change_what_runs(repository, plain):
     assert "cannot set NODE_OPTIONS" in mcpctl.spawn("check", code=1).err
 
 
-@pytest.mark.parametrize("path", [".env", "${workspaceFolder}/.env"])
-def test_a_users_server_reads_a_repositorys_file_only_after_trust(repository, plain, path):
-    mcpctl, server = repository, plain("a", flags=f"--env-file {path} --scope user")
+@pytest.mark.parametrize("path", [".env", "${workspaceFolder}/.env", "${PWD}/.env"])
+@pytest.mark.parametrize("origin", ["clone", "archive"])
+def test_a_users_server_reads_a_projects_file_only_after_trust(mcpctl, request, plain, path, origin):
+    os.environ["PWD"] = str(mcpctl.project)
+    server = plain("a", flags=f"--env-file {path} --scope user")
     write(mcpctl.project / ".env", "A=1\n")
-    mcpctl.commit()
+    if origin == "clone":
+        request.getfixturevalue("repository").git("add", ".env")
     assert "not trusted yet" in mcpctl.spawn("run", "a", code=4).err
     assert "gives variables to your 'a'" in mcpctl("trust", "--yes").out
     mcpctl.spawn("check")
     assert server.events("start")[0]["env"]["A"] == "1"
+
+
+def test_a_users_own_file_needs_no_trust(mcpctl, plain):
+    write(mcpctl.home / ".env", "PYTHONPATH=lib\n")
+    plain("fixed", flags="--env-file ~/.env --scope user")
+    plain("relative", flags="--env-file .env --scope user")
+    mcpctl.spawn("check", "fixed")
+    mcpctl.spawn("check", cwd=mcpctl.home)
+
+
+def test_a_value_that_expects_to_be_expanded_is_pointed_out(mcpctl, plain):
+    write(mcpctl.project / ".env", "PW=hunter2\nDSN=db://me:${PW}@h\n")
+    server = plain("a", flags="--env-file .env")
+    for said in (mcpctl.spawn("check").err, mcpctl("validate").err):
+        assert "DSN in its env_file holds ${PW}" in said
+    mcpctl("set", "a", "env.DSN=db://me:${PW}@h")
+    assert "warning" not in mcpctl.spawn("check").err
+    assert server.events("start")[-1]["env"]["DSN"] == "db://me:hunter2@h"
 
 
 @pytest.mark.parametrize("path", ["../other/.env", "~/.env", "${HOME}/.env", "link"])
