@@ -19,18 +19,7 @@ class HeaderCommand:
         self.headers: dict[str, str] = {}
 
     def run(self) -> None:
-        printed = self._command.output(self._redactor)
-        try:
-            headers = json.loads(printed)
-        except (ValueError, RecursionError):
-            headers = None
-        if not (
-            headers and isinstance(headers, dict) and all(type(each) is str for each in headers.values())
-        ):
-            example = '{"Authorization": "Bearer TOKEN"}'
-            raise Failed(
-                f"{self._command.title} printed no headers", f"It must print JSON such as {example}."
-            )
+        headers = self._parsed(self._command.output(self._redactor))
         for name, value in headers.items():
             # As when a $(...) in it fails, and the shell goes on.
             if is_secret_name(name) and value.strip().lower() in ("", "bearer", "basic", "token"):
@@ -38,10 +27,30 @@ class HeaderCommand:
             self._redactor.learn([without_scheme(value.strip()), *secrets_in(value)])
         self.headers = checked_headers(headers.items())
 
+    def _parsed(self, printed: str) -> dict[str, str]:
+        try:
+            headers = json.loads(printed)
+        except (ValueError, RecursionError):
+            problem = "something that is no JSON"
+        else:
+            if not (headers and isinstance(headers, dict)):
+                problem = "no headers"
+            elif wrong := [name for name, value in headers.items() if not isinstance(value, str)]:
+                problem = f"no string for the header '{self._redactor.text(wrong[0])}'"
+            else:
+                return headers
+        hint = 'It must print JSON such as {"Authorization": "Bearer TOKEN"}, and all else to stderr.'
+        raise Failed(f"{self._command.title} printed {problem}", hint)
+
 
 def checked_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     checked = {}
     for header, value in headers:
+        if "\n" in value.strip():
+            raise Invalid(
+                f"the header '{header}' has several lines, which HTTP does not allow",
+                "If a secret's command prints more than the secret, end it with: | head -n 1 (in sh -c).",
+            )
         if not _HEADER_NAME.fullmatch(header) or not (value.isascii() and value.strip().isprintable()):
             raise Invalid(f"the header '{header}' has a character that HTTP does not allow")
         checked[header.lower()] = value.strip()

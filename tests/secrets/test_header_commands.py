@@ -39,9 +39,10 @@ def test_its_headers_are_sent_and_win_over_the_entrys(mcpctl, provider):
     ("line", "cause"),
     [
         ("echo locked >&2; exit 2", "exited with code 2"),
-        ("echo hunter2", "printed no headers"),
+        ("echo hunter2", "no JSON"),
         ("echo '{}'", "printed no headers"),
-        (printing({"X-Key": 1}), "printed no headers"),
+        (printing({"X-Key": 1}), "no string for the header 'X-Key'"),
+        (r"""printf %s '{"X-Key": "hunter2\nuser: me"}'""", "several lines, which HTTP"),
         (r'echo "{\"Authorization\": \"Bearer $(false)\"}"', "without a credential"),
         (printing({"X Key": "hunter2"}), "HTTP does not allow"),
     ],
@@ -89,6 +90,16 @@ def test_it_works_beside_a_login(mcpctl, provider):
     provider.valid.clear()
     mcpctl.spawn("check")
     assert provider.seen_headers[-1]["x-proxy"] == "yes"
+
+
+def test_one_that_gives_the_credential_leaves_nothing_to_log_in_to(mcpctl, provider):
+    mcpctl("add", "a", provider.url, "--header-command", printing({"Authorization": "Bearer x"}))
+    assert "credentials of its own" in mcpctl.spawn("login", "a", code=2).err
+
+
+def test_a_reference_that_no_shell_knows_is_pointed_out(mcpctl):
+    assert "$(mcpctl secret get t)" in mcpctl("add", "a", URL, "--header-command", "mint ${secret:t}").err
+    assert "does not know ${secret:t}" in mcpctl("validate").err
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,8 @@ def main(
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
     with about(server):
         prepared = preparer.prepare(entry)
+        if prepared.header_command:
+            prepared.header_command.run()  # Only that shows which headers it gives.
         if prepared.has_own_credentials:
             raise BadUsage(
                 "it sends credentials of its own, so a login would never be used", "Remove them first."
