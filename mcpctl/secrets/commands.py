@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from mcpctl.secrets.mask import Redactor
 
 MAX_BYTES = 64 * 1024
 _QUOTED_LINES, _LONGEST_LINE = 5, 300
+_POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1  # For the rest of its output, where an agent that it started keeps the pipes open.
 _MORE_TIME = "For more time, raise secret_timeout_sec in [mcpctl]."
 _UNLOCK = "If it waits for you, run it once in a terminal."
@@ -35,8 +37,8 @@ class SecretCommand:
 
     def output(self, redactor: Redactor) -> str:
         """Without its last line ending."""
-        with _one_at_a_time:
-            code, printed, complaints = self._run()
+        with _one_at_a_time, _signals_put_off() as signals:
+            code, printed, complaints = self._run(signals)
         text = printed.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         hint = None
         if code is None:
@@ -57,8 +59,8 @@ class SecretCommand:
         quoted = [line[:_LONGEST_LINE] for line in lines if line.strip()][-_QUOTED_LINES:]
         raise Failed(f"{self.title} {problem}", hint, quoted)
 
-    def _run(self) -> tuple[int | None, bytes, bytes]:
-        """The exit code is None after the timeout."""
+    def _run(self, signals: list[int]) -> tuple[int | None, bytes, bytes]:
+        """The exit code is None after the timeout or a signal."""
         # With a user there, it shares the terminal, to ask for a passphrase. Under a client, stdin is MCP.
         has_terminal = os.isatty(2)
         restore_terminal = _terminal_restorer()
@@ -86,11 +88,10 @@ class SecretCommand:
 
         readers = [_Reader(process.stdout), _Reader(process.stderr)]
         atexit.register(stop)  # A signal ends the main thread, and this may be another.
+        deadline = time.monotonic() + self.seconds
         try:
-            with _signals_raised():
-                code: int | None = process.wait(self.seconds)
-        except subprocess.TimeoutExpired:
-            code = None
+            while (code := process.poll()) is None and not signals and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
         finally:
             stop()
             atexit.unregister(stop)
@@ -99,22 +100,21 @@ class SecretCommand:
 
 
 @contextmanager
-def _signals_raised() -> Iterator[None]:
+def _signals_put_off() -> Iterator[list[int]]:
     """By default they would end us at once, and leave the command waiting at its prompt."""
-
-    def interrupt(number: int, _: object) -> None:
-        raise Interrupted(number)
-
+    received: list[int] = []
     can_handle = threading.current_thread() is threading.main_thread() and sys.platform != "win32"
     ending = (signal.SIGTERM, signal.SIGHUP) if can_handle else ()
     unhandled = [number for number in ending if signal.getsignal(number) is signal.SIG_DFL]
     for number in unhandled:
-        signal.signal(number, interrupt)
+        signal.signal(number, lambda got, _: received.append(got))
     try:
-        yield
+        yield received
     finally:
         for number in unhandled:
             signal.signal(number, signal.SIG_DFL)
+    if received:
+        raise Interrupted(received[0])
 
 
 def _kill_with_descendants(pid: int) -> None:
