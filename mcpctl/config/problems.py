@@ -11,7 +11,6 @@ from mcpctl.errors import did_you_mean
 from mcpctl.formats.values import Table
 
 URL_START = re.compile(r"(?i)(https?|wss?)://")
-_NOT_FOR_A_SHELL = re.compile(r"\$\{(?:secret:([\w.-]+)|env:\w+|workspaceFolder)\}")
 Model = TypeVar("Model", bound=BaseModel)
 _EXPECTED = {
     "string_type": "must be a string, in quotes",
@@ -80,9 +79,6 @@ def server_warnings(config: Table) -> Iterator[str]:
     if isinstance(tools := config.get("tools"), dict):
         for tool, table in tools.items():
             yield from unknown_keys(table if isinstance(table, dict) else {}, ToolSettings, f"tools.{tool}.")
-    if found := _NOT_FOR_A_SHELL.search(str(config.get("http_headers_helper", ""))):
-        cure = f". Write $(mcpctl secret get {found[1]})" if found[1] else ""
-        yield f"http_headers_helper is run by a shell, which does not know {found[0]}{cure}"
     for has, other_kind in (("command", "remote"), ("url", "stdio")):
         idle_keys = keys_where(only_for=other_kind, is_address=False)
         yield from (

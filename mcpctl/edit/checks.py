@@ -22,6 +22,9 @@ _TILDE = "~ is plain text in {}. Unless the server expands it by itself, write $
 _IN_ARGS = (
     "other users can see a secret in the args of {} in the process list. If the server can, give it in env."
 )
+_NOT_FOR_A_SHELL = (
+    "a shell runs the header command of {}, and knows no such reference. For a secret: $(mcpctl secret get X)"
+)
 _SSE = "the url of {} ends in /sse, and is taken for HTTP. For an SSE server: mcpctl set NAME type=sse"
 
 
@@ -33,6 +36,9 @@ def pointed_out(name: str, raw: Any) -> list[Remark]:
         Remark(_PLACEHOLDER, name, f"{word} in {text.field}") for text, word in pitfalls.placeholders(config)
     ]
     remarks += [Remark(_TILDE, name, field) for field in pitfalls.unexpanded_tildes(config)]
+    remarks += [
+        Remark(_NOT_FOR_A_SHELL, name, each) for each in pitfalls.references_in_header_command(config)
+    ]
     if pitfalls.holds_a_command_line(config.get("command")):
         remarks.append(Remark(_COMMAND_LINE, name))
     if pitfalls.looks_like_sse(config.get("url")) and "type" not in config:

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcpctl.config.references import Text, parse_leniently, texts_of
+from mcpctl.config.references import WORKSPACE, Text, parse_leniently, texts_of
 from mcpctl.formats.placeholders import placeholder_spans
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table
@@ -63,6 +63,12 @@ def words_of(line: str) -> list[str] | None:
 def unexpanded_tildes(config: Table) -> list[str]:
     texts = [text for text in texts_of(config) if text.path[0] in ("args", "env")]
     return [text.field for text in texts if re.match(r"(?:--?[\w-]+=)?~(?:/|$)", text.value)]
+
+
+def references_in_header_command(config: Table) -> list[str]:
+    """Those of ours that its shell does not know."""
+    line = str(config.get("http_headers_helper", ""))
+    return re.findall(rf"\$\{{(?:(?:secret|env):[\w.-]+|{WORKSPACE})\}}", line)
 
 
 def looks_like_sse(url: object) -> bool:

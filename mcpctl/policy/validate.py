@@ -16,7 +16,7 @@ from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import lookup
 from mcpctl.policy.env_files import EnvFiles
-from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
+from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, references_in_header_command
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
@@ -106,6 +106,8 @@ def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> 
         yield "warning", f"{text.field} has the placeholder {word}; put your own value there"
     if entry.enabled and holds_a_command_line(own.get("command")):
         yield "warning", "command holds a whole command line, and no shell splits it; use args"
+    for reference in references_in_header_command(own):
+        yield "warning", f"http_headers_helper is run by a shell, which does not know {reference}"
     if not NEW_NAME.fullmatch(entry.name):
         yield "warning", "some clients take only letters, digits, - and _ in a name"
     for secret in literal_secrets(own) if entry.scope is Scope.project else []:

@@ -98,7 +98,7 @@ def test_one_that_gives_the_credential_leaves_nothing_to_log_in_to(mcpctl, provi
 
 
 def test_a_reference_that_no_shell_knows_is_pointed_out(mcpctl):
-    assert "$(mcpctl secret get t)" in mcpctl("add", "a", URL, "--header-command", "mint ${secret:t}").err
+    assert "$(mcpctl secret get X)" in mcpctl("add", "a", URL, "--header-command", "mint ${secret:t}").err
     assert "does not know ${secret:t}" in mcpctl("validate").err
 
 
