@@ -56,7 +56,10 @@ def test_files_made_to_be_slow(mcpctl, opening, repeated, message):
 
 @pytest.mark.parametrize(
     "repeated",
-    ["$<A:-", "${A:-", "a", "token=", "://a:", "sk-", "eyJ-", " ", "--key ", "${A}", "/a", "code=", "a/b@"],
+    [
+        *("$<A:-", "${A:-", "a", "token=", "://a:", "sk-", "eyJ-", " ", "--key ", "${A}", "/a", "code="),
+        *("a/b@", "curl -u "),
+    ],
 )
 def test_values_made_to_be_slow(mcpctl, repeated):
     value = repeated * (200_000 // len(repeated))

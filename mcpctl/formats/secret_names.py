@@ -22,8 +22,9 @@ _CLEAR = re.compile(
     rf".*(?:token|secret|passw(?:or)?d|phrase|cookie|authorization|mnemonic|(?:{_KINDS_OF_KEY})key)s?|"
     r"pass|pw|pwd|pat|bearer|jwt"
 )
+_CLEAR_PAIRS = (("api", "hash"), ("session", "string"))
 _PARTIAL = re.compile(r".*credentials?|creds|keys?|auth|sig|signature|pin")
-_FAINT = re.compile(r"code|session(?:id)?|sid|salt|seed|hmac|totp|otp")
+_FAINT = re.compile(r"code|session(?:id)?|sid|salt|seed|hmac|totp|otp|ak")
 # After a secret's word, these say that the value is something about the secret.
 _ABOUT_IT = re.compile(
     "files?|path|dir|directory|folder|url|uri|endpoint|host|port|id|arn|names?|vars?|env|type|mode|method|"
@@ -74,8 +75,10 @@ def sound_of(name: str) -> Sound:
 
 def _sound_of_word(before: str, word: str) -> Sound:
     is_key = word in ("key", "keys")
-    if _CLEAR.fullmatch(before + word if is_key else word):
+    if _CLEAR.fullmatch(before + word if is_key else word) or (before, word) in _CLEAR_PAIRS:
         return Sound.CLEARLY
+    if is_key and before in ("public", "publishable"):
+        return Sound.NOT
     if _FAINT.fullmatch(word) or (is_key and _NAMING_KEY.fullmatch(before)):
         return Sound.FAINTLY
     return Sound.PARTLY if _PARTIAL.fullmatch(word) else Sound.NOT

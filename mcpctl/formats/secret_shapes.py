@@ -33,6 +33,10 @@ _FRAMES = (
         r"""(?:^|[\s="']|thin:|oci:)[\w.$-]{1,100}[:/](?!//)([^\s"']{1,200}?)"""
         r"@(?=tcp\(|unix\(|\(|//|(?!sha\d+:)[\w.-]{1,200}:\d{2,5}(?:$|[\s/:?\"']))",
     ),
+    (
+        "curl",
+        r"""\bcurl\b[^|;&\n]{0,300}? (?:-[A-Za-z]{0,8}u ?|--user[ =])["']?[^\s:"']{0,200}:((?!\$)[^\s"']+)""",
+    ),
     ("Bearer ", r"\bBearer ([\w.~+/=-]{8,})"),
     # Addresses that are their own credential.
     ("hooks", r"(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{20,})"),

@@ -179,11 +179,15 @@ def test_recording_keeps_the_files_bytes_and_can_be_undone(mcpctl):
 
 
 @pytest.mark.parametrize(
-    "words", [["--", "Zq8xK2mV9pL4wR7tY1nB"], ["--", "op", "--token", "Zq8xK2mV"], ["Zq8xK2mV"]]
+    "words", ["-- Zq8xK2mV9pL4wR7tY1nB", "-- op --token Zq8xK2mV", "-- curl -su me:Zq8xK2mV h", "Zq8xK2mV"]
 )
 def test_a_value_is_not_taken_for_a_command(mcpctl, words):
-    assert "Zq8x" not in mcpctl("secret", "set", "k", *words, code=2).text
+    assert "Zq8x" not in mcpctl("secret", "set", "k", *words.split(), code=2).text
     assert not mcpctl.user_file.exists()
+
+
+def test_a_command_that_only_echoes_a_value_is_pointed_out(mcpctl):
+    assert "words are the secret" in mcpctl("secret", "set", "k", "--", "echo", "sunshine").err
 
 
 def test_the_source_that_was_set_last_counts(mcpctl, manager):
@@ -191,7 +195,7 @@ def test_the_source_that_was_set_last_counts(mcpctl, manager):
     assert mcpctl("secret", "get", "k").out == "stored\n"
     assert "no longer used" in mcpctl("secret", "set", "k", "--", manager.path).err
     assert mcpctl("secret", "get", "k", "--json").json == {"name": "k", "value": VALUE}
-    mcpctl("secret", "remove", "k")
+    assert "Undo does not bring" in mcpctl("secret", "remove", "k").err
     mcpctl("secret", "get", "k", code=3)
 
 

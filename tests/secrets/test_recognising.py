@@ -25,6 +25,7 @@ SECRETS = {
             ["--pin", "83749202"],
         ),
         *([f"https://a.example/hooks/mcp?code={S}"], [f"https://h/mcp?config={IN_BASE64}"]),
+        *([f"curl -s -u svc:{S} h"], ["curl --user 'svc:hunter2' h"], [f"https://h/mcp?ak={S}"]),
         [f"https://hooks.slack.com/services/T01/B01/{S}aaaa"],
     ],
     "env": [
@@ -32,12 +33,14 @@ SECRETS = {
         *("DB_PW=hunter2", "PASSWORD_PROD=hunter2", "NEO4J_AUTH=neo4j/hunter2", "SECRET_KEY=hunter2"),
         *(f"VAULT_SECRET_ID={S}", f"SLACK_TOKEN_USER={S}", f"SENTRY_PROJECT_KEY={S}", f"MAPS_KEY={S}"),
         *("WALLET_MNEMONIC=hunter2 lion sofa", f"AUTH_HEADER=Basic {S}", f"SESSION={S}", f"A=PMAK-{S}{S}"),
+        *(f"TELEGRAM_API_HASH={S}", f"TELEGRAM_SESSION_STRING={S}"),
     ],
 }
 HARMLESS = {
     "args": [
         *(["ghcr.io/a/auth:3f9a0c1d2e4b5a6c"], ["org/img@sha256:1234"], ["org/pkg@1.20"], ["git@h:22/a"]),
         *(["--project-key", "PROJ"], ["--code", "DE"], ["https://h/?code=200&key=name"], ["user@host:2222"]),
+        *(['curl -u "svc:$PW" h'], ['curl -u "svc:$(pass x)" h'], ["docker run -u node:node curl"]),
     ],
     "env": [
         *("JIRA_PROJECT_KEY=PROJ", "CONFLUENCE_SPACE_KEY=ENG2", "SONAR_PROJECT_KEY=my-org_my-app"),
@@ -45,6 +48,7 @@ HARMLESS = {
         *("API_KEY_HEADER=X-Api-Key", "S3_SIGNATURE_VERSION=s3v4", "PARTITION_KEY=tenantId", "JWT_ALG=HS256"),
         *("AZURE_CLIENT_ID=9f1c2d7e-4b6a-4c0e-8a57-d3e1f0a2b4c6", "GPG_KEY_ID=3AA5C34371567BD2"),
         *("SECRET_NAME=prod/db-main", "TOKEN_USER=alice", "AZURE_KEY_VAULT=kv-prod-01", "A_KEY=A_KEY"),
+        *("LANGFUSE_PUBLIC_KEY=pk-lf-3e6f0bad-e65c-3b18", "COMMIT_HASH=8c4fa2815d2802827283e0ad84173581"),
     ],
 }
 

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import shlex
 import shutil
 import sys
 from typing import Annotated
@@ -82,8 +83,11 @@ def _value_as_argument() -> BadUsage:
 def _checked(command: list[str]) -> list[str]:
     program, *args = command
     is_found = shutil.which(os.path.expanduser(program))
-    if literal_secrets({"args": command}) or (not is_found and looks_random(os.path.basename(program))):
+    has_secret = literal_secrets({"args": [*command, shlex.join(command)]})  # Some span several words.
+    if has_secret or (not is_found and looks_random(os.path.basename(program))):
         raise _value_as_argument()
+    if os.path.basename(program) in ("echo", "printf"):
+        output.warning("that command's words are the secret, and now stand in your user file")
     if not is_found:
         advice = "No shell splits it, so give each word by itself." if " " in program else ""
         output.warning(f"its command is not found on this machine. {advice}".strip())
@@ -187,12 +191,14 @@ def remove_secret(
     removed = secret in secrets.sources()
     if secret in secrets.commands:
         _write_command(ctx, secret, None, dry_run, as_json)
+    vault = Vault(workspace)
+    for_good = " Undo does not bring its stored value back." if secret in vault.secret_names() else ""
     if not dry_run:
-        Vault(workspace).remove_secret(secret)
+        vault.remove_secret(secret)
     if as_json:
         output.as_json({"name": secret, "removed": removed})
     elif removed:
-        output.note("Dry run: nothing written." if dry_run else f"Removed '{secret}'.")
+        output.note("Dry run: nothing written." if dry_run else f"Removed '{secret}'.{for_good}")
     else:
         output.note(f"There is no secret named '{secret}'.")
 
