@@ -83,7 +83,8 @@ class SecretCommand:
         def stop() -> None:
             if process.poll() is None:
                 _kill_with_descendants(process.pid)
-                process.wait()
+                with suppress(subprocess.TimeoutExpired):  # One that sudo runs is not ours to kill.
+                    process.wait(_GRACE_SECONDS)
                 restore_terminal()
 
         readers = [_Reader(process.stdout), _Reader(process.stderr)]
@@ -121,10 +122,11 @@ def _kill_with_descendants(pid: int) -> None:
     """To ask on the terminal it must stay in our process group, so there is no group to signal."""
     import psutil
 
-    root = psutil.Process(pid)
-    for each in [root, *root.children(recursive=True)]:
-        with suppress(psutil.Error):
-            each.kill()
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        for each in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                each.kill()
 
 
 def _terminal_restorer() -> Callable[[], None]:
