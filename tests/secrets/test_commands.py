@@ -186,8 +186,17 @@ def test_a_value_is_not_taken_for_a_command(mcpctl, words):
     assert not mcpctl.user_file.exists()
 
 
-def test_a_command_that_only_echoes_a_value_is_pointed_out(mcpctl):
-    assert "words are the secret" in mcpctl("secret", "set", "k", "--", "echo", "sunshine").err
+@pytest.mark.parametrize(
+    "line",
+    [
+        "gcloud secrets versions access latest --secret=github-token",
+        "lpass show --password Work/GitHub",
+        "echo sunshine",
+    ],
+)
+def test_a_word_that_may_be_a_name_or_a_secret_is_taken_with_a_warning(mcpctl, line):
+    assert "may be a secret itself" in mcpctl("secret", "set", "k", "--", *line.split()).err
+    assert tomli.loads(mcpctl.user_file.read_text())["mcpctl"]["secrets"] == {"k": line.split()}
 
 
 def test_the_source_that_was_set_last_counts(mcpctl, manager):

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -29,6 +30,9 @@ from mcpctl.secrets.store import Vault
 from mcpctl.store.ownership import Claim
 
 SecretName = Annotated[str, typer.Argument(metavar="NAME")]
+
+# Password managers take an item's name after a secret's word, as in `lpass show --password Work/GitHub`.
+_ITEM_NAME = re.compile(r"[A-Za-z]{1,15}\d?(?:[ /._-](?:[A-Za-z]{1,15}\d?|\d{1,4}))*")
 
 
 def set_secret(
@@ -83,11 +87,12 @@ def _value_as_argument() -> BadUsage:
 def _checked(command: list[str]) -> list[str]:
     program, *args = command
     is_found = shutil.which(os.path.expanduser(program))
-    has_secret = literal_secrets({"args": [*command, shlex.join(command)]})  # Some span several words.
+    suspects = literal_secrets({"args": [*command, shlex.join(command)]})  # Some span several words.
+    has_secret = not all(_ITEM_NAME.fullmatch(each.value) for each in suspects)
     if has_secret or (not is_found and looks_random(os.path.basename(program))):
         raise _value_as_argument()
-    if os.path.basename(program) in ("echo", "printf"):
-        output.warning("that command's words are the secret, and now stand in your user file")
+    if suspects or os.path.basename(program) in ("echo", "printf"):
+        output.warning("its words go into your user file as they are, so none of them may be a secret itself")
     if not is_found:
         advice = "No shell splits it, so give each word by itself." if " " in program else ""
         output.warning(f"its command is not found on this machine. {advice}".strip())
