@@ -61,12 +61,12 @@ class Entry:
     def base(self) -> Layer:
         return self.layers[0]
 
-    def layer_with(self, key: str) -> Layer:
-        """The one that decides that key. The lowest, if none has it."""
+    def user_decides(self, key: str) -> bool:
+        """Whether the layer that sets that key is the user file's. The lowest counts if none does."""
         having = (
             layer for layer in reversed(self.layers) if isinstance(layer.raw, dict) and key in layer.raw
         )
-        return next(having, self.base)
+        return next(having, self.base).scope is Scope.user
 
     @cached_property
     def config(self) -> Table:

@@ -59,6 +59,11 @@ def loads_code(name: str) -> bool:
     return bool(_LOADS_CODE.fullmatch(name))
 
 
+def changes_what_runs(name: str) -> bool:
+    """PATH chooses which program a command's name means."""
+    return loads_code(name) or name.upper() == "PATH"
+
+
 def belongs_to_session(name: str) -> bool:
     if _SYSTEM.fullmatch(name) or _INDEX_CREDENTIALS.fullmatch(name):
         return True

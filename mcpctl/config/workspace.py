@@ -197,7 +197,7 @@ class Workspace:
 
     def folder_for(self, entry: Entry, key: str) -> Path:
         """From which a relative path in that key counts."""
-        return self.paths.start if entry.layer_with(key).scope is Scope.user else self.paths.root
+        return self.paths.start if entry.user_decides(key) else self.paths.root
 
     def owner(self, entry: Entry) -> str | None:
         if entry.path not in self._ledgers:

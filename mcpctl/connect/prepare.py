@@ -134,12 +134,11 @@ class Preparer:
         server = prepared.server
         if server.http_headers_helper is None:
             return None
-        is_users = entry.layer_with("http_headers_helper").scope is Scope.user
         env = {**values.variables, NAME_VARIABLE: entry.name, URL_VARIABLE: server.url or ""}
         command = SecretCommand(
             "its header command",
             server.http_headers_helper,
-            Path.home() if is_users else self.workspace.paths.root,
+            Path.home() if entry.user_decides("http_headers_helper") else self.workspace.paths.root,
             env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))},
             self.workspace.user_settings.secret_timeout_sec,
         )

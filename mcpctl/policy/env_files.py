@@ -10,7 +10,7 @@ from pathlib import Path
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, reference_problems
-from mcpctl.config.session_variables import loads_code
+from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats import env_file
@@ -39,7 +39,7 @@ class EnvFiles:
         if variables is None:
             raise Failed(f"its env_file does not exist: {path}")
         # Trust is in the file's name, so a pull must not be able to change what runs.
-        loading = [name for name in variables if loads_code(name) or name.upper() == "PATH"]
+        loading = [name for name in variables if changes_what_runs(name)]
         if loading and not self._is_users_own(entry) and _is_tracked(path):
             raise Failed(
                 f"git tracks its env_file {path}, which therefore cannot set {loading[0]}",
@@ -59,10 +59,10 @@ class EnvFiles:
 
     def problems(self, entry: Entry, config: Table) -> list[str]:
         """With the references in `config`, which is the entry or one of its layers. Trust is none of them."""
-        malformed = reference_problems(config, None)
         try:
             return reference_problems(config, self.values_with(self.variables(entry)))
         except McpctlError as error:
+            malformed = reference_problems(config, None)
             return malformed if isinstance(error, Refused) or entry.defects else [*malformed, error.message]
 
     def warnings(self, entry: Entry) -> list[str]:
@@ -105,7 +105,7 @@ class EnvFiles:
 
     def _awaits_trust(self, entry: Entry) -> bool:
         """A user's entry reads the file of whichever folder it is started in, which may be a download."""
-        if entry.layer_with("env_file").scope is not Scope.user or self._trust.covers_project:
+        if not entry.user_decides("env_file") or self._trust.covers_project:
             return False
         with suppress(McpctlError):
             return not self._is_users_own(entry) and os.path.lexists(_path_of(self._workspace, entry))
@@ -113,7 +113,7 @@ class EnvFiles:
 
     def _is_users_own(self, entry: Entry) -> bool:
         """Whether the user file names it, and no project decides which file that is."""
-        if entry.layer_with("env_file").scope is not Scope.user:
+        if not entry.user_decides("env_file"):
             return False
         follows_folder = re.search(rf"\b({WORKSPACE}|PWD)\b", entry.config["env_file"])
         is_fixed = os.path.isabs(_expanded(self._workspace, entry)) and not follows_folder
@@ -122,7 +122,7 @@ class EnvFiles:
 
 def is_read_from_elsewhere(workspace: Workspace, entry: Entry) -> bool:
     """Whether a project names an env file that is not its own, also by way of a link or a variable."""
-    if "env_file" not in entry.config or entry.layer_with("env_file").scope is Scope.user:
+    if "env_file" not in entry.config or entry.user_decides("env_file"):
         return False
     with suppress(McpctlError):
         has_variable = "$" in str(entry.config["env_file"]).replace(f"${{{WORKSPACE}}}", "")

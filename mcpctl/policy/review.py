@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.session_variables import loads_code
+from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
 from mcpctl.policy.env_files import is_read_from_elsewhere
@@ -87,7 +87,7 @@ def _risks(workspace: Workspace, entry: Entry) -> Iterator[str]:
         yield "its command is no known runner"
     names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
     for name in names:
-        if loads_code(name) or name.upper() == "PATH":  # That chooses which program a runner's name means.
+        if changes_what_runs(name):
             yield f"it sets {name}"
     if entry.server and entry.server.inherit_env:
         yield "it gets all of your variables"

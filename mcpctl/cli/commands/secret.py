@@ -192,11 +192,11 @@ def remove_secret(
       mcpctl secret remove github
     """
     workspace = open_workspace(ctx)
-    secrets = _secrets(workspace)
+    vault = Vault(workspace)
+    secrets = Secrets(workspace, vault)
     removed = secret in secrets.sources()
     if secret in secrets.commands:
         _write_command(ctx, secret, None, dry_run, as_json)
-    vault = Vault(workspace)
     for_good = " Undo does not bring its stored value back." if secret in vault.secret_names() else ""
     if not dry_run:
         vault.remove_secret(secret)
