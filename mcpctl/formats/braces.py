@@ -1,4 +1,4 @@
-"""Edits inside `{...}` and `[...]`, which JSON and TOML's inline values have in common.
+"""Edits inside `{...}` and `[...]`, which JSON, TOML's inline values and YAML's flow style have in common.
 
 Adding a member and removing it again gives back the same text, so each way to add has its inverse here.
 """
@@ -9,6 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from mcpctl.formats.changes import NewMember, list_changes
 from mcpctl.formats.text import (
     Splice,
     before_blanks,
@@ -19,7 +20,7 @@ from mcpctl.formats.text import (
     skip,
     starts_line,
 )
-from mcpctl.formats.values import MISSING, KeyPath, Table, differences, digest, lookup
+from mcpctl.formats.values import MISSING, KeyPath, Table, differences, lookup
 
 _PLAIN_GAP = re.compile(r"\s*,[ \t]*")
 
@@ -40,13 +41,9 @@ class Braces:
     members: list[Member]
 
 
-NewMember = tuple[KeyPath, Any]
-
-
 class BraceEditor(ABC):
     """Collects the splices that turn one value into another. A syntax supplies its tokens and rendering."""
 
-    gap: re.Pattern[str]  # Blanks and comments.
     rest_of_line: re.Pattern[str]  # A comma and comments, up to a newline.
 
     def __init__(self, text: str) -> None:
@@ -55,11 +52,7 @@ class BraceEditor(ABC):
         self.splices: list[Splice] = []
 
     @abstractmethod
-    def scan_key(self, position: int) -> tuple[KeyPath, int]:
-        """A member's key, and where its value starts."""
-
-    @abstractmethod
-    def value_end(self, position: int) -> int: ...
+    def scan(self, position: int) -> Braces: ...
 
     @abstractmethod
     def render(self, key: KeyPath, value: Any, indent: str | None) -> str:
@@ -72,20 +65,6 @@ class BraceEditor(ABC):
     @abstractmethod
     def unfill(self, braces: Braces) -> None:
         """Take back the whitespace that `fill` adds, now that the last member goes."""
-
-    def scan(self, position: int) -> Braces:
-        text, opening, members = self.text, position, []
-        position = skip(self.gap, text, position + 1)
-        while text[position] not in "]}":
-            start = position
-            key, value_start = self.scan_key(start) if text[opening] == "{" else ((), start)
-            end = self.value_end(value_start)
-            position = skip(self.gap, text, end)
-            comma = position if text[position] == "," else None
-            if comma is not None:
-                position = skip(self.gap, text, comma + 1)
-            members.append(Member(key, start, value_start, end, comma))
-        return Braces(opening, position, members)
 
     def edit(self, start: int, end: int, old: Any, new: Any) -> None:
         if isinstance(old, dict) and isinstance(new, dict):
@@ -130,21 +109,10 @@ class BraceEditor(ABC):
         self._rearrange(braces, removed, {len(braces.members): added})
 
     def _edit_array(self, braces: Braces, old: list[Any], new: list[Any]) -> None:
-        from difflib import SequenceMatcher
-
-        removed: set[int] = set()
-        added: dict[int, list[NewMember]] = {}
-        matcher = SequenceMatcher(None, list(map(digest, old)), list(map(digest, new)))
-        for kind, old_from, old_to, new_from, new_to in matcher.get_opcodes():
-            if kind == "equal":
-                continue
-            paired = min(old_to - old_from, new_to - new_from)
-            for offset in range(paired):
-                member = braces.members[old_from + offset]
-                self.edit(member.start, member.end, old[old_from + offset], new[new_from + offset])
-            removed.update(range(old_from + paired, old_to))
-            added[old_to] = [((), value) for value in new[new_from + paired : new_to]]
-        self._rearrange(braces, removed, added)
+        changes = list_changes(old, new)
+        for index, value in changes.replaced.items():
+            self.edit(braces.members[index].start, braces.members[index].end, old[index], value)
+        self._rearrange(braces, changes.removed, changes.added)
 
     def _rearrange(self, braces: Braces, removed: set[int], added: dict[int, list[NewMember]]) -> None:
         """`added` maps an index to the members that go before it."""
@@ -217,3 +185,30 @@ class BraceEditor(ABC):
         if member.comma is not None:
             space = spaces_after and text[member.comma + 1] == " "
             self.splices.append(Splice(member.comma, member.comma + 1 + space))
+
+
+class ScanningBraceEditor(BraceEditor):
+    """For a syntax whose parser tells no positions."""
+
+    gap: re.Pattern[str]  # Blanks and comments.
+
+    @abstractmethod
+    def scan_key(self, position: int) -> tuple[KeyPath, int]:
+        """A member's key, and where its value starts."""
+
+    @abstractmethod
+    def value_end(self, position: int) -> int: ...
+
+    def scan(self, position: int) -> Braces:
+        text, opening, members = self.text, position, []
+        position = skip(self.gap, text, position + 1)
+        while text[position] not in "]}":
+            start = position
+            key, value_start = self.scan_key(start) if text[opening] == "{" else ((), start)
+            end = self.value_end(value_start)
+            position = skip(self.gap, text, end)
+            comma = position if text[position] == "," else None
+            if comma is not None:
+                position = skip(self.gap, text, comma + 1)
+            members.append(Member(key, start, value_start, end, comma))
+        return Braces(opening, position, members)

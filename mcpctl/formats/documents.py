@@ -96,11 +96,13 @@ def _likely_cause(error: Malformed) -> str:
         return "That line is a Markdown fence. Delete it."
     if here == "\r":
         return "A line ends in a lone CR. Save the file with LF or CRLF line endings."
+    if here == "\t":
+        return "That is a tab. Type spaces instead."
     if here and here in "\u201c\u201d\u2018\u2019":
         return "That is a typographic quote. Type a plain one."
     if here and not here.isascii() and not here.isprintable():
         return f"That is the invisible character U+{ord(here):04X}. Delete it, or type a plain space."
-    if "escape" in message.lower() or "hex value" in message:
+    if "escape" in message.lower() or "hex" in message:
         return "Inside double quotes, write each backslash twice."
     if not rest.strip():
         return "The file ends too early. Look for a bracket or a quote that is not closed."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcpctl.formats.revision import Revision
+from mcpctl.formats.text import line_number, line_start
 from mcpctl.formats.values import KeyPath, Table
 
 
@@ -16,6 +17,11 @@ class Malformed(Exception):
         super().__init__(problem)
         self.problem, self.line, self.column = problem, line, column
         self.rest = rest  # The text from there on. It may hold secrets, so it is no part of the message.
+
+    @classmethod
+    def at(cls, problem: str, text: str, position: int) -> "Malformed":
+        column = position - line_start(text, position) + 1
+        return cls(problem, line_number(text, position), column, text[position:])
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class Layout:
 class Syntax(ABC):
     name: str
     max_mebibytes: int
+
+    @property
+    def id(self) -> str:
+        """Tells apart syntaxes of one name. History stores it, so it must never change."""
+        return self.name
 
     @property
     def max_bytes(self) -> int:

@@ -40,6 +40,10 @@ def with_newlines(text: str, newline: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", newline)
 
 
+def line_number(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
 def line_start(text: str, position: int) -> int:
     return text.rfind("\n", 0, position) + 1
 

@@ -72,7 +72,7 @@ def trace_of(plan: Plan) -> FileTrace:
     holders = [_holder_trace(plan, path, holder) for path, holder in plan.draft.holders.items()]
     return FileTrace(
         path=str(target.path),
-        syntax=target.syntax.name,
+        syntax=target.syntax.id,
         root=str(target.root) if target.root else None,
         personal=target.personal,
         always_hidden=target.always_hidden,

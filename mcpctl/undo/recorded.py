@@ -18,7 +18,7 @@ from mcpctl.store.trace import FileTrace, HolderTrace
 
 
 def syntax_of(file: FileTrace) -> Syntax:
-    return {client.syntax.name: client.syntax for client in all_clients()}[file.syntax]
+    return {client.syntax.id: client.syntax for client in all_clients()}[file.syntax]
 
 
 def target_of(file: FileTrace, state: Path) -> Target:

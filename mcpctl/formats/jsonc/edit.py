@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mcpctl.formats.braces import BraceEditor, Braces, NewMember
+from mcpctl.formats.braces import Braces, ScanningBraceEditor
+from mcpctl.formats.changes import NewMember
 from mcpctl.formats.jsonc.scan import GAP, as_strict, is_blank
 from mcpctl.formats.text import Splice, before_blanks, indent_at, skip, starts_line
 from mcpctl.formats.values import KeyPath, Table, lookup
@@ -39,7 +40,7 @@ def member_texts(cut_out: str) -> dict[str, str]:
     }
 
 
-class _Editor(BraceEditor):
+class _Editor(ScanningBraceEditor):
     gap = GAP
     rest_of_line = re.compile(r"(?:[ \t,]|/\*(?:(?!\*/)[^\r\n])*\*/)*(?://[^\r\n]*)?(?=\r?\n)")
 

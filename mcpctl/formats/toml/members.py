@@ -6,7 +6,8 @@ tomlkit's own edits there lose padding and trailing commas, so taking a member o
 import re
 from typing import Any
 
-from mcpctl.formats.braces import BraceEditor, Braces, NewMember
+from mcpctl.formats.braces import Braces, ScanningBraceEditor
+from mcpctl.formats.changes import NewMember
 from mcpctl.formats.text import Splice, starts_line
 from mcpctl.formats.toml import render
 from mcpctl.formats.toml.scan import GAP, scan_assignment, scan_value
@@ -26,7 +27,7 @@ def changes_members(old: Any, new: Any) -> bool:
     return isinstance(old, dict)  # Its members may be dotted keys of the table around it.
 
 
-class MemberEditor(BraceEditor):
+class MemberEditor(ScanningBraceEditor):
     gap = GAP
     rest_of_line = re.compile(r"[ \t,]*(?:#[^\r\n]*)?(?=\r?\n)")
 
