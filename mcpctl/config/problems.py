@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcpctl.config.model import IGNORED_KEYS, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.client_ids import unknown_clients
+from mcpctl.config.model import IGNORED_KEYS, OAuth, Server, Settings, ToolSettings, keys_where
 from mcpctl.errors import did_you_mean
 from mcpctl.formats.values import Table
 
@@ -72,8 +73,15 @@ def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iter
             yield f"unknown key '{prefix}{key}'. {hint or ''}".strip(". ")
 
 
+def settings_warnings(settings: Table) -> Iterator[str]:
+    yield from unknown_keys(settings, Settings)
+    for key in ("clients", "client_paths"):
+        yield from unknown_clients(settings.get(key))
+
+
 def server_warnings(config: Table) -> Iterator[str]:
     yield from unknown_keys(config, Server)
+    yield from unknown_clients(config.get("clients"))
     if isinstance(oauth := config.get("oauth"), dict):
         yield from unknown_keys(oauth, OAuth, "oauth.")
     if isinstance(tools := config.get("tools"), dict):

@@ -6,7 +6,7 @@ from functools import partial
 
 from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Scope
-from mcpctl.config.problems import server_warnings, unknown_keys, validated
+from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.workspace import Declared, Source, Workspace, allowed_settings, check_tables
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amender, Amendment
@@ -120,7 +120,7 @@ def _checked(workspace: Workspace, old: Source, new: Source, names: list[str]) -
         warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]
     if not same(old.settings, new.settings):
         problems += [f"[{SETTINGS}] {problem}" for problem in validated(Settings, allowed_settings(new))[1]]
-        warnings += [f"[{SETTINGS}] {warning}" for warning in unknown_keys(new.settings, Settings)]
+        warnings += [f"[{SETTINGS}] {warning}" for warning in settings_warnings(new.settings)]
     if problems:
         raise Invalid("\n".join(problems))
     stray = new.document.data.keys() - old.document.data.keys() - {SERVERS, SETTINGS}

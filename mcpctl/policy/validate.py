@@ -8,7 +8,7 @@ from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
 from mcpctl.config.paths import Scope
-from mcpctl.config.problems import server_warnings, unknown_keys, validated
+from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Source, Workspace, allowed_settings
 from mcpctl.errors import InvalidFile, McpctlError, did_you_mean
@@ -81,7 +81,7 @@ def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
     allowed = allowed_settings(source)
     for problem in validated(Settings, allowed)[1]:
         yield "error", problem
-    for message in unknown_keys(source.settings, Settings):
+    for message in settings_warnings(source.settings):
         yield "warning", message
     for key in sorted((source.settings.keys() & Settings.model_fields.keys()) - allowed.keys()):
         yield "warning", f"{key} is ignored here; only the user file can set it"

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, user_file
 from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.client_ids import unknown_clients
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
@@ -60,6 +62,7 @@ class Sync:
     def plan(self) -> Report:
         self._transaction.preparations.append(self.workspace.paths.hide_local_file)
         self.report.warnings += filter(None, [self.workspace.missing_user_file()])
+        self.report.warnings += self._unknown_clients()
         for (scope, name), problem in self._entries.invalid.items():
             path = self.workspace.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shlex.quote(name)} --scope {scope} --force"
@@ -87,6 +90,11 @@ class Sync:
                 "no client was found. Name one with --client, or set [mcpctl] clients."
             )
         return self.report
+
+    def _unknown_clients(self) -> Iterator[str]:
+        tables = [source.settings for source in self.workspace.sources()]
+        tables += [entry.config for entry in self.workspace.entries()]
+        return (warning for table in tables for warning in unknown_clients(table.get("clients")))
 
     def _sync_client(self, client: Client) -> None:
         entries, named = self._entries, bool(self.options.clients)

@@ -54,7 +54,7 @@ def test_every_everyday_key_has_a_flag(mcpctl):
         ("a -e A=1 --url https://h", "--env is for"),
         ("a --transport sse -- npx", "needs url"),
         ("a --startup-timeout 0 -- npx", "greater than 0"),
-        ("a --client emacs -- npx", "'codex'"),
+        ("a --client emacs -- npx", "no client 'emacs'"),
         ("a npx -y pkg", "go after --"),
         ("a npx pkg --json", "Put mcpctl's flags first"),
         ("a --url https://h --bearer-token-env-var sk-live.1", "not its value"),

@@ -21,7 +21,7 @@ def test_warnings_name_the_line_and_the_nearest_key(mcpctl):
         ('[mcp_servers.a]\ncommand = "x"\nenabled = "false"', "true or false"),
         ('[mcp_servers.a]\ncommand = "x\\u0000"', "NUL"),
         ('[[mcp_servers]]\ncommand = "x"', "must be a table"),
-        ('[mcpctl]\nclients = ["emacs"]', "clients.0 must be"),
+        ("[mcpctl]\nclients = [1]", "clients.0 must be"),
         ('a = "C:\\Users"', "backslash twice"),
         ("a = \u201cx\u201d", "typographic quote"),
         ("a =\u00a01", "U+00A0"),
@@ -64,3 +64,13 @@ def test_a_byte_that_is_no_utf_8_has_its_line(mcpctl, mark):
     write(mcpctl.user_file, mark + b"# one\n#\xe9\n")
     [finding] = mcpctl("validate", "--json", code=5).json["findings"]
     assert (finding["line"], finding["message"]) == (2, "not valid UTF-8. Save it again as UTF-8.")
+
+
+def test_a_client_of_a_later_version_is_only_a_warning(mcpctl):
+    ids = '["cursor", "from-the-future"]'
+    write(mcpctl.user_file, 'mcpctl.client_paths.from-the-future = "~/x"\n')
+    write(mcpctl.project_file, f'mcpctl.clients = {ids}\n[mcp_servers.a]\ncommand = "x"\nclients = {ids}\n')
+    mcpctl("trust", "a", "--yes")
+    assert mcpctl("validate").err.count("knows no client 'from-the-future'") == 3
+    assert mcpctl("sync").err.count("knows no client 'from-the-future'") == 1
+    assert '"a"' in (mcpctl.project / ".cursor/mcp.json").read_text()

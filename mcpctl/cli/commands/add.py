@@ -11,6 +11,7 @@ from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.aliases import as_written, tidy_number
+from mcpctl.config.client_ids import unknown_clients
 from mcpctl.config.model import ApprovalMode, keys_where
 from mcpctl.config.paths import Scope
 from mcpctl.config.problems import URL_START
@@ -133,7 +134,8 @@ def main(
     _check_flags(config)
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     workspace = writer.workspace
-    if problem := why_invalid(name, config, is_new=not workspace.scopes_with(name)):
+    problem = why_invalid(name, config, is_new=not workspace.scopes_with(name))
+    if problem := problem or next(unknown_clients(config.get("clients")), None):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
     config, remarks = mended(name, config, is_imported=False)
