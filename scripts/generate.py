@@ -70,7 +70,7 @@ def client_rows():
             else "by name"
             if client.passes_by_name
             else "none",
-            "run in CI" if client.was_run else "docs only",
+            {"ci": "run in CI", "heavy": "run on demand", "docs": "docs only"}[client.evidence],
         )
 
 

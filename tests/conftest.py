@@ -11,6 +11,8 @@ from support.machine import Machine
 from support.provider import Provider
 from support.servers import BROWSER, Plain, Web
 
+from mcpctl.clients.registry import all_clients
+
 pytest.register_assert_rewrite("support.differential", "support.toml_files")
 
 # Seeded and quick. MCPCTL_TEST_EXAMPLES turns the property tests into a longer fuzz run.
@@ -28,8 +30,9 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SAMPLES = os.environ.get("MCPCTL_TEST_SAMPLES")
+OWN_PROGRAMS = str(Path(sys.executable).parent)
+MACHINES_PATH = os.environ["PATH"]
 CLEAN_ENVIRONMENT = {
-    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     "LANG": "C.UTF-8",
     "TERM": "xterm",
     "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
@@ -37,12 +40,35 @@ CLEAN_ENVIRONMENT = {
 }
 
 
+@pytest.fixture(scope="session")
+def plain_path(tmp_path_factory):
+    """The machine's programs, without the clients and runners whose presence changes what a sync writes."""
+    folder = tmp_path_factory.mktemp("bin")
+    passed_over = {
+        "npx",
+        "uvx",
+        "node",
+        "docker",
+        *(name for each in all_clients() for name in each.programs),
+    }
+    for source in filter(os.path.isdir, MACHINES_PATH.split(os.pathsep)):
+        for name in set(os.listdir(source)) - passed_over:
+            (folder / name).symlink_to(Path(source, name).absolute())
+            passed_over.add(name)
+    return os.pathsep.join([OWN_PROGRAMS, str(folder)])
+
+
+@pytest.fixture
+def whole_path(mcpctl):
+    os.environ["PATH"] = os.pathsep.join([OWN_PROGRAMS, MACHINES_PATH])
+
+
 @pytest.fixture(autouse=True)
-def mcpctl(tmp_path):
+def mcpctl(tmp_path, plain_path):
     """Every test gets a home of its own, and an environment built from nothing."""
     outer, folder = dict(os.environ), os.getcwd()
     os.environ.clear()
-    os.environ.update(CLEAN_ENVIRONMENT)
+    os.environ.update(CLEAN_ENVIRONMENT, PATH=plain_path)
     yield Machine(tmp_path.resolve()).enter()
     os.chdir(folder)
     os.environ.clear()

@@ -42,7 +42,9 @@ class Client:
     write: Callable[[Outgoing], Table]  # From our entry to its own.
     read: Callable[[Incoming], Table]  # And back.
     rank: int = 100  # Clients are taken in this order. Of two that share a file, the first writes it.
-    was_run: bool = False  # The tests start the real program.
+    # Whether the real program is run: by the tests of CI, by those that are too heavy for it, or not at all.
+    evidence: Literal["ci", "heavy", "docs"] = "docs"
+    programs: tuple[str, ...] = ()  # One of these on PATH shows that it is installed.
 
     # Its files.
     syntax: Syntax = JSON
@@ -52,6 +54,7 @@ class Client:
     blocks: Callable[[Table, str], bool] = lambda data, name: False  # A file's settings keep that server off.
     lists_projects_at: KeyPath | None = None  # In its user file, a table by the roots of known projects.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
+    guests: tuple[str, ...] = ()  # What other clients keep in that folder, and so shows nothing.
     lock: ForeignLock | None = None  # The lock that it takes on its user file.
     project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
     also_reads: tuple[str, ...] = ()  # Another client's project files.

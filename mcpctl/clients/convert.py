@@ -158,7 +158,11 @@ def read_all(client: Client, entry: object) -> Reading:
         found = meaning(compact(_read_leftover(client, Incoming({key: entry[key]}, client.dialect), key)))
         fits = found and config.keys().isdisjoint(found) and check_config(config | found)[0]
         matters = any(changes_behaviour(*item) for item in found.items()) if fits else False
-        if fits and effective(config | found) != effective(config) and not (matters and client.was_run):
+        if (
+            fits
+            and effective(config | found) != effective(config)
+            and not (matters and client.evidence == "ci")
+        ):
             config |= found
             carried |= (
                 {key: entry[key]} if matters else {}

@@ -1,6 +1,7 @@
 """Where in a client's files the servers of each scope go."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,7 +70,22 @@ def user_file(workspace: Workspace, client: Client) -> Path:
 
 def is_installed(workspace: Workspace, client: Client) -> bool:
     path = user_file(workspace, client)
-    return os.path.lexists(path) or os.path.isdir(client.home_folder() if client.home_folder else path.parent)
+    folder = client.home_folder() if client.home_folder else path.parent
+    return os.path.lexists(path) or _is_its_folder(client, folder) or any(map(_is_on_path, client.programs))
+
+
+def _is_its_folder(client: Client, folder: Path) -> bool:
+    try:
+        names = set(os.listdir(folder))
+    except OSError:
+        return False
+    return not names or not names.issubset(client.guests)
+
+
+def _is_on_path(program: str) -> bool:
+    """No client lives in an sbin folder, where ZFS has a `zed`."""
+    folders = [each for each in os.get_exec_path() if os.path.isabs(each) and not each.endswith("sbin")]
+    return shutil.which(program, path=os.pathsep.join(folders)) is not None
 
 
 def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:

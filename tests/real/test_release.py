@@ -93,7 +93,8 @@ class Installation:
 
 
 @pytest.fixture
-def installed(repository):
+def installed(repository, plain_path):
+    os.environ["PATH"] = plain_path  # The release does not look for clients there.
     del os.environ["MCPCTL_HOME"]  # The usual folders are part of the promise.
     installation = Installation(repository)
     installation.install_release()

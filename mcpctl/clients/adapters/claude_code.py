@@ -66,5 +66,6 @@ CLIENT = Client(
     inherits="all",
     lock=lock_folder_beside,
     home_folder=lambda: folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude",
-    was_run=True,
+    evidence="ci",
+    programs=("claude",),
 )

@@ -28,4 +28,13 @@ def read(entry: Incoming) -> Table:
     return entry.connection()
 
 
-CLIENT = Client("claude-desktop", "Claude Desktop", user_files, write, read, rank=5, inherits="few")
+CLIENT = Client(
+    "claude-desktop",
+    "Claude Desktop",
+    user_files,
+    write,
+    read,
+    rank=5,
+    programs=("claude-desktop",),
+    inherits="few",
+)

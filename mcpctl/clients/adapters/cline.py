@@ -48,6 +48,7 @@ CLIENT = Client(
     write,
     read,
     rank=10,
+    programs=("cline",),
     address_keys=("transport",),
     dialect=variables.ENV_PREFIX,
     inherits="few",  # The extension does. Its CLI passes on everything, and expands nothing.

@@ -95,5 +95,6 @@ CLIENT = Client(
     passes_by_name=True,
     can_disable=True,
     merging=Merging(("startup_timeout_sec", "tool_timeout_sec", "timeout", "required"), trusted_projects),
-    was_run=True,
+    evidence="ci",
+    programs=("codex",),
 )

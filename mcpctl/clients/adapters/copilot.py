@@ -45,6 +45,7 @@ CLIENT = Client(
     write,
     read,
     rank=11,
+    programs=("copilot",),
     recognises=recognises,
     dialect=replace(variables.SHELL_LIKE, fields=frozenset({"env", "http_headers"})),
     project_files=(".github/mcp.json",),

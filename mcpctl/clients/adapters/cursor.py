@@ -35,6 +35,7 @@ CLIENT = Client(
     write,
     read,
     rank=6,
+    programs=("cursor", "cursor-agent"),
     connection_keys=("auth", "envFile"),
     dialect=replace(variables.EDITOR, fields=EXPANDING_KEYS - {"cwd"}),
     project_files=(".cursor/mcp.json",),

@@ -83,6 +83,7 @@ CLIENT = Client(
     write,
     read,
     rank=3,
+    guests=("config", "antigravity", "antigravity-cli"),
     address_keys=("httpUrl",),
     recognises=recognises,
     dialect=variables.SHELL_LIKE,
@@ -90,5 +91,6 @@ CLIENT = Client(
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
     blocks=blocks,
-    was_run=True,
+    evidence="ci",
+    programs=("gemini",),
 )

@@ -87,5 +87,6 @@ CLIENT = Client(
     merging=Merging(("timeout",)),
     other_tables=(_NESTED_TABLE,),
     recognises=recognises,
-    was_run=True,
+    evidence="ci",
+    programs=("opencode",),
 )

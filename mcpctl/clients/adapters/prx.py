@@ -66,6 +66,7 @@ CLIENT = Client(
     write,
     read,
     rank=12,
+    programs=("prx",),
     table=("mcp", "servers"),
     syntax=TOML,
     inherits="all",

@@ -36,6 +36,7 @@ CLIENT = Client(
     write,
     read,
     rank=7,
+    programs=("code",),
     table=("servers",),
     other_tables=(_IN_SETTINGS,),
     recognises=recognises,

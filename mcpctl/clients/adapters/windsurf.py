@@ -32,6 +32,7 @@ CLIENT = Client(
     write,
     read,
     rank=8,
+    programs=("windsurf", "devin-desktop"),
     address_keys=("serverUrl",),
     dialect=variables.ENV_PREFIX,
     project_files=(".devin/mcp_config.json",),

@@ -49,6 +49,7 @@ CLIENT = Client(
     write,
     read,
     rank=9,
+    programs=("zed", "zeditor"),
     table=("context_servers",),
     dialect=Dialect(alters=r"\$"),
     project_files=(".zed/settings.json",),
