@@ -224,6 +224,8 @@ BAD_FILES = {
     "inside the value": "a: &hunter2 [*hunter2]\n",
     "aliases repeat more": BOMB,
     "a key must be text": "[hunter2]: 1\n",
+    "1:6: invalid YAML: a key must be text": "a: {?}\nb: hunter2\n",
+    "2:3: invalid YAML": "a: 1\nb:\xa0hunter2\nc: 1\n",
     "needs a map": "<<: hunter2\n",
     "1:11: invalid YAML: a control character": "a: hunter2\rb: 1\r",
     "undefined tag handle": "a: !hunter2!x 1\n",

@@ -25,7 +25,7 @@ class Node:
     value: Any
     depth: int
     start: int  # Of its anchor or tag, if it has one.
-    content_start: int
+    content_start: int  # In a map or list, its bracket or its first member.
     end: int  # Before the newline.
     size: int = 1  # Roughly in characters, with every alias written out.
     members: list["Member"] = field(default_factory=list)

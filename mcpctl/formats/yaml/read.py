@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from mcpctl.formats.syntax import Malformed
-from mcpctl.formats.text import line_end, skip
+from mcpctl.formats.text import line_end, line_start, skip
 from mcpctl.formats.values import Table
 from mcpctl.formats.yaml.nodes import MERGE_KEY, Form, Member, Node, Tree
 from mcpctl.formats.yaml.scalars import resolve
@@ -19,6 +19,7 @@ MAX_REPEATED_SIZE = 1_000_000
 
 # What YAML forbids, and what libyaml takes for a line break or skips while an editor does not.
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|\r(?!\n)|\A\ufeff")
+_FALSE_SPACE = re.compile(r"(?:^|(?<=[ :-]))\xa0", re.MULTILINE)
 _GAP = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*")
 _ANCHOR_AND_TAG = re.compile(rf"(?:[&!]\S*{_GAP.pattern})*")
 _KEEPING_HEADER = re.compile(r"[|>][0-9]?\+")
@@ -34,6 +35,9 @@ def read(text: str) -> Tree:
         return _Reader(text).tree()
     except yaml.MarkedYAMLError as error:  # libyaml's messages are fixed, and never quote the text.
         position = error.problem_mark.index if error.problem_mark else 0
+        line_above = line_start(text, max(line_start(text, position) - 1, 0))
+        if false_space := _FALSE_SPACE.search(text, line_above, line_end(text, position)):
+            position = false_space.start()  # It counts as a letter, so libyaml stumbles only further on.
         raise Malformed.at(str(error.problem), text, position) from None
 
 
@@ -95,17 +99,16 @@ class _Reader:
             return Node(Form.INLINE, None, depth, head_end, head_end, head_end)
         is_text = event.tag in _TEXT_TAGS or (event.style and event.tag not in _RESOLVED_TAGS)
         value = event.value if is_text else resolve(event.value)
-        content_start = min(skip(_ANCHOR_AND_TAG, text, start), end)
-        form, body_start = Form.INLINE, content_start
+        form, body_start = Form.INLINE, start
         if event.style in ("|", ">"):
-            body_start = line_end(text, content_start)
-            written = text[start:end]
-            if _KEEPING_HEADER.match(text, content_start):
+            header = skip(_ANCHOR_AND_TAG, text, start)
+            body_start, written = line_end(text, header), text[start:end]
+            if _KEEPING_HEADER.match(text, header):
                 form, end = Form.KEEPING_SCALAR, start + len(written.removesuffix("\n").removesuffix("\r"))
             else:
                 form, end = Form.BLOCK_SCALAR, start + len(written.rstrip("\r\n"))
         self._hashes_in_scalars += text.count("#", body_start, end)
-        return Node(form, value, depth, start, content_start, end, 1 + len(event.value))
+        return Node(form, value, depth, start, start, end, 1 + len(event.value))
 
     def _collection(self, opening: Any, depth: int) -> Node:
         text, is_map = self._text, isinstance(opening, yaml.MappingStartEvent)
@@ -139,7 +142,7 @@ class _Reader:
 
     def _pair(self, key: Any, parent: Node, start: int) -> Member:
         """A key counts as the text that it is written with, so `1` and `true` are names too."""
-        if not isinstance(key, yaml.ScalarEvent):
+        if not isinstance(key, yaml.ScalarEvent) or not (key.value or key.style):
             raise self._malformed("a key must be text", _start(key))
         text, depth = self._text, parent.depth + 1
         key_end = self._node(key, depth, start).end
