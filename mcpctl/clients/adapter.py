@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
@@ -35,6 +35,21 @@ class Merging:
 
 
 @dataclass(frozen=True)
+class Borrowing:
+    """A client that reads another's project file too. Of two entries with one name, its own wins."""
+
+    lender: str
+    instead: bool = False  # While that file exists, it reads its own no more.
+
+
+class ToolNames(NamedTuple):
+    """What a client calls a tool before its model, and how long that may get."""
+
+    pattern: str
+    longest: int = 64
+
+
+@dataclass(frozen=True)
 class Client:
     id: str  # As its module is named.
     title: str
@@ -48,6 +63,7 @@ class Client:
 
     # Its files.
     syntax: Syntax = JSON
+    needs_own_user_file: bool = False  # One with servers alone would stop it, so mcpctl never makes one.
     table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
     may_omit_table: bool = False  # A file may be a bare map of servers.
     tool_switches: KeyPath | None = None  # A setting outside the entries, keyed by SERVER_TOOL patterns.
@@ -57,7 +73,9 @@ class Client:
     guests: tuple[str, ...] = ()  # What other clients keep in that folder, and so shows nothing.
     lock: ForeignLock | None = None  # The lock that it takes on its user file.
     project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
-    also_reads: tuple[str, ...] = ()  # Another client's project files.
+    keeps_found_file: bool = False  # A project file that is there is kept up for teammates who have it.
+    borrows: Borrowing | None = None
+    project_off_list: KeyPath | None = None  # In its project file, the names that it must not start.
     local_file: str | None = None  # A personal file inside the project.
     local_section: Callable[[Path], KeyPath] | None = None  # Or the user file's part for a project's root.
     switched_off_list: str | None = None  # In that section, the names that are off in the project.
@@ -65,13 +83,24 @@ class Client:
     # Its entries. The keys are those that it has beside ours.
     address_keys: tuple[str, ...] = ()  # They say which server is reached.
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
+    name_key: str | None = None  # It repeats the entry's name.
+    is_server: Callable[[Table], bool] = lambda entry: True  # Its table may hold other things too.
+    # Given an entry and its file: the words mean what is declared, and the client would get them wrong.
+    misreads: Callable[[Table, Path], bool] = lambda entry, file: False
     dialect: Dialect = PLAIN_TEXT  # How it refers to variables, and in which keys.
-    inherits: Literal["all", "most", "few"] = "most"  # How much of its environment a server gets.
-    withholds: tuple[str, ...] = ()  # If it passes most: words in the names of those that it keeps back.
+    expands_in_project: bool = True
     may_not_expand: bool = False  # Some builds ignore the dialect, so a reference could hide a variable.
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
     can_disable: bool = False  # Else a disabled server is left out.
     merging: Merging | None = None
+
+    # How it starts a server.
+    inherits: Literal["all", "most", "few"] = "most"  # How much of its environment a server gets.
+    withholds: tuple[str, ...] = ()  # If it passes most: words in the names of those that it keeps back.
+    # Where that comes from. An app that is started from the desktop has no terminal, and editors ask a shell.
+    environment: Literal["terminal", "login shell", "desktop"] = "terminal"
+    user_servers_start_at_home: bool = False
+    tool_names: ToolNames | None = None
 
     # Keys that it honours and sync does not write. Only an import reads them.
     read_more: Callable[[Incoming], Table] = lambda entry: {}
@@ -88,3 +117,8 @@ class Client:
     @property
     def can_forward_variables(self) -> bool:
         return self.passes_by_name or self.dialect.variable is not None or self.inherits == "all"
+
+    @property
+    def launcher_reads_its_environment(self) -> bool:
+        """It has the user's variables, and no known way to hand one on."""
+        return not self.can_forward_variables and self.environment != "desktop"

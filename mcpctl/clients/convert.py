@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.translation import Incoming, Outgoing, compact
@@ -95,18 +95,21 @@ def with_variables_by_name(config: Table) -> Table:
     )
 
 
-def native(client: Client, config: Table, *, in_project: bool) -> ClientEntry:
+def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool = False) -> ClientEntry:
     """Raises Inexpressible unless the client's own form means the same. `config` is `effective`."""
     if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd", "env_file")):
         raise Inexpressible("a path that starts with ~")
     if "env_file" in config and _may_need_its_env_file(config):
         raise Inexpressible("a reference that its env_file may give")
+    dialect = client.dialect
+    if (client.may_not_expand and not is_launcher) or (in_project and not client.expands_in_project):
+        dialect = replace(dialect, variable=None)
     if client.inherits == "all":
-        config = config if client.dialect.variable else with_variables_by_name(config)
+        config = config if dialect.variable else with_variables_by_name(config)
         config = {key: value for key, value in config.items() if key not in ("env_vars", "inherit_env")}
     if not client.passes_by_name:
         config = _with_references(config)
-    server = Outgoing(config, client.dialect, in_project=in_project)
+    server = Outgoing(config, dialect, in_project=in_project, is_launcher=is_launcher)
     entry = compact(client.write(server))
     for key, value in server.left.items():
         if changes_behaviour(key, value):

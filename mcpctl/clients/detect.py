@@ -32,7 +32,7 @@ def _known_tables(syntax: Syntax) -> dict[KeyPath, list[Client]]:
     """With the clients that have each. Deeper ones are tried first, and one that holds another last."""
     owners: dict[KeyPath, list[Client]] = defaultdict(list)
     for client in sorted(all_clients(), key=lambda client: -len(client.table)):
-        for table in (client.table, *client.other_tables) if client.syntax is syntax else ():
+        for table in (client.table, *client.other_tables) if client.syntax.name == syntax.name else ():
             owners[table].append(client)
     for client in all_clients() if syntax is JSON else ():  # `export --json` prints any client's table.
         owners.setdefault(client.table, [client])

@@ -10,7 +10,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.detect import detect
 from mcpctl.clients.finds import Find, Origin, Skipped, read_find
 from mcpctl.clients.locations import Location, locations_of, project_location
-from mcpctl.clients.registry import all_clients, has_address
+from mcpctl.clients.registry import all_clients, has_address, lender_of
 from mcpctl.clients.snippets import parse_snippet
 from mcpctl.clients.synced import added_since, declared_as
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
@@ -58,10 +58,10 @@ class Finder:
 
     def read_client(self, client: Client, only: Scope | None) -> None:
         own, root = self._locations(client, only), self._workspace.paths.root
+        lender = lender_of(client) if only in (None, Scope.project) else None
         borrowed = [
             project_location(self._workspace, client, Scope.project, root / name)
-            for name in client.also_reads
-            if only in (None, Scope.project)
+            for name in (lender.project_files if lender else ())
         ]
         if not any(location.target.path.exists() for location in own + borrowed):
             paths = " or ".join(dict.fromkeys(str(location.target.path) for location in own))
@@ -77,7 +77,7 @@ class Finder:
         self, text: str, label: str, client: Client | None, name: str | None, origin: Origin
     ) -> None:
         """`client` names its format, and `name` its one server."""
-        data, syntax = parse_snippet(text, label)
+        data, syntax = parse_snippet(text, label, client)
         given = name or data.get("name")
         if has_address(data) and isinstance(given, str) and not _is_named(data):
             data = {given: data}
@@ -118,7 +118,7 @@ class Finder:
         )
         servers = {
             name: entry
-            for name, entry in draft.table(table).items()
+            for name, entry in location.servers_among(draft.table(table)).items()
             if self._takes(name) and not self._is_settled(location, draft, (*table, name), origin)
         }
         edited = {name for name in servers if (*table, name) in draft.ledger.records}

@@ -47,6 +47,10 @@ class Location:
         is_bare = self.client.may_omit_table and self.table[0] not in data and is_server_map(data)
         return () if is_bare else self.table
 
+    def servers_among(self, table: Table) -> Table:
+        is_server = self.client.is_server
+        return {name: each for name, each in table.items() if not isinstance(each, dict) or is_server(each)}
+
 
 def our_name(their_name: str) -> str:
     while their_name.endswith(GIVEN_WAY):
@@ -91,7 +95,7 @@ def _is_on_path(program: str) -> bool:
 def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:
     paths = workspace.paths
     target = Target(path, client.syntax, paths.state, paths.root, scope is Scope.local, client.entry_depth)
-    return Location(client, scope, target, client.table, OVERLAY_NAMES[scope])
+    return Location(client, scope, target, client.table, OVERLAY_NAMES[scope], client.project_off_list)
 
 
 def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:

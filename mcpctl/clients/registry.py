@@ -22,6 +22,10 @@ def all_clients() -> list[Client]:
     return sorted(map(client_named, CLIENT_IDS), key=lambda client: client.rank)
 
 
+def lender_of(client: Client) -> Client | None:
+    return client_named(client.borrows.lender) if client.borrows else None
+
+
 @cache
 def address_keys() -> frozenset[str]:
     """In the words of every client, since people paste one client's entry into another's file."""

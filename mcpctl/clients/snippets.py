@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from mcpctl.clients.adapter import Client
 from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
@@ -11,17 +12,19 @@ from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import KeyPath, Table, lookup, with_value
+from mcpctl.formats.yaml import YAML
 
 _ELLIPSIS = "..."
 _FRAGMENT = re.compile(r'(?:\s|//.*\n|\.\.\.,?|…,?)*"[^"\n]*"\s*:')
 _CLIENTS_COMMAND = re.compile(r"\s*(?:\$ )?(\w+ mcp) add")
 _JSON_START = re.compile(r"\s*(?:[{/]|\[\s*[{\]]|\Z)")
+_YAML_START = re.compile(r"(?:[ \t]*(?:#.*|---)?\r?\n)*[\w-]+:\s")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|[\[\]{}]|(:\s*)?(\.\.\.+|…)([ \t]*,)?')
 _ELLIPSIS_LINE = re.compile(r"(?m)^[ \t]*(?:\.\.\.+|…)[ \t\r]*$")
 _DEEPEST_PREFIX = 3
 
 
-def parse_snippet(text: str, label: str) -> tuple[Table, Syntax]:
+def parse_snippet(text: str, label: str, client: Client | None = None) -> tuple[Table, Syntax]:
     """READMEs often show a part of an object, and write ... for the rest."""
     if line := _CLIENTS_COMMAND.match(text):
         raise Invalid(f"{label} is a command line", f"Run it with `mcpctl` in place of `{line[1]}`.")
@@ -31,6 +34,9 @@ def parse_snippet(text: str, label: str) -> tuple[Table, Syntax]:
         text = f'{{"mcpServers": {text}\n}}'
     if _JSON_START.match(text) or label.endswith((".json", ".jsonc")):
         data, syntax = documents.parse(_without_ellipses(text), label, JSON), JSON
+    elif _YAML_START.match(text) or label.endswith((".yaml", ".yml")) or (client and client.syntax is YAML):
+        documents.check_size(text.encode(errors="replace"), label, YAML)
+        data, syntax = documents.parse(text, label, YAML), YAML
     else:
         documents.check_size(text.encode(errors="replace"), label, TOML)
         has_long_strings = '"""' in text or "'''" in text

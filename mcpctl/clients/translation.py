@@ -4,6 +4,7 @@ A conversion takes the keys that it can express. What it leaves is never dropped
 it calls for the launcher, and on the way in it is reported.
 """
 
+import math
 from typing import Any
 
 from mcpctl.clients.variables import Dialect, Inexpressible
@@ -17,8 +18,11 @@ from mcpctl.policy.pitfalls import looks_like_sse
 class Outgoing:
     """One of our entries on its way to a client."""
 
-    def __init__(self, config: Table, dialect: Dialect, *, in_project: bool) -> None:
-        self.left, self.dialect, self.in_project = dict(config), dialect, in_project
+    def __init__(
+        self, config: Table, dialect: Dialect, *, in_project: bool, is_launcher: bool = False
+    ) -> None:
+        self.left, self.dialect = dict(config), dialect
+        self.in_project, self.is_launcher = in_project, is_launcher
         self.transport: Transport = self.left.pop("type", "stdio" if "command" in config else "http")
 
     @property
@@ -52,8 +56,15 @@ class Outgoing:
     def milliseconds(self, key: str) -> int | None:
         return None if key not in self.left else max(1, round(self.take(key) * 1000))
 
-    def whole_seconds(self, key: str) -> int | None:
-        return None if key not in self.left else max(1, round(self.take(key)))
+    def whole_seconds(self, key: str, most: float = math.inf) -> int | None:
+        """A longer time stays untaken, so that the user hears of it."""
+        if key not in self.left:
+            return None
+        seconds: float = most if self.left[key] > most else self.take(key)
+        return max(1, round(seconds))
+
+    def disabled(self) -> bool | None:
+        return self.take("enabled") is False or None
 
     def allowed_tools(self) -> Any:
         """For a client to which an empty list means all."""
@@ -90,6 +101,15 @@ class Incoming:
         if isinstance(value, list):
             value = [str(item) if is_number(item) else item for item in value]
         return map_texts(value, lambda text: self.dialect.read(text.value, field or key))
+
+    def words(self) -> Table:
+        """For a command that is one list with its arguments."""
+        command, *args = self.text("command")
+        return {"command": command, "args": args}
+
+    def type_from(self, key: str) -> None:
+        if key in self.left:
+            self.left.setdefault("type", self.take(key))
 
     def lift(self, key: str, **renamed: str) -> None:
         """Treat the keys of an inner table as the entry's own."""

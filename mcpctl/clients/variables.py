@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from mcpctl.config.references import EXPANDING_KEYS, VARIABLE_NAME, Reference, escape, parse
 
@@ -14,22 +15,31 @@ class Inexpressible(Exception):
 
 @dataclass(frozen=True)
 class Dialect:
-    """`reads` finds the client's references, with the groups `name`, `default`, `editor` and `unknown`."""
+    """`reads` finds the client's references, with the groups name, bare, default, editor and unknown."""
 
     variable: str | None = None  # With NAME standing for the name.
     has_defaults: bool = False
+    keeps_empty: bool = False  # It takes a default only for a variable that is not set.
+    unset: Literal["text", "empty", "failure"] = "text"  # What becomes of a reference to such a one.
     has_workspace: bool = False
     fields: frozenset[str] = EXPANDING_KEYS - {"oauth"}  # Ours, in which the client expands.
     alters: str | None = None  # Plain text that it would not pass on as it is.
     reads: str | None = None
+    only_braced: frozenset[str] = frozenset()  # The fields in which it leaves a `bare` one alone.
+    expands_tilde: bool = False  # At the start of an argument.
 
     def write(self, text: str, field: str) -> str:
+        if self._starts_at_home(text, field):
+            raise Inexpressible("a ~ that it would expand")
         if "$" not in text:
             return self._plain(text)
         return "".join(
             self._plain(part) if isinstance(part, str) else self._reference(part, field)
             for part in parse(text)
         )
+
+    def _starts_at_home(self, text: str, field: str) -> bool:
+        return self.expands_tilde and field == "args" and text[:2] in ("~", "~/", "~\\")
 
     def _plain(self, text: str) -> str:
         if self.alters and re.search(self.alters, text):
@@ -52,11 +62,17 @@ class Dialect:
         default = "".join(part if isinstance(part, str) else "$" for part in reference.default)
         if not self.has_defaults or re.search(r"[$}]", default):
             raise Inexpressible("a reference with a default")
+        if default and self.keeps_empty:
+            raise Inexpressible("a default, which it ignores for an empty variable")
         return f"${{{reference.name}:-{default}}}"
 
     def read(self, text: str, field: str) -> str:
-        pieces, position = [], 0
+        pieces, position = (
+            ([_EDITOR_VARIABLES["userHome"]], 1) if self._starts_at_home(text, field) else ([], 0)
+        )
         for match in re.finditer(self.reads, text) if self.reads and field in self.fields else ():
+            if field in self.only_braced and match["bare"]:
+                continue
             before = escape(text[position : match.start()])
             if before.endswith("$"):
                 raise Inexpressible("a '$' directly before a reference")
@@ -94,9 +110,19 @@ _ENV = rf"\$\{{env:(?P<name>{_NAME})\}}"
 PLAIN_TEXT = Dialect()
 BRACED = Dialect("${NAME}", has_defaults=True, alters=r"\$\{", reads=_BRACED)
 SHELL_LIKE = Dialect("${NAME}", has_defaults=True, alters=r"\$", reads=rf"{_BRACED}|\$(?P<bare>{_NAME})")
+# For a client whose expansion is not known well enough to rely on.
+ONLY_READ = Dialect(alters=r"\$", reads=_BRACED)
+ENV_IN_BRACES = Dialect(
+    "{env:NAME}",
+    unset="empty",
+    fields=EXPANDING_KEYS,
+    alters=r"\{(env|file):",
+    reads=rf"\{{env:(?P<name>{_NAME})\}}|\{{(?P<unknown>file:|env:)",
+)
 ENV_PREFIX = Dialect("${env:NAME}", alters=r"\$\{(env|file):", reads=rf"{_ENV}|\$\{{(?P<unknown>file:)")
 EDITOR = Dialect(
     "${env:NAME}",
+    unset="empty",
     has_workspace=True,
     alters=r"\$\{",
     # A name in capitals is no editor variable. Whoever wrote it meant the environment.

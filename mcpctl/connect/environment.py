@@ -1,6 +1,7 @@
 """The variables that a client gives to the launcher, and those that mcpctl gives to a program."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from mcpctl.config.model import Server
@@ -30,6 +31,17 @@ def take_variables_from_client() -> None:
             del os.environ[given_as]
         if name and not is_unset:
             os.environ.setdefault(name, value)
+
+
+def read_variables_of_client() -> None:
+    """From its process. One that has given itself a title shows none, and the one above it has the same."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            if "PATH" in (variables := process.environ()):
+                os.environ.update(variables | dict(os.environ))
+                return
 
 
 def environment_of(server: Server, from_file: dict[str, str], redactor: Redactor) -> dict[str, str]:

@@ -27,6 +27,7 @@ class Change:
     hint: str | None = None
     client: str | None = None
     key: str | None = None  # The entry's name in the client's file.
+    table: KeyPath = ()  # The keys that lead to it there.
     launcher: str | None = None  # Why the client gets the launcher.
     lost: Sequence[str] = ()  # Hints that the client cannot take.
     dropped: Sequence[str] = ()  # Keys that others had added in the client.

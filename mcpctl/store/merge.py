@@ -6,6 +6,12 @@ from typing import Any
 from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.store.ledger import fingerprint
 
+_FILLERS: tuple[Any, ...] = (
+    None,
+    "",
+    [],
+)  # A client that saves an entry anew spells out the keys that it lacks.
+
 
 def additions(current: Any, written: Table) -> Table:
     """What others have put into an entry beside our keys."""
@@ -54,7 +60,8 @@ def merge(current: Table, wanted: Table, written: Table) -> tuple[Table, bool]:
             if want is MISSING and not merged[key]:
                 del merged[key]
         elif not same(have, want):
-            edited |= was != (None if have is MISSING else fingerprint(have))
+            is_filler = was is None and have in _FILLERS
+            edited |= not is_filler and was != (None if have is MISSING else fingerprint(have))
             if want is MISSING:
                 del merged[key]
             else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change
@@ -51,10 +52,10 @@ class Placement:
         self.skips: list[Change] = []
         self._hideable: dict[Scope, bool] = {}
         for to_sync in entries.user.values() if Scope.user in locations else ():
-            self._place(Scope.user, to_sync)
+            self._place_for_user(to_sync)
         for to_sync in entries.shared.values():
             if Scope.project in locations:
-                self._place(Scope.project, to_sync)
+                self._place_for_team(to_sync)
             elif to_sync.entry.name not in entries.personal and self._shows(to_sync):
                 self._skip_homeless(to_sync)
         for to_sync in entries.personal.values() if personal else ():
@@ -62,6 +63,29 @@ class Placement:
 
     def _shows(self, to_sync: EntryToSync) -> bool:
         return to_sync.is_for(self._client) and (to_sync.entry.enabled or self._client.can_disable)
+
+    def _place_for_user(self, to_sync: EntryToSync) -> None:
+        path = self._locations[Scope.user].target.path
+        if not self._client.needs_own_user_file or path.exists():
+            self._place(Scope.user, to_sync)
+        elif self._shows(to_sync):
+            detail = f"it must make {path} itself, since one with servers alone would stop it"
+            self._skip(to_sync, "not-set-up", detail, f"Set {self._client.title} up, then sync again.")
+
+    def _place_for_team(self, to_sync: EntryToSync) -> None:
+        if to_sync.is_for(self._client) or not self._is_borrowed(to_sync):
+            self._place(Scope.project, to_sync)
+        elif self._locations[Scope.project].off_list:
+            self.states[Scope.project].switched_off[to_sync.entry.name] = to_sync
+        elif self._client.can_disable:
+            self._place(
+                Scope.project, replace(to_sync, entry=replace(to_sync.entry, is_held_off=True), is_decoy=True)
+            )
+
+    def _is_borrowed(self, to_sync: EntryToSync) -> bool:
+        """Whether the client would find it in another's file, unless its own says otherwise."""
+        lender = lender_of(self._client)
+        return bool(lender and to_sync.is_for(lender) and to_sync.entry.enabled)
 
     def _place(self, scope: Scope, to_sync: EntryToSync) -> None:
         name, state = to_sync.entry.name, self.states[scope]
@@ -135,7 +159,9 @@ class Placement:
             hint = f"To switch it off everywhere: mcpctl disable {name} --scope user"
             self._skip(to_sync, "cannot-disable", "a user's server cannot be off in one project there", hint)
         elif self._may_personalise_project_file():
-            del self.states[Scope.project].entries[name]
+            shared = self.states[Scope.project].entries.pop(name).ours
+            if self._locations[Scope.project].off_list and self._is_borrowed(shared):
+                self.states[Scope.project].switched_off[name] = to_sync
             self.states[Scope.project].is_personal = True
         else:
             self._skip_visible(to_sync)

@@ -28,6 +28,7 @@ class EntryToSync:
     is_trusted: bool
     forced: str | None  # Why no client's own form will do.
     folder: Path | None  # Where a personal launcher looks for it.
+    is_decoy: bool = False  # It is not for this client, and stands there disabled, to hide another file's.
 
     @cached_property
     def config(self) -> Table:
@@ -38,7 +39,7 @@ class EntryToSync:
         return bool(literal_secrets(self.config))
 
     def is_for(self, client: Client) -> bool:
-        return client.id in self.entry.config.get("clients", [client.id])
+        return self.is_decoy or client.id in self.entry.config.get("clients", [client.id])
 
 
 @dataclass(frozen=True)
@@ -141,4 +142,6 @@ class EntriesToSync:
             theirs = launcher_entry(
                 client, to_sync.entry, to_sync.audience, self.workspace.paths, to_sync.folder, str(reason)
             )
+        if client.name_key:
+            theirs = replace(theirs, table={client.name_key: to_sync.entry.name, **theirs.table})
         return DesiredEntry(to_sync, theirs)

@@ -117,6 +117,8 @@ def _by_hand(draft: Draft, data: Table, path: KeyPath = ()) -> Table:
             value = value if is_changed and record.source != _PERSONAL else None
         elif isinstance(value, dict):
             value = _by_hand(draft, value, (*path, key))
+        elif isinstance(value, list):
+            value = [item for item in value if (*path, key, str(item)) not in draft.ledger.made]
         if value not in (None, [], {}) and key != _ADDED_BY_CLIENTS:
             found[key] = value
     return found

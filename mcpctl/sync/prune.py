@@ -21,7 +21,9 @@ from mcpctl.sync.sources import Sources
 
 
 def change_at(location: Location, name: str, outcome: Outcome) -> Change:
-    return Change(name, location.scope, location.target.path, *outcome, client=location.client.id)
+    return Change(
+        name, location.scope, location.target.path, *outcome, client=location.client.id, table=location.table
+    )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class Reach:
     locations: list[Location]
     takes_personal_entries: bool
     reports_skips: bool  # Only one who uses the client cares what it does not get.
+    is_mine: bool
 
 
 def reach_of(
@@ -38,6 +39,7 @@ def reach_of(
         [location for scope, location in locations.items() if is_reached[scope]],
         takes_personal_entries=takes_personal,
         reports_skips=in_project and is_mine,
+        is_mine=is_mine,
     )
 
 
@@ -49,4 +51,4 @@ def _is_mine(workspace: Workspace, client: Client) -> bool:
 def _is_the_projects(workspace: Workspace, client: Client, project: Location | None, is_mine: bool) -> bool:
     if (chosen := workspace.settings.clients) is not None:
         return client.id in chosen
-    return is_mine or (project is not None and os.path.lexists(project.target.path))
+    return is_mine or bool(client.keeps_found_file and project and os.path.lexists(project.target.path))

@@ -183,6 +183,10 @@ class Reconciler:
         current = reform.as_the_team_may_have_it(client, desired, current)
         if same(current, desired.theirs.table):
             return current
+        if client.misreads(current, self.location.target.path):
+            return None
+        if client.name_key and current.get(client.name_key) in self.sources.former_names(desired.ours.entry):
+            return None
         configs = [] if desired.ours.forced else [desired.ours.config]  # By hand one can write ${input:id}.
         with suppress(Inexpressible):
             configs.append(convert.read(client, desired.theirs.table).config)

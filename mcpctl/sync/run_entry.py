@@ -42,17 +42,20 @@ def launcher_entry(
 ) -> ClientEntry:
     """`folder` is the project of a personal entry, or None to find it from where the client is started."""
     config = {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
+    flags = ["--client-env"] * client.launcher_reads_its_environment
     if audience == "shared":
         config.pop(NOT_FOR_THE_TEAM, None)
-        config |= _team_command(client, entry.name)
+        config |= _team_command(client, entry.name, flags)
     else:
-        config |= _personal_command(entry.name, audience, paths, folder)
+        config |= _personal_command(entry.name, audience, paths, folder, flags)
     if client.can_forward_variables:
         config |= _forwarding(client, config, _withheld_variables(client, entry, audience))
-    converted = native(client, effective(config), in_project=audience != "user")
+    converted = native(client, effective(config), in_project=audience != "user", is_launcher=True)
 
     # The launcher itself honours the timeouts.
     lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
+    if client.launcher_reads_its_environment:
+        return ClientEntry(converted.table, reason, lost)
     if not (client.can_forward_variables or "env_file" in entry.config):
         lost += [f"${name}" for name in inputs(entry).variables if name not in ALWAYS_PASSED]
     if entry.config.get("inherit_env") and client.inherits != "all":
@@ -60,18 +63,20 @@ def launcher_entry(
     return ClientEntry(converted.table, reason, lost)
 
 
-def _team_command(client: Client, name: str) -> Table:
+def _team_command(client: Client, name: str, flags: list[str]) -> Table:
     """The same for every teammate, so it holds no path."""
     root = ["-C", "${workspaceFolder}"] if client.dialect.has_workspace else []
-    return {"command": "mcpctl", "args": [*root, *map(escape, _run_words(name, []))]}
+    return {"command": "mcpctl", "args": [*root, *map(escape, _run_words(name, flags))]}
 
 
-def _personal_command(name: str, audience: Audience, paths: Paths, folder: Path | None) -> Table:
+def _personal_command(
+    name: str, audience: Audience, paths: Paths, folder: Path | None, more_flags: list[str]
+) -> Table:
     """It finds this person's files from any folder and any environment."""
     flags = ["--scope", "user"] if audience == "user" else ["-C", str(folder)] if folder else []
     if paths.user_file != paths.usual_user_file:
         flags += ["--config", str(paths.user_file)]
-    command, *args = map(escape, [*_own_command(), *_run_words(name, flags)])
+    command, *args = map(escape, [*_own_command(), *_run_words(name, flags + more_flags)])
     env = {variable: escape(str(folder)) for variable, folder in paths.moved_by.items()}
     return {"command": command, "args": args, "env": env}
 

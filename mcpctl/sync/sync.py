@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,12 +22,13 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim
 from mcpctl.store.plan import Plan
 from mcpctl.store.transaction import Transaction
-from mcpctl.sync import header_commands, hiding, remarks
+from mcpctl.sync import borrowed, header_commands, hiding, remarks
 from mcpctl.sync.desired import Placement
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.following import hand_on_added_keys
 from mcpctl.sync.giving_way import give_way
-from mcpctl.sync.reach import reach_of
+from mcpctl.sync.planned import PlannedLocation, PlannedLocations
+from mcpctl.sync.reach import Reach, reach_of
 from mcpctl.sync.reconcile import Pruning, Reconciler
 from mcpctl.sync.sources import Sources
 
@@ -46,7 +47,8 @@ class Sync:
         self._transaction = transaction
         self.workspace, self.options, self.report = workspace, options, Report()
         self.locations: list[Location] = []  # All that were looked at.
-        self.foreign: list[tuple[Location, str]] = []  # Entries that nothing here declares.
+        self.planned = PlannedLocations()
+        self.own_clients: list[Client] = []  # Those that the user has or has named.
         self._scopes = [options.scope] if options.scope else [Scope.user, Scope.project]
         self._sources = Sources(workspace)
         self._writers: dict[tuple[Path, KeyPath], str] = {}
@@ -57,24 +59,25 @@ class Sync:
             except McpctlError as error:  # The user's servers can still be synced.
                 self.report.errors.append(error)
                 self._scopes.remove(Scope.project)
-        self._entries = EntriesToSync(workspace, self._scopes, check_trust=not options.only_looking)
+        self.entries = EntriesToSync(workspace, self._scopes, check_trust=not options.only_looking)
 
     def plan(self) -> Report:
         self._transaction.preparations.append(self.workspace.paths.hide_local_file)
         self.report.warnings += filter(None, [self.workspace.missing_user_file()])
         self.report.warnings += self._unknown_clients()
-        for (scope, name), problem in self._entries.invalid.items():
+        for (scope, name), problem in self.entries.invalid.items():
             path = self.workspace.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shlex.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
-        if self._entries.invalid:
+        if self.entries.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
-        for client in list(map(client_named, dict.fromkeys(self.options.clients))) or all_clients():
+        named = list(map(client_named, dict.fromkeys(self.options.clients)))
+        for client in borrowed.lenders_first(named or all_clients()):
             self._sync_client(client)
         self._sources.note_returns(self._transaction)
         header_commands.mark_copies_without(self.report)
         self.report.warnings += remarks.on_all_files(self.report.changes)
-        if withheld := ", ".join(sorted(self._entries.withheld)):
+        if withheld := ", ".join(sorted(self.entries.withheld)):
             self.report.warnings.append(
                 f"this project restricts your own servers ({withheld}), and is not trusted. "
                 "To pass that on to the clients: mcpctl trust"
@@ -91,24 +94,71 @@ class Sync:
             )
         return self.report
 
+    @property
+    def foreign(self) -> list[tuple[Location, str]]:
+        """Entries that nothing here declares."""
+        return [(each.location, name) for each in self.planned.all() for name in each.undeclared()]
+
     def _unknown_clients(self) -> Iterator[str]:
         tables = [source.settings for source in self.workspace.sources()]
         tables += [entry.config for entry in self.workspace.entries()]
         return (warning for table in tables for warning in unknown_clients(table.get("clients")))
 
     def _sync_client(self, client: Client) -> None:
-        entries, named = self._entries, bool(self.options.clients)
-        reach = reach_of(self.workspace, entries.trust, client, self._scopes, named=named)
+        named = bool(self.options.clients)
+        reach = reach_of(self.workspace, self.entries.trust, client, self._scopes, named=named)
+        self.own_clients += [client] * reach.is_mine
+        lent = borrowed.borrowed_location(self.workspace, client) if Scope.project in self._scopes else None
+        own = next((each for each in reach.locations if each.scope is Scope.project), None)
+        if lent and own and client.borrows and client.borrows.instead and self._will_exist(lent):
+            self._sync_through(lent, client, own, reach)
+            return
+        self._sync_locations(client, reach)
+        if lent and reach.is_mine and (planned := self.planned.at(lent)):
+            hiding_them = own and self.planned.at(own)
+            own_names = {*hiding_them.after, *hiding_them.desired.switched_off} if hiding_them else ()
+            self.report.changes += borrowed.unhidden(client, planned, own_names)
+
+    def _will_exist(self, location: Location) -> bool:
+        planned = self.planned.at(location)
+        return planned.plan.after.content is not None if planned else location.target.path.exists()
+
+    def _sync_through(self, lent: Location, client: Client, own: Location, reach: Reach) -> None:
+        """The client's own project file is unread for now. One that exists is kept up, and none is made."""
+        kept = [each for each in reach.locations if each is not own or own.target.path.exists()]
+        self._sync_locations(
+            client, replace(reach, locations=kept, takes_personal_entries=False, reports_skips=False)
+        )
+        self._unlist(lambda change: change.path == own.target.path and change.action == "unchanged")
+        if lent not in self.locations:
+            self._sync_locations(lent.client, Reach([lent], False, False, False))
+            self._unlist(lambda change: change.path == lent.target.path)
+        self.locations.append(replace(lent, client=client))
+        if planned := self.planned.at(lent):
+            wrong = list(borrowed.unhidden(client, planned, ()))
+            rows = [*borrowed.as_its_own(client, planned, self.entries), *wrong]
+            self.report.changes += [
+                row
+                for row in rows
+                if (reach.is_mine or row.action != "skipped")
+                and not (row.action == "unchanged" and row.name in {each.name for each in wrong})
+            ]
+
+    def _unlist(self, is_meant: Callable[[Change], bool]) -> None:
+        self.report.changes = [change for change in self.report.changes if not is_meant(change)]
+
+    def _sync_locations(self, client: Client, reach: Reach) -> None:
         locations = {each.scope: each for each in reach.locations if self._reserve(each)}
         self.locations += locations.values()
         place = partial(
-            Placement, entries, self._sources, client, locations, personal=reach.takes_personal_entries
+            Placement, self.entries, self._sources, client, locations, personal=reach.takes_personal_entries
         )
         placement = place()
         if scope := self._cannot_be_hidden(self._reconcilers(placement, locations)):
             placement = place(hand_written=scope)
-        if reach.reports_skips or scope:
-            self.report.changes += placement.skips
+        self.report.changes += [
+            skip for skip in placement.skips if reach.reports_skips or scope or skip.reason == "not-set-up"
+        ]
         reconcilers = self._reconcilers(placement, locations)
         hand_on_added_keys(self._transaction, reconcilers)
         if client.merging:
@@ -126,7 +176,7 @@ class Sync:
 
     def _pruning(self, scope: Scope) -> Pruning:
         """None beside an invalid entry. Project and local count as one scope, since they share files."""
-        if any((scope is Scope.user) == (invalid is Scope.user) for invalid, _ in self._entries.invalid):
+        if any((scope is Scope.user) == (invalid is Scope.user) for invalid, _ in self.entries.invalid):
             return "none"
         return "thorough" if self.options.prune else "ours"
 
@@ -166,7 +216,7 @@ class Sync:
         user_data: Table = {}
         if user:
             with suppress(McpctlError):
-                self.report.warnings += give_way(self._transaction, self._entries, user, in_project)
+                self.report.warnings += give_way(self._transaction, self.entries, user, in_project)
         if user and (plan := self._plan_file([user])):
             user_data = plan.after.data
         else:
@@ -193,10 +243,9 @@ class Sync:
         self.report.remarks += remarks.on_one_file(client, plan, changes)
         if target.root and (warning := hiding.why_still_hidden(reconcilers[0].location, plan.draft)):
             self.report.warnings.append(warning)
-        declared = {change.key or change.name for change in changes}
         for reconciler in reconcilers:
-            names = table_at(plan.before.data, reconciler.location.table_in(plan.before.data))
-            self.foreign += [(reconciler.location, name) for name in names if name not in declared]
+            own = [change for change in changes if change.table == reconciler.location.table]
+            self.planned.add(PlannedLocation(reconciler.location, reconciler.desired, plan, own))
         return plan
 
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.clients import entries, user_file
+from support.clients import entries, set_up, user_file
 from support.machine import write
 
 from mcpctl.clients.registry import client_named
@@ -37,6 +37,10 @@ def client_files(mcpctl):
 
 def existing_file(client, name):
     adapter = client_named(client)
+    if client == "vibe":
+        return f'# Mine.\ntheme = "dark"\n\n[[mcp_servers]]\nname = "{name}"\ncommand = "mine"\n'
+    if client == "goose":
+        return f'# Mine.\ntheme: dark\nextensions:\n  {name}:\n    cmd: "mine"\n'
     if adapter.syntax is TOML:
         return f'# Mine.\ntheme = "dark"\n\n[{".".join(adapter.table)}.{name}]\ncommand = "mine"\n'
     return json.dumps({"theme": "dark", **nested(adapter.table, {name: {"command": "mine"}})}, indent="\t")
@@ -46,6 +50,7 @@ def test_a_first_sync_a_second_and_a_removal(mcpctl, client):
     write(mcpctl.user_file, (GOLDEN / "user.toml").read_text())
     write(mcpctl.project_file, (GOLDEN / "project.toml").read_text())
     write(mcpctl.local_file, '[mcp_servers]\nmine.command = "npx"\n')
+    made_by_client = set_up(client)
     mcpctl("trust", "root", "relative", "team", "team-literal", "mine", "--yes")
     messages = mcpctl("sync", "--client", client).err
     text = (
@@ -66,7 +71,7 @@ def test_a_first_sync_a_second_and_a_removal(mcpctl, client):
     for path in (mcpctl.user_file, mcpctl.project_file, mcpctl.local_file):
         write(path, "")
     mcpctl("sync", "--client", client)
-    assert client_files(mcpctl) == {}
+    assert client_files(mcpctl) == made_by_client
 
 
 def test_what_is_written_natively_reads_back_the_same(mcpctl, client):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.clients import entries, user_file
 from support.machine import servers_in, write
 
-from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.clients.registry import all_clients
 
 NPX = {"command": "npx", "args": ["pkg"], "env": {"A": "${V}"}}
 INVALID_SAMPLES = (
@@ -209,12 +209,16 @@ odd_entries = junk | st.builds(
 )
 
 
-@given(st.sampled_from([client for client in CLIENT_IDS if client not in ("codex", "prx")]), odd_entries)
+@given(st.sampled_from([client for client in all_clients() if client.syntax.name != "TOML"]), odd_entries)
 def test_no_entry_crashes_import_or_sync(mcpctl, client, entry):
     shutil.rmtree(mcpctl.home, ignore_errors=True)
-    table = {"opencode": "mcp", "vscode": "servers", "zed": "context_servers"}.get(client, "mcpServers")
-    path = write(user_file(client), {table: {"a": entry}})
-    for command in (["import", path, "--dry-run"], ["import", "--client", client], ["status"], ["validate"]):
+    path = write(user_file(client.id), {client.table[0]: {"a": entry}})
+    for command in (
+        ["import", path, "--dry-run"],
+        ["import", "--client", client.id],
+        ["status"],
+        ["validate"],
+    ):
         assert mcpctl(*command, code=None).code in (0, 5)
     mcpctl("add", "a", "--scope", "user", "--force", "--", "other")
     mcpctl("sync", "--force")

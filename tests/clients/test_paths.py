@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from support.clients import set_up
 from support.machine import write
 
 from mcpctl.clients import folders
@@ -23,12 +24,77 @@ def synced_path(mcpctl, client):
         ("cline", "CLINE_DIR", "data/settings/cline_mcp_settings.json"),
         ("cline", "CLINE_DATA_DIR", "settings/cline_mcp_settings.json"),
         ("copilot", "COPILOT_HOME", "mcp-config.json"),
-        ("prx", "OPENPRX_CONFIG_DIR", "config.toml"),
+        ("pi", "PI_CODING_AGENT_DIR", "mcp.json"),
+        ("kiro", "KIRO_HOME", "settings/mcp.json"),
+        ("goose", "GOOSE_PATH_ROOT", "config/config.yaml"),
+        ("qwen", "QWEN_HOME", "settings.json"),
+        ("kimi", "KIMI_CODE_HOME", "mcp.json"),
+        ("amp", "AMP_SETTINGS_FILE", ""),
+        ("vibe", "VIBE_HOME", "config.toml"),
     ],
 )
 def test_a_clients_own_variable_moves_its_file(mcpctl, client, variable, tail):
     os.environ[variable] = str(mcpctl.base / "moved")
     assert synced_path(mcpctl, client) == str(mcpctl.base / "moved" / tail)
+
+
+@pytest.mark.parametrize(
+    ("variables", "present"),
+    [
+        ({"OPENPRX_CONFIG_DIR": "moved"}, ["moved/config.toml"]),
+        ({"OPENPRX_WORKSPACE": ".openprx/workspace"}, [".openprx/config.toml"]),
+        (
+            {"OPENPRX_WORKSPACE": ".openprx/workspace"},
+            [".openprx/workspace/config.toml", ".openprx/config.toml"],
+        ),
+        ({}, [".openprx/config.d/integrations.toml", ".openprx/config.toml"]),
+    ],
+)
+def test_prx_gets_the_file_that_wins(mcpctl, variables, present):
+    os.environ.update({name: str(mcpctl.home / path) for name, path in variables.items()})
+    paths = [write(mcpctl.home / name, "default_temperature = 0.7\n") for name in present]
+    assert synced_path(mcpctl, "prx") == str(paths[0])
+
+
+def test_prxs_config_is_never_made(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    result = mcpctl("sync", "--client", "prx", "--json")
+    assert result.outcomes == {"a": ("skipped", "not-set-up")} and "Set PRX up" in result.err
+    assert not (mcpctl.home / ".openprx").exists()
+
+
+@pytest.mark.parametrize(
+    ("program", "found"),
+    [
+        ("bin/claude", {"claude-code"}),
+        ("bin/kimi", {"kimi"}),
+        ("bin/goose", set()),
+        ("bin/pi", set()),
+        ("sbin/zed", set()),
+    ],
+)
+def test_a_program_on_path_shows_a_client_unless_others_have_its_name(mcpctl, program, found):
+    write(mcpctl.base / program, "#!/bin/sh\n").chmod(0o755)
+    os.environ["PATH"] += f"{os.pathsep}{(mcpctl.base / program).parent}"
+    mcpctl("add", "a", "--scope", "user", "--", "x")
+    assert {change["client"] for change in mcpctl("sync", "--json").json["changes"]} == found
+
+
+@pytest.mark.parametrize("client", CLIENT_IDS)
+def test_one_clients_files_make_no_other_look_installed(mcpctl, client):
+    set_up(client)
+    synced_path(mcpctl, client)
+    assert {change["client"] for change in mcpctl("sync", "--json").json["changes"]} == {client}
+
+
+def test_a_project_file_of_a_later_client_is_left_unless_that_is_named_or_installed(mcpctl):
+    theirs = write(mcpctl.project / ".qwen/settings.json", "{}")
+    mcpctl("add", "a", "--scope", "project", "--", "x")
+    mcpctl("sync")
+    assert theirs.read_text() == "{}"
+    (mcpctl.home / ".qwen").mkdir()
+    mcpctl("sync")
+    assert '"a"' in theirs.read_text()
 
 
 def test_a_setting_overrides_a_path_and_a_project_cannot(mcpctl):

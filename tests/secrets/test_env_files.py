@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from support.clients import EVERY_CLIENT, entries, user_file
+from support.clients import EVERY_CLIENT, entries, set_up, user_file
 from support.machine import write
 
 from mcpctl.config.client_ids import CLIENT_IDS
@@ -130,6 +130,7 @@ def test_editors_get_their_own_key_and_the_others_the_launcher(mcpctl):
     assert "not carried" not in mcpctl("import", "--all").err
     mcpctl("add", "b", "--scope", "user", "--env-file", "vars/b.env", "--", "x")
     mcpctl("add", "c", "--scope", "user", "--env-file", "/c.env", "--", "x", "${FROM_IT}")
+    set_up("prx")
     assert "FROM_IT" not in mcpctl("sync", EVERY_CLIENT).err
     assert entries("cursor")["a"] == {"command": "x", "envFile": ".env"}
     for client in CLIENT_IDS:

@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from support.clients import EVERY_CLIENT, entries, user_file
+from support.clients import EVERY_CLIENT, entries, set_up, user_file
 from support.machine import write
 
 from mcpctl.config.client_ids import CLIENT_IDS
@@ -116,6 +116,7 @@ def test_it_is_imported_and_goes_to_two_clients_in_their_own_words(mcpctl, line)
         user_file("claude-code"), {"mcpServers": {"a": {"type": "http", "url": URL, "headersHelper": line}}}
     )
     assert mcpctl("import", "--client", "claude-code").err == ""
+    set_up("prx")
     mcpctl("sync", EVERY_CLIENT)
     assert entries("codex")["a"] == {"url": URL, "http_headers_helper": line}
     assert entries("claude-code")["a"]["headersHelper"] == line

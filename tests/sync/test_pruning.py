@@ -27,6 +27,7 @@ def test_a_missing_source_prunes_nothing_until_told(mcpctl, scope):
     mcpctl("sync", "--check")
     mcpctl("sync", "--check", "--strict", code=1)
     assert mcpctl.snapshot() == before
+    synced.discard(("copilot", "a") if scope == "project" else None)  # Its entry is Claude Code's.
     assert actions(mcpctl("sync", EVERY_CLIENT, "--prune", "--json")) == dict.fromkeys(synced, "removed")
     assert not any(b"my-server" in content for content in mcpctl.files().values())
     mcpctl("sync", "--check", "--strict")

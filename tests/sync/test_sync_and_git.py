@@ -46,6 +46,7 @@ def test_two_clones_produce_the_same_tracked_files(repository, web):
     first.git("commit", "-qm", "Declare servers")
     tracked = first.git("ls-files").split()
     project_files = [client.project_files[0] for client in all_clients() if client.project_files]
+    project_files.remove(".github/mcp.json")  # Beside .mcp.json, Copilot would not read it.
     assert tracked == sorted([".mcp.toml", *project_files]) and len(tracked) >= 10
     first.spawn("login", "api")
     first("disable", "plain")

@@ -1,13 +1,22 @@
 """`mcpctl run`."""
 
+from typing import Annotated
+
 import typer
 
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
-from mcpctl.connect.environment import take_variables_from_client
+from mcpctl.connect.environment import read_variables_of_client, take_variables_from_client
 
 
-def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScope = None) -> None:
+def main(
+    ctx: typer.Context,
+    server: options.ServerName,
+    scope: options.ReadScope = None,
+    client_env: Annotated[
+        bool, typer.Option("--client-env", help="Read the variables of a client that passes none on.")
+    ] = False,
+) -> None:
     """Be that server on stdio, for a client to start.
 
     The client gets the entry's references, login and tool rules, whatever it supports itself.
@@ -17,6 +26,8 @@ def main(ctx: typer.Context, server: options.ServerName, scope: options.ReadScop
       mcpctl run github
       mcpctl run github --scope user
     """
+    if client_env:
+        read_variables_of_client()
     take_variables_from_client()
     preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)

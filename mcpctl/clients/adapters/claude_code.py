@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client
+from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -27,6 +27,9 @@ def local_section(root: Path) -> KeyPath:
 
 
 def write(server: Outgoing) -> Table:
+    values = [*server.left.get("env", {}).values(), *server.left.get("http_headers", {}).values()]
+    if server.in_project and any(re.search(r"\$[A-Za-z_]", value) for value in values):
+        raise Inexpressible("plain text that Copilot, which reads this file too, would expand")
     if server.is_stdio:
         return {"type": "stdio", **server.process()}
     address, oauth = server.address(), server.oauth(**_OAUTH)
@@ -56,14 +59,16 @@ CLIENT = Client(
     write,
     read,
     rank=2,
-    dialect=replace(variables.BRACED, fields=variables.BRACED.fields - {"cwd"}),
+    dialect=replace(variables.BRACED, keeps_empty=True, fields=variables.BRACED.fields - {"cwd"}),
     project_files=(".mcp.json",),
+    keeps_found_file=True,
     local_section=local_section,
     switched_off_list="disabledMcpServers",
     lists_projects_at=("projects",),
     read_more=lambda entry: {"tool_timeout_sec": entry.seconds("timeout")},
     connection_keys=("headersHelper",),
     inherits="all",
+    tool_names=ToolNames("mcp__{server}__{tool}"),
     lock=lock_folder_beside,
     home_folder=lambda: folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude",
     evidence="ci",

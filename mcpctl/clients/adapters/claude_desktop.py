@@ -37,4 +37,6 @@ CLIENT = Client(
     rank=5,
     programs=("claude-desktop",),
     inherits="few",
+    environment="desktop",
+    user_servers_start_at_home=True,
 )

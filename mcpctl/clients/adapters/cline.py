@@ -1,16 +1,20 @@
-"""Cline."""
+"""Cline. Its extension and its CLI share one file, and only the extension expands references."""
 
 from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client
+from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import app_config, folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.config.references import texts_of
+from mcpctl.config.session_variables import FORWARD_PREFIX
 from mcpctl.formats.values import Table
 from mcpctl.store.locks import lock_folder_beside
 
 _NAME = "cline_mcp_settings.json"
+_USUAL_TIMEOUT = 60  # For a call. Unless it is written out, the CLI gives a start only ten seconds.
+_LONGEST_TIMEOUT = 3600
 
 
 def user_files() -> list[Path]:
@@ -27,18 +31,25 @@ def write(server: Outgoing) -> Table:
         connection = {"type": "stdio", **server.process(), "cwd": server.cwd()}
     else:
         connection = {"type": "sse" if server.transport == "sse" else "streamableHttp", **server.address()}
-    disabled = server.take("enabled") is False or None
-    return connection | {"disabled": disabled, "timeout": server.whole_seconds("tool_timeout_sec")}
+    timeout = server.whole_seconds("tool_timeout_sec", most=_LONGEST_TIMEOUT)
+    if timeout is None and (server.is_launcher or "startup_timeout_sec" in server.left):
+        timeout = max(_USUAL_TIMEOUT, server.whole_seconds("startup_timeout_sec", most=_LONGEST_TIMEOUT) or 0)
+    return connection | {"disabled": server.disabled(), "timeout": timeout}
 
 
 def read(entry: Incoming) -> Table:
     entry.lift("transport")
-    if "transportType" in entry.left:
-        entry.left.setdefault("type", entry.take("transportType"))
+    entry.type_from("transportType")
     return entry.connection(untyped="sse", cwd=True) | {
         "enabled": entry.enabled_unless("disabled"),
         "tool_timeout_sec": entry.take("timeout"),
     }
+
+
+def misreads(entry: Table, file: Path) -> bool:
+    return any(
+        "${env:" in text.value and not text.path[-1].startswith(FORWARD_PREFIX) for text in texts_of(entry)
+    )
 
 
 CLIENT = Client(
@@ -51,7 +62,11 @@ CLIENT = Client(
     programs=("cline",),
     address_keys=("transport",),
     dialect=variables.ENV_PREFIX,
-    inherits="few",  # The extension does. Its CLI passes on everything, and expands nothing.
+    inherits="few",  # The extension does. Its CLI passes on everything.
+    environment="login shell",
+    tool_names=ToolNames("{server}__{tool}"),
+    misreads=misreads,
+    evidence="ci",
     may_not_expand=True,
     can_disable=True,
     lock=partial(lock_folder_beside, with_owner=True),

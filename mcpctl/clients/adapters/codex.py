@@ -90,6 +90,7 @@ CLIENT = Client(
     table=("mcp_servers",),
     syntax=TOML,
     project_files=(".codex/config.toml",),
+    keeps_found_file=True,
     lists_projects_at=("projects",),
     inherits="few",
     passes_by_name=True,

@@ -1,9 +1,9 @@
-"""GitHub Copilot CLI. It reads Claude Code's `.mcp.json` too, so it is given the file that is its alone."""
+"""GitHub Copilot CLI. Where a project has Claude Code's `.mcp.json`, it reads that and not its own file."""
 
 from dataclasses import replace
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.adapter import Borrowing, Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing, compact
 from mcpctl.formats.values import KeyPath, Table
@@ -47,9 +47,17 @@ CLIENT = Client(
     rank=11,
     programs=("copilot",),
     recognises=recognises,
-    dialect=replace(variables.SHELL_LIKE, fields=frozenset({"env", "http_headers"})),
+    dialect=replace(
+        variables.SHELL_LIKE,
+        keeps_empty=True,
+        fields=variables.SHELL_LIKE.fields - {"cwd"},
+        only_braced=frozenset({"command", "args", "url"}),
+    ),
     project_files=(".github/mcp.json",),
-    also_reads=(".mcp.json",),
+    keeps_found_file=True,
+    borrows=Borrowing("claude-code", instead=True),
     may_omit_table=True,
     inherits="all",
+    tool_names=ToolNames("{server}-{tool}"),
+    evidence="ci",
 )

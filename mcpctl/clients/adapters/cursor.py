@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Client
+from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -35,8 +35,11 @@ CLIENT = Client(
     write,
     read,
     rank=6,
+    environment="login shell",
+    tool_names=ToolNames("{server}{tool}", 60),
     programs=("cursor", "cursor-agent"),
     connection_keys=("auth", "envFile"),
     dialect=replace(variables.EDITOR, fields=EXPANDING_KEYS - {"cwd"}),
     project_files=(".cursor/mcp.json",),
+    keeps_found_file=True,
 )

@@ -1,10 +1,11 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients import variables
-from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.errors import McpctlError
@@ -86,11 +87,13 @@ CLIENT = Client(
     guests=("config", "antigravity", "antigravity-cli"),
     address_keys=("httpUrl",),
     recognises=recognises,
-    dialect=variables.SHELL_LIKE,
+    dialect=replace(variables.SHELL_LIKE, unset="empty"),
     # They look secret to it. A proxy does if it has a password.
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
+    keeps_found_file=True,
     blocks=blocks,
+    tool_names=ToolNames("mcp_{server}_{tool}", 63),
     evidence="ci",
     programs=("gemini",),
 )

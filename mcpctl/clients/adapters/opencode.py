@@ -1,10 +1,9 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
-from mcpctl.clients.adapter import Certainty, Client, Merging
+from mcpctl.clients import variables
+from mcpctl.clients.adapter import Certainty, Client, Merging, ToolNames
 from mcpctl.clients.folders import xdg_config
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.clients.variables import Dialect
-from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.formats.values import KeyPath, Table
 
 _OAUTH = {
@@ -40,13 +39,7 @@ def read(entry: Incoming) -> Table:
     entry.works = entry.left.get("type") in ("local", "remote")
     if isinstance(words := entry.left.get("command"), list) and words:
         entry.take("type")
-        command, *args = entry.text("command")
-        connection = {
-            "command": command,
-            "args": args,
-            "env": entry.text("environment", "env"),
-            "cwd": entry.text("cwd"),
-        }
+        connection = entry.words() | {"env": entry.text("environment", "env"), "cwd": entry.text("cwd")}
     else:
         entry.works &= "command" not in entry.left
         connection = entry.connection() | entry.oauth("oauth", **_OAUTH)
@@ -72,17 +65,14 @@ CLIENT = Client(
     read,
     rank=4,
     table=("mcp",),
-    dialect=Dialect(
-        "{env:NAME}",
-        fields=EXPANDING_KEYS,
-        alters=r"\{(env|file):",
-        reads=r"\{env:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}|\{(?P<unknown>file:|env:)",
-    ),
+    dialect=variables.ENV_IN_BRACES,
     project_files=("opencode.json", "opencode.jsonc"),
+    keeps_found_file=True,
     local_file=".opencode/opencode.json",
     tool_switches=("tools",),
     connection_keys=("environment",),
     inherits="all",
+    tool_names=ToolNames("{server}_{tool}"),
     can_disable=True,
     merging=Merging(("timeout",)),
     other_tables=(_NESTED_TABLE,),

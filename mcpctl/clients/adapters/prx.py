@@ -1,4 +1,4 @@
-"""PRX. An unknown key fails its whole config, and it refuses hosts that are not public."""
+"""PRX 0.8.20 or later. An unknown key fails its whole config, and it refuses hosts that are not public."""
 
 import ipaddress
 from contextlib import suppress
@@ -15,14 +15,32 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table
 from mcpctl.store.locks import lock_file_beside
 
+_CONFIG = "config.toml"
+
 
 def user_files() -> list[Path]:
+    """Once its config is split, the part with the servers wins."""
+    folder = _folder()
+    return [path for path in [folder / "config.d" / "integrations.toml"] if path.exists()] + [
+        folder / _CONFIG
+    ]
+
+
+def _folder() -> Path:
     usual = home() / ".openprx"
-    folder = folder_in("OPENPRX_CONFIG_DIR") or folder_in("OPENPRX_WORKSPACE")
+    folder = folder_in("OPENPRX_CONFIG_DIR") or _folder_of_workspace()
     with suppress(McpctlError):
         active = documents.load(usual / "active_workspace.toml", TOML).data.get("config_dir")
         folder = folder or (usual / active if isinstance(active, str) else None)
-    return [(folder or usual) / "config.toml"]
+    return folder or usual
+
+
+def _folder_of_workspace() -> Path | None:
+    workspace = folder_in("OPENPRX_WORKSPACE")
+    if workspace is None:
+        return None
+    above = workspace.parent if workspace.parent.name == ".openprx" else workspace.parent / ".openprx"
+    return next((each for each in (workspace, above) if (each / _CONFIG).exists()), workspace)
 
 
 def _is_public(url: str) -> bool:
@@ -69,6 +87,9 @@ CLIENT = Client(
     programs=("prx",),
     table=("mcp", "servers"),
     syntax=TOML,
+    needs_own_user_file=True,
     inherits="all",
-    lock=lock_file_beside,
+    lock=lambda path: lock_file_beside(
+        path.parent.with_name(_CONFIG) if path.parent.name == "config.d" else path
+    ),
 )

@@ -1,5 +1,7 @@
 """VS Code, with its default profile."""
 
+from dataclasses import replace
+
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import app_config
@@ -41,7 +43,11 @@ CLIENT = Client(
     other_tables=(_IN_SETTINGS,),
     recognises=recognises,
     connection_keys=("envFile",),
-    dialect=variables.EDITOR,
+    dialect=replace(variables.EDITOR, expands_tilde=True),
     project_files=(".vscode/mcp.json",),
+    keeps_found_file=True,
     inherits="all",
+    environment="login shell",
+    user_servers_start_at_home=True,
+    evidence="heavy",
 )

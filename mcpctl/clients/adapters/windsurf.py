@@ -5,7 +5,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, home, platform, xdg_config
-from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.clients.translation import Incoming, Outgoing, compact
 from mcpctl.formats.values import Table
 
 
@@ -16,13 +16,30 @@ def user_files() -> list[Path]:
 
 
 def write(server: Outgoing) -> Table:
-    return server.process() if server.is_stdio else server.address("serverUrl")
+    if server.is_stdio:
+        return server.process()
+    # Only the newer builds have project files, and OAuth settings.
+    oauth = (
+        server.oauth(client_id="oauthClientId", client_secret="oauthClientSecret")
+        if server.in_project
+        else {}
+    )
+    return {**server.address(), "transport": "sse" if server.transport == "sse" else None, **oauth}
 
 
 def read(entry: Incoming) -> Table:
-    # These two are in no documentation, so they are read for what their author meant, and never written.
+    entry.type_from("transport")
+    oauth = {
+        "client_id": entry.text("oauthClientId", "oauth"),
+        "client_secret": entry.text("oauthClientSecret", "oauth"),
+    }
+    # Not every build documents these two, so they are read for what their author meant, and never written.
     switches = {"enabled": entry.enabled_unless("disabled"), "disabled_tools": entry.take("disabledTools")}
-    return entry.connection("serverUrl", "url") | switches
+    return entry.connection("serverUrl", "url") | {"oauth": compact(oauth)} | switches
+
+
+def misreads(entry: Table, file: Path) -> bool:
+    return "serverUrl" in entry and file.parent.name in ("devin", ".devin")
 
 
 CLIENT = Client(
@@ -34,7 +51,11 @@ CLIENT = Client(
     rank=8,
     programs=("windsurf", "devin-desktop"),
     address_keys=("serverUrl",),
+    connection_keys=("oauthClientId", "oauthClientSecret"),
+    misreads=misreads,
+    environment="login shell",
     dialect=variables.ENV_PREFIX,
     project_files=(".devin/mcp_config.json",),
+    keeps_found_file=True,
     local_file=".devin/mcp_config.local.json",
 )

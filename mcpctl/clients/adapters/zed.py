@@ -1,11 +1,11 @@
-"""Zed. It starts servers through a shell, which might expand a `$`."""
+"""Zed."""
 
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, folder_in, home, platform, xdg_config
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.clients.variables import Dialect, Inexpressible
+from mcpctl.clients.variables import Inexpressible
 from mcpctl.formats.values import Table
 
 _OAUTH = {"client_id": "client_id", "client_secret": "client_secret"}
@@ -29,7 +29,7 @@ def write(server: Outgoing) -> Table:
         connection = server.address() | {"oauth": server.oauth(**_OAUTH)}
     return connection | {
         "enabled": server.take("enabled"),
-        "timeout": server.whole_seconds("tool_timeout_sec"),
+        "timeout": server.whole_seconds("tool_timeout_sec", most=600),
     }
 
 
@@ -51,8 +51,10 @@ CLIENT = Client(
     rank=9,
     programs=("zed", "zeditor"),
     table=("context_servers",),
-    dialect=Dialect(alters=r"\$"),
     project_files=(".zed/settings.json",),
+    keeps_found_file=True,
     inherits="all",
+    environment="login shell",
+    evidence="heavy",
     can_disable=True,
 )

@@ -1,0 +1,56 @@
+"""Kimi Code. It expands nothing, and a comment in its file drops every server."""
+
+from pathlib import Path
+
+from mcpctl.clients.adapter import Borrowing, Client, ToolNames
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.formats.values import Table
+
+
+def _folder() -> Path:
+    return folder_in("KIMI_CODE_HOME") or home() / ".kimi-code"
+
+
+def write(server: Outgoing) -> Table:
+    if server.is_stdio:
+        connection = server.process() | {"cwd": server.cwd()}
+    else:
+        connection = {**server.address(), "transport": "sse" if server.transport == "sse" else None}
+    return connection | {
+        "enabled": server.take("enabled"),
+        "enabledTools": server.allowed_tools(),
+        "disabledTools": server.take("disabled_tools"),
+        "startupTimeoutMs": server.milliseconds("startup_timeout_sec"),
+        "toolTimeoutMs": server.milliseconds("tool_timeout_sec"),
+    }
+
+
+def read(entry: Incoming) -> Table:
+    entry.type_from("transport")
+    return entry.connection(untyped="http", cwd=True) | {
+        "bearer_token_env_var": entry.take("bearerTokenEnvVar"),
+        "enabled": entry.take("enabled"),
+        "enabled_tools": entry.take("enabledTools"),
+        "disabled_tools": entry.take("disabledTools"),
+        "startup_timeout_sec": entry.seconds("startupTimeoutMs"),
+        "tool_timeout_sec": entry.seconds("toolTimeoutMs"),
+    }
+
+
+CLIENT = Client(
+    "kimi",
+    "Kimi Code",
+    lambda: [_folder() / "mcp.json"],
+    write,
+    read,
+    rank=19,
+    evidence="ci",
+    programs=("kimi",),
+    project_files=(".kimi-code/mcp.json",),
+    borrows=Borrowing("claude-code"),
+    connection_keys=("bearerTokenEnvVar",),
+    can_disable=True,
+    inherits="all",
+    tool_names=ToolNames("mcp__{server}__{tool}"),
+)

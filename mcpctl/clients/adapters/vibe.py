@@ -1,0 +1,64 @@
+"""Mistral Vibe. It splits a command that is one string, and starts a server even if that is `disabled`."""
+
+import shlex
+from pathlib import Path
+
+from mcpctl.clients.adapter import Certainty, Client
+from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.formats.toml.listed import ListedToml
+from mcpctl.formats.values import KeyPath, Table
+
+_SHARED_KEYS = ("disabled_tools", "startup_timeout_sec", "tool_timeout_sec")
+
+
+def _folder() -> Path:
+    return folder_in("VIBE_HOME") or home() / ".vibe"
+
+
+def write(server: Outgoing) -> Table:
+    server.refuse_sse()
+    if server.is_stdio:
+        connection = {"transport": "stdio", **server.process(), "cwd": server.cwd()}
+        connection["command"] = [connection["command"]]
+    else:
+        connection = {"transport": "streamable-http", **server.address()}
+    return connection | {key: server.take(key) for key in _SHARED_KEYS}
+
+
+def read(entry: Incoming) -> Table:
+    entry.works = entry.take("transport") in ("stdio", "http", "streamable-http")
+    if isinstance(line := entry.left.get("command"), str):
+        try:
+            entry.left["command"] = shlex.split(line)
+        except ValueError:
+            raise Inexpressible("a command with an open quote") from None
+    words, args = entry.left.get("command"), entry.left.get("args", [])
+    if words and isinstance(words, list) and isinstance(args, list):
+        entry.left |= {"command": words[0], "args": words[1:] + args}
+    shared = {key: entry.take(key) for key in _SHARED_KEYS}
+    return entry.connection(untyped="http", cwd=True) | shared | {"enabled": entry.enabled_unless("disabled")}
+
+
+def recognises(table: KeyPath, entry: Table) -> Certainty:
+    is_its_own = table == CLIENT.table and "transport" in entry and isinstance(entry.get("command"), list)
+    return Certainty.SURE if is_its_own else Certainty.NO_SIGN
+
+
+CLIENT = Client(
+    "vibe",
+    "Mistral Vibe",
+    lambda: [_folder() / "config.toml"],
+    write,
+    read,
+    rank=21,
+    evidence="ci",
+    programs=("vibe",),
+    syntax=ListedToml("mcp_servers", "name"),
+    table=("mcp_servers",),
+    project_files=(".vibe/config.toml",),
+    connection_keys=("auth", "api_key_env"),
+    inherits="few",
+    recognises=recognises,
+)
