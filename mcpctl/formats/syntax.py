@@ -30,6 +30,7 @@ class Layout:
 
     entry_depth: int = 2  # How many keys lead to an entry.
     texts: Mapping[KeyPath, str] = field(default_factory=dict)  # Of new entries that bring comments along.
+    renames: Mapping[KeyPath, str] = field(default_factory=dict)  # New names, which data alone cannot show.
 
 
 class Syntax(ABC):

@@ -37,6 +37,7 @@ class Draft:
         self.data = dict(self.original.data)
         self.ledger = self._original_ledger.copy()
         self.texts: dict[KeyPath, str] = {}  # Of new entries that bring comments along.
+        self.renames: dict[KeyPath, str] = {}
         self.hidden_from_git: bool | None = None  # None leaves it as it is.
         self.back_to: EarlierFile | None = None  # It decides the text, instead of the data.
         self.typed_text: str | None = None  # The whole text, as a person wrote it. It must hold the data.

@@ -115,7 +115,12 @@ def _revise(revision: Revision, target: Target, before: Document, draft: Draft) 
         draft.ledger.found = "nothing"
     elif syntax.lacks_document(before.text):
         draft.ledger.found = "blank"
-    syntax.revise(revision, before.data, draft.data, Layout(target.entry_depth, draft.texts))
+    try:
+        syntax.revise(
+            revision, before.data, draft.data, Layout(target.entry_depth, draft.texts, draft.renames)
+        )
+    except Failed as error:  # A syntax does not know which file it has.
+        raise error.about(str(target.path)) from None
     must_stay_a_document = draft.ledger.found == "nothing" and target.path.is_symlink()
     if not draft.data and draft.ledger.found != "content" and not must_stay_a_document:
         revision.cut_off(syntax.end_without_document(revision.text))

@@ -1,11 +1,9 @@
 """Takes the keys that others added along when an entry gets another name or form."""
 
-from contextlib import suppress
 from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.formats.values import KeyPath, Table, overlay, same
 from mcpctl.store import ownership
@@ -16,6 +14,7 @@ from mcpctl.sync.run_entry import NOT_FOR_THE_TEAM
 
 
 def move(draft: Draft, old: KeyPath, new: KeyPath) -> None:
+    draft.renames[old] = new[-1]
     draft.set(new, draft.get(old))
     draft.ledger.put(new, draft.ledger.records[old])
     draft.ledger.drop(old)
@@ -46,7 +45,7 @@ def only_changes_form(client: Client, desired: DesiredEntry, current: Table) -> 
     if "command" not in ours or convert.is_launcher(client, current) == bool(desired.theirs.launcher_reason):
         return False
     return not desired.theirs.launcher_reason or same(
-        _config(client, current).get("command"), ours["command"]
+        convert.config_or_nothing(client, current).get("command"), ours["command"]
     )
 
 
@@ -77,8 +76,8 @@ def _with_variables_passed(client: Client, desired: DesiredEntry, entry: Table, 
         else value
         for key, value in entry.items()
     }
-    config = _config(client, overlay(desired.theirs.table, added))
-    known = _config(client, desired.theirs.table)
+    config = convert.config_or_nothing(client, overlay(desired.theirs.table, added))
+    known = convert.config_or_nothing(client, desired.theirs.table)
     names = sorted(_variables(config) - _variables(known) - {PASS_VARIABLE})
     if not (names and desired.theirs.launcher_reason):
         return entry
@@ -93,9 +92,3 @@ def _variables(config: Table) -> set[str]:
     return {
         name for each in holders if isinstance(each, dict | list) for name in each if isinstance(name, str)
     }
-
-
-def _config(client: Client, entry: Table) -> Table:
-    with suppress(Inexpressible):
-        return convert.read(client, entry).config
-    return {}

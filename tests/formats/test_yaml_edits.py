@@ -71,15 +71,18 @@ def test_any_entries_become_any_others(file, data):
 
 
 @settings(max_examples=settings().max_examples // 3)
-@given(files(), st.sampled_from(["", "\ufeff"]))
-def test_syncing_a_server_in_and_out_gives_back_the_same_bytes(mcpctl, file, bom):
+@given(files(), st.sampled_from(["", "\ufeff"]), st.booleans())
+def test_syncing_a_server_in_and_out_gives_back_the_same_bytes(mcpctl, file, bom, is_renamed):
     content = (bom + file[0]).encode()
     shutil.rmtree(mcpctl.state, ignore_errors=True)
     path = write(mcpctl.home / ".config/goose/config.yaml", content)
     mcpctl("add", "new", "--scope", "user", "--", "x")
     mcpctl("sync", "--client", "goose")
     assert YAML.parse(path.read_text(encoding="utf-8-sig"))["extensions"]["new"]["cmd"] == "x"
-    mcpctl("remove", "new", "--scope", "user")
+    if is_renamed:
+        mcpctl("rename", "new", "newer")
+        mcpctl("sync", "--client", "goose")
+    mcpctl("remove", "newer" if is_renamed else "new", "--scope", "user")
     mcpctl("sync", "--client", "goose")
     assert path.read_bytes() == content
 

@@ -1,17 +1,28 @@
 """Turns one YAML text into another, changing only the bytes of what differs."""
 
+from collections.abc import Iterator
+
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Malformed
 from mcpctl.formats.text import Splice, newline_of
-from mcpctl.formats.values import Table, same
+from mcpctl.formats.values import MISSING, KeyPath, Table, lookup, same
+from mcpctl.formats.yaml import render
 from mcpctl.formats.yaml.block import BlockEditor
+from mcpctl.formats.yaml.nodes import Form, Node
 from mcpctl.formats.yaml.read import read
 from mcpctl.formats.yaml.sharing import Sharing
 
 
 def revise(revision: Revision, new: Table, layout: Layout) -> None:
+    tree = read(revision.text)
+    old = tree.root.value
+    renames = {
+        path: name for path, name in layout.renames.items() if lookup(old, (*path[:-1], name)) is MISSING
+    }
+    if splices := list(_renaming(revision.text, tree.root, renames, ())):
+        revision.apply(splices)
+        tree = read(revision.text)
     original = revision.text
-    tree = read(original)
     if same(tree.root.value, new):
         return
     open_end = len(original) if original and not original.endswith("\n") else None
@@ -27,6 +38,18 @@ def revise(revision: Revision, new: Table, layout: Layout) -> None:
         unterminated = revision.text.removesuffix("\n").removesuffix("\r")
         if _holds(unterminated, new):  # The newline may be part of a block scalar that is now the last value.
             revision.cut_off(len(unterminated))
+
+
+def _renaming(text: str, node: Node, renames: dict[KeyPath, str], above: KeyPath) -> Iterator[Splice]:
+    """Plain keys of block maps that no alias repeats. Any other entry is removed and added."""
+    if not renames or node.form is not Form.BLOCK or node.start != node.content_start:
+        return
+    for member in node.members:
+        path = (*above, str(member.key))
+        if path in renames and text[member.start : member.head_end] == f"{member.key}:":
+            yield Splice(member.start, member.head_end, f"{render.inline(renames[path])}:")
+        elif any(each[: len(path)] == path for each in renames):
+            yield from _renaming(text, member.node, renames, path)
 
 
 def _holds(text: str, data: Table) -> bool:
