@@ -50,7 +50,7 @@ class InvalidFile(Invalid):
     ) -> None:
         place = ":".join(str(part) for part in (file, line, column) if part is not None)
         super().__init__(f"{place}: {problem}", hint)
-        self.problem, self.line, self.column = problem, line, column
+        self.file, self.problem, self.line, self.column = str(file), problem, line, column
 
     def about(self, name: str) -> McpctlError:
         return Invalid(f"{name}: {self.message}", self.hint)
@@ -66,6 +66,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
     nearest = get_close_matches(word.lower()[:200], by_lower_case, n=1)
     return f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else None
+
+
+def command_in(hint: str | None) -> str | None:
+    """The one that a hint ends in."""
+    _, colon, command = (hint or "").partition(": mcpctl ")
+    return f"mcpctl {command}" if colon else None
 
 
 class Interrupted(BaseException):

@@ -102,7 +102,7 @@ class Reporter:
         ]
         if rows:
             output.table([""] * 4, rows)
-        if unchanged := len(changes) - len(rows):
+        if unchanged := sum(change.action == "unchanged" and not change.blocked for change in changes):
             output.note(f"{unchanged} already in sync.")
 
 
@@ -174,4 +174,5 @@ def change_as_json(change: Change) -> Table:
         "action": change.action,
         "reason": change.reason,
     }
-    return fields | ({"client": change.client, "launcher": change.launcher} if change.client else {})
+    in_client = {"client": change.client, "launcher": change.launcher, "blocked": change.blocked}
+    return fields | (in_client if change.client else {})

@@ -1,13 +1,15 @@
 """What describes a client: data, and two pure conversions. Other code knows a client by this alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mcpctl.clients.settings import Obstacle, Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
+from mcpctl.config.paths import Scope
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table
@@ -67,7 +69,6 @@ class Client:
     table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
     may_omit_table: bool = False  # A file may be a bare map of servers.
     tool_switches: KeyPath | None = None  # A setting outside the entries, keyed by SERVER_TOOL patterns.
-    blocks: Callable[[Table, str], bool] = lambda data, name: False  # A file's settings keep that server off.
     lists_projects_at: KeyPath | None = None  # In its user file, a table by the roots of known projects.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
     guests: tuple[str, ...] = ()  # What other clients keep in that folder, and so shows nothing.
@@ -91,6 +92,7 @@ class Client:
     expands_in_project: bool = True
     may_not_expand: bool = False  # Some builds ignore the dialect, so a reference could hide a variable.
     passes_by_name: bool = False  # It has `env_vars` and the like, instead of references.
+    fetches_names_in: str | None = None  # The key for variables that it may take from a store of its own.
     can_disable: bool = False  # Else a disabled server is left out.
     merging: Merging | None = None
 
@@ -101,6 +103,12 @@ class Client:
     environment: Literal["terminal", "login shell", "desktop"] = "terminal"
     user_servers_start_at_home: bool = False
     tool_names: ToolNames | None = None
+
+    # What keeps it from starting one. The scope is that of the place in which the named entry stands.
+    switches: Callable[[Settings, str, Scope], Iterable[Switch]] = lambda settings, name, scope: ()
+    rejects: Callable[[SettingsFile], str | None] = lambda file: None  # Why it reads no server of that file.
+    # For a server of the project with this root: what it waits for the user to agree to.
+    awaits: Callable[[Settings, Path, str, Scope], Obstacle | None] = lambda settings, root, name, scope: None
 
     # Keys that it honours and sync does not write. Only an import reads them.
     read_more: Callable[[Incoming], Table] = lambda entry: {}

@@ -167,9 +167,8 @@ def read_all(client: Client, entry: object) -> Reading:
             and not (matters and client.evidence == "ci")
         ):
             config |= found
-            carried |= (
-                {key: entry[key]} if matters else {}
-            )  # A hint stays there, since sync does not write it.
+            # A hint stays there, since sync does not write it.
+            carried |= {key: entry[key]} if matters else {}
             left.remove(key)
     return Reading(config, carried, left, reading.works)
 
@@ -181,6 +180,12 @@ def _read_leftover(client: Client, entry: Incoming, key: str) -> Table:
     if ours not in KEYS or ours in _NEVER_A_CLIENTS:
         return client.read_more(entry)
     return {key if key in ALIASES else ours: entry.text(key, ours) if KEYS[ours].expands else entry.take(key)}
+
+
+def config_or_nothing(client: Client, entry: object) -> Table:
+    with suppress(Inexpressible):
+        return read(client, entry).config
+    return {}
 
 
 def works(client: Client, entry: Table) -> bool:

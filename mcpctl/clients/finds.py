@@ -9,6 +9,7 @@ from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import all_clients
+from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
@@ -74,7 +75,10 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
     if origin.is_ignored:
         remarks.append(Remark(_WAS_IGNORED, name))
     off_list = origin.location and origin.location.off_list and lookup(data, origin.location.off_list)
-    if client.blocks(data, their_name) or (isinstance(off_list, list) and their_name in off_list):
+    settings = Settings([SettingsFile(Path(), data)])
+    if any(client.switches(settings, their_name, origin.scope)) or (
+        isinstance(off_list, list) and their_name in off_list
+    ):
         # It is not taken over, or the next sync would remove it there.
         return Find(origin, name, their_name, config | {"enabled": False}, remarks, entry)
     record = (

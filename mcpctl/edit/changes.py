@@ -29,6 +29,8 @@ class Change:
     key: str | None = None  # The entry's name in the client's file.
     table: KeyPath = ()  # The keys that lead to it there.
     launcher: str | None = None  # Why the client gets the launcher.
+    blocked: str | None = None  # Why the client will not start it all the same.
+    fix: str | None = None  # The command that mends that, or what it was skipped for.
     lost: Sequence[str] = ()  # Hints that the client cannot take.
     dropped: Sequence[str] = ()  # Keys that others had added in the client.
     was_deleted: bool = False  # In the client, after an earlier sync.

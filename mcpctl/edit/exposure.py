@@ -5,6 +5,7 @@ import shlex
 import stat
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from mcpctl.edit.checks import new_secrets
 from mcpctl.formats.values import table_at
@@ -21,13 +22,17 @@ def readable_secrets(plans: list[Plan]) -> Iterator[str]:
         )
 
 
-def _is_readable(plan: Plan) -> bool:
-    if not plan.changes_file or sys.platform == "win32":  # There, a mode says nothing of who can.
+def others_can_read(file: Path, *, if_absent: bool = False) -> bool:
+    if sys.platform == "win32":  # There, a mode says nothing of who can.
         return False
     try:
-        return bool(os.stat(plan.target.real_path).st_mode & (stat.S_IRGRP | stat.S_IROTH))
+        return bool(os.stat(file).st_mode & (stat.S_IRGRP | stat.S_IROTH))
     except OSError:
-        return not plan.target.personal
+        return if_absent
+
+
+def _is_readable(plan: Plan) -> bool:
+    return plan.changes_file and others_can_read(plan.target.real_path, if_absent=not plan.target.personal)
 
 
 def _gains_a_secret(plan: Plan) -> bool:

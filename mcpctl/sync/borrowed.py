@@ -41,15 +41,16 @@ def as_its_own(client: Client, lent: PlannedLocation, entries: EntriesToSync) ->
     only_there = f"it reads {file.name} and not its own file"
     for name, ours in entries.shared.items():
         if ours.entry.enabled and ours.is_for(client) and not ours.is_for(owner):
-            hint = f"To put it there, for {owner.id} too: mcpctl set {shlex.quote(name)} clients+={owner.id}"
-            yield _skipped(client, lent, ours.entry, "other-file", only_there, hint)
+            fix = f"mcpctl set {shlex.quote(name)} clients+={owner.id}"
+            yield _blocked(client, lent, ours.entry, "other-file", only_there, fix)
     for name, mine in entries.personal.items():
         shared = lent.desired.entries.get(name)
         follows_by_itself = shared and shared.theirs.launcher_reason and mine.entry.enabled
         differs = shared or mine.entry.enabled or entries.is_in_user_files(name)
         if mine.is_for(client) and differs and not follows_by_itself:
             detail = f"{only_there}, and nothing personal goes into that"
-            yield _skipped(client, lent, mine.entry, "other-file", detail, "Use --scope user to reach it.")
+            skip = _skipped(client, lent, mine.entry, "other-file", detail, "Use --scope user to reach it.")
+            yield replace(skip, blocked=detail if mine.entry.enabled else None)
 
 
 def unhidden(client: Client, lent: PlannedLocation, own_names: Container[str]) -> Iterator[Change]:
@@ -64,8 +65,8 @@ def unhidden(client: Client, lent: PlannedLocation, own_names: Container[str]) -
             hint = f"To keep it off there, switch it off in {client.title}."
             yield _skipped(client, lent, entry, "cannot-disable", detail, hint)
         elif not _read_alike(client, lent.location.client, lent.after[name]):
-            hint = f"For a form that all can read: mcpctl set {shlex.quote(name)} launcher=true -s project"
-            yield _skipped(client, lent, entry, "misread", f"it misreads the entry in {file}", hint)
+            fix = f"mcpctl set {shlex.quote(name)} launcher=true --scope project"
+            yield _blocked(client, lent, entry, "misread", f"it misreads the entry in {file}", fix)
 
 
 def _read_alike(client: Client, owner: Client, entry: object) -> bool:
@@ -80,3 +81,9 @@ def _skipped(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> 
     return Change(
         entry.name, entry.scope, lent.location.target.path, "skipped", reason, detail, hint, client.id
     )
+
+
+def _blocked(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> Change:
+    reason, detail, fix = why
+    skip = _skipped(client, lent, entry, reason, detail, f"To mend that: {fix}")
+    return replace(skip, blocked=detail, fix=f"{fix} && mcpctl sync")

@@ -10,6 +10,7 @@ from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import Table
 from mcpctl.store import excludes, git
+from mcpctl.sync.desktop_path import NOWHERE
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
 from mcpctl.sync.sources import Sources
 
@@ -38,12 +39,13 @@ class Placement:
         sources: Sources,
         client: Client,
         locations: dict[Scope, Location],
+        present: Table,
         *,
         personal: bool,
         hand_written: Scope | None = None,
     ) -> None:
-        """`hand_written` is the scope of a file that must not be hidden from git."""
-        self._sources, self._hand_written = sources, hand_written
+        """`present` has its user file's servers. `hand_written` is the scope of a file that git must see."""
+        self._sources, self._present, self._hand_written = sources, present, hand_written
         self._entries, self._client, self._locations = entries, client, locations
         self.states = {scope: DesiredState() for scope in locations}
         for scope in locations.keys() - {Scope.user}:
@@ -98,9 +100,15 @@ class Placement:
             to_sync = replace(
                 to_sync, forced=to_sync.forced or "a literal secret, and a file that git tracks"
             )
+        client, is_users = self._client, scope is Scope.user
+        found = (
+            self._entries.locator.whereabouts(client, to_sync.entry, self._present.get(name))
+            if is_users
+            else NOWHERE
+        )
         try:
             state.entries[name] = self._entries.desired(
-                self._client, to_sync, copy_secrets=scope is Scope.user
+                client, to_sync, copy_secrets=is_users, whereabouts=found
             )
         except Inexpressible:
             self._skip(to_sync, "unsupported", "it would expand the '$' in the launcher's name or path")

@@ -16,6 +16,7 @@ from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault, login_of
+from mcpctl.sync.desktop_path import NOWHERE, Locator, Whereabouts
 from mcpctl.sync.run_entry import Audience, launcher_entry
 
 
@@ -48,6 +49,7 @@ class DesiredEntry:
 
     ours: EntryToSync
     theirs: ClientEntry
+    needs_this_form: bool  # An entry that merely says what ours does would not do.
 
     @property
     def is_teams_launcher(self) -> bool:
@@ -60,7 +62,7 @@ class EntriesToSync:
     def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
         self.workspace = workspace
         self.trust, self._checks_trust = Trust(workspace.paths), check_trust
-        self._vault = Vault(workspace)
+        self._vault, self.locator = Vault(workspace), Locator(workspace)
         self.invalid: dict[tuple[Scope, str], str] = {}
         of_user = workspace.entries(Scope.user) if Scope.user in scopes else []
         self.user = self._valid([entry for entry in of_user if workspace.is_active(entry)], "user")
@@ -129,7 +131,14 @@ class EntriesToSync:
             else None
         )
 
-    def desired(self, client: Client, to_sync: EntryToSync, *, copy_secrets: bool = False) -> DesiredEntry:
+    def desired(
+        self,
+        client: Client,
+        to_sync: EntryToSync,
+        *,
+        copy_secrets: bool = False,
+        whereabouts: Whereabouts = NOWHERE,
+    ) -> DesiredEntry:
         """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
         in_project = to_sync.audience != "user"
         try:
@@ -138,10 +147,21 @@ class EntriesToSync:
             if not copy_secrets and to_sync.has_literal_secret:
                 raise Inexpressible("a literal secret")
             theirs = native(client, to_sync.config, in_project=in_project)
+            if whereabouts.folders:
+                theirs = _with_whereabouts(client, to_sync.config, whereabouts)
         except Inexpressible as reason:
+            paths, flags = self.workspace.paths, whereabouts.launcher_flags
             theirs = launcher_entry(
-                client, to_sync.entry, to_sync.audience, self.workspace.paths, to_sync.folder, str(reason)
+                client, to_sync.entry, to_sync.audience, paths, to_sync.folder, str(reason), flags
             )
         if client.name_key:
             theirs = replace(theirs, table={client.name_key: to_sync.entry.name, **theirs.table})
-        return DesiredEntry(to_sync, theirs)
+        needs_its_path = bool(whereabouts.folders) and client.environment == "desktop"
+        return DesiredEntry(to_sync, theirs, bool(to_sync.forced) or needs_its_path)
+
+
+def _with_whereabouts(client: Client, config: Table, whereabouts: Whereabouts) -> ClientEntry:
+    try:
+        return native(client, whereabouts.put_into(client, config), in_project=False)
+    except Inexpressible:
+        raise Inexpressible("a program that only your shell's PATH has") from None

@@ -21,7 +21,7 @@ from mcpctl.store.merge import additions
 from mcpctl.store.snapshot import take_snapshot
 
 _PERSONAL = OVERLAY_NAMES[Scope.local]
-_ADDED_BY_CLIENTS = "$schema"  # OpenCode puts it into each file that it loads.
+_ADDED_BY_CLIENTS = ("$schema", "$version")  # OpenCode and Qwen put these into each file that they load.
 
 
 def settle(location: Location, draft: Draft, *, is_personal: bool) -> None:
@@ -119,6 +119,6 @@ def _by_hand(draft: Draft, data: Table, path: KeyPath = ()) -> Table:
             value = _by_hand(draft, value, (*path, key))
         elif isinstance(value, list):
             value = [item for item in value if (*path, key, str(item)) not in draft.ledger.made]
-        if value not in (None, [], {}) and key != _ADDED_BY_CLIENTS:
+        if value not in (None, [], {}) and key not in _ADDED_BY_CLIENTS:
             found[key] = value
     return found

@@ -1,6 +1,7 @@
 """What a sync has planned for each location, for those who look at more than its changes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mcpctl.clients.locations import Location
@@ -20,11 +21,11 @@ class PlannedLocation:
     plan: Plan
     changes: list[Change]
 
-    @property
+    @cached_property
     def before(self) -> Table:
         return table_at(self.plan.before.data, self.location.table_in(self.plan.before.data))
 
-    @property
+    @cached_property
     def after(self) -> Table:
         return table_at(self.plan.after.data, self.location.table_in(self.plan.after.data))
 

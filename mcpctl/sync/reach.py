@@ -24,7 +24,7 @@ def reach_of(
     """`named` is for a client on the command line, which counts whatever the settings say."""
     locations = locations_of(workspace, client)
     project, local = locations.get(Scope.project), locations.get(Scope.local)
-    is_mine = named or _is_mine(workspace, client)
+    is_mine = named or is_own(workspace, client)
     in_project = Scope.project in scopes and (named or _is_the_projects(workspace, client, project, is_mine))
     is_reached = {
         Scope.user: is_mine and Scope.user in scopes,
@@ -43,7 +43,7 @@ def reach_of(
     )
 
 
-def _is_mine(workspace: Workspace, client: Client) -> bool:
+def is_own(workspace: Workspace, client: Client) -> bool:
     chosen = workspace.user_settings.clients
     return is_installed(workspace, client) if chosen is None else client.id in chosen
 

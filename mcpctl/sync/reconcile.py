@@ -187,7 +187,7 @@ class Reconciler:
             return None
         if client.name_key and current.get(client.name_key) in self.sources.former_names(desired.ours.entry):
             return None
-        configs = [] if desired.ours.forced else [desired.ours.config]  # By hand one can write ${input:id}.
+        configs = [] if desired.needs_this_form else [desired.ours.config]  # Ours may have ${input:id}.
         with suppress(Inexpressible):
             configs.append(convert.read(client, desired.theirs.table).config)
         reading = convert.read_as_one_of(client, configs, current)

@@ -19,10 +19,6 @@ def on_one_file(client: Client, plan: Plan, changes: list[Change]) -> Iterator[R
         if change.action == "added" and change.key not in (None, change.name):
             sentence = f"{client.id} would merge your {{}} with a project's, so both run there."
             yield Remark(sentence, change.name, f"named '{change.key}'")
-        if change.action == "added" and client.blocks(plan.after.data, change.key or change.name):
-            yield Remark(
-                f"{client.id} will not start {{}} until its own settings allow that name.", change.name
-            )
     if plan.draft.hidden_from_git and plan.changes_file and plan.target.root and not plan.target.personal:
         name = str(plan.target.path.relative_to(plan.target.root))
         if git.work_tree_of(plan.target.root):
@@ -61,8 +57,18 @@ def on_all_files(changes: list[Change]) -> Iterator[str]:
             f"deleted in {clients}, and put back: {_names(deleted)}. To keep a server out of some clients, "
             "list the others in its `clients` key. To keep it out of all: mcpctl disable NAME --scope SCOPE"
         )
+    yield from _on_blocked([change for change in changes if change.blocked and change.action != "skipped"])
     if launchers := [change for change in changes if change.needs_mcpctl]:
         yield f"teammates need mcpctl on their PATH to start {_names(launchers)}."
+
+
+def _on_blocked(blocked: list[Change]) -> Iterator[str]:
+    if len(blocked) == 1:
+        [only] = blocked
+        yield f"'{only.name}' is blocked in {only.client}, since {only.blocked}. To mend that: {only.fix}"
+    elif blocked:
+        clients = _listed(dict.fromkeys(change.client for change in blocked))
+        yield f"blocked in {clients}: {_names(blocked)}. For the reasons and what mends them: mcpctl doctor"
 
 
 def _names(changes: list[Change]) -> str:

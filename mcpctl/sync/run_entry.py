@@ -12,7 +12,7 @@ from mcpctl.clients.convert import ClientEntry, effective, native
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
-from mcpctl.config.references import escape
+from mcpctl.config.references import escape, references_of
 from mcpctl.config.session_variables import (
     ALWAYS_PASSED,
     FORWARD_PREFIX,
@@ -28,21 +28,28 @@ Audience = Literal["user", "shared", "personal"]
 
 # Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
 NOT_FOR_THE_TEAM = "required"
+CLIENT_ENV_FLAG = "--client-env"
 
 
 @cache
-def _own_command() -> list[str]:
+def own_command() -> list[str]:
     """Desktop apps have no useful PATH. This is the same however mcpctl was started."""
     script = shutil.which("mcpctl", path=os.path.dirname(sys.executable))
     return [script] if script else [sys.executable, "-P", "-m", "mcpctl"]
 
 
 def launcher_entry(
-    client: Client, entry: Entry, audience: Audience, paths: Paths, folder: Path | None, reason: str
+    client: Client,
+    entry: Entry,
+    audience: Audience,
+    paths: Paths,
+    folder: Path | None,
+    reason: str,
+    flags: list[str],
 ) -> ClientEntry:
     """`folder` is the project of a personal entry, or None to find it from where the client is started."""
     config = {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
-    flags = ["--client-env"] * client.launcher_reads_its_environment
+    flags = flags + [CLIENT_ENV_FLAG] * client.launcher_reads_its_environment
     if audience == "shared":
         config.pop(NOT_FOR_THE_TEAM, None)
         config |= _team_command(client, entry.name, flags)
@@ -55,7 +62,7 @@ def launcher_entry(
     # The launcher itself honours the timeouts.
     lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
     if client.launcher_reads_its_environment:
-        return ClientEntry(converted.table, reason, lost)
+        return ClientEntry(converted.table | _fetching(client, entry), reason, lost)
     if not (client.can_forward_variables or "env_file" in entry.config):
         lost += [f"${name}" for name in inputs(entry).variables if name not in ALWAYS_PASSED]
     if entry.config.get("inherit_env") and client.inherits != "all":
@@ -76,7 +83,7 @@ def _personal_command(
     flags = ["--scope", "user"] if audience == "user" else ["-C", str(folder)] if folder else []
     if paths.user_file != paths.usual_user_file:
         flags += ["--config", str(paths.user_file)]
-    command, *args = map(escape, [*_own_command(), *_run_words(name, flags + more_flags)])
+    command, *args = map(escape, [*own_command(), *_run_words(name, flags + more_flags)])
     env = {variable: escape(str(folder)) for variable, folder in paths.moved_by.items()}
     return {"command": command, "args": args, "env": env}
 
@@ -89,6 +96,17 @@ def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
     if not client.may_not_expand:
         return {"env_vars": names}
     return {"env": {FORWARD_PREFIX + name: f"${{{name}}}" for name in names} | config.get("env", {})}
+
+
+def _fetching(client: Client, entry: Entry) -> Table:
+    """The client fails on a name that it cannot find, so those with another source are left out."""
+    if client.fetches_names_in is None or "env_file" in entry.config:
+        return {}
+    optional = {each.name for each in references_of(entry.config) if each.default is not None}
+    names = [
+        name for name in inputs(entry).variables if name.isupper() and name not in (*optional, *ALWAYS_PASSED)
+    ]
+    return {client.fetches_names_in: names} if names else {}
 
 
 def _withheld_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:

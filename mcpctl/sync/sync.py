@@ -19,7 +19,7 @@ from mcpctl.errors import Invalid, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import KeyPath, Table, table_at
 from mcpctl.store.draft import Draft
-from mcpctl.store.ownership import Claim
+from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 from mcpctl.store.plan import Plan
 from mcpctl.store.transaction import Transaction
 from mcpctl.sync import borrowed, header_commands, hiding, remarks
@@ -27,6 +27,7 @@ from mcpctl.sync.desired import Placement
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.following import hand_on_added_keys
 from mcpctl.sync.giving_way import give_way
+from mcpctl.sync.obstacles import mark_blocked
 from mcpctl.sync.planned import PlannedLocation, PlannedLocations
 from mcpctl.sync.reach import Reach, reach_of
 from mcpctl.sync.reconcile import Pruning, Reconciler
@@ -41,6 +42,12 @@ class SyncOptions:
     only_looking: bool = False  # `--check` and `status`, which need no trust.
     prune: bool = False
 
+    def command(self, client: str | None = None, *flags: str) -> str:
+        """The sync that mends what was seen with these options. A plain one may miss a named client."""
+        named = ["--client", client] if client and (flags or self.clients) else []
+        owner = ["--owner", self.claim.owner] * (self.claim.owner != DEFAULT_OWNER)
+        return shlex.join(["mcpctl", "sync", *named, *owner, *flags])
+
 
 class Sync:
     def __init__(self, transaction: Transaction, workspace: Workspace, options: SyncOptions) -> None:
@@ -49,6 +56,7 @@ class Sync:
         self.locations: list[Location] = []  # All that were looked at.
         self.planned = PlannedLocations()
         self.own_clients: list[Client] = []  # Those that the user has or has named.
+        self.unusable: dict[McpctlError, Location] = {}  # Those of the errors that are of a client's file.
         self._scopes = [options.scope] if options.scope else [Scope.user, Scope.project]
         self._sources = Sources(workspace)
         self._writers: dict[tuple[Path, KeyPath], str] = {}
@@ -76,6 +84,7 @@ class Sync:
             self._sync_client(client)
         self._sources.note_returns(self._transaction)
         header_commands.mark_copies_without(self.report)
+        self.report.changes = mark_blocked(self.workspace, self.planned, self.report.changes)
         self.report.warnings += remarks.on_all_files(self.report.changes)
         if withheld := ", ".join(sorted(self.entries.withheld)):
             self.report.warnings.append(
@@ -150,8 +159,15 @@ class Sync:
     def _sync_locations(self, client: Client, reach: Reach) -> None:
         locations = {each.scope: each for each in reach.locations if self._reserve(each)}
         self.locations += locations.values()
+        present = self._servers_in(locations.get(Scope.user))
         place = partial(
-            Placement, self.entries, self._sources, client, locations, personal=reach.takes_personal_entries
+            Placement,
+            self.entries,
+            self._sources,
+            client,
+            locations,
+            present,
+            personal=reach.takes_personal_entries,
         )
         placement = place()
         if scope := self._cannot_be_hidden(self._reconcilers(placement, locations)):
@@ -165,6 +181,15 @@ class Sync:
             self._plan_user_file_first(client, reconcilers)
         else:
             self._plan_each_file(reconcilers)
+
+    def _servers_in(self, location: Location | None) -> Table:
+        with suppress(McpctlError):  # Planning that file reports it.
+            return (
+                table_at(self._transaction.snapshot(location.target).document.data, location.table)
+                if location
+                else {}
+            )
+        return {}
 
     def _reconcilers(self, placement: Placement, locations: dict[Scope, Location]) -> list[Reconciler]:
         return [
@@ -234,6 +259,7 @@ class Sync:
             changes = self._transaction.change(target, partial(_reconcile_all, reconcilers), part=client.id)
         except McpctlError as error:
             if has_work or target.ledger.path.exists():
+                self.unusable[error] = reconcilers[0].location
                 self.report.errors.append(error)
             else:
                 self.report.warnings.append(error.message)

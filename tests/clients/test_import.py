@@ -1,8 +1,9 @@
 import json
+import os
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.clients import entries, user_file
 from support.machine import servers_in, write
@@ -155,6 +156,9 @@ def test_literal_secrets_can_move_into_the_store(mcpctl):
 def test_other_peoples_files(mcpctl, samples):
     files = [file for file in sorted((samples / "corpus").glob("*/*")) if file.suffix != ".md"]
     assert {file.name for file in files} >= set(INVALID_SAMPLES)
+    os.environ["PATH"] = (
+        os.defpath
+    )  # Claude Desktop would get the full path of a program that stands elsewhere.
     for file in files:
         client = file.parent.name
         shutil.rmtree(mcpctl.home)
@@ -212,6 +216,7 @@ odd_entries = junk | st.builds(
 @given(st.sampled_from([client for client in all_clients() if client.syntax.name != "TOML"]), odd_entries)
 def test_no_entry_crashes_import_or_sync(mcpctl, client, entry):
     shutil.rmtree(mcpctl.home, ignore_errors=True)
+    assume(client.id != "goose" or "\\ud" not in json.dumps(entry))  # No YAML holds half a character.
     path = write(user_file(client.id), {client.table[0]: {"a": entry}})
     for command in (
         ["import", path, "--dry-run"],

@@ -228,7 +228,7 @@ def test_geminis_own_lists_count(mcpctl):
     cursor(c={"command": "y"})
     assert mcpctl("import", "--all").err == ""
     assert [each["enabled"] for each in mcpctl("list", "--json").json] == [True, False, True]
-    assert "gemini will not start 'c'" in mcpctl("sync").err
+    assert "'c' is blocked in gemini" in mcpctl("sync").err
     assert set(entries("gemini")) == {"a", "b", "c"}
 
 

@@ -1,5 +1,7 @@
 """`mcpctl enable`."""
 
+from typing import Annotated
+
 import typer
 
 from mcpctl.cli import options
@@ -14,6 +16,9 @@ def main(
     ctx: typer.Context,
     servers: options.SomeServers,
     scope: options.WriteScope = Scope.local,
+    client: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Instead, where this client's settings block it.")
+    ] = None,
     dry_run: options.DryRun = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
@@ -24,8 +29,14 @@ def main(
     Examples:
       mcpctl enable github
       mcpctl enable github time --scope user
+      mcpctl enable github --client gemini
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
+    if ids := options.comma_separated(client):
+        from mcpctl.sync.unblock import unblock
+
+        writer.write(lambda transaction, _: unblock(transaction, writer.workspace, servers, ids), Claim())
+        return
     writer.write(
         lambda transaction, _: set_enabled(transaction, writer.workspace, servers, scope, True), Claim()
     )

@@ -1,5 +1,6 @@
 """`mcpctl run`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -16,6 +17,9 @@ def main(
     client_env: Annotated[
         bool, typer.Option("--client-env", help="Read the variables of a client that passes none on.")
     ] = False,
+    path: Annotated[
+        list[str] | None, typer.Option(metavar="DIR", help="Look for programs here first.")
+    ] = None,
 ) -> None:
     """Be that server on stdio, for a client to start.
 
@@ -29,6 +33,8 @@ def main(
     if client_env:
         read_variables_of_client()
     take_variables_from_client()
+    if path:
+        os.environ["PATH"] = os.pathsep.join([*path, *os.get_exec_path()])
     preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)
     if entry.transport == "stdio" and not preparer.rules(entry).need_a_bridge:

@@ -1,17 +1,30 @@
 """Claude Code."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import (
+    Obstacle,
+    Settings,
+    SettingsFile,
+    Switch,
+    has_more_than_json,
+    listed_as_off,
+    names_at,
+    nearest_verdict,
+    untrusted_folder,
+)
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.header_command import header_variables
+from mcpctl.config.paths import Scope
 from mcpctl.formats.secret_names import is_secret_name
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.store import git
 from mcpctl.store.locks import lock_folder_beside
 
@@ -52,6 +65,41 @@ def read(entry: Incoming) -> Table:
     )
 
 
+def _folder() -> Path:
+    return folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude"
+
+
+def _settings_files(settings: Settings, root: Path) -> list[SettingsFile]:
+    in_project = [root / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    return [settings.load(path) for path in (_folder() / "settings.json", *in_project)]
+
+
+def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
+    if settings.root is None:
+        return
+    user, section = settings.files[:1], local_section(settings.root)
+    yield from listed_as_off(user, (*section, "disabledMcpServers"), name)
+    if scope is Scope.project:
+        yield from listed_as_off(user, (*section, "disabledMcpjsonServers"), name)
+        yield from listed_as_off(_settings_files(settings, settings.root), ("disabledMcpjsonServers",), name)
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    user, section = settings.files[0], local_section(root)
+    projects = table_at(user.data, section[:1])
+    trusted = {path: True for path in projects if lookup(projects, (path, "hasTrustDialogAccepted")) is True}
+    if not (nearest_verdict(root, trusted) or section[-1] in trusted):
+        return untrusted_folder("claude")
+    files = [*_settings_files(settings, root), user._replace(data=table_at(user.data, section))]
+    is_approved = any(
+        each.data.get("enableAllProjectMcpServers") or name in names_at(each, "enabledMcpjsonServers")
+        for each in files
+    )
+    if scope is Scope.project and not is_approved:
+        return Obstacle("it has not approved this project's server. Start it here, and say yes", "claude")
+    return None
+
+
 CLIENT = Client(
     "claude-code",
     "Claude Code",
@@ -70,7 +118,10 @@ CLIENT = Client(
     inherits="all",
     tool_names=ToolNames("mcp__{server}__{tool}"),
     lock=lock_folder_beside,
-    home_folder=lambda: folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude",
+    home_folder=_folder,
     evidence="ci",
     programs=("claude",),
+    switches=switches,
+    rejects=lambda file: has_more_than_json(file) if file.path.name == ".mcp.json" else None,
+    awaits=awaits,
 )

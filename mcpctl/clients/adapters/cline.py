@@ -6,10 +6,11 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import app_config, folder_in, home
+from mcpctl.clients.settings import SettingsFile, has_more_than_json
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.references import texts_of
 from mcpctl.config.session_variables import FORWARD_PREFIX
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.store.locks import lock_folder_beside
 
 _NAME = "cline_mcp_settings.json"
@@ -52,6 +53,13 @@ def misreads(entry: Table, file: Path) -> bool:
     )
 
 
+def rejects(file: SettingsFile) -> str | None:
+    for name, entry in table_at(file.data, CLIENT.table).items():
+        if isinstance(entry, dict) and str(entry.get("url")).startswith("${"):
+            return f"has a reference for the url of '{name}'"
+    return has_more_than_json(file)
+
+
 CLIENT = Client(
     "cline",
     "Cline",
@@ -70,4 +78,5 @@ CLIENT = Client(
     may_not_expand=True,
     can_disable=True,
     lock=partial(lock_folder_beside, with_owner=True),
+    rejects=rejects,
 )

@@ -1,17 +1,21 @@
 """Codex. It expands nothing, but passes variables on by name."""
 
 import re
+from pathlib import Path
 
 from mcpctl.clients.adapter import Client, Merging
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import Obstacle, Settings, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.header_command import variables_in
+from mcpctl.config.paths import Scope
 from mcpctl.config.references import EXPANDING_KEYS
 from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, lookup, table_at
+from mcpctl.store import git
 
 # Those of our keys that it has too, under the same names.
 _SHARED_KEYS = (
@@ -80,6 +84,14 @@ def trusted_projects(user_data: Table) -> list[str]:
     return [root for root in projects if lookup(projects, (root, "trust_level")) == "trusted"]
 
 
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    top = git.work_tree_of(root) or root
+    known_as = {str(each) for each in (root, top, git.in_main_checkout(top)) if each}
+    return (
+        untrusted_folder("codex") if known_as.isdisjoint(trusted_projects(settings.files[0].data)) else None
+    )
+
+
 CLIENT = Client(
     "codex",
     "Codex",
@@ -98,4 +110,5 @@ CLIENT = Client(
     merging=Merging(("startup_timeout_sec", "tool_timeout_sec", "timeout", "required"), trusted_projects),
     evidence="ci",
     programs=("codex",),
+    awaits=awaits,
 )

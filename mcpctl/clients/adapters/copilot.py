@@ -1,11 +1,23 @@
 """GitHub Copilot CLI. Where a project has Claude Code's `.mcp.json`, it reads that and not its own file."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import (
+    Obstacle,
+    Settings,
+    Switch,
+    listed_as_off,
+    names_at,
+    nearest_verdict,
+    untrusted_folder,
+)
 from mcpctl.clients.translation import Incoming, Outgoing, compact
+from mcpctl.config.paths import Scope
 from mcpctl.formats.values import KeyPath, Table
 
 _ALL_TOOLS = ["*"]
@@ -38,10 +50,25 @@ def recognises(table: KeyPath, entry: Table) -> Certainty:
     return Certainty.LIKELY if isinstance(entry.get("tools"), list) else Certainty.NO_SIGN
 
 
+def _folder() -> Path:
+    return folder_in("COPILOT_HOME") or home() / ".copilot"
+
+
+def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
+    return listed_as_off([settings.load(_folder() / "settings.json")], ("disabledMcpServers",), name)
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    folders = names_at(settings.load(_folder() / "config.json"), "trustedFolders")
+    return (
+        None if nearest_verdict(root, dict.fromkeys(map(str, folders), True)) else untrusted_folder("copilot")
+    )
+
+
 CLIENT = Client(
     "copilot",
     "Copilot CLI",
-    lambda: [(folder_in("COPILOT_HOME") or home() / ".copilot") / "mcp-config.json"],
+    lambda: [_folder() / "mcp-config.json"],
     write,
     read,
     rank=11,
@@ -60,4 +87,6 @@ CLIENT = Client(
     inherits="all",
     tool_names=ToolNames("{server}-{tool}"),
     evidence="ci",
+    switches=switches,
+    awaits=awaits,
 )

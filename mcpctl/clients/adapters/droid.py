@@ -44,5 +44,6 @@ CLIENT = Client(
     dialect=replace(variables.BRACED, unset="failure", fields=frozenset({"env", "http_headers"})),
     can_disable=True,
     inherits="all",
+    rejects=lambda file: "starts with a byte order mark" if file.has_bom else None,
     tool_names=ToolNames("{server}___{tool}"),
 )

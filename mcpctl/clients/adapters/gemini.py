@@ -1,16 +1,25 @@
 """Gemini CLI. It reads a project's file only when started in the root, so a relative cwd is right."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import (
+    Obstacle,
+    Settings,
+    SettingsFile,
+    Switch,
+    listed_as_off,
+    nearest_verdict,
+    not_allowed,
+    untrusted_folder,
+)
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.errors import McpctlError
-from mcpctl.formats import documents
-from mcpctl.formats.jsonc import JSON
+from mcpctl.config.paths import Scope
 from mcpctl.formats.values import KeyPath, Table, lookup
 
 _OAUTH = {
@@ -55,17 +64,28 @@ def read(entry: Incoming) -> Table:
     }
 
 
-def blocks(settings: Table, name: str) -> bool:
-    allowed, excluded = (lookup(settings, ("mcp", key)) for key in ("allowed", "excluded"))
-    is_left_out = isinstance(allowed, list) and bool(allowed) and name not in allowed
-    return is_left_out or (isinstance(excluded, list) and name in excluded) or _is_switched_off(name)
+def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
+    yield from not_allowed(settings.files, ("mcp", "allowed"), name)
+    yield from listed_as_off(settings.files, ("mcp", "excluded"), name)
+    file = settings.load(_folder() / "mcp-server-enablement.json")
+    for key in {(name, "enabled"), (name.lower(), "enabled")}:
+        if lookup(file.data, key) is False:
+            yield Switch("it is switched off in {}", file, key, True)
 
 
-def _is_switched_off(name: str) -> bool:
-    with suppress(McpctlError):
-        switches = documents.load(_folder() / "mcp-server-enablement.json", JSON).data
-        return any(lookup(switches, (each, "enabled")) is False for each in (name, name.lower()))
-    return False
+def trusts(rules: SettingsFile, root: Path) -> bool:
+    by_folder = {
+        os.path.dirname(path) if rule == "TRUST_PARENT" else path: rule for path, rule in rules.data.items()
+    }
+    return nearest_verdict(root, by_folder) in ("TRUST_FOLDER", "TRUST_PARENT")
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    asks = lookup(settings.files[0].data, ("security", "folderTrust", "enabled")) is not False
+    is_trusted = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or trusts(
+        settings.load(_folder() / "trustedFolders.json"), root
+    )
+    return untrusted_folder("gemini") if asks and not is_trusted else None
 
 
 def _folder() -> Path:
@@ -92,7 +112,8 @@ CLIENT = Client(
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
     keeps_found_file=True,
-    blocks=blocks,
+    switches=switches,
+    awaits=awaits,
     tool_names=ToolNames("mcp_{server}_{tool}", 63),
     evidence="ci",
     programs=("gemini",),

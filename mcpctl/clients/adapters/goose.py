@@ -53,6 +53,7 @@ def write(server: Outgoing) -> Table:
 
 def read(entry: Incoming) -> Table:
     entry.works = entry.left.get("type") != "sse"
+    entry.take("name")
     for theirs, usual in (("cmd", "command"), ("envs", "env")) if "cmd" in entry.left else ():
         entry.left[usual] = entry.take(theirs)
     connection = entry.connection("uri", untyped="http", cwd=True)
@@ -78,6 +79,7 @@ CLIENT = Client(
     address_keys=("cmd", "uri"),
     connection_keys=("envs", "env_keys"),
     name_key="name",
+    fetches_names_in="env_keys",
     is_server=lambda entry: entry.get("type") not in ("builtin", "platform", "frontend"),
     dialect=replace(variables.SHELL_LIKE, variable=None, fields=frozenset({"url", "http_headers", "cwd"})),
     can_disable=True,

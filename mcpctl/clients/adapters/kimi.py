@@ -1,10 +1,13 @@
 """Kimi Code. It expands nothing, and a comment in its file drops every server."""
 
+import hashlib
 from pathlib import Path
 
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import Obstacle, Settings, has_more_than_json, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.config.paths import Scope
 from mcpctl.formats.values import Table
 
 
@@ -38,6 +41,11 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    mark = hashlib.sha256(bytes(root)).hexdigest()[:12]
+    return None if any((_folder() / "workspace-trust").glob(f"wd_*_{mark}*")) else untrusted_folder("kimi")
+
+
 CLIENT = Client(
     "kimi",
     "Kimi Code",
@@ -53,4 +61,6 @@ CLIENT = Client(
     can_disable=True,
     inherits="all",
     tool_names=ToolNames("mcp__{server}__{tool}"),
+    rejects=has_more_than_json,
+    awaits=awaits,
 )

@@ -1,12 +1,15 @@
 """Pi. It runs a value that starts with `!` as a command, and takes `$$` for one `$`."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import Obstacle, Settings, has_more_than_json, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.paths import Scope
 from mcpctl.formats.values import Table
 
 
@@ -38,10 +41,20 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def _folder() -> Path:
+    return folder_in("PI_CODING_AGENT_DIR") or home() / ".pi" / "agent"
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    verdict = nearest_verdict(root, settings.load(_folder() / "trust.json").data)
+    by_default = settings.load(_folder() / "settings.json").data.get("defaultProjectTrust") == "always"
+    return None if verdict or (verdict is None and by_default) else untrusted_folder("pi")
+
+
 CLIENT = Client(
     "pi",
     "Pi",
-    lambda: [(folder_in("PI_CODING_AGENT_DIR") or home() / ".pi" / "agent") / "mcp.json"],
+    lambda: [_folder() / "mcp.json"],
     write,
     read,
     rank=14,
@@ -58,4 +71,6 @@ CLIENT = Client(
     ),
     can_disable=True,
     inherits="all",
+    rejects=has_more_than_json,
+    awaits=awaits,
 )

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import SettingsFile
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.errors import McpctlError
@@ -77,6 +78,11 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def rejects(file: SettingsFile) -> str | None:
+    has_only_servers = file.path.name == _CONFIG and file.data.keys() == {"mcp"}
+    return "lacks default_temperature" if has_only_servers else None
+
+
 CLIENT = Client(
     "prx",
     "PRX",
@@ -92,4 +98,5 @@ CLIENT = Client(
     lock=lambda path: lock_file_beside(
         path.parent.with_name(_CONFIG) if path.parent.name == "config.d" else path
     ),
+    rejects=rejects,
 )

@@ -1,13 +1,29 @@
 """Qwen Code. To it, `url` means SSE whatever the type says."""
 
+import shlex
+from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
+from mcpctl.clients.adapters import gemini
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import (
+    Obstacle,
+    Settings,
+    Switch,
+    listed_as_off,
+    names_at,
+    not_allowed,
+    untrusted_folder,
+)
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.formats.values import Table
+from mcpctl.config.paths import Scope
+from mcpctl.formats.values import Table, lookup
+
+_EXCLUDED = ("mcp", "excluded")
 
 
 def _folder() -> Path:
@@ -40,6 +56,27 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def _matches(name: str, pattern: object) -> bool:
+    return isinstance(pattern, str) and fnmatchcase(name, pattern)
+
+
+def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
+    yield from not_allowed(settings.files, ("mcp", "allowed"), name, _matches)
+    yield from listed_as_off(settings.files, _EXCLUDED, name)
+    for file in settings.files:
+        if any(pattern != name and _matches(name, pattern) for pattern in names_at(file, *_EXCLUDED)):
+            yield Switch("a pattern of mcp.excluded in {} fits it", file, _EXCLUDED, None, is_shared=True)
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    asks = lookup(settings.files[0].data, ("security", "folderTrust", "enabled")) is True
+    if asks and not gemini.trusts(settings.load(_folder() / "trustedFolders.json"), root):
+        return untrusted_folder("qwen")
+    if lookup(settings.load(_folder() / "mcpApprovals.json").data, (str(root), name, "status")) != "approved":
+        return Obstacle("it has not approved this project's server", f"qwen mcp approve {shlex.quote(name)}")
+    return None
+
+
 CLIENT = Client(
     "qwen",
     "Qwen Code",
@@ -51,9 +88,11 @@ CLIENT = Client(
     programs=("qwen",),
     project_files=(".qwen/settings.json",),
     borrows=Borrowing("claude-code"),
-    project_off_list=("mcp", "excluded"),
+    project_off_list=_EXCLUDED,
     address_keys=("httpUrl",),
     dialect=replace(variables.SHELL_LIKE, has_defaults=False),
     inherits="all",
     tool_names=ToolNames("mcp__{server}__{tool}", 63),
+    switches=switches,
+    awaits=awaits,
 )

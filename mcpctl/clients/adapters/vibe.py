@@ -5,8 +5,12 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.settings import Obstacle, Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.paths import Scope
+from mcpctl.config.references import escape
+from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.listed import ListedToml
 from mcpctl.formats.values import KeyPath, Table
 
@@ -38,12 +42,32 @@ def read(entry: Incoming) -> Table:
     if words and isinstance(words, list) and isinstance(args, list):
         entry.left |= {"command": words[0], "args": words[1:] + args}
     shared = {key: entry.take(key) for key in _SHARED_KEYS}
-    return entry.connection(untyped="http", cwd=True) | shared | {"enabled": entry.enabled_unless("disabled")}
+    if isinstance(auth := entry.left.get("auth"), dict) and auth.get("type", "static") == "static":
+        entry.left |= {key: value for key, value in entry.take("auth").items() if key != "type"}
+    connection = entry.connection(untyped="http", cwd=True)
+    if "url" in connection and isinstance(headers := connection.get("http_headers") or {}, dict):
+        connection["http_headers"] = _header_for_api_key(entry) | headers
+    return connection | shared | {"enabled": entry.enabled_unless("disabled")}
+
+
+def _header_for_api_key(entry: Incoming) -> Table:
+    if not (variable := entry.take("api_key_env")):
+        return {}
+    pattern = escape(str(entry.take("api_key_format") or "Bearer {token}"))
+    return {
+        str(entry.take("api_key_header") or "Authorization"): pattern.replace("{token}", f"${{{variable}}}")
+    }
 
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:
     is_its_own = table == CLIENT.table and "transport" in entry and isinstance(entry.get("command"), list)
     return Certainty.SURE if is_its_own else Certainty.NO_SIGN
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+    file = settings.load(_folder() / "trusted_folders.toml", TOML)
+    verdicts = {str(path): key for key in ("trusted", "untrusted") for path in names_at(file, key)}
+    return None if nearest_verdict(root, verdicts) == "trusted" else untrusted_folder("vibe")
 
 
 CLIENT = Client(
@@ -58,7 +82,8 @@ CLIENT = Client(
     syntax=ListedToml("mcp_servers", "name"),
     table=("mcp_servers",),
     project_files=(".vibe/config.toml",),
-    connection_keys=("auth", "api_key_env"),
+    connection_keys=("auth", "api_key_env", "api_key_header", "api_key_format"),
     inherits="few",
     recognises=recognises,
+    awaits=awaits,
 )

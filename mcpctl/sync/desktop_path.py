@@ -1,0 +1,112 @@
+"""Makes a user's entry work in an app that is started from the desktop, and so lacks the shell's PATH."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mcpctl.clients import convert
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.entries import Entry
+from mcpctl.config.programs import SYSTEM_FOLDERS, find_program, interpreter_of
+from mcpctl.config.references import BadReference, escape, parse
+from mcpctl.config.workspace import Workspace
+from mcpctl.formats.values import Table
+from mcpctl.policy.trust import inputs
+
+PATH_FLAG = "--path"
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Of what an entry runs, where that is outside the system's folders."""
+
+    command: str | None = None
+    has_interpreter: bool = False
+    folders: tuple[str, ...] = ()  # Of all its programs, those of its secrets included.
+
+    def put_into(self, client: Client, config: Table) -> Table:
+        """For the client's own form."""
+        config = config | ({"command": escape(self.command)} if self.command else {})
+        if not self.has_interpreter:
+            return config
+        rest = SYSTEM_FOLDERS if client.environment == "desktop" else ["${PATH}"]
+        path = os.pathsep.join([*map(escape, self.folders), *rest])
+        return config | {"env": config.get("env", {}) | {"PATH": path}}
+
+    @property
+    def launcher_flags(self) -> list[str]:
+        return [word for folder in self.folders for word in (PATH_FLAG, folder)]
+
+
+NOWHERE = Whereabouts()
+
+
+class Locator:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._found: dict[tuple[str, ...], str | None] = {}
+
+    def whereabouts(self, client: Client, entry: Entry, present: object) -> Whereabouts:
+        """`present` is the client's entry so far. A sync from cron, with less PATH, keeps what that knows."""
+        if client.environment == "terminal" or sys.platform == "win32":  # There, apps have the user's PATH.
+            return NOWHERE
+        command, others = self._command_of(entry), list(self._helpers_of(entry))
+        located = [
+            self._locate(name, client, present) if name else (None, None) for name in (command, *others)
+        ]
+        folders = dict.fromkeys(os.path.dirname(file) for files in located for file in files if file)
+        return Whereabouts(located[0][0], located[0][1] is not None, tuple(folders))
+
+    def _command_of(self, entry: Entry) -> str | None:
+        if "command" in entry.config and "PATH" not in entry.config.get("env", {}):
+            with suppress(BadReference):
+                return self._workspace.values.expand(parse(entry.config["command"]))
+        return None
+
+    def _helpers_of(self, entry: Entry) -> Iterator[str]:
+        commands = self._workspace.user_settings.secrets
+        yield from (
+            commands[name][0] for name in (inputs(entry).secrets if commands else ()) if name in commands
+        )
+        yield from entry.config.get("http_headers_helper", "").split()[:1]
+
+    def _locate(self, name: str, client: Client, present: object) -> tuple[str | None, str | None]:
+        """The program and its interpreter, each None if the desktop finds it by itself or nobody does."""
+
+        def find(name: str) -> str | None:
+            """A shell without the version manager finds the system's program, or none."""
+            found = self._find(name)
+            if _if_apart(found) or not present:
+                return found
+            return _if_apart(self._find(name, *_folders_in(client, present))) or found
+
+        program = find(name) if os.path.isabs(os.path.expanduser(name)) or os.sep not in name else None
+        interpreter = program and interpreter_of(program)
+        to_write_out = program if os.sep not in name else None
+        return _if_apart(to_write_out), _if_apart(find(interpreter) if interpreter else None)
+
+    def _find(self, name: str, *folders: str) -> str | None:
+        if (key := (name, *folders)) not in self._found:
+            self._found[key] = find_program(name, list(folders) or os.get_exec_path())
+        return self._found[key]
+
+
+def _if_apart(program: str | None) -> str | None:
+    if program is None or os.path.dirname(program) in SYSTEM_FOLDERS:
+        return None
+    folder, name = os.path.split(program)
+    # fnm gives each shell a link of its own, which does not last.
+    return os.path.join(os.path.realpath(folder), name) if "fnm_multishells" in folder else program
+
+
+def _folders_in(client: Client, entry: object) -> list[str]:
+    with suppress(Inexpressible, TypeError, AttributeError, KeyError):  # A hand-written one has any shape.
+        config = convert.read(client, entry).config
+        if convert.is_launcher(client, entry):
+            return [word for flag, word in pairwise(config["args"]) if flag == PATH_FLAG]
+        return [os.path.dirname(config["command"]), *config.get("env", {}).get("PATH", "").split(os.pathsep)]
+    return []

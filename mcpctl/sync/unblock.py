@@ -1,0 +1,78 @@
+"""The work of `enable --client`: switches a server on where a client's own settings keep it off."""
+
+from dataclasses import replace
+from functools import partial
+
+from mcpctl.clients.registry import client_named
+from mcpctl.clients.settings import Switch
+from mcpctl.config.paths import Scope
+from mcpctl.config.workspace import Workspace
+from mcpctl.edit.changes import Change, Report
+from mcpctl.errors import Failed
+from mcpctl.formats.values import MISSING, lookup
+from mcpctl.policy.trust import Trust
+from mcpctl.store.draft import Draft, Holder
+from mcpctl.store.ownership import Claim
+from mcpctl.store.target import Target
+from mcpctl.store.transaction import Transaction
+from mcpctl.sync.obstacles import Obstacles
+from mcpctl.sync.sync import Sync, SyncOptions
+
+
+def unblock(transaction: Transaction, workspace: Workspace, names: list[str], ids: list[str]) -> Report:
+    for entry in map(workspace.entry, names):
+        if refusal := Trust(workspace.paths).refusal(entry):
+            raise refusal.about(entry.name)
+        if not entry.enabled:
+            raise Failed(f"'{entry.name}' is disabled in mcpctl", "Enable it without --client first.")
+    sync = Sync(Transaction(), workspace, SyncOptions(Claim(), ids, only_looking=True))
+    looked, report = sync.plan(), Report()
+    report.errors += looked.errors
+    for client in map(client_named, dict.fromkeys(ids)):
+        obstacles = Obstacles(workspace, sync.planned, client)
+        for change in _rows_of(names, client.id, looked.changes):
+            switches = [switch for switch in obstacles.switches(change) if not switch.is_shared]
+            if change.blocked and not switches:
+                hint = change.fix and f"To mend that: {change.fix}"
+                raise Failed(f"'{change.name}' is blocked in {client.id}, since {change.blocked}", hint)
+            row = Change(change.name, change.scope, change.path, "unchanged", client=client.id)
+            for switch in switches:
+                target = _target_of(workspace, sync, switch)
+                holder = Holder(Scope.project if target.root else Scope.user, client.id)
+                transaction.change(target, partial(_set, switch, holder))
+                report.changes.append(replace(row, path=target.path, action="updated"))
+            report.changes += [row] * (not switches)
+    return report
+
+
+def _rows_of(names: list[str], client: str, changes: list[Change]) -> list[Change]:
+    rows = [each for each in changes if each.client == client and each.name in names]
+    for name in names:
+        if not any(
+            row.name == name and (row.blocked or row.action not in ("added", "skipped")) for row in rows
+        ):
+            raise Failed(f"'{name}' is not in {client}", f"See: mcpctl status --client {client}")
+    return rows
+
+
+def _target_of(workspace: Workspace, sync: Sync, switch: Switch) -> Target:
+    paths, file = workspace.paths, switch.file
+    root = paths.root if file.path.is_relative_to(paths.root) and not paths.root_is_home else None
+    known = {location.target.path: location.target for location in sync.locations}
+    return known.get(file.path) or Target(file.path, file.syntax, paths.state, root, personal=not root)
+
+
+def _set(switch: Switch, holder: Holder, draft: Draft) -> None:
+    if isinstance(switch.value, list):  # Another server's switch may have changed the list already.
+        draft.holders[switch.key] = holder._replace(is_list=True)
+        before, now = lookup(switch.file.data, switch.key), draft.get(switch.key)
+        kept = [name for name in now if name in switch.value or name not in before]
+        draft.set(
+            switch.key, kept + [name for name in switch.value if name not in before and name not in now]
+        )
+        return
+    draft.holders[switch.key[:-2]] = holder
+    if switch.value is MISSING:
+        draft.delete(switch.key)
+    else:
+        draft.set(switch.key, switch.value)
