@@ -47,11 +47,12 @@ COMMANDS = (
     "export",
     "sync",
     "status",
+    "doctor",
     "history",
     "undo",
     "completion",
 )
-_TAKE_A_PROFILE = ("list", "get", "validate", "check", "serve", "export", "sync", "status")
+_TAKE_A_PROFILE = ("list", "get", "validate", "check", "serve", "export", "sync", "status", "doctor")
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
 

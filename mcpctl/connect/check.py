@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.lists import TOOLS
-from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
@@ -35,16 +35,26 @@ class Verdict:
     tokens: int | None = None
     seconds: float | None = None
     warnings: list[str] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)  # The names of those that it offers.
+    unstarted_as: str | None = None  # The state in a client for which it was not started.
 
     @property
     def status(self) -> str:
         if not self.entry.enabled:
             return "disabled"
-        return status_of(self.error) if self.is_active else "inactive"
+        return self.unstarted_as or status_of(self.error) if self.is_active else "inactive"
+
+
+Examine = Callable[[Verdict], Awaitable[None]]  # Fills it in, or raises.
 
 
 async def check_all(
-    preparer: Preparer, entries: list[Entry], on_done: Callable[[Verdict], None], *, named: bool
+    preparer: Preparer,
+    entries: list[Entry],
+    examine: Examine,
+    on_done: Callable[[Verdict], None],
+    *,
+    named: bool,
 ) -> list[Verdict]:
     """A server that the user has `named` is checked whatever its profiles are."""
     verdicts = [Verdict(entry, named or preparer.workspace.is_active(entry)) for entry in entries]
@@ -54,7 +64,7 @@ async def check_all(
         async with slots:
             try:
                 if verdict.entry.enabled and verdict.is_active:
-                    await _check(preparer, verdict)
+                    await examine(verdict)
             except McpctlError as error:
                 verdict.error = error
         on_done(verdict)
@@ -65,10 +75,20 @@ async def check_all(
     return verdicts
 
 
-async def _check(preparer: Preparer, verdict: Verdict) -> None:
-    prepared, start = await prepare_aside(preparer, verdict.entry), time.monotonic()
-    rules = preparer.rules(verdict.entry)
+async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
+    prepared = await prepare_aside(preparer, verdict.entry)
     verdict.warnings += preparer.env_files.warnings(verdict.entry)
+    names = await list_tools(preparer, prepared, verdict)
+    filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
+    for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):
+        verdict.warnings += [
+            f"its {rule} names '{name}', which it has not" for name in named if name not in names
+        ]
+
+
+async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -> list[str]:
+    """Returns the names of all, withheld ones too."""
+    rules, start = preparer.rules(verdict.entry), time.monotonic()
     try:
         async with connect(prepared, preparer.vault) as connection:
             verdict.protocol_version = connection.version
@@ -76,14 +96,10 @@ async def _check(preparer: Preparer, verdict: Verdict) -> None:
             verdict.seconds = time.monotonic() - start
     finally:
         verdict.seconds = verdict.seconds or time.monotonic() - start
-    names = [tool["name"] for tool in tools]
     offered = [tool for tool in tools if not rules.refusal(tool["name"])]
+    verdict.tools = [prepared.redactor.known(tool["name"]) for tool in offered]
     verdict.tool_count, verdict.tokens = len(offered), sum(map(estimated_tokens, offered))
     if isinstance(version := connection.server_info.get("version"), str) and version:
         verdict.server_version = prepared.redactor.known(version)[:_LONGEST_VERSION]
     verdict.warnings += connection.channel.warnings
-    filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
-    for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):
-        verdict.warnings += [
-            f"its {rule} names '{name}', which it has not" for name in named if name not in names
-        ]
+    return [tool["name"] for tool in tools]

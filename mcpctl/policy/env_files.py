@@ -32,7 +32,7 @@ class EnvFiles:
         if refusal := self._trust.refusal(entry):
             raise refusal
         path = _path_of(self._workspace, entry)
-        if self._awaits_trust(entry):
+        if self.awaits_trust(entry):
             hint = "Review it with: mcpctl trust"
             raise Refused(f"its env_file {path} is in a project that is not trusted yet", hint)
         variables = env_file.load(path)
@@ -100,12 +100,12 @@ class EnvFiles:
         return [
             f"its {entry.config['env_file']} gives variables to your '{entry.name}'"
             for entry in self._workspace.entries()
-            if entry.server and entry.server.env_file and self._awaits_trust(entry)
+            if entry.server and entry.server.env_file and self.awaits_trust(entry)
         ]
 
-    def _awaits_trust(self, entry: Entry) -> bool:
+    def awaits_trust(self, entry: Entry) -> bool:
         """A user's entry reads the file of whichever folder it is started in, which may be a download."""
-        if not entry.user_decides("env_file") or self._trust.covers_project:
+        if "env_file" not in entry.config or not entry.user_decides("env_file") or self._trust.covers_project:
             return False
         with suppress(McpctlError):
             return not self._is_users_own(entry) and os.path.lexists(_path_of(self._workspace, entry))

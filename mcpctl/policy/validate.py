@@ -1,8 +1,10 @@
 """Everything that `validate` looks for."""
 
+import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
@@ -11,17 +13,19 @@ from mcpctl.config.paths import Scope
 from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Source, Workspace, allowed_settings
-from mcpctl.errors import InvalidFile, McpctlError, did_you_mean
+from mcpctl.errors import InvalidFile, McpctlError, command_in, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
-from mcpctl.formats.values import lookup
+from mcpctl.formats.values import Table, lookup
 from mcpctl.policy.env_files import EnvFiles
-from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, references_in_header_command
+from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, references_in_header_command, words_of
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
 
 Level = Literal["error", "warning"]
+# `unset` is what this machine lacks, and another may have.
+Kind = Literal["unset", "placeholder", "command-line"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,15 @@ class Finding:
     name: str | None
     message: str
     column: int | None = None
+    kind: Kind | None = None  # For a warning of something that keeps the server from working.
+    fix: str | None = None  # A command, where there is a better one than `edit`.
+
+
+class _Note(NamedTuple):
+    level: Level
+    message: str
+    kind: Kind | None = None
+    fix: str | None = None
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
@@ -44,13 +57,14 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
             yield _unreadable(source, source.error)
             continue
         scope, path, lines = source.scope, str(source.path), line_numbers(source.document.text, depth=2)
-        for level, message in _file_findings(source):
-            yield Finding(level, scope, path, None, None, message)
+        for note in _file_findings(source):
+            yield Finding(note.level, scope, path, None, None, note.message, fix=note.fix)
         for level, message in _settings_findings(source):
             yield Finding(level, scope, path, lines.get((SETTINGS,)), None, f"[{SETTINGS}] {message}")
         for entry in [entry for entry in workspace.entries(scope) if entry.path == source.path]:
-            for level, message in _entry_findings(workspace, env_files, entry):
-                yield Finding(level, scope, path, lines.get((SERVERS, entry.name)), entry.name, message)
+            line = lines.get((SERVERS, entry.name))
+            for level, message, kind, fix in _entry_findings(workspace, env_files, entry):
+                yield Finding(level, scope, path, line, entry.name, message, kind=kind, fix=fix)
 
 
 def _unreadable(source: Source, error: McpctlError) -> Finding:
@@ -60,20 +74,20 @@ def _unreadable(source: Source, error: McpctlError) -> Finding:
     return Finding("error", source.scope, str(source.path), error.line, None, message, error.column)
 
 
-def _file_findings(source: Source) -> Iterator[tuple[Level, str]]:
+def _file_findings(source: Source) -> Iterator[_Note]:
     data = source.document.data
     if source.scope is Scope.local and data and git.is_tracked(source.path):
-        yield "warning", f"git tracks this personal file. To stop that: git rm --cached {source.path.name}"
+        fix = f"git rm --cached {source.path.name}"
+        yield _Note("warning", f"git tracks this personal file. To stop that: {fix}", fix=fix)
     if source.scope is Scope.project and has_secret_in_comment(source.document.text):
-        yield "warning", "a comment holds a secret in a shared file"
+        yield _Note("warning", "a comment holds a secret in a shared file")
     for key in data.keys() - {SERVERS, SETTINGS}:
         is_nested = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
         if is_nested or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
-            yield "warning", f"'{key}' is not read. Servers go under [{SERVERS}.NAME]"
+            yield _Note("warning", f"'{key}' is not read. Servers go under [{SERVERS}.NAME]")
         elif source.scope is not Scope.user:  # The user file may be Codex's, with all its settings.
-            yield (
-                "warning",
-                f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". "),
+            yield _Note(
+                "warning", f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". ")
             )
 
 
@@ -87,28 +101,60 @@ def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
         yield "warning", f"{key} is ignored here; only the user file can set it"
 
 
-def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> Iterator[tuple[Level, str]]:
+def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> Iterator[_Note]:
     raw = entry.layers[-1].raw
     own = main_spelling(raw) if isinstance(raw, dict) else {}
     malformed = reference_problems(own, None)
     for problem in entry.problems + malformed:
-        yield "warning" if entry.is_idle_patch else "error", problem
+        removal = f"mcpctl remove {shlex.quote(entry.name)} --scope {entry.scope} --force"
+        yield _Note("warning", problem, fix=removal) if entry.is_idle_patch else _Note("error", problem)
+    if workspace.is_in_use(entry):
+        yield from _on_this_machine(workspace, env_files, entry, own)
+    yield from (_Note("warning", message) for message in server_warnings(own))
+    for text, word in placeholders(own) if entry.enabled else []:
+        message = f"{text.field} has the placeholder {word}; put your own value there"
+        yield _Note("warning", message, "placeholder", _setting(entry, text.field, "VALUE"))
+    if entry.enabled and holds_a_command_line(own.get("command")):
+        message = "command holds a whole command line, and no shell splits it; use args"
+        yield _Note("warning", message, "command-line", _splitting(entry, own))
+    for reference in references_in_header_command(own):
+        yield _Note("warning", f"http_headers_helper is run by a shell, which does not know {reference}")
+    if not NEW_NAME.fullmatch(entry.name):
+        fix = f"mcpctl rename {shlex.quote(entry.name)} {'-'.join(NEW_NAME.findall(entry.name)) or 'NAME'}"
+        yield _Note("warning", "some clients take only letters, digits, - and _ in a name", fix=fix)
+    for secret in literal_secrets(own) if entry.scope is Scope.project else []:
+        reference = f"${{{secret.variable}}}"
+        is_whole = lookup(own, tuple(secret.field.split("."))) == secret.value
+        message = f"{secret.field} holds a secret in a shared file; write {reference}"
+        yield _Note("warning", message, fix=_setting(entry, secret.field, reference) if is_whole else None)
+
+
+def _on_this_machine(workspace: Workspace, env_files: EnvFiles, entry: Entry, own: Table) -> Iterator[_Note]:
     # A teammate's own patch may name the file that has the variables.
     in_effect = workspace.find(entry.name) or entry
     reading = in_effect if entry.layers[-1].path in [layer.path for layer in in_effect.layers] else entry
+    malformed = reference_problems(own, None)
     unset = [problem for problem in env_files.problems(reading, own) if problem not in malformed]
-    if unset and (hint := env_files.hint_for_unset(reading)):
-        unset[-1] += f". {hint}"
-    unexpanded = env_files.warnings(reading) if "env_file" in own else []
-    for message in [*(unset + unexpanded if workspace.is_in_use(entry) else []), *server_warnings(own)]:
-        yield "warning", message
-    for text, word in placeholders(own) if entry.enabled else []:
-        yield "warning", f"{text.field} has the placeholder {word}; put your own value there"
-    if entry.enabled and holds_a_command_line(own.get("command")):
-        yield "warning", "command holds a whole command line, and no shell splits it; use args"
-    for reference in references_in_header_command(own):
-        yield "warning", f"http_headers_helper is run by a shell, which does not know {reference}"
-    if not NEW_NAME.fullmatch(entry.name):
-        yield "warning", "some clients take only letters, digits, - and _ in a name"
-    for secret in literal_secrets(own) if entry.scope is Scope.project else []:
-        yield "warning", f"{secret.field} holds a secret in a shared file; write ${{{secret.variable}}}"
+    hint = env_files.hint_for_unset(reading) if unset else None
+    for problem in unset:
+        variable = re.search(r"needs the variable (\w+)", problem)
+        fix = command_in(hint) or (f"export {variable[1]}=VALUE" if variable else None)
+        yield _Note(
+            "warning", f"{problem}. {hint}" if hint and problem == unset[-1] else problem, "unset", fix
+        )
+    for message in env_files.warnings(reading) if "env_file" in own else []:
+        yield _Note("warning", message)
+
+
+def _setting(entry: Entry, key: str, value: str) -> str | None:
+    """None for an item of a list, which `set` cannot name."""
+    words = ["mcpctl", "set", entry.name, f"{key}={value}", "--scope", entry.scope]
+    return None if key == "args" else shlex.join(words)
+
+
+def _splitting(entry: Entry, own: Table) -> str | None:
+    words = words_of(own["command"])
+    if not words or own.get("args") or literal_secrets({"args": words}):
+        return None
+    changes = [f"command={words[0]}", f"args={shlex.join(words[1:])}"]
+    return shlex.join(["mcpctl", "set", entry.name, *changes, "--scope", entry.scope])

@@ -35,8 +35,8 @@ class Vault:
 
     def __init__(self, workspace: Workspace, announce: Callable[[str], None] = lambda message: None) -> None:
         self._workspace, self._announce = workspace, announce
-        path = workspace.paths.state / "credentials.json"
-        self._file = StateFile(path, VERSION, _is_sound, "log in and set your secrets again")
+        self.path = workspace.paths.state / "credentials.json"
+        self._file = StateFile(self.path, VERSION, _is_sound, "log in and set your secrets again")
         self._ciphers: dict[str, Any] = {}
 
     def secret_names(self) -> list[str]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,18 +11,24 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import cost_of, open_preparer
 from mcpctl.cli.invocation import FAILED, exit_code
+from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 
 if TYPE_CHECKING:
-    from mcpctl.connect.check import Verdict
+    from mcpctl.connect.check import Examine, Verdict
 
 _STYLES = {"ok": "green", "failed": "red", "disabled": "dim", "inactive": "dim"}
+_SHORT_NAME = 50  # Of a server and a tool together. It fits every client, so none need be loaded.
 
 
 def main(
     ctx: typer.Context,
     servers: options.ServerNames = None,
     required: Annotated[bool, typer.Option("--required", help="Only servers with required = true.")] = False,
+    client: Annotated[
+        str | None, typer.Option(metavar="ID", help="Start them from this client's file, as it would.")
+    ] = None,
+    owner: options.Owner = None,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
@@ -35,8 +42,9 @@ def main(
       mcpctl check
       mcpctl check github --json
       mcpctl check --required
+      mcpctl check --client claude-desktop
     """
-    from mcpctl.connect.check import check_all
+    from mcpctl.connect.check import as_declared, check_all
     from mcpctl.connect.runtime import run_async
 
     preparer = open_preparer(ctx, servers, show_secrets=show_secrets)
@@ -44,9 +52,17 @@ def main(
     named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
     entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
     entries = [entry for entry in entries if not required or entry.config.get("required")]
+    examine: Examine = partial(as_declared, preparer)
+    if client:
+        from mcpctl.doctor.as_client import AsClient
+
+        as_client = AsClient(preparer, client, options.claim_of(owner, adopt=False, force=False))
+        examine, entries = as_client.examine, list(map(as_client.its_version_of, entries))
+        entries = entries if named else list(filter(as_client.is_meant_for_it, entries))
     may_prompt = any(preparer.runs_a_command_for(e) or "http_headers_helper" in e.config for e in entries)
     with _progress([entry.name for entry in entries], may_prompt) as on_done:
-        verdicts = run_async(lambda: check_all(preparer, entries, on_done, named=bool(named)))
+        verdicts = run_async(lambda: check_all(preparer, entries, examine, on_done, named=bool(named)))
+    _warn_of_long_names(workspace, verdicts, client)
 
     if as_json:
         output.as_json(list(map(_as_json, verdicts)))
@@ -57,6 +73,18 @@ def main(
     codes = [exit_code(verdict.error) for verdict in verdicts if verdict.error]
     codes += [FAILED for entry in entries if named and not entry.enabled]
     raise typer.Exit(min(codes, default=0))
+
+
+def _warn_of_long_names(workspace: Workspace, verdicts: list["Verdict"], client_id: str | None) -> None:
+    suspects = [
+        each for each in verdicts if any(len(each.entry.name + tool) > _SHORT_NAME for tool in each.tools)
+    ]
+    if suspects:
+        from mcpctl.doctor.tool_names import clients_to_ask, too_long
+
+        clients = clients_to_ask(workspace, client_id)
+        for verdict in suspects:
+            verdict.warnings += too_long(verdict.entry, verdict.tools, clients)
 
 
 @contextmanager

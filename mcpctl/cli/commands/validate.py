@@ -13,6 +13,10 @@ from mcpctl.policy.validate import findings
 def main(
     ctx: typer.Context,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    ignore_unset: Annotated[
+        bool,
+        typer.Option("--ignore-unset", help="Pass over variables and env files that this machine lacks."),
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Look for mistakes in the config files. Starts nothing.
@@ -20,10 +24,10 @@ def main(
     \b
     Examples:
       mcpctl validate
-      mcpctl validate --strict --json
+      mcpctl validate --strict --ignore-unset --json
     """
     workspace = open_workspace(ctx)
-    found = list(findings(workspace))
+    found = [each for each in findings(workspace) if not (ignore_unset and each.kind == "unset")]
     errors = sum(finding.level == "error" for finding in found)
     is_valid = not (found if strict else errors)
     if as_json:

@@ -1,0 +1,27 @@
+"""Tools whose names get too long once a client has put the server's before them."""
+
+from collections.abc import Iterator
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.entries import Entry
+from mcpctl.config.workspace import Workspace
+from mcpctl.sync.reach import is_own
+
+
+def clients_to_ask(workspace: Workspace, named: str | None) -> list[Client]:
+    return [client_named(named)] if named else [each for each in all_clients() if is_own(workspace, each)]
+
+
+def too_long(entry: Entry, tools: list[str], clients: list[Client]) -> Iterator[str]:
+    """One warning, for the longest name."""
+    longest = max(tools, key=len, default="")
+    excess = {
+        client.id: len(names.pattern.format(server=entry.name, tool=longest)) - names.longest
+        for client in clients
+        if (names := client.tool_names) and client.id in entry.config.get("clients", [client.id])
+    }
+    if where := ", ".join(client for client, amount in excess.items() if amount > 0):
+        room = len(entry.name) - max(excess.values())
+        advice = f"Rename the server to at most {room} characters" if room > 0 else "Disable that tool"
+        yield f"the name of its tool '{longest}' is too long with the prefix of {where}. {advice}."
