@@ -36,7 +36,7 @@ def test_a_real_keyring_protects_secrets_and_logins(repository, keyring, web, pl
 
     real_clients.prepare(mcpctl)
     mcpctl("sync", "--client", "codex")
-    assert real_clients.codex(mcpctl) == {"a", "b"}
+    assert real_clients.CONNECTED["codex"](mcpctl) == {"a", "b"}
 
     without_bus = {name: value for name, value in os.environ.items() if not name.startswith("DBUS")}
     errors = [each["error"] for each in mcpctl.spawn("check", "--json", env=without_bus, code=1).json]

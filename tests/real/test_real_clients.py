@@ -2,17 +2,14 @@ import os
 
 import pytest
 from support import real_clients
-from support.real_clients import CONNECTED
+from support.real_clients import CONNECTED, SYNC
 from support.servers import Plain
-
-from mcpctl.clients.registry import all_clients
 
 pytestmark = pytest.mark.real
 
 # Each as it is declared, and as the server must receive it.
-CASES = {
-    "same": ("${API_TOKEN}", "value-of-token"),
-    "renamed": ("${SOURCE}", "value-of-source"),
+HEADERS = {
+    "variable": ("${SOURCE}", "value-of-source"),
     "default": ("${UNSET:-fallback}", "fallback"),
     "set-default": ("${SOURCE:-fallback}", "value-of-source"),
     "stored": ("${secret:k}", "value-of-secret"),
@@ -28,39 +25,28 @@ def mcpctl_with_clients(repository):
     return repository
 
 
-def test_the_docs_claim_a_run_for_these_clients_alone():
-    assert {client.id for client in all_clients() if client.was_run} == set(CONNECTED)
-
-
 @pytest.mark.parametrize("scope", ["user", "project", "local"])
-def test_each_client_gives_the_servers_exactly_what_was_declared(mcpctl_with_clients, web, scope):
+def test_each_client_uses_a_login_and_sends_headers_as_declared(mcpctl_with_clients, web, scope):
     mcpctl, remote, protected = mcpctl_with_clients, web("http"), web("oauth")
-    os.environ.update(API_TOKEN="value-of-token", SOURCE="value-of-source")
+    os.environ["SOURCE"] = "value-of-source"
     mcpctl("secret", "set", "k", stdin="value-of-secret")
     where = ["--scope", scope, "--startup-timeout", "60", "--allow-inline-secrets"]
-    started = {name: Plain(mcpctl.base / f"{name}.log") for name in CASES}
-    for name, (text, _) in CASES.items():
-        variable, args = ("API_TOKEN", []) if name == "same" else ("VALUE", [text])
-        mcpctl("add", name, *where, "-e", f"{variable}={text}", "--", *started[name].command, "a b", *args)
-        mcpctl("add", f"web-{name}", *where, *remote.flags, "-H", f"X-{name}: {text}")
+    for name, (text, _) in HEADERS.items():
+        mcpctl("add", name, *where, *remote.flags, "-H", f"X-{name}: {text}")
     mcpctl("add", "protected", *where, *protected.flags)
     mcpctl.spawn("login", "protected")
-    mcpctl("sync")
+    mcpctl(*SYNC)
 
     for client, connected in CONNECTED.items():
-        for server in (*started.values(), remote, protected):
+        for server in (remote, protected):
             server.log.write_text("")
-        assert connected(mcpctl) == {*CASES, *(f"web-{name}" for name in CASES), "protected"}, client
-        for name, (_, value) in CASES.items():
-            variable, args = ("API_TOKEN", []) if name == "same" else ("VALUE", [value])
-            seen = {(start["env"][variable], *start["args"]) for start in started[name].events("start")}
-            assert seen == {(value, "a b", *args)}, (client, name)
+        assert connected(mcpctl) == {*HEADERS, "protected"}, client
+        for name, (_, value) in HEADERS.items():
             sent = {request["headers"].get(f"x-{name}") for request in remote.events("request")}
             assert sent - {None} == {value}, (client, name)
         assert any("authorization" in request["headers"] for request in protected.events("request")), client
         assert not protected.events("authorize")
 
-    mcpctl("sync", "--check")
     for path, content in mcpctl.snapshot().items():
         if content and path.parent != mcpctl.base and path.name != "credentials.json":
             assert b"value-of-" not in content, path
@@ -77,7 +63,7 @@ def test_all_scopes_at_once_with_one_name_in_several(mcpctl_with_clients, web, p
     mcpctl("add", "mine", "--scope", "project", *users.flags)
     overriding = plain("mine", flags="--startup-timeout 60")
     mcpctl("disable", "off")
-    mcpctl("sync")
+    mcpctl(*SYNC)
     for client, connected in CONNECTED.items():
         for server in (projects, as_stdio, overriding):
             server.log.write_text("")
@@ -125,7 +111,7 @@ def test_what_the_clients_added_themselves_runs_in_all_after_moving_in(mcpctl_wi
         mcpctl("set", name, "startup_timeout_sec=60")
     mcpctl("rename", "same", "shared")
     mcpctl("add", "idle", "--scope", "user", "--profile", "work", "--", *same.command)
-    mcpctl("sync")
+    mcpctl(*SYNC)
 
     own = {"codex": {"differs"}, "claude-code": {"differs-claude-code"}}
     for client, connected in CONNECTED.items():

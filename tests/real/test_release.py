@@ -6,6 +6,7 @@ import re
 import sys
 import sysconfig
 import venv
+from functools import partial
 
 import pytest
 from support.machine import CHECKOUT, write
@@ -25,9 +26,12 @@ CORRECTIONS = {
     *(("gemini", name) for name in ("stored", "protected")),
     *(("cline", name) for name in ("stored", "protected", "filtered")),
     *(("copilot", name) for name in ("stored", "protected", "team")),
+    ("copilot", "mine"),  # It stood in a file that Copilot does not read beside `.mcp.json`.
 }
 # The same correction, as `export` prints it.
 FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(stored|protected|team)/env")
+# A launcher that has two reasons now gives this one.
+FIRST_REASON = "a default, which it ignores for an empty variable"
 # Sentences for people, inside JSON, that read otherwise now.
 REWORDED = {"its command is no known launcher": "its command is no known runner"}
 
@@ -168,9 +172,19 @@ def move_in(mcpctl, machine, protected):
     return server
 
 
+def without_copilots_project(table):
+    """Its servers there are told of `.mcp.json` now, which is the file that it reads."""
+    rows = {key: table[key] for key in ("servers", "files", "changes") if isinstance(table.get(key), list)}
+    return table | {
+        key: [row for row in each if row.get("client") != "copilot" or row["scope"] == "user"]
+        for key, each in rows.items()
+    }
+
+
 def answers(mcpctl):
     results = {line: mcpctl(*line.split(), "--json", code=None) for line in SCRIPT}
-    return {line: {"code": each.code, "json": each.out and each.json} for line, each in results.items()}
+    read = partial(json.loads, object_hook=without_copilots_project)
+    return {line: {"code": each.code, "json": each.out and read(each.out)} for line, each in results.items()}
 
 
 def test_what_the_release_stored_and_printed_stays(installed, repository, web):
@@ -193,6 +207,7 @@ def test_what_the_release_stored_and_printed_stays(installed, repository, web):
 
     server.log.write_text("")
     logins = len(protected.events("authorize"))
-    assert [loss for loss in losses(released, answers(installed)) if not FORWARDING.match(loss)] == []
+    lost = losses(released, answers(installed))
+    assert [loss for loss in lost if not (FORWARDING.match(loss) or FIRST_REASON in loss)] == []
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.

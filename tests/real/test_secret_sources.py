@@ -5,7 +5,7 @@ import pytest
 from support import real_clients
 from support.clients import entries
 from support.machine import write
-from support.real_clients import CONNECTED
+from support.real_clients import CONNECTED, SYNC
 from support.servers import Plain
 
 pytestmark = pytest.mark.real
@@ -38,7 +38,8 @@ def test_pass_gives_each_clients_servers_a_token_that_is_in_no_file(mcpctl, pass
     said = mcpctl.spawn("secret", "set", "work", "--", "pass", "show", "work/token").text
     mcpctl("add", "local", *where, "-e", "V=${secret:work}", "--", *local.command)
     mcpctl("add", "remote", *where, provider.url, "-H", "Authorization: Bearer ${secret:work}")
-    for line in ("sync", "check", "status", "list", "get local --show-secrets", "secret list", "history"):
+    said += mcpctl.spawn(*SYNC).text
+    for line in ("check", "status", "list", "get local --show-secrets", "secret list", "history"):
         said += mcpctl.spawn(*line.split()).text
     said += mcpctl.spawn("call", "local", "report").text
     said += mcpctl.spawn("call", "remote", "echo", "--args", "-", stdin=json.dumps({"text": TOKEN})).text
@@ -71,7 +72,7 @@ def test_each_client_gets_a_header_commands_token_and_an_env_files_variables(rep
     mcpctl("set", "script", "http_headers_helper_env_vars=MY_TOKEN")
     mcpctl("add", "local", *where, "--env-file", ".env", "--", *local.command, "${V}")
     mcpctl("trust", "--yes")
-    mcpctl("sync")
+    mcpctl(*SYNC)
     in_codex = entries("codex", None if scope == "user" else mcpctl.project / ".codex/config.toml")
     assert in_codex["plain"]["http_headers_helper"] == f"cat {headers}"
 
