@@ -12,6 +12,7 @@ from pathlib import Path
 
 MCPCTL = str(Path(sys.executable).parent / "mcpctl")
 CLIENTS = "codex,claude-code,gemini,opencode,claude-desktop,cursor,vscode,windsurf,zed,cline,copilot,prx"
+ALL_CLIENTS = f"{CLIENTS},antigravity,pi,kiro,goose,qwen,kilo,kimi,amp,vibe,droid"  # 0.1.0 lacks these.
 
 _MAKE_CLAUDE_FILE = """
 import json, sys
@@ -53,6 +54,11 @@ def change_every_server(file):
     old, new = ("example.com", "example.org") if "example.com" in text else ("example.org", "example.com")
     flag, other = ('"-y"', '"-q"') if '"-y"' in text else ('"-q"', '"-y"')
     file.write_text(text.replace(old, new).replace(flag, other))
+
+
+def set_up_prx(home):
+    """mcpctl writes to no PRX that has not made its own config."""
+    write(home / ".openprx/config.toml", "default_temperature = 0.7\n")
 
 
 def large_claude_file(path, projects):

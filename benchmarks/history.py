@@ -19,6 +19,7 @@ from harness import (
     measure,
     print_table,
     servers,
+    set_up_prx,
     throwaway_home,
     write,
 )
@@ -50,6 +51,7 @@ def everyday_cases(program, base):
         for path in [*home.glob(".*"), *home.glob(".config/*"), home / ".local/state/mcpctl/ledgers"]:
             if path.name not in (".config", ".local", "mcpctl"):
                 run(["rm", "-rf", path])
+        set_up_prx(home)
 
     return [
         Case("`add`", [*mcpctl, "add", "new", "--", "npx", "package"]),

@@ -13,6 +13,7 @@ from harness import (
     measure,
     print_table,
     servers,
+    set_up_prx,
     throwaway_home,
     write,
 )
@@ -37,7 +38,9 @@ def cases_for(count, base):
         Case("`add-toml`", [*mcpctl, "add-toml", snippet, "--scope", "user"], start_anew),
         Case("`list --json`", [*mcpctl, "list", "--json"]),
         Case("`add`", [*mcpctl, "add", "new", "--scope", "user", "--", "npx"]),
-        Case("`sync` to 12 clients, all new", [*mcpctl, "sync", "--client", CLIENTS]),
+        Case(
+            "`sync` to 12 clients, all new", [*mcpctl, "sync", "--client", CLIENTS], partial(set_up_prx, home)
+        ),
         Case("`sync` to 12 clients, nothing to do", [*mcpctl, "sync", "--client", CLIENTS]),
     ]
 

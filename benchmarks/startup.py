@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from harness import (
-    CLIENTS,
+    ALL_CLIENTS,
     MCPCTL,
     Case,
     change_every_server,
     measure,
     print_table,
     servers,
+    set_up_prx,
     throwaway_home,
     write,
 )
@@ -51,8 +52,9 @@ with throwaway_home() as home:
         for path in [*home.glob(".*"), *home.glob(".config/*")]:
             if path.name not in (".config", ".local", "mcpctl", "mcpm"):
                 subprocess.run(["rm", "-rf", path], check=True)
+        set_up_prx(home)
 
-    sync = [MCPCTL, "sync", "--client", CLIENTS]
+    sync = [MCPCTL, "sync", "--client", ALL_CLIENTS]
     cases = [
         Case("one-command Typer program", [sys.executable, YARDSTICK]),
         Case("`list --json`", [MCPCTL, "list", "--json"]),
@@ -61,9 +63,9 @@ with throwaway_home() as home:
         Case("`run`, to its exec", [MCPCTL, "run", "s1"]),
         Case("`add`", [MCPCTL, "add", "new", "--", "npx", "package"]),
         Case("`remove`", [MCPCTL, "remove", "new"]),
-        Case("`sync` to 12 clients, all new", sync, forget_the_clients),
-        Case("`sync` to 12 clients, all changed", sync, partial(change_every_server, user_file)),
-        Case("`sync` to 12 clients, nothing to do", sync),
+        Case("`sync` to 22 clients, all new", sync, forget_the_clients),
+        Case("`sync` to 22 clients, all changed", sync, partial(change_every_server, user_file)),
+        Case("`sync` to 22 clients, nothing to do", sync),
         *peers(home),
     ]
     measure(cases, RUNS)
