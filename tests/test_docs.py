@@ -53,7 +53,7 @@ def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
         assert not anchor or anchor in [
-            heading.lower().replace(" ", "-").replace(".", "") for heading in headings
+            re.sub("[.?]", "", heading).lower().replace(" ", "-") for heading in headings
         ]
 
 
