@@ -1,7 +1,7 @@
 """Looks for the servers that an import could take, in clients' files or a snippet. Writes nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from mcpctl.clients.finds import Find, Origin, Skipped, read_find
 from mcpctl.clients.locations import Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients, has_address, lender_of
 from mcpctl.clients.snippets import parse_snippet
-from mcpctl.clients.synced import added_since, declared_as
+from mcpctl.clients.synced import added_since, declared_as, without_our_paths
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
@@ -21,6 +21,7 @@ from mcpctl.errors import BadUsage, McpctlError, NotFound, did_you_mean
 from mcpctl.formats.values import KeyPath, Table, overlay, table_at
 from mcpctl.store import excludes, ownership
 from mcpctl.store.draft import Draft
+from mcpctl.store.ledger import Record
 from mcpctl.store.snapshot import take_snapshot
 
 
@@ -92,7 +93,7 @@ class Finder:
                 )
             self._seen.update(servers)
             servers, self._choice = {name: servers[chosen[0]]}, Choice(None, [])
-        self._read_table(client or detected, servers, data, origin)
+        self._read_table(client or detected, servers, data, origin, {})
 
     def check_choice(self) -> None:
         for name in self._choice.only or []:
@@ -121,7 +122,8 @@ class Finder:
             for name, entry in location.servers_among(draft.table(table)).items()
             if self._takes(name) and not self._is_settled(location, draft, (*table, name), origin)
         }
-        edited = {name for name in servers if (*table, name) in draft.ledger.records}
+        records = draft.ledger.records
+        edited = {name: records[*table, name] for name in servers if (*table, name) in records}
         self._read_table(location.client, servers, draft.data, origin, edited)
 
     def _takes(self, their_name: str) -> bool:
@@ -165,7 +167,7 @@ class Finder:
         self.report.changes.append(Change(name, scope, self._workspace.paths.file(scope), *outcome))
 
     def _read_table(
-        self, client: Client, servers: Table, data: Table, origin: Origin, edited: Container[str] = ()
+        self, client: Client, servers: Table, data: Table, origin: Origin, edited: Mapping[str, Record]
     ) -> None:
         uses = Counter(map(convert.usable_name, servers))
         for their_name in filter(self._takes, servers):
@@ -180,8 +182,17 @@ class Finder:
                 detail = f"would be renamed to '{name}', which is taken"
                 hint = "Rename it in its own file first."
                 self._leave(their_name, origin.scope, "refused", "collision", detail, hint)
+            elif record := edited.get(their_name):
+                self.finds.append(
+                    replace(find, config=self._as_edited(client, find, record), was_synced=True)
+                )
             else:
-                self.finds.append(replace(find, was_synced=their_name in edited))
+                self.finds.append(find)
+
+    def _as_edited(self, client: Client, find: Find, record: Record) -> Table:
+        got_paths = client.environment != "terminal" and find.origin.scope is Scope.user
+        ours = declared_as(self._workspace, find.their_name, Scope.user) if got_paths else None
+        return without_our_paths(find.config, ours, find.entry, record) if ours else find.config
 
 
 def _is_named(data: Table) -> bool:

@@ -8,7 +8,7 @@ from mcpctl.config.model import keys_where
 from mcpctl.config.paths import PASS_VARIABLE, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
-from mcpctl.formats.values import Table, flattened, overlay, with_value
+from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value
 from mcpctl.store.ledger import Record, fingerprint
 
 
@@ -41,3 +41,15 @@ def added_since(location: Location, ours: Entry, theirs: Table, record: Record) 
             added = with_value(added, path, value)
     is_valid = check_config(overlay(ours.config, added))[0]
     return (added, overlay(record.keys, fingerprint(after.carried))) if is_valid else ({}, record.keys)
+
+
+def without_our_paths(config: Table, ours: Entry, theirs: Table, record: Record) -> Table:
+    """For an edited entry of a desktop app. The paths that sync wrote out are this machine's alone."""
+    written, now = flattened(record.keys), flattened(theirs)
+    intact = {path[-1]: value for path, value in now.items() if written.get(path) == fingerprint(value)}
+    if "command" in ours.config and config.get("command", MISSING) in intact.values():
+        config = config | {"command": ours.config["command"]}
+    if "PATH" in intact and "PATH" not in ours.config.get("env", {}):
+        env = {name: value for name, value in config.get("env", {}).items() if name != "PATH"}
+        config = {key: value for key, value in (config | {"env": env}).items() if key != "env" or env}
+    return config

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support.clients import entries, user_file
-from support.machine import write
+from support.machine import servers_in, write
 from support.servers import Plain
 
 
@@ -185,3 +185,13 @@ def test_a_shell_that_finds_the_systems_program_keeps_the_version_managers(mcpct
     assert entries("claude-desktop")["a"]["env"]["PATH"].startswith(str(nvm))
     os.environ["PATH"] = os.defpath
     mcpctl("sync", "--client", "claude-desktop", "--check")
+
+
+@pytest.mark.parametrize("client", ["claude-desktop", "cursor"])
+def test_keeping_an_edit_declares_no_path_of_this_machine(mcpctl, nvm, client):
+    mcpctl("add", "a", "--scope", "user", "--", "npx", "old-server")
+    mcpctl("sync", "--client", client)
+    write(user_file(client), user_file(client).read_text().replace("old-server", "new-server"))
+    mcpctl("import", "--client", client, "--on-conflict", "take")
+    assert servers_in(mcpctl.user_file) == {"a": {"command": "npx", "args": ["new-server"]}}
+    mcpctl("sync", "--client", client, "--check")
