@@ -51,7 +51,7 @@ class ToolNames(NamedTuple):
     longest: int = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)  # There is one of each, and those methods are slow to make.
 class Client:
     id: str  # As its module is named.
     title: str

@@ -200,6 +200,8 @@ def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Readin
     with suppress(Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
         if _is_one_of(documented := read(client, entry), configs):
             return documented
+        if not documented.not_carried:
+            return None
         whole = read_all(client, entry)
         # A key that the client may ignore must not pass for the server's credential.
         is_doubtful = any(key in whole.config and key not in documented.config for key in _CREDENTIAL_SOURCES)

@@ -67,6 +67,8 @@ class Dialect:
         return f"${{{reference.name}:-{default}}}"
 
     def read(self, text: str, field: str) -> str:
+        if _NEVER_SPECIAL.fullmatch(text):
+            return text
         pieces, position = (
             ([_EDITOR_VARIABLES["userHome"]], 1) if self._starts_at_home(text, field) else ([], 0)
         )
@@ -81,6 +83,7 @@ class Dialect:
         return "".join([*pieces, escape(text[position:])])
 
 
+_NEVER_SPECIAL = re.compile(r"[\w@:/.=, -]*")
 _EDITOR_VARIABLES = {
     "workspaceFolder": "${workspaceFolder}",
     "workspaceRoot": "${workspaceFolder}",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,6 +41,7 @@ class BadReference(ValueError):
 _MALFORMED = "has a '${' that starts no reference; write ${VAR} or ${VAR:-default}, or $${ for plain text"
 
 
+@lru_cache(1024)  # A sync reads each text once for every client.
 def parse(text: str) -> Parts:
     if "$" not in text:
         return (text,) if text else ()

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
-from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
 from mcpctl.config.programs import SYSTEM_FOLDERS, find_program, interpreter_of
 from mcpctl.config.references import BadReference, escape, parse
@@ -55,9 +54,7 @@ class Locator:
         if client.environment == "terminal" or sys.platform == "win32":  # There, apps have the user's PATH.
             return NOWHERE
         command, others = self._command_of(entry), list(self._helpers_of(entry))
-        located = [
-            self._locate(name, client, present) if name else (None, None) for name in (command, *others)
-        ]
+        located = [self._locate(name, present) if name else (None, None) for name in (command, *others)]
         folders = dict.fromkeys(os.path.dirname(file) for files in located for file in files if file)
         return Whereabouts(located[0][0], located[0][1] is not None, tuple(folders))
 
@@ -74,7 +71,7 @@ class Locator:
         )
         yield from entry.config.get("http_headers_helper", "").split()[:1]
 
-    def _locate(self, name: str, client: Client, present: object) -> tuple[str | None, str | None]:
+    def _locate(self, name: str, present: object) -> tuple[str | None, str | None]:
         """The program and its interpreter, each None if the desktop finds it by itself or nobody does."""
 
         def find(name: str) -> str | None:
@@ -82,7 +79,7 @@ class Locator:
             found = self._find(name)
             if _if_apart(found) or not present:
                 return found
-            return _if_apart(self._find(name, *_folders_in(client, present))) or found
+            return _if_apart(self._find(name, *_folders_in(present))) or found
 
         program = find(name) if os.path.isabs(os.path.expanduser(name)) or os.sep not in name else None
         interpreter = program and interpreter_of(program)
@@ -103,10 +100,11 @@ def _if_apart(program: str | None) -> str | None:
     return os.path.join(os.path.realpath(folder), name) if "fnm_multishells" in folder else program
 
 
-def _folders_in(client: Client, entry: object) -> list[str]:
-    with suppress(Inexpressible, TypeError, AttributeError, KeyError):  # A hand-written one has any shape.
-        config = convert.read(client, entry).config
-        if convert.is_launcher(client, entry):
-            return [word for flag, word in pairwise(config["args"]) if flag == PATH_FLAG]
-        return [os.path.dirname(config["command"]), *config.get("env", {}).get("PATH", "").split(os.pathsep)]
+def _folders_in(entry: Any) -> list[str]:
+    """In the words of the desktop apps, since reading each entry in full would slow a sync down."""
+    with suppress(TypeError, AttributeError):  # A hand-written one has any shape.
+        command = entry.get("command") or entry.get("cmd")
+        if os.path.basename(command) == "mcpctl" or "mcpctl" in entry.get("args", [])[:3]:
+            return [str(word) for flag, word in pairwise(entry.get("args")) if flag == PATH_FLAG]
+        return [os.path.dirname(command), *entry.get("env", {}).get("PATH", "").split(os.pathsep)]
     return []
