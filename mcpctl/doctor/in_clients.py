@@ -114,13 +114,8 @@ def _of_variables(sync: Sync, change: Change) -> Iterator[Finding]:
         uses = [each for each in references_of(entry.config) if each.name == variable]
         is_needed = any(each.default is None for each in uses)
         message = f"the client has no shell, and so no ${variable}. A stored secret would reach it"
-        yield Finding(
-            "error" if is_needed else "warning",
-            change.name,
-            change.client,
-            message,
-            _storing(entry, variable),
-        )
+        fix = _storing(entry, variable)
+        yield Finding("error" if is_needed else "warning", change.name, change.client, message, fix)
 
 
 def _storing(entry: Entry, variable: str) -> str:

@@ -1,5 +1,6 @@
 """What each of a client's locations should hold, worked out from our entries alone."""
 
+import shlex
 from dataclasses import dataclass, field, replace
 
 from mcpctl.clients.adapter import Client
@@ -164,7 +165,7 @@ class Placement:
         elif self._client.switched_off_list:
             self.states[Scope.local].switched_off[name] = to_sync
         elif in_user_file:
-            hint = f"To switch it off everywhere: mcpctl disable {name} --scope user"
+            hint = f"To switch it off everywhere: mcpctl disable {shlex.quote(name)} --scope user"
             self._skip(to_sync, "cannot-disable", "a user's server cannot be off in one project there", hint)
         elif self._may_personalise_project_file():
             shared = self.states[Scope.project].entries.pop(name).ours
