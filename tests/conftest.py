@@ -32,17 +32,21 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SAMPLES = os.environ.get("MCPCTL_TEST_SAMPLES")
 OWN_PROGRAMS = str(Path(sys.executable).parent)
 MACHINES_PATH = os.environ["PATH"]
+OF_THE_SYSTEM = ("LD_LIBRARY_PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 CLEAN_ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "TERM": "xterm",
+    "MCPCTL_SHELL": "sh",
     "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
-    **{name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ},
+    **{name: os.environ[name] for name in OF_THE_SYSTEM if name in os.environ},
 }
 
 
 @pytest.fixture(scope="session")
 def plain_path(tmp_path_factory):
     """The machine's programs, without the clients and runners whose presence changes what a sync writes."""
+    if sys.platform == "win32":  # Its tests want Node, and links need a privilege there.
+        return MACHINES_PATH
     folder = tmp_path_factory.mktemp("bin")
     passed_over = {
         "npx",

@@ -1,12 +1,12 @@
 """What fits the word that is being completed. The shells' scripts only pass on the words."""
 
-import shlex
 from contextlib import suppress
 from typing import Any
 
 from mcpctl.cli import output
 from mcpctl.cli.invocation import Invocation
 from mcpctl.errors import McpctlError
+from mcpctl.system import shell
 
 _PATHS = ":paths"  # Tells the script to complete file names itself.
 
@@ -29,7 +29,7 @@ def _split_at_equals(words: list[str]) -> list[str]:
 
 def _unquoted(word: str) -> str:
     with suppress(ValueError):
-        [word] = shlex.split(word)
+        [word] = shell.split(word)
     return word
 
 

@@ -1,6 +1,5 @@
 """What the commands that reach a server have in common."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +11,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
+from mcpctl.system import shell
 
 
 def open_preparer(
@@ -25,7 +25,7 @@ def open_preparer(
 def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> Entry:
     entry = preparer.workspace.entry(name, scope)
     if not entry.enabled:
-        command = f"mcpctl enable {shlex.quote(name)}" + (f" --scope {scope}" if scope else "")
+        command = f"mcpctl enable {shell.quote(name)}" + (f" --scope {scope}" if scope else "")
         raise Failed(f"'{name}' is disabled", f"To switch it on: {command}")
     return entry
 

@@ -9,6 +9,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
 from mcpctl.formats.documents import decode, read_stream
 from mcpctl.formats.syntax import Syntax
+from mcpctl.system.terminal import END_OF_INPUT, is_terminal
 
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 
@@ -16,8 +17,8 @@ _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str, str]:
     """The text, and what to call it in a message."""
     label = "stdin" if file == "-" else file
-    if file == "-" and sys.stdin.isatty():
-        output.note("Paste it here, then press Ctrl-D.")
+    if file == "-" and is_terminal(sys.stdin):
+        output.note(f"Paste it here, then press {END_OF_INPUT}.")
     try:
         if file == "-":
             content = read_stream(sys.stdin.buffer, label, syntax)

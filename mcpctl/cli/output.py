@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from mcpctl.errors import McpctlError
+from mcpctl.system import shell
+from mcpctl.system.terminal import allow_colours, is_terminal
 
 Cell = str | tuple[str, str]  # A text, or a text and its style.
 
@@ -27,7 +28,8 @@ def prepare_streams() -> None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding=None if is_terminal(stream) else "utf-8", errors="backslashreplace")
+    allow_colours()
 
 
 def safe(text: str, keep: str = "") -> str:
@@ -35,12 +37,12 @@ def safe(text: str, keep: str = "") -> str:
 
 
 def on_terminal() -> bool:
-    return sys.stdout.isatty()
+    return is_terminal(sys.stdout)
 
 
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
     colours = (
-        (stream or sys.stdout).isatty()
+        is_terminal(stream or sys.stdout)
         and not os.environ.get("NO_COLOR")
         and os.environ.get("TERM") != "dumb"
     )
@@ -76,7 +78,7 @@ def _message(label: str, style: str, text: str) -> None:
     with suppress(OSError):  # To keep the order. If stdout fails, that is reported at the end.
         sys.stdout.flush()
     lines = safe(text, keep="\n").split("\n")
-    if sys.stderr.isatty():
+    if is_terminal(sys.stderr):
         lines = [piece for line in lines for piece in wrapped(line, len(label))]
     text = ("\n" + " " * len(label)).join(lines)
     print(styled(label, style if label else "", sys.stderr) + text, file=sys.stderr, flush=True)
@@ -188,7 +190,7 @@ def short_path(path: Path | str) -> str:
 def command_line(words: Iterable[Any]) -> str:
     """For reading: only a word that would be ambiguous is quoted."""
     return " ".join(
-        shlex.quote(word) if re.search(r"""[\s'"]|^$""", word) else word for word in map(str, words)
+        shell.quote(word) if re.search(r"""[\s'"]|^$""", word) else word for word in map(str, words)
     )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from mcpctl.cli.output import safe, verbatim, wrapped
+from mcpctl.system.terminal import KEYBOARD, is_terminal
 
 
 def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+    return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
 @contextmanager
@@ -17,8 +18,8 @@ def reading_the_terminal() -> Iterator[None]:
     piped = sys.stdin
     with ExitStack() as stack:
         with suppress(OSError):
-            if sys.stderr.isatty() and not piped.isatty():
-                sys.stdin = stack.enter_context(open("/dev/tty"))
+            if is_terminal(sys.stderr) and not is_terminal(piped):
+                sys.stdin = stack.enter_context(open(KEYBOARD))
         try:
             yield
         finally:

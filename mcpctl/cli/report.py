@@ -1,6 +1,5 @@
 """How every writing command reports and exits."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
 from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Remark, Report
 from mcpctl.formats.values import Table
 from mcpctl.store.plan import Plan
+from mcpctl.system import shell
 
 _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
@@ -133,7 +133,7 @@ def _lines_of(remarks: list[Remark]) -> Iterator[str]:
     for text, details in groups.items():
         entries = [f"'{name}' ({', '.join(each)})" if each else f"'{name}'" for name, each in details.items()]
         if len(details) == 1:  # The command can then be copied as it is.
-            text = text.replace(" NAME", f" {shlex.quote(next(iter(details)))}")
+            text = text.replace(" NAME", f" {shell.quote(next(iter(details)))}")
         yield text.replace("{}", ", ".join(entries), 1)
 
 

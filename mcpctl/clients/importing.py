@@ -1,6 +1,5 @@
 """The work of `import`: what was found becomes our entries, and mcpctl takes the clients' over."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,6 +25,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import shell
 
 _OUTVOTED = "the next sync replaces the other version of {}."
 
@@ -100,7 +100,7 @@ class Import:
         known = Secrets(self._workspace, Vault(self._workspace)).sources()
         lacking = sorted(used - {*self._mover.secrets, *known})
         if lacking:
-            which = shlex.quote(lacking[0]) if len(lacking) == 1 else "NAME"
+            which = shell.quote(lacking[0]) if len(lacking) == 1 else "NAME"
             yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
         if self._mover.has_moved_any and any(each.declared or each.clients for each in versions):
             yield (

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from mcpctl.config.model import keys_where
 from mcpctl.formats.documents import MAX_NESTING
 from mcpctl.formats.values import KeyPath, Table
+from mcpctl.system.variables import value_of
 
 EXPANDING_KEYS = frozenset(keys_where(expands=True))
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -123,7 +124,7 @@ class Values:
             return str(self.root)
         if reference.kind == "secret":
             return self.secret(reference.name) if self.secret else reference.written
-        value = self.variables.get(reference.name)
+        value = value_of(self.variables, reference.name)
         if not value and reference.default is not None:
             return self.expand(reference.default)
         if value is None:

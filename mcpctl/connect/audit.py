@@ -91,7 +91,7 @@ class AuditLog:
 
     def _write(self, line: bytes) -> int:
         """One appending write, so that the lines of several processes never mix."""
-        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
         try:
             descriptor = os.open(self._path, flags, PRIVATE)
         except FileNotFoundError:

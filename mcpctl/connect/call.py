@@ -1,6 +1,5 @@
 """The work of `tools` and `call`."""
 
-import shlex
 from collections.abc import Callable
 
 from mcpctl.config.entries import Entry
@@ -14,6 +13,7 @@ from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.system import shell
 
 _RESULT_DEFAULTS = {
     "isError": False,
@@ -45,7 +45,7 @@ async def call_tool(
         async with connect(prepared, preparer.vault) as connection:
             offered = {each["name"]: each for each in await _offered(connection, rules)}
             if tool not in offered:
-                hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shlex.quote(entry.name)}"
+                hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shell.quote(entry.name)}"
                 raise NotFound(f"no tool named '{tool}'", hint)
             call.arguments = given | typed_arguments(words, offered[tool]["inputSchema"])
             params = {"name": tool, "arguments": call.arguments}

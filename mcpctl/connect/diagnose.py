@@ -1,6 +1,5 @@
 """Says in a user's words why a request to a remote server failed."""
 
-import shlex
 import socket
 import ssl
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import leaves
 from mcpctl.connect.wire import decode
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
+from mcpctl.system import shell
 
 _LONGEST_QUOTE = 300
 
@@ -49,10 +49,10 @@ def explain(error: BaseException, prepared: Prepared, login_scopes: list[str]) -
 
 
 def _login_needed(error: AuthorizationRequiredError, prepared: Prepared, had: list[str]) -> LoginNeeded:
-    command = f"mcpctl login {shlex.quote(prepared.name)}"
+    command = f"mcpctl login {shell.quote(prepared.name)}"
     if error.challenge and error.challenge.insufficient_scope:
         scopes = dict.fromkeys([*had, *error.challenge.scopes])
-        command += f" --scopes {shlex.quote(','.join(scopes))}" if scopes else ""
+        command += f" --scopes {shell.quote(','.join(scopes))}" if scopes else ""
         return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"
     return LoginNeeded(message + providers_words(error, prepared), f"Run: {command}")

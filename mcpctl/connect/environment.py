@@ -16,6 +16,7 @@ from mcpctl.config.session_variables import (
 )
 from mcpctl.secrets.detect import secrets_in
 from mcpctl.secrets.mask import Redactor
+from mcpctl.system.variables import merged
 
 _OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
 
@@ -54,7 +55,7 @@ def environment_of(server: Server, from_file: dict[str, str], redactor: Redactor
     redactor.learn(
         secret for name, value in (inherited | named).items() for secret in secrets_in(value, name)
     )
-    return inherited | named | from_file | server.env
+    return merged(inherited, named, from_file, server.env)
 
 
 def _is_inherited(name: str, server: Server) -> bool:

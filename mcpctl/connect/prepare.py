@@ -2,7 +2,7 @@
 
 import os
 import re
-import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,9 +27,14 @@ from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import Redactor, shown
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_key
+from mcpctl.system import batch
+from mcpctl.system.programs import SYSTEM_PATH, which_from
 
 DEFAULT_STARTUP_SECONDS = 10.0
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
+_TO_MAKE_IT_START = (
+    "Make its interpreter the command." if sys.platform == "win32" else "Check its mode (chmod +x)."
+)
 
 
 @dataclass(frozen=True)
@@ -52,18 +57,19 @@ class Prepared:
         names = [*self.headers, *(self.header_command.headers if self.header_command else ())]
         return "authorization" in names or "@" in urlsplit(self.server.url or "").netloc
 
-    def program(self) -> str:
+    def start(self) -> tuple[list[str], dict[str, str]]:
+        """The words and the variables of its process."""
+        return batch.start_of(self._program(), self.server.args, self.env)
+
+    def _program(self) -> str:
         """The command's file, found with the child's own PATH and folder."""
-        command = os.path.expanduser(self.server.command or "")
-        if self.cwd and not self.cwd.is_dir():
-            raise Failed(f"its cwd is no folder: {self.redactor.text(str(self.cwd))}")
-        if os.path.dirname(command):
-            command = os.path.join(self.cwd or os.getcwd(), command)
-        found = shutil.which(command, path=self.env.get("PATH", os.defpath))
-        if found:
-            return os.path.abspath(found)
-        if os.path.dirname(command) and os.path.exists(command):
-            raise Failed(f"command is not executable: {self.label}", "Check its mode (chmod +x).")
+        command, folder = os.path.expanduser(self.server.command or ""), self.cwd or Path.cwd()
+        if not folder.is_dir():
+            raise Failed(f"its cwd is no folder: {self.redactor.text(str(folder))}")
+        if found := which_from(folder, command, self.env.get("PATH", SYSTEM_PATH)):
+            return found
+        if os.path.dirname(command) and os.path.exists(folder / command):
+            raise Failed(f"command is not executable: {self.label}", _TO_MAKE_IT_START)
         hint = "Put its arguments into args." if " " in command else "Install it, or give its full path."
         raise Failed(f"command not found: {self.label}", hint)
 

@@ -4,10 +4,10 @@ import asyncio
 import os
 import re
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 from mcpctl.connect.channel import Caller, Channel
 from mcpctl.connect.prepare import Prepared
@@ -15,6 +15,13 @@ from mcpctl.connect.runtime import first_of, signalled
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
+
+if sys.platform == "win32":
+    from mcpctl.system import jobs
+
+    _APART: dict[str, Any] = {"creationflags": jobs.SUSPENDED}
+else:
+    _APART: dict[str, Any] = {"start_new_session": True}
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
@@ -74,11 +81,13 @@ class Stdio(Channel):
 
     async def _start(self) -> asyncio.SubprocessTransport:
         prepared = self.prepared
-        command = [prepared.program(), *prepared.server.args]
+        command, env = prepared.start()
         try:
             process, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: self._child, *command, cwd=prepared.cwd, env=prepared.env, start_new_session=True
+                lambda: self._child, *command, cwd=prepared.cwd, env=env, **_APART
             )
+            if sys.platform == "win32":
+                self._job = jobs.Job(process.get_pid())
         except OSError as error:
             raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
         # asyncio's own size is so large that each read maps and unmaps memory.
@@ -166,8 +175,8 @@ class Stdio(Channel):
         if self.version and not self._cut_off:
             await first_of(self._child.exited.wait(), signalled.get().wait(), seconds=_SHUTDOWN_SECONDS)
         if sys.platform == "win32":
-            kill = ["taskkill", "/T", "/F", "/PID", str(process.get_pid())]
-            await asyncio.to_thread(subprocess.run, kill, capture_output=True)
+            self._job.end()
+            await self._child.wait()
             return
         for number in (signal.SIGTERM, signal.SIGKILL):
             with suppress(ProcessLookupError, PermissionError):

@@ -1,7 +1,6 @@
 """Reads the `KEY=VALUE` words of `set`. The model says which keys there are, and what type each has."""
 
 import re
-import shlex
 from dataclasses import dataclass
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -14,6 +13,7 @@ from mcpctl.errors import BadUsage, Invalid, did_you_mean
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, KeyPath, lookup, nested
+from mcpctl.system import shell
 
 _WORD = re.compile(r"(?s)([^=]+?)([+-]?=)(.*)")
 _BOOLEANS = {"true": True, "false": False}
@@ -116,7 +116,7 @@ def _typed(key: str, text: str, kind: Any) -> Any:
         if kind in (int, float):
             return tidy_number(float(text))
         if get_origin(kind) is list and not text.lstrip().startswith("["):
-            return shlex.split(text) if key == "args" else text.replace(",", " ").split()
+            return shell.split(text) if key == "args" else text.replace(",", " ").split()
         return documents.parse(f"value = {text}", key, TOML)["value"]
     except (KeyError, ValueError, Invalid):
         expected = {

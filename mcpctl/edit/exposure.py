@@ -1,7 +1,6 @@
 """Warns when a literal secret goes into a file that other users of the machine can read."""
 
 import os
-import shlex
 import stat
 import sys
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from mcpctl.edit.checks import new_secrets
 from mcpctl.formats.values import table_at
 from mcpctl.store.plan import Plan
+from mcpctl.system import shell
 
 
 def readable_secrets(plans: list[Plan]) -> Iterator[str]:
@@ -18,7 +18,7 @@ def readable_secrets(plans: list[Plan]) -> Iterator[str]:
     if exposed:
         yield (
             "a literal secret goes into a file that other users can read. Use ${secret:NAME} in its place, "
-            f"or run: chmod 600 {shlex.join(exposed)}"
+            f"or run: chmod 600 {shell.join(exposed)}"
         )
 
 

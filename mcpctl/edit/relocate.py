@@ -1,6 +1,5 @@
 """The work of `rename` and `move`."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +22,7 @@ from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.store import Vault, url_of
 from mcpctl.store.history import History
+from mcpctl.system import shell
 
 
 def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
@@ -35,7 +35,7 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
         return Report([Change(new, taken.base.scope, taken.base.path, "unchanged")])
     entry, places = _with_its_patches(workspace, old, scope)
     if taken:
-        hint = f"Choose another name, or remove that one: mcpctl remove {shlex.quote(new)} --all"
+        hint = f"Choose another name, or remove that one: mcpctl remove {shell.quote(new)} --all"
         return _refused(new, taken.scope, taken.path, "collision", "is there already", hint)
 
     elsewhere = list(_patches_in_other_projects(workspace, entry))
@@ -70,7 +70,7 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
     if to is Scope.user and not is_trusted:
         detail, hint = "is not trusted, and the user scope needs no trust", "Review it with: mcpctl trust"
         return _refused(
-            name, base.source.scope, base.source.path, "untrusted", detail, f"{hint} {shlex.quote(name)}"
+            name, base.source.scope, base.source.path, "untrusted", detail, f"{hint} {shell.quote(name)}"
         )
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)

@@ -1,6 +1,5 @@
 """The work of `remove`."""
 
-import shlex
 from dataclasses import replace
 
 from mcpctl.config.model import SERVERS
@@ -13,6 +12,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim
 from mcpctl.store.target import real
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import shell
 
 
 def remove_servers(
@@ -39,7 +39,7 @@ def _remove_from(
     report = Report([_remove(transaction, workspace.paths, scope or Scope.local, name, claim)])
     if scope in (None, Scope.local) and (main := _main_checkout_with(workspace, name)):
         where = f"'{name}' is in the main checkout's local file"
-        hint = f"To remove it there: mcpctl remove {shlex.quote(name)} -C {shlex.quote(str(main.root))}"
+        hint = f"To remove it there: mcpctl remove {shell.quote(name)} -C {shell.quote(main.root)}"
         if report.changes[0].action == "unchanged":
             raise NotFound(f"{where}, not this worktree's", hint)
         report.warnings.append(f"{where} too. {hint}")
@@ -54,7 +54,7 @@ def _remove_from(
         if scope is None and remaining:
             raise NotFound(
                 f"'{name}' is in the {remaining[-1]} scope, not the local one",
-                f"To remove it: mcpctl remove {shlex.quote(name)} --scope {remaining[-1]}",
+                f"To remove it: mcpctl remove {shell.quote(name)} --scope {remaining[-1]}",
             )
         if name not in workspace.names() and (suggestion := did_you_mean(name, workspace.names())):
             report.warnings.append(f"no server named '{name}'. {suggestion}")

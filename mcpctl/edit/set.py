@@ -1,6 +1,5 @@
 """The work of `set`."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
 from mcpctl.edit.changes import Report, all_or_nothing
 from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
+from mcpctl.system import shell
 
 
 def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str], unset: list[str]) -> Report:
@@ -107,7 +107,7 @@ def _check(before: Entry, after: Entry) -> None:
         )
     if is_now_patch and not was_patch:
         raise BadUsage(
-            f"'{name}' needs a command or a url", f"To remove it: mcpctl remove {shlex.quote(name)}"
+            f"'{name}' needs a command or a url", f"To remove it: mcpctl remove {shell.quote(name)}"
         )
     known = {*before.defects, *server_warnings(before.config)}
     if new := [each for each in (*after.defects, *server_warnings(after.config)) if each not in known]:

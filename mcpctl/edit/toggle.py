@@ -1,6 +1,5 @@
 """The work of `enable` and `disable`."""
 
-import shlex
 from dataclasses import replace
 
 from mcpctl.config.entries import is_patch
@@ -16,6 +15,7 @@ from mcpctl.store.ledger import Record
 from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import shell
 
 
 def set_enabled(
@@ -57,7 +57,7 @@ def _set_enabled(
     for source in [source for source in workspace.sources() if source.scope.rank > scope.rank]:
         higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
-            command = f"mcpctl {'enable' if enabled else 'disable'} {shlex.quote(name)} --scope {higher}"
+            command = f"mcpctl {'enable' if enabled else 'disable'} {shell.quote(name)} --scope {higher}"
             report.warnings.append(f"the {higher} scope overrides this here. To change that: {command}")
     return report
 

@@ -12,6 +12,7 @@ from typing import IO
 from mcpctl.errors import Failed, InvalidFile
 from mcpctl.formats.syntax import Malformed, Syntax
 from mcpctl.formats.values import Table, deeper_than, digest_of_bytes
+from mcpctl.system.files import when_free
 
 MAX_NESTING = 100
 
@@ -46,7 +47,7 @@ def read_bytes(path: Path, syntax: Syntax) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe would hang.
             raise InvalidFile(path, "not a regular file")
-        with open(path, "rb") as stream:
+        with when_free(lambda: open(path, "rb")) as stream:
             return read_stream(stream, str(path), syntax)
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -10,16 +10,22 @@ from mcpctl.errors import Failed
 
 
 def become(prepared: Prepared) -> NoReturn:
-    command = [prepared.program(), *prepared.server.args]
+    command, env = prepared.start()
     try:
         if sys.platform == "win32":  # There, exec starts a second process, and the client loses sight of it.
             import subprocess
 
-            sys.exit(subprocess.call(command, cwd=prepared.cwd, env=prepared.env))
+            from mcpctl.system import jobs
+
+            process = subprocess.Popen(command, cwd=prepared.cwd, env=env, creationflags=jobs.SUSPENDED)
+            job = jobs.Job(process.pid)
+            code = process.wait()
+            job.end()
+            sys.exit(code)
         # Python ignores these, which the server would inherit.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         os.chdir(prepared.cwd or os.curdir)
-        os.execve(command[0], command, prepared.env)
+        os.execve(command[0], command, env)
     except OSError as error:
         raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None

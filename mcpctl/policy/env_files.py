@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,8 @@ from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.trust import Trust, inputs
 from mcpctl.store import git
 from mcpctl.store.target import real
+from mcpctl.system import shell
+from mcpctl.system.variables import merged
 
 _USUAL_NAME = ".env"
 
@@ -49,7 +50,7 @@ class EnvFiles:
 
     def values_with(self, variables: dict[str, str]) -> Values:
         values = self._workspace.values
-        return replace(values, variables={**values.variables, **variables}) if variables else values
+        return replace(values, variables=merged(values.variables, variables)) if variables else values
 
     def readable_values(self, entry: Entry) -> Values | None:
         """None while its file cannot be read."""
@@ -91,7 +92,7 @@ class EnvFiles:
                 name for name, value in (env_file.load(path) or {}).items() if value and name in lacking
             ):
                 scope = " --scope local" if entry.scope is Scope.user else ""
-                command = f"mcpctl set {shlex.quote(entry.name)} env_file={_USUAL_NAME}{scope}"
+                command = f"mcpctl set {shell.quote(entry.name)} env_file={_USUAL_NAME}{scope}"
                 return f"{path} has {', '.join(found)}, and is read only if the entry says so: {command}"
         return None
 

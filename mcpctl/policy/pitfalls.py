@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from mcpctl.formats.placeholders import placeholder_spans
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import name_of
+from mcpctl.system.programs import which
 
 _SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
 
@@ -45,7 +45,7 @@ def holds_a_command_line(command: object) -> bool:
     """A path may have spaces too, and be that of another machine."""
     parts = parse_leniently(command) if isinstance(command, str) else ()
     words = "".join(part if isinstance(part, str) else "/" for part in parts).split()
-    if len(words) < 2 or shutil.which(os.path.expanduser(str(command))):
+    if len(words) < 2 or which(str(command)):
         return False
     return not re.search(r"[/\\]", words[0]) or words[1].startswith("-") or os.path.isfile(words[0])
 

@@ -1,7 +1,6 @@
 """Which of a project's entries the user trusts, bound to the project and the content."""
 
 import json
-import shlex
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
@@ -17,6 +16,7 @@ from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
 from mcpctl.secrets.mask import shown
 from mcpctl.store.state import StateFile
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import shell
 
 VERSION = 1
 WHOLE_PROJECT = "[project]"  # In the place of an entry's name, for a project that has none to trust.
@@ -105,7 +105,7 @@ class Trust:
         state = "has changed since you trusted it" if changed else "is not trusted yet"
         return Refused(
             f"its entry in {pending[0].path} {state}",
-            f"Review it with: mcpctl trust {shlex.quote(entry.name)}",
+            f"Review it with: mcpctl trust {shell.quote(entry.name)}",
         )
 
     def grant(self, grants: Iterable[Grant]) -> None:

@@ -22,6 +22,7 @@ from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, reference
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
+from mcpctl.system import shell
 
 Level = Literal["error", "warning"]
 # `unset` is what this machine lacks, and another may have.
@@ -106,7 +107,7 @@ def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> 
     own = main_spelling(raw) if isinstance(raw, dict) else {}
     malformed = reference_problems(own, None)
     for problem in entry.problems + malformed:
-        removal = f"mcpctl remove {shlex.quote(entry.name)} --scope {entry.scope} --force"
+        removal = f"mcpctl remove {shell.quote(entry.name)} --scope {entry.scope} --force"
         yield _Note("warning", problem, fix=removal) if entry.is_idle_patch else _Note("error", problem)
     if workspace.is_in_use(entry):
         yield from _on_this_machine(workspace, env_files, entry, own)
@@ -120,7 +121,7 @@ def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> 
     for reference in references_in_header_command(own):
         yield _Note("warning", f"http_headers_helper is run by a shell, which does not know {reference}")
     if not NEW_NAME.fullmatch(entry.name):
-        fix = f"mcpctl rename {shlex.quote(entry.name)} {'-'.join(NEW_NAME.findall(entry.name)) or 'NAME'}"
+        fix = f"mcpctl rename {shell.quote(entry.name)} {'-'.join(NEW_NAME.findall(entry.name)) or 'NAME'}"
         yield _Note("warning", "some clients take only letters, digits, - and _ in a name", fix=fix)
     for secret in literal_secrets(own) if entry.scope is Scope.project else []:
         reference = f"${{{secret.variable}}}"
@@ -138,7 +139,7 @@ def _on_this_machine(workspace: Workspace, env_files: EnvFiles, entry: Entry, ow
     hint = env_files.hint_for_unset(reading) if unset else None
     for problem in unset:
         variable = re.search(r"needs the variable (\w+)", problem)
-        fix = command_in(hint) or (f"export {variable[1]}=VALUE" if variable else None)
+        fix = command_in(hint) or (shell.setting(variable[1]) if variable else None)
         yield _Note(
             "warning", f"{problem}. {hint}" if hint and problem == unset[-1] else problem, "unset", fix
         )
@@ -149,7 +150,7 @@ def _on_this_machine(workspace: Workspace, env_files: EnvFiles, entry: Entry, ow
 def _setting(entry: Entry, key: str, value: str) -> str | None:
     """None for an item of a list, which `set` cannot name."""
     words = ["mcpctl", "set", entry.name, f"{key}={value}", "--scope", entry.scope]
-    return None if key == "args" else shlex.join(words)
+    return None if key == "args" else shell.join(words)
 
 
 def _splitting(entry: Entry, own: Table) -> str | None:
@@ -157,4 +158,4 @@ def _splitting(entry: Entry, own: Table) -> str | None:
     if not words or own.get("args") or literal_secrets({"args": words}):
         return None
     changes = [f"command={words[0]}", f"args={shlex.join(words[1:])}"]
-    return shlex.join(["mcpctl", "set", entry.name, *changes, "--scope", entry.scope])
+    return shell.join(["mcpctl", "set", entry.name, *changes, "--scope", entry.scope])

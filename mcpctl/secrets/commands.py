@@ -1,7 +1,6 @@
 """Runs a command that prints a secret. Its output reaches no file and no message."""
 
 import atexit
-import os
 import signal
 import subprocess
 import sys
@@ -15,6 +14,9 @@ from typing import IO
 
 from mcpctl.errors import Failed, Interrupted
 from mcpctl.secrets.mask import Redactor
+from mcpctl.system import batch
+from mcpctl.system.programs import which_from
+from mcpctl.system.terminal import is_terminal
 
 MAX_BYTES = 64 * 1024
 _QUOTED_LINES, _LONGEST_LINE = 5, 300
@@ -43,7 +45,7 @@ class SecretCommand:
         hint = None
         if code is None:
             problem = f"gave no answer within {self.seconds:g} s"
-            hint = _MORE_TIME if os.isatty(2) else f"{_UNLOCK} {_MORE_TIME}"
+            hint = _MORE_TIME if is_terminal(2) else f"{_UNLOCK} {_MORE_TIME}"
         elif len(printed) > MAX_BYTES:
             problem = "printed more than 64 KiB"
         elif code:
@@ -59,23 +61,34 @@ class SecretCommand:
         quoted = [line[:_LONGEST_LINE] for line in lines if line.strip()][-_QUOTED_LINES:]
         raise Failed(f"{self.title} {problem}", hint, quoted)
 
+    def _start(self) -> tuple[list[str] | str, dict[str, str]]:
+        if isinstance(self.command, str):
+            return self.command, batch.on_path_alone(self.env)
+        program, *args = self.command
+        if (file := which_from(self.folder, program, self.env.get("PATH"))) is None:
+            raise ValueError("it is not found, or not executable")
+        return batch.start_of(file, args, self.env)
+
     def _run(self, signals: list[int]) -> tuple[int | None, bytes, bytes]:
         """The exit code is None after the timeout or a signal."""
         # With a user there, it shares the terminal, to ask for a passphrase. Under a client, stdin is MCP.
-        has_terminal = os.isatty(2)
+        has_terminal = is_terminal(2)
         restore_terminal = _terminal_restorer()
         try:
+            command, env = self._start()
             process = subprocess.Popen(
-                self.command,
-                shell=isinstance(self.command, str),
+                command,
+                shell=isinstance(command, str),
                 cwd=self.folder,
-                env=self.env,
-                stdin=None if has_terminal and os.isatty(0) else subprocess.DEVNULL,
+                env=env,
+                stdin=None if has_terminal and is_terminal(0) else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 bufsize=0,
                 start_new_session=not has_terminal,
             )
+        except batch.Unpassable as error:
+            raise Failed(f"{self.title} cannot be started: {error.message}", error.hint) from None
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else str(error)
             raise Failed(f"{self.title} cannot be started: {reason}", _INSTALL) from None
@@ -104,8 +117,9 @@ class SecretCommand:
 def _signals_put_off() -> Iterator[list[int]]:
     """By default they would end us at once, and leave the command waiting at its prompt."""
     received: list[int] = []
-    can_handle = threading.current_thread() is threading.main_thread() and sys.platform != "win32"
-    ending = (signal.SIGTERM, signal.SIGHUP) if can_handle else ()
+    ending: list[signal.Signals] = []
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+        ending = [signal.SIGTERM, signal.SIGHUP]
     unhandled = [number for number in ending if signal.getsignal(number) is signal.SIG_DFL]
     for number in unhandled:
         signal.signal(number, lambda got, _: received.append(got))
@@ -131,7 +145,7 @@ def _kill_with_descendants(pid: int) -> None:
 
 def _terminal_restorer() -> Callable[[], None]:
     """A command that is killed at its prompt leaves the echo off."""
-    if sys.platform == "win32" or not os.isatty(2):
+    if sys.platform == "win32" or not is_terminal(2):
         return lambda: None
     import termios
 

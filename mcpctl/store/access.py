@@ -9,7 +9,7 @@ from pathlib import Path
 
 def hand_over(path: Path) -> None:
     """What root makes in somebody's folder becomes theirs, or they could not use it afterwards."""
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
+    if sys.platform != "win32" and os.geteuid() == 0:
         with suppress(OSError):  # Some file systems have no owners.
             folder, made = path.parent.stat(), path.lstat()
             if made.st_uid == 0 and folder.st_uid != 0 and (path.is_dir() or made.st_nlink == 1):
@@ -27,7 +27,7 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
 
 def copy_access(original: Path, copy: Path, like: os.stat_result) -> None:
     now = copy.stat()
-    if hasattr(os, "chown") and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
+    if sys.platform != "win32" and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
         try:
             os.chown(copy, like.st_uid, like.st_gid)
         except PermissionError:  # Only root can give a file away. Its group keeps it open to the others.

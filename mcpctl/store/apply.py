@@ -10,6 +10,7 @@ from mcpctl.formats.values import digest_of_bytes
 from mcpctl.store import atomic, excludes, ledger
 from mcpctl.store.plan import Plan
 from mcpctl.store.target import BACKUP, SPARE_BACKUP, Target, everywhere_patterns, real, side_patterns
+from mcpctl.system.files import when_free
 
 
 def apply(plan: Plan) -> bool:
@@ -57,7 +58,7 @@ def _replace(plan: Plan) -> bool:
     path = plan.target.real_path
     if plan.after.content is None:
         if unchanged := plan.snapshot.file_is_current():
-            path.unlink()
+            when_free(path.unlink)
         return unchanged
     return atomic.write(
         path,

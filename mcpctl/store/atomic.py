@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcpctl.store.access import copy_access, hand_over
+from mcpctl.system.files import when_free
 
 PRIVATE = 0o600
 SHARED = 0o666  # Less the umask.
@@ -30,6 +31,13 @@ def write(
     _remove_leftovers(path)
     temporary = path.with_name(temporary_pattern(path.name).replace("*", os.urandom(4).hex()))
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+    def replace_if_wanted() -> bool:
+        """Whoever held the file open may have changed it, so each try asks again."""
+        if is_wanted := still_wanted():
+            os.replace(temporary, path)
+        return is_wanted
+
     try:
         with open(os.open(temporary, flags, PRIVATE if like else mode), "wb") as stream:
             stream.write(content)
@@ -39,9 +47,8 @@ def write(
             else:
                 hand_over(temporary)
             os.fsync(stream.fileno())
-        if not still_wanted():
+        if not when_free(replace_if_wanted):
             return False
-        os.replace(temporary, path)
     finally:
         with suppress(OSError):
             temporary.unlink()

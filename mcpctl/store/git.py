@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from mcpctl.system.programs import find_program
+
 
 def work_tree_of(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if os.path.exists(f"{parent}/.git")), None)
@@ -94,11 +96,9 @@ def _ask_about(path: Path, *command: str) -> bytes | None:
     work_tree = work_tree_of(path.parent)
     if work_tree is None or exclude_file(work_tree) is None:
         return b""
-    import shutil
     import subprocess
 
-    git = shutil.which("git")
-    if git is None or not os.path.isabs(git):  # Windows would take one from the current folder.
+    if (git := find_program("git")) is None:
         return None
     answer = subprocess.run(
         [git, "-c", "core.fsmonitor=false", *command, "--", str(path.relative_to(work_tree))],

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from mcpctl.store.ledger import Record
 from mcpctl.store.locks import file_lock
 from mcpctl.store.state import StateFile
 from mcpctl.store.trace import FileTrace
+from mcpctl.system.files import when_free
 
 VERSION = 1
 MAX_COMMANDS = 500
@@ -85,7 +86,7 @@ class History:
     def finish(self, number: int) -> None:
         # Under the lock, or a process that lists the folder meanwhile could take the id for free.
         with self._locked(), suppress(FileNotFoundError):
-            self._unfinished(number).rename(self.folder / f"{number}.json")
+            when_free(lambda: self._unfinished(number).rename(self.folder / f"{number}.json"))
 
     def clear(self) -> int:
         """Returns how many commands there were."""
@@ -150,7 +151,7 @@ class History:
             path = os.path.join(self.folder, file.name)
             room -= os.stat(path).st_size
             if room < 0 or count > MAX_COMMANDS:
-                os.unlink(path)
+                when_free(partial(os.unlink, path))
 
 
 def _read(path: Path) -> Command:

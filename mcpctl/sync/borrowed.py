@@ -4,7 +4,6 @@ It is the same for every teammate, so it keeps its owner's form whoever else rea
 its own hides each entry there behind one in its own words. For the rest, this says what they will get.
 """
 
-import shlex
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +19,7 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.planned import PlannedLocation
+from mcpctl.system import shell
 
 
 def lenders_first(clients: list[Client]) -> list[Client]:
@@ -41,7 +41,7 @@ def as_its_own(client: Client, lent: PlannedLocation, entries: EntriesToSync) ->
     only_there = f"it reads {file.name} and not its own file"
     for name, ours in entries.shared.items():
         if ours.entry.enabled and ours.is_for(client) and not ours.is_for(owner):
-            fix = f"mcpctl set {shlex.quote(name)} clients+={owner.id}"
+            fix = f"mcpctl set {shell.quote(name)} clients+={owner.id}"
             yield _blocked(client, lent, ours.entry, "other-file", only_there, fix)
     for name, mine in entries.personal.items():
         shared = lent.desired.entries.get(name)
@@ -65,7 +65,7 @@ def unhidden(client: Client, lent: PlannedLocation, own_names: Container[str]) -
             hint = f"To keep it off there, switch it off in {client.title}."
             yield _skipped(client, lent, entry, "cannot-disable", detail, hint)
         elif not _read_alike(client, lent.location.client, lent.after[name]):
-            fix = f"mcpctl set {shlex.quote(name)} launcher=true --scope project"
+            fix = f"mcpctl set {shell.quote(name)} launcher=true --scope project"
             yield _blocked(client, lent, entry, "misread", f"it misreads the entry in {file}", fix)
 
 
@@ -86,4 +86,4 @@ def _skipped(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> 
 def _blocked(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> Change:
     reason, detail, fix = why
     skip = _skipped(client, lent, entry, reason, detail, f"To mend that: {fix}")
-    return replace(skip, blocked=detail, fix=f"{fix} && mcpctl sync")
+    return replace(skip, blocked=detail, fix=shell.in_turn(fix, "mcpctl sync"))

@@ -1,6 +1,5 @@
 """A header command that only one client has, as after an import by 0.1.0: the other copies cannot work."""
 
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.edit.changes import Report
 from mcpctl.sync.entries import DesiredEntry
+from mcpctl.system import shell
 
 
 def is_undeclared(client: Client, desired: DesiredEntry, current: object) -> bool:
@@ -26,7 +26,7 @@ def mark_copies_without(report: Report) -> None:
         if client is None or change.has_own_header_command:
             continue
         lack = f"the header command that it has in {client}"
-        hint = f"To declare that: mcpctl import --client {client} --only {shlex.quote(change.name)}"
+        hint = f"To declare that: mcpctl import --client {client} --only {shell.quote(change.name)}"
         if change.action == "unchanged":
             report.changes[index] = replace(
                 change, action="skipped", reason="unusable", detail=f"it lacks {lack}", hint=hint

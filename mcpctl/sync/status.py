@@ -1,7 +1,6 @@
 """The work of `status`: a sync that is planned and not applied, told as states."""
 
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from mcpctl.formats.values import Table, flattened, same
 from mcpctl.secrets.mask import shown
 from mcpctl.sync.planned import PlannedLocation
 from mcpctl.sync.sync import Sync
+from mcpctl.system import shell
 
 _BY_ACTION = {"added": "missing", "updated": "stale", "removed": "stale", "unchanged": "in-sync"}
 _BY_REASON = {"modified": "edited", "not-owned": "not-ours", "owner-mismatch": "not-ours", "clash": "clash"}
@@ -92,7 +92,7 @@ def presence_of(sync: Sync, change: Change) -> Presence:
     if not (place and change.subject):
         return presence
     found = place.before.get(change.key or change.name)
-    take = f"mcpctl import --client {client} --only {shlex.quote(change.name)} --on-conflict take"
+    take = f"mcpctl import --client {client} --only {shell.quote(change.name)} --on-conflict take"
     can_be_taken = change.reason != "owner-mismatch" and not convert.is_launcher(place.location.client, found)
     return replace(
         presence,

@@ -1,6 +1,5 @@
 """The work of `sync`, which `sync --check` and `status` plan without applying."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -32,6 +31,7 @@ from mcpctl.sync.planned import PlannedLocation, PlannedLocations
 from mcpctl.sync.reach import Reach, reach_of
 from mcpctl.sync.reconcile import Pruning, Reconciler
 from mcpctl.sync.sources import Sources
+from mcpctl.system import shell
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class SyncOptions:
         """The sync that mends what was seen with these options. A plain one may miss a named client."""
         named = ["--client", client] if client and (flags or self.clients) else []
         owner = ["--owner", self.claim.owner] * (self.claim.owner != DEFAULT_OWNER)
-        return shlex.join(["mcpctl", "sync", *named, *owner, *flags])
+        return shell.join(["mcpctl", "sync", *named, *owner, *flags])
 
 
 class Sync:
@@ -75,7 +75,7 @@ class Sync:
         self.report.warnings += self._unknown_clients()
         for (scope, name), problem in self.entries.invalid.items():
             path = self.workspace.paths.file(scope)
-            hint = f"Fix it, or remove it: mcpctl remove {shlex.quote(name)} --scope {scope} --force"
+            hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
         if self.entries.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))

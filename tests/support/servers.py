@@ -1,7 +1,6 @@
 """Starts the test servers, and reads what they saw."""
 
 import json
-import os
 import shlex
 import socket
 import subprocess
@@ -9,6 +8,8 @@ import sys
 import time
 from contextlib import contextmanager
 from urllib.request import urlopen
+
+import psutil
 
 from support.machine import PATIENCE, SUPPORT
 
@@ -30,10 +31,9 @@ def free_port():
 
 def is_running(pid):
     try:
-        with open(f"/proc/{pid}/stat") as status:
-            return status.read().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return not os.path.isdir("/proc") and subprocess.run(["ps", "-p", str(pid)]).returncode == 0
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Logged:

@@ -13,6 +13,7 @@ from mcpctl.cli.connecting import cost_of, open_preparer
 from mcpctl.cli.invocation import FAILED, exit_code
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
+from mcpctl.system.terminal import is_terminal
 
 if TYPE_CHECKING:
     from mcpctl.connect.check import Examine, Verdict
@@ -89,7 +90,7 @@ def _warn_of_long_names(workspace: Workspace, verdicts: list["Verdict"], client_
 
 @contextmanager
 def _progress(names: list[str], may_prompt: bool) -> Iterator[Callable[["Verdict"], None]]:
-    if may_prompt or not sys.stderr.isatty():  # A spinner would draw over a password manager's prompt.
+    if may_prompt or not is_terminal(sys.stderr):  # A spinner would draw over a password manager's prompt.
         yield lambda _: None
         return
     from rich.console import Console

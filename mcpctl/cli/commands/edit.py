@@ -1,7 +1,6 @@
 """`mcpctl edit`."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -24,6 +23,8 @@ from mcpctl.formats.documents import decode, read_bytes
 from mcpctl.formats.toml import TOML
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import batch, shell
+from mcpctl.system.programs import which
 
 
 def main(
@@ -74,22 +75,25 @@ def main(
 
 
 def _editor() -> list[str]:
-    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if prompts.can_ask() else "")
+    chosen = (
+        os.environ.get("VISUAL") or os.environ.get("EDITOR") or (shell.EDITOR if prompts.can_ask() else "")
+    )
     try:
-        words = shlex.split(chosen)
+        words = [chosen] if which(chosen) else shell.split(chosen)  # A path may have spaces.
     except ValueError:
         words = []
-    if not (words and shutil.which(words[0])):
+    if not (words and (program := which(words[0]))):
         raise BadUsage(
             f"cannot find the editor '{chosen}'" if chosen else "no editor is set", "Set VISUAL or EDITOR."
         )
-    return words
+    return [program, *words[1:]]
 
 
 def _run(editor: list[str], copy: Path) -> None:
+    command, env = batch.start_of(editor[0], [*editor[1:], str(copy)], dict(os.environ))
     earlier = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the editor's while it runs.
     try:
-        code = subprocess.run([*editor, copy], check=False).returncode
+        code = subprocess.run(command, env=env, check=False).returncode
     finally:
         signal.signal(signal.SIGINT, earlier)
     if code:

@@ -1,6 +1,5 @@
 """`mcpctl import`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -19,6 +18,7 @@ from mcpctl.config.paths import Scope, absolute
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
 from mcpctl.formats.jsonc import JSON
+from mcpctl.system import shell
 
 
 def main(
@@ -94,7 +94,7 @@ def _on_other_projects(workspace: Workspace) -> list[str]:
     roots = other_projects(workspace)
     if not roots:
         return []
-    folder = shlex.quote(str(roots[0])) if len(roots) == 1 else "DIR"
+    folder = shell.quote(roots[0]) if len(roots) == 1 else "DIR"
     flags = f"-C {folder}" + " --scope local" * (roots == [workspace.paths.root])
     names = ", ".join(map(output.short_path, roots))
     return [

@@ -4,7 +4,6 @@ import getpass
 import os
 import re
 import shlex
-import shutil
 import sys
 from typing import Annotated
 
@@ -28,6 +27,8 @@ from mcpctl.secrets.mask import shown_arguments
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault
 from mcpctl.store.ownership import Claim
+from mcpctl.system.programs import which
+from mcpctl.system.terminal import is_terminal
 
 SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -86,7 +87,7 @@ def _value_as_argument() -> BadUsage:
 
 def _checked(command: list[str]) -> list[str]:
     program, *args = command
-    is_found = shutil.which(os.path.expanduser(program))
+    is_found = which(program)
     suspects = literal_secrets({"args": [*command, shlex.join(command)]})  # Some span several words.
     has_secret = not all(_ITEM_NAME.fullmatch(each.value) for each in suspects)
     if has_secret or (not is_found and looks_random(os.path.basename(program))):
@@ -109,7 +110,7 @@ def _write_command(
 
 
 def _read_value(name: str) -> str:
-    if sys.stdin.isatty():
+    if is_terminal(sys.stdin):
         try:
             value = getpass.getpass(f"Value of {name} (hidden): ")
         except EOFError:

@@ -1,6 +1,5 @@
 """`mcpctl trust`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -16,6 +15,7 @@ from mcpctl.policy.review import KeyChange, Review, review_pending, revoke_trust
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import MASK, shown
 from mcpctl.sync.clashes import described_clashes
+from mcpctl.system import shell
 
 
 def main(
@@ -84,7 +84,7 @@ def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: 
 
 def _warn_left_out(review: Review) -> None:
     name = review.entry.name
-    command = f"mcpctl trust {shlex.quote(name)} --yes"
+    command = f"mcpctl trust {shell.quote(name)} --yes"
     output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
 
 

@@ -1,6 +1,5 @@
 """Qwen Code. To it, `url` means SSE whatever the type says."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -22,6 +21,7 @@ from mcpctl.clients.settings import (
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.paths import Scope
 from mcpctl.formats.values import Table, lookup
+from mcpctl.system import shell
 
 _EXCLUDED = ("mcp", "excluded")
 
@@ -73,7 +73,7 @@ def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle 
     if asks and not gemini.trusts(settings.load(_folder() / "trustedFolders.json"), root):
         return untrusted_folder("qwen")
     if lookup(settings.load(_folder() / "mcpApprovals.json").data, (str(root), name, "status")) != "approved":
-        return Obstacle("it has not approved this project's server", f"qwen mcp approve {shlex.quote(name)}")
+        return Obstacle("it has not approved this project's server", f"qwen mcp approve {shell.quote(name)}")
     return None
 
 

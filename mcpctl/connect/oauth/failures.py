@@ -1,12 +1,12 @@
 """Words the SDK's OAuth errors for a user: with the provider's explanation, and the key that helps."""
 
 import re
-import shlex
 
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
 from mcpctl.connect.prepare import Prepared
 from mcpctl.errors import Failed
+from mcpctl.system import shell
 
 _LONGEST_QUOTE = 500
 # The SDK's advice is for programmers, and stands in sentences of its own.
@@ -42,7 +42,7 @@ def failure_of(error: OAuthError, prepared: Prepared, lead: str) -> Failed:
     problem = problem or prepared.redactor.text(for_users(str(error)))
     return Failed(
         f"{lead}: {problem}{providers_words(error, prepared)}",
-        hint and hint.replace("NAME", shlex.quote(prepared.name)),
+        hint and hint.replace("NAME", shell.quote(prepared.name)),
     )
 
 

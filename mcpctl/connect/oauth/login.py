@@ -1,7 +1,6 @@
 """Logging in and out. Nothing is stored until a login has succeeded."""
 
 import secrets
-import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,6 +34,7 @@ from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
+from mcpctl.system import shell
 
 _PASTE_PORT = 53682  # Nothing listens there. The browser only has to show the address.
 _REVOKE_SECONDS = 10
@@ -110,7 +110,7 @@ async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> 
         if earlier.get("client_id") == oauth.client_id and earlier["issuer"] != issuer:
             raise Refused(
                 f"the client belongs to {earlier['issuer']}, and the server now names {issuer}",
-                f"If that is right, first run: mcpctl logout {shlex.quote(prepared.name)}",
+                f"If that is right, first run: mcpctl logout {shell.quote(prepared.name)}",
             )
         login |= {"client_id": oauth.client_id, "issuer": issuer}
         if request.client_credentials:

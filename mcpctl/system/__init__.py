@@ -1,0 +1,1 @@
+"""What differs between operating systems and shells. It knows no MCP."""
