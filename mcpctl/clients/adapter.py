@@ -102,6 +102,7 @@ class Client:
     # Where that comes from. An app that is started from the desktop has no terminal, and editors ask a shell.
     environment: Literal["terminal", "login shell", "desktop"] = "terminal"
     user_servers_start_at_home: bool = False
+    needs_cmd: bool = False  # On Windows it cannot start a batch file, such as npx, by itself.
     tool_names: ToolNames | None = None
 
     # What keeps it from starting one. The scope is that of the place in which the named entry stands.

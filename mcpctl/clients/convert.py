@@ -14,6 +14,7 @@ from mcpctl.config.model import ALIASES, IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Se
 from mcpctl.config.references import references_of
 from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.values import Table, same
+from mcpctl.system import wsl
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
 _UNORDERED = ("env_vars", "scopes", "enabled_tools", "disabled_tools")
@@ -235,12 +236,21 @@ def usable_name(name: str) -> str:
     return name if NEW_NAME.fullmatch(name) else "-".join(NEW_NAME.findall(name)).strip("-") or "server"
 
 
-def is_launcher(client: Client, entry: object) -> bool:
-    try:
-        config = read(client, entry).config
-    except Inexpressible:
-        return False
+def started_by(client: Client, entry: object) -> Table:
+    """Its config, with what wsl.exe would start in place of that."""
+    config = config_or_nothing(client, entry)
+    words, env = wsl.unwrapped(_words_of(config))
+    if words == _words_of(config):
+        return config
+    return config | {"command": words[0], "args": words[1:], "env": env}
+
+
+def _words_of(config: Table) -> list[str]:
     args = config.get("args")
-    words = [str(word) for word in (config.get("command"), *(args if isinstance(args, list) else []))]
+    return [str(word) for word in (config.get("command"), *(args if isinstance(args, list) else []))]
+
+
+def is_launcher(client: Client, entry: object) -> bool:
+    words = _words_of(started_by(client, entry))
     is_ours = re.search(r"(?i)(^|[/\\])mcpctl(\.exe)?$", words[0]) or "-m mcpctl" in " ".join(words[1:4])
     return bool(is_ours) and ("run" in words or "serve" in words)

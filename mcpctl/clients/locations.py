@@ -1,7 +1,6 @@
 """Where in a client's files the servers of each scope go."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.store.draft import Holder
 from mcpctl.store.target import Target
+from mcpctl.system import wsl
+from mcpctl.system.programs import find_program
 
 GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
 
@@ -72,6 +73,12 @@ def user_file(workspace: Workspace, client: Client) -> Path:
     return first_existing(client.user_files())
 
 
+def is_across_wsl(workspace: Workspace, client: Client) -> bool:
+    """Whether it is a Windows program, while mcpctl runs on the Linux side."""
+    is_named = client.id in workspace.user_settings.client_paths
+    return is_named and wsl.is_on_windows_side(user_file(workspace, client))
+
+
 def is_installed(workspace: Workspace, client: Client) -> bool:
     path = user_file(workspace, client)
     folder = client.home_folder() if client.home_folder else path.parent
@@ -88,8 +95,9 @@ def _is_its_folder(client: Client, folder: Path) -> bool:
 
 def _is_on_path(program: str) -> bool:
     """No client lives in an sbin folder, where ZFS has a `zed`."""
-    folders = [each for each in os.get_exec_path() if os.path.isabs(each) and not each.endswith("sbin")]
-    return shutil.which(program, path=os.pathsep.join(folders)) is not None
+    return (
+        find_program(program, [each for each in os.get_exec_path() if not each.endswith("sbin")]) is not None
+    )
 
 
 def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:

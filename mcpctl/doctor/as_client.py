@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcpctl.clients import convert
+from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.registry import client_named, connection_keys
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.paths import Scope
@@ -26,6 +27,7 @@ from mcpctl.sync.planned import PlannedLocation
 from mcpctl.sync.run_entry import CLIENT_ENV_FLAG
 from mcpctl.sync.status import presence_of
 from mcpctl.sync.sync import Sync, SyncOptions
+from mcpctl.system.variables import merged
 
 _MOST_NAMES = 6
 
@@ -50,7 +52,7 @@ class AsClient:
         rows = [each for each in report.changes if each.client == client.id and each.action != "removed"]
         rows.sort(key=lambda each: (each.reason != "no-project-file", each.scope.rank))
         self._rows = {each.name: each for each in rows}
-        self._variables = variables_of(client)
+        self._variables = variables_of(client, is_across_wsl=is_across_wsl(preparer.workspace, client))
 
     def its_version_of(self, entry: Entry) -> Entry:
         """A project's entry hides the user's only in a client that the project reaches."""
@@ -109,7 +111,7 @@ class AsClient:
         if presence.state == "stale":
             verdict.warnings.append("the client's entry is older than yours. To renew it: mcpctl sync")
         surroundings = surroundings_of(self._client, self._variables, place.location.scope, self._paths)
-        return _Start(entry, convert.config_or_nothing(self._client, theirs), surroundings)
+        return _Start(entry, convert.started_by(self._client, theirs), surroundings)
 
     def _is_as_reviewed(self, place: PlannedLocation, row: Change, theirs: Table) -> bool:
         desired = place.desired.entries.get(row.name)
@@ -157,7 +159,7 @@ class AsClient:
         named = {
             name: around.variables[name] for name in filled.get("env_vars", []) if name in around.variables
         }
-        env = passed | named | from_file | filled.get("env", {})
+        env = merged(passed, named, from_file, filled.get("env", {}))
         prepared.redactor.learn(secret_values(config, values))
         prepared.redactor.learn(each for name, value in env.items() for each in secrets_in(value, name))
         if key == "url":

@@ -1,6 +1,5 @@
 """The work of `doctor`: what `validate` and `status` find, and what the machine lacks. It starts nothing."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
 from mcpctl.sync.planned import PlannedLocation
 from mcpctl.sync.sync import Sync, SyncOptions
+from mcpctl.system import shell
 
 
 class Examination(NamedTuple):
@@ -44,7 +44,7 @@ def _in_config_files(workspace: Workspace) -> Iterator[Finding]:
         entry = workspace.find(each.name, each.scope) if each.name else None
         stops_it = each.level == "error" or bool(each.kind and entry and workspace.is_in_use(entry))
         place = "" if each.name else ":".join(filter(None, [each.path, str(each.line or "")])) + ": "
-        editing = shlex.join(["mcpctl", "edit", *filter(None, [each.name]), "--scope", each.scope])
+        editing = shell.join(["mcpctl", "edit", *filter(None, [each.name]), "--scope", each.scope])
         yield Finding(
             "error" if stops_it else "warning", each.name, None, place + each.message, each.fix or editing
         )

@@ -1,8 +1,7 @@
 """What `status` shows of the clients, as findings, and what those wait for or cannot find."""
 
 import os
-import shlex
-import shutil
+import re
 from collections.abc import Iterator
 
 from mcpctl.clients import convert
@@ -14,10 +13,12 @@ from mcpctl.doctor.finding import Finding
 from mcpctl.edit.changes import Change
 from mcpctl.errors import command_in
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.sync.obstacles import Obstacles, editing
+from mcpctl.sync.obstacles import Obstacles
 from mcpctl.sync.run_entry import own_command
 from mcpctl.sync.status import presence_of
 from mcpctl.sync.sync import Sync
+from mcpctl.system import shell
+from mcpctl.system.programs import which
 
 _OUT_OF_SYNC = {
     "added": "it is not in the client's file yet",
@@ -29,7 +30,7 @@ _NO_PERSONAL_PLACE = ("tracked", "hand-written", "other-file")
 def findings(sync: Sync) -> Iterator[Finding]:
     for error in sync.report.errors:
         if location := sync.unusable.get(error):
-            fix = _chmod_in(error.hint) or editing(getattr(error, "file", location.target.path))
+            fix = _mode_change_in(error.hint) or shell.editing(getattr(error, "file", location.target.path))
             yield Finding("error", None, location.client.id, error.with_hint(), fix)
     obstacles = {client.id: Obstacles(sync.workspace, sync.planned, client) for client in sync.own_clients}
     for change in [change for change in sync.report.changes if change.client]:
@@ -42,16 +43,16 @@ def findings(sync: Sync) -> Iterator[Finding]:
     for location, name in sync.foreign:
         if location.scope is Scope.project:
             client = location.client.id
-            fix = f"mcpctl import --client {client} --only {shlex.quote(convert.usable_name(name))}"
+            fix = f"mcpctl import --client {client} --only {shell.quote(convert.usable_name(name))}"
             message = "it is in the project's client files, and not declared. Use sync --prune, or declare it"
             yield Finding("warning", name, client, message, fix)
     if not sync.locations and sync.workspace.names():
         yield Finding("warning", None, None, "no client was found", "mcpctl sync --client ID")
 
 
-def _chmod_in(hint: str | None) -> str | None:
-    _, found, rest = (hint or "").partition(": chmod ")
-    return f"chmod {rest}" if found else None
+def _mode_change_in(hint: str | None) -> str | None:
+    found = re.search(r": ((?:chmod|attrib) .*)", hint or "")
+    return found[1] if found else None
 
 
 def _of_change(sync: Sync, change: Change) -> Iterator[Finding]:
@@ -66,7 +67,7 @@ def _of_change(sync: Sync, change: Change) -> Iterator[Finding]:
         yield Finding("warning" if is_idle else "error", name, client, message, sync.options.command(client))
     elif change.action == "refused" and not change.blocked:
         message = f"its entry in {change.path} {change.detail}"
-        yield Finding("error", name, client, message, presence.fix or editing(change.path))
+        yield Finding("error", name, client, message, presence.fix or shell.editing(change.path))
     elif change.action == "skipped" and not change.fix:
         yield from _of_skip(sync, change)
     if change.blocked and change.fix:
@@ -74,8 +75,8 @@ def _of_change(sync: Sync, change: Change) -> Iterator[Finding]:
 
 
 def _of_skip(sync: Sync, change: Change) -> Iterator[Finding]:
-    name, client, detail = shlex.quote(change.name), client_named(str(change.client)), str(change.detail)
-    entry, hinted = sync.workspace.find(change.name), command_in(change.hint) or editing(change.path)
+    name, client, detail = shell.quote(change.name), client_named(str(change.client)), str(change.detail)
+    entry, hinted = sync.workspace.find(change.name), command_in(change.hint) or shell.editing(change.path)
     if change.reason == "unusable":
         yield Finding("error", change.name, client.id, detail, hinted)
     elif change.reason == "not-set-up":
@@ -83,7 +84,13 @@ def _of_skip(sync: Sync, change: Change) -> Iterator[Finding]:
         yield Finding("error", change.name, client.id, message, f"{client.programs[0]} onboard")
     elif change.reason in _NO_PERSONAL_PLACE and entry and entry.base.scope is Scope.local:
         message = f"the client does not get it, since {detail}. A user's server would reach it"
-        yield Finding("warning", change.name, client.id, message, f"mcpctl move {name} user && mcpctl sync")
+        yield Finding(
+            "warning",
+            change.name,
+            client.id,
+            message,
+            shell.in_turn(f"mcpctl move {name} user", "mcpctl sync"),
+        )
     elif change.reason != "no-project-file":  # Such a client knows no projects, which is no fault.
         yield Finding("warning", change.name, client.id, detail, hinted)
 
@@ -93,15 +100,15 @@ def _missing_program(sync: Sync, change: Change) -> str | None:
     if (place := sync.planned.of_change(change)) is None:
         return None
     entry = place.before.get(change.key or change.name)
-    command = str(convert.config_or_nothing(place.location.client, entry).get("command"))
+    command = str(convert.started_by(place.location.client, entry).get("command"))
     return command if os.path.isabs(command) and not os.path.exists(command) else None
 
 
 def _of_launcher(sync: Sync, change: Change) -> Iterator[Finding]:
     place = sync.planned.of_change(change)
     desired = place.desired.entries.get(change.name) if place else None
-    if desired and desired.is_teams_launcher and desired.ours.entry.enabled and not shutil.which("mcpctl"):
-        fix = f'export PATH={shlex.quote(os.path.dirname(own_command()[0]))}:"$PATH"'
+    if desired and desired.is_teams_launcher and desired.ours.entry.enabled and not which("mcpctl"):
+        fix = shell.adding_to_path(os.path.dirname(own_command()[0]))
         yield Finding("error", change.name, change.client, "the team's launcher needs mcpctl on PATH", fix)
 
 
@@ -120,13 +127,13 @@ def _of_variables(sync: Sync, change: Change) -> Iterator[Finding]:
 
 def _storing(entry: Entry, variable: str) -> str:
     """`set` takes a whole value, which must not show a secret that stands beside the reference."""
-    reference, name = f"${{{variable}}}", shlex.quote(entry.name)
+    reference, name = f"${{{variable}}}", shell.quote(entry.name)
     texts = [text for text in texts_of(entry.config) if reference in text.value]
     if texts and not any(text.field == "args" for text in texts) and not literal_secrets(entry.config):
         changes = [
             f"{text.field}={text.value.replace(reference, f'${{secret:{variable}}}')}" for text in texts
         ]
-        change = f"mcpctl set {name} {shlex.join(changes)}"
+        change = f"mcpctl set {name} {shell.join(changes)}"
     else:
         change = f"mcpctl edit {name}"
-    return f"mcpctl secret set {variable} && {change} --scope {entry.scope} && mcpctl sync"
+    return shell.in_turn(f"mcpctl secret set {variable}", f"{change} --scope {entry.scope}", "mcpctl sync")

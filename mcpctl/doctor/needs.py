@@ -1,15 +1,12 @@
 """What the servers need of this machine: trust, programs, variables, secrets and logins."""
 
 import os
-import re
-import shlex
-import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.programs import interpreter_of
 from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
@@ -19,8 +16,10 @@ from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
 from mcpctl.policy.trust import inputs
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_of
-from mcpctl.sync.obstacles import editing
 from mcpctl.sync.sync import Sync
+from mcpctl.system import shell
+from mcpctl.system.programs import interpreter_of, which, which_from
+from mcpctl.system.variables import value_of
 
 _COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun"}
 
@@ -34,7 +33,7 @@ def unmet(sync: Sync, entries: list[Entry]) -> list[Finding]:
             findings += [Finding("error", entry.name, None, *need) for need in needs.of(entry)]
             findings += needs.login(entry)
         except McpctlError as error:  # The trust or the credentials cannot be read.
-            fix = editing(getattr(error, "file", sync.workspace.paths.state))
+            fix = shell.editing(getattr(error, "file", sync.workspace.paths.state))
             findings.append(Finding("error", None, None, error.with_hint(), fix))
     return findings
 
@@ -49,7 +48,7 @@ class _Needs:
 
     def of(self, entry: Entry) -> Iterator[Need]:
         if refusal := self._trust.refusal(entry):
-            yield refusal.message, f"mcpctl trust {shlex.quote(entry.name)}"
+            yield refusal.message, f"mcpctl trust {shell.quote(entry.name)}"
         elif self._env_files.awaits_trust(entry):
             yield "its env_file is in a project that is not trusted yet", "mcpctl trust"
         yield from self._secrets_of(entry)
@@ -58,7 +57,7 @@ class _Needs:
             with suppress(BadReference):  # `validate` names the variable.
                 yield from self._program_of(entry, values)
         elif values and (name := entry.config.get("bearer_token_env_var")) and not values.variables.get(name):
-            yield f"bearer_token_env_var needs the variable {name}, which is not set", f"export {name}=VALUE"
+            yield f"bearer_token_env_var needs the variable {name}, which is not set", shell.setting(name)
 
     def _secrets_of(self, entry: Entry) -> Iterator[Need]:
         for name in inputs(entry).secrets:
@@ -67,32 +66,33 @@ class _Needs:
                 yield f"the secret '{name}' is not set", f"mcpctl secret set {name}"
             elif command and not _is_found_from_home(command[0]):
                 message = f"the secret '{name}' comes from {command[0]}. Install that, or store the secret"
-                yield message, f"mcpctl secret remove {name} && mcpctl secret set {name}"
+                yield message, shell.in_turn(f"mcpctl secret remove {name}", f"mcpctl secret set {name}")
 
     def _program_of(self, entry: Entry, values: Values) -> Iterator[Need]:
         written: Table = {key: entry.config[key] for key in ("command", "cwd") if key in entry.config}
         if placeholders(written) or holds_a_command_line(written["command"]) or "${secret:" in str(written):
             return
-        env = {"PATH": entry.config["env"]["PATH"]} if "PATH" in entry.config.get("env", {}) else {}
+        own_path = value_of(entry.config.get("env", {}), "PATH")
+        env = {} if own_path is None else {"PATH": own_path}
         config = expanded(written | {"env": env}, values)
         folder = self._workspace.folder_for(entry, "cwd") / os.path.expanduser(config.get("cwd", ""))
         if not folder.is_dir():
             shown = str(folder) if written["cwd"] == config["cwd"] else written["cwd"]
-            yield f"its cwd is no folder: {shown}", f"mkdir -p {_for_a_shell(shown)}"
+            yield f"its cwd is no folder: {shown}", shell.making_a_folder(shown)
             return
         command = os.path.expanduser(config["command"])
         path = config["env"].get("PATH", values.variables.get("PATH"))
         file = str(folder / command) if os.path.dirname(command) else command
-        name, scope = shlex.quote(entry.name), "" if entry.user_decides("command") else " --scope local"
-        if not (program := shutil.which(file, path=path)):
-            if os.path.dirname(file) and os.path.isfile(file):
-                yield f"{written['command']} is not executable", f"chmod +x {shlex.quote(file)}"
+        name, scope = shell.quote(entry.name), "" if entry.user_decides("command") else " --scope local"
+        if not (program := which(file, path)):
+            if os.path.dirname(file) and os.path.isfile(file) and sys.platform != "win32":
+                yield f"{written['command']} is not executable", f"chmod +x {shell.quote(file)}"
             else:
                 message = f"{written['command']} is not found. {_install(written['command'])}"
                 yield message, f"mcpctl set {name} command=FULL_PATH{scope}"
-        elif (interpreter := interpreter_of(program)) and not shutil.which(interpreter, path=path):
+        elif (interpreter := interpreter_of(program)) and not which(interpreter, path):
             message = f"{written['command']} needs {interpreter}, which is not found. {_install(interpreter)}"
-            yield message, 'export PATH="FOLDER:$PATH"'
+            yield message, shell.adding_to_path("FOLDER")
 
     def login(self, entry: Entry) -> Iterator[Finding]:
         """Without asking the server, only the entry or an earlier login shows that it wants one."""
@@ -100,7 +100,7 @@ class _Needs:
         wants_one = "url" in entry.config and any(
             entry.config.get(key) for key in ("oauth", "scopes", "oauth_resource")
         )
-        fix = f"mcpctl login {shlex.quote(entry.name)}"
+        fix = f"mcpctl login {shell.quote(entry.name)}"
         if state == "expired":
             yield Finding("error", entry.name, None, "its login has expired", fix)
         elif state is None and wants_one and entry.name in self._launched:
@@ -115,10 +115,4 @@ def _install(program: str) -> str:
 
 def _is_found_from_home(program: str) -> bool:
     """A secret's command runs in the home folder."""
-    return bool(shutil.which(Path.home() / os.path.expanduser(program) if os.sep in program else program))
-
-
-def _for_a_shell(path: str) -> str:
-    """A reference stays one, since its value must not be shown."""
-    has_plain_references = "$" in path and re.fullmatch(r"(?:[\w./ -]|\$\{[A-Z_0-9]+\})*", path)
-    return f'"{path}"' if has_plain_references else shlex.quote(path)
+    return bool(which_from(Path.home(), program))

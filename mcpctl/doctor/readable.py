@@ -1,6 +1,5 @@
 """Secrets in files that other users of the machine can read."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
 from mcpctl.store.target import real
 from mcpctl.sync.sync import Sync
+from mcpctl.system import shell
 
 
 def secrets(sync: Sync) -> Iterator[Finding]:
@@ -36,5 +36,5 @@ def _among(servers: Table, file: Path, client: str | None) -> Iterator[Finding]:
 
 
 def _finding(file: Path, name: str | None, client: str | None) -> Finding:
-    fix = f"chmod 600 {shlex.quote(str(real(file)))}"
+    fix = f"chmod 600 {shell.quote(real(file))}"
     return Finding("warning", name, client, f"other users can read a secret in {file}", fix)

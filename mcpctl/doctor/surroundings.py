@@ -12,8 +12,8 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.config.paths import Paths, Scope
-from mcpctl.config.programs import SYSTEM_FOLDERS
 from mcpctl.formats.secret_names import is_secret_name
+from mcpctl.system.programs import SYSTEM_FOLDERS
 
 _FEW = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR")
 _OF_THE_DESKTOP = (
@@ -35,12 +35,13 @@ class Surroundings:
     folder: Path
 
 
-def variables_of(client: Client) -> dict[str, str]:
-    if client.environment == "terminal" or sys.platform == "win32":
+def variables_of(client: Client, *, is_across_wsl: bool) -> dict[str, str]:
+    environment = "desktop" if is_across_wsl else client.environment  # wsl.exe starts no shell either.
+    if environment == "terminal" or sys.platform == "win32":
         return dict(os.environ)
     of_desktop = {name: os.environ[name] for name in _OF_THE_DESKTOP if name in os.environ}
     of_desktop["PATH"] = os.pathsep.join(SYSTEM_FOLDERS)
-    return _of_login_shell(of_desktop) if client.environment == "login shell" else of_desktop
+    return _of_login_shell(of_desktop) if environment == "login shell" else of_desktop
 
 
 def _of_login_shell(given: dict[str, str]) -> dict[str, str]:

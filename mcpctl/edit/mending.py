@@ -2,13 +2,16 @@
 
 import re
 from functools import partial
+from itertools import dropwhile
 from pathlib import PurePosixPath
 
 from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
 from mcpctl.edit.changes import Remark
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.pitfalls import holds_a_command_line, words_of
+from mcpctl.system.batch import PATH_ALONE
 
+_UNWRAPPED = "mended {}: each was started through cmd /c, which sync adds for the clients that need it."
 _SPLIT = "mended {}: its command was a whole line, and is split into command and args."
 _LIFTED = "mended {}: each variable stood before the command, and is in env now."
 _THAWED = "mended {}: each was plain text, and now refers to the variable."
@@ -21,6 +24,7 @@ _FROZEN = rf"\$\$\{{(?:env:|process\.env\.)?(?P<braced>{VARIABLE_NAME.pattern})(
 # At the start of a word alone, since a password may have a $ anywhere.
 _BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])"
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
+_SCRIPT = re.compile(r'(?i)[&|<>^%]|^"|^(?:call|cd|chcp|echo|for|if|pushd|set|start|type)(?:\s|$)')
 _CONTAINER_VARIABLE = re.compile(r"(?:^| )(?:-e ?|--env[ =])([A-Z_][A-Z0-9_]*)(?= |$)")
 
 
@@ -31,6 +35,7 @@ def mended(name: str, config: Table, *, is_imported: bool) -> tuple[Table, list[
     """For a valid entry. A `$${` that the user typed is meant as plain text, and an import's is not."""
     remarks = []
     for sentence, mend in (
+        (_UNWRAPPED, partial(_unwrap, is_imported)),
         (_SPLIT, _split_command),
         (_LIFTED, _lift_variables),
         (_FORWARDED, _forward_to_container),
@@ -40,6 +45,26 @@ def mended(name: str, config: Table, *, is_imported: bool) -> tuple[Table, list[
         config, details = mend(config)
         remarks += [Remark(sentence, name, detail) for detail in details]
     return config, remarks
+
+
+def without_cmd(config: Table) -> Table:
+    """The program that `cmd /c` starts, if that is all that it does."""
+    args = config.get("args")
+    if _program(str(config.get("command"))) != "cmd" or not isinstance(args, list):
+        return config
+    words = list(dropwhile(lambda word: word.lower() in ("/d", "/s", "/q"), map(str, args)))
+    if len(words) < 2 or words.pop(0).lower() != "/c" or _SCRIPT.search(" ".join(words)):
+        return config
+    env = {name: text for name, text in table_at(config, ("env",)).items() if name not in PATH_ALONE}
+    inner = config | {"command": words[0], "args": words[1:], "env": env}
+    return {key: value for key, value in inner.items() if value or key not in ("args", "env")}
+
+
+def _unwrap(is_imported: bool, config: Table) -> Mended:
+    """A whole line may stand before the `/c`, and after it."""
+    split, _ = _split_command(config)
+    inner = without_cmd(split)
+    return (inner, [""]) if is_imported and inner is not split else (config, [])
 
 
 def _split_command(config: Table) -> Mended:

@@ -1,6 +1,5 @@
 """What each of a client's locations should hold, worked out from our entries alone."""
 
-import shlex
 from dataclasses import dataclass, field, replace
 
 from mcpctl.clients.adapter import Client
@@ -14,6 +13,7 @@ from mcpctl.store import excludes, git
 from mcpctl.sync.desktop_path import NOWHERE
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
 from mcpctl.sync.sources import Sources
+from mcpctl.system import shell
 
 
 @dataclass
@@ -107,9 +107,10 @@ class Placement:
             if is_users
             else NOWHERE
         )
+        is_tracked = is_users and client.needs_cmd and not self._can_hide(scope)
         try:
             state.entries[name] = self._entries.desired(
-                client, to_sync, copy_secrets=is_users, whereabouts=found
+                client, to_sync, copy_secrets=is_users, whereabouts=found, is_tracked=is_tracked
             )
         except Inexpressible:
             self._skip(to_sync, "unsupported", "it would expand the '$' in the launcher's name or path")
@@ -165,7 +166,7 @@ class Placement:
         elif self._client.switched_off_list:
             self.states[Scope.local].switched_off[name] = to_sync
         elif in_user_file:
-            hint = f"To switch it off everywhere: mcpctl disable {shlex.quote(name)} --scope user"
+            hint = f"To switch it off everywhere: mcpctl disable {shell.quote(name)} --scope user"
             self._skip(to_sync, "cannot-disable", "a user's server cannot be off in one project there", hint)
         elif self._may_personalise_project_file():
             shared = self.states[Scope.project].entries.pop(name).ours

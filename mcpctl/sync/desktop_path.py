@@ -9,12 +9,13 @@ from itertools import pairwise
 from typing import Any
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.locations import is_across_wsl
 from mcpctl.config.entries import Entry
-from mcpctl.config.programs import SYSTEM_FOLDERS, find_program, interpreter_of
 from mcpctl.config.references import BadReference, escape, parse
 from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
+from mcpctl.system.programs import SYSTEM_FOLDERS, find_program, interpreter_of
 
 PATH_FLAG = "--path"
 
@@ -51,7 +52,8 @@ class Locator:
 
     def whereabouts(self, client: Client, entry: Entry, present: object) -> Whereabouts:
         """`present` is the client's entry so far. A sync from cron, with less PATH, keeps what that knows."""
-        if client.environment == "terminal" or sys.platform == "win32":  # There, apps have the user's PATH.
+        has_the_shells_path = client.environment == "terminal" and not is_across_wsl(self._workspace, client)
+        if has_the_shells_path or sys.platform == "win32":  # There, apps have the user's PATH.
             return NOWHERE
         command, others = self._command_of(entry), list(self._helpers_of(entry))
         located = [self._locate(name, present) if name else (None, None) for name in (command, *others)]
@@ -88,7 +90,7 @@ class Locator:
 
     def _find(self, name: str, *folders: str) -> str | None:
         if (key := (name, *folders)) not in self._found:
-            self._found[key] = find_program(name, list(folders) or os.get_exec_path())
+            self._found[key] = find_program(name, list(folders) or None)
         return self._found[key]
 
 
@@ -104,7 +106,7 @@ def _folders_in(entry: Any) -> list[str]:
     """In the words of the desktop apps, since reading each entry in full would slow a sync down."""
     with suppress(TypeError, AttributeError):  # A hand-written one has any shape.
         command = entry.get("command") or entry.get("cmd")
-        if os.path.basename(command) == "mcpctl" or "mcpctl" in entry.get("args", [])[:3]:
+        if "mcpctl" in map(os.path.basename, [command, *entry.get("args", [])]):
             return [str(word) for flag, word in pairwise(entry.get("args")) if flag == PATH_FLAG]
         return [os.path.dirname(command), *entry.get("env", {}).get("PATH", "").split(os.pathsep)]
     return []

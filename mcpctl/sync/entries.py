@@ -1,11 +1,13 @@
 """The entries that a sync passes on, by whom they are for, and what each becomes in a client."""
 
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import ClientEntry, effective, native
+from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
@@ -16,8 +18,9 @@ from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault, login_of
+from mcpctl.sync import on_windows
 from mcpctl.sync.desktop_path import NOWHERE, Locator, Whereabouts
-from mcpctl.sync.run_entry import Audience, launcher_entry
+from mcpctl.sync.run_entry import Audience, launcher_entry, wsl_launcher_entry
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class DesiredEntry:
 
     ours: EntryToSync
     theirs: ClientEntry
-    needs_this_form: bool  # An entry that merely says what ours does would not do.
+    other_forms: list[Table]  # An entry that is there and says what one of these does will do too.
 
     @property
     def is_teams_launcher(self) -> bool:
@@ -138,26 +141,43 @@ class EntriesToSync:
         *,
         copy_secrets: bool = False,
         whereabouts: Whereabouts = NOWHERE,
+        is_tracked: bool = False,
     ) -> DesiredEntry:
         """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
-        in_project = to_sync.audience != "user"
+        is_across = to_sync.audience == "user" and is_across_wsl(self.workspace, client)
+        is_for_windows = is_across or (sys.platform == "win32" and to_sync.audience != "shared")
+        config, forced, other_forms = to_sync.config, to_sync.forced, []
+        if is_for_windows and not forced:
+            other_forms += on_windows.usual_forms(config)
+            try:
+                fit = on_windows.from_wsl if is_across else on_windows.for_windows
+                config = fit(client, config, is_tracked=is_tracked)
+            except Inexpressible as reason:
+                forced = str(reason)
+        needs_its_path = whereabouts.folders and client.environment == "desktop"
+        if not (forced or needs_its_path) and config == to_sync.config:
+            other_forms.append(config)
         try:
-            if to_sync.forced:
-                raise Inexpressible(to_sync.forced)
+            if forced:
+                raise Inexpressible(forced)
             if not copy_secrets and to_sync.has_literal_secret:
                 raise Inexpressible("a literal secret")
-            theirs = native(client, to_sync.config, in_project=in_project)
-            if whereabouts.folders:
-                theirs = _with_whereabouts(client, to_sync.config, whereabouts)
+            theirs = native(client, config, in_project=to_sync.audience != "user")
+            if whereabouts.folders and not is_across:
+                theirs = _with_whereabouts(client, config, whereabouts)
         except Inexpressible as reason:
-            paths, flags = self.workspace.paths, whereabouts.launcher_flags
-            theirs = launcher_entry(
-                client, to_sync.entry, to_sync.audience, paths, to_sync.folder, str(reason), flags
-            )
+            theirs = self._launcher(client, to_sync, str(reason), whereabouts.launcher_flags, is_across)
         if client.name_key:
             theirs = replace(theirs, table={client.name_key: to_sync.entry.name, **theirs.table})
-        needs_its_path = bool(whereabouts.folders) and client.environment == "desktop"
-        return DesiredEntry(to_sync, theirs, bool(to_sync.forced) or needs_its_path)
+        return DesiredEntry(to_sync, theirs, other_forms)
+
+    def _launcher(
+        self, client: Client, to_sync: EntryToSync, reason: str, flags: list[str], is_across: bool
+    ) -> ClientEntry:
+        entry, paths = to_sync.entry, self.workspace.paths
+        if is_across:
+            return wsl_launcher_entry(client, entry, paths, reason, flags)
+        return launcher_entry(client, entry, to_sync.audience, paths, to_sync.folder, reason, flags)
 
 
 def _with_whereabouts(client: Client, config: Table, whereabouts: Whereabouts) -> ClientEntry:

@@ -4,7 +4,6 @@ Git overwrites an ignored file without a word, and commits any other. So mcpctl 
 again, and shows only what holds nothing personal.
 """
 
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from mcpctl.store import excludes, git, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.merge import additions
 from mcpctl.store.snapshot import take_snapshot
+from mcpctl.system import shell
 
 _PERSONAL = OVERLAY_NAMES[Scope.local]
 _ADDED_BY_CLIENTS = ("$schema", "$version")  # OpenCode and Qwen put these into each file that they load.
@@ -58,7 +58,7 @@ def why_still_hidden(location: Location, draft: Draft) -> str | None:
     if others and has_handwriting(draft, location.target.syntax) and _only_we_ignore(path):
         return (
             f"{path} is hidden from git for another checkout's sake, and a pull could overwrite it. "
-            f"To show it again: mcpctl sync -C {shlex.quote(str(others[0]))}"
+            f"To show it again: mcpctl sync -C {shell.quote(others[0])}"
         )
     is_decided = draft.hidden_from_git is not None
     if is_decided and not (

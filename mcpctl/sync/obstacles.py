@@ -1,7 +1,6 @@
 """What keeps a client from starting a server whose entry is in its file."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -18,16 +17,13 @@ from mcpctl.config.references import references_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import MISSING, Table, lookup
+from mcpctl.sync import on_windows
 from mcpctl.sync.borrowed import borrowed_location
 from mcpctl.sync.planned import PlannedLocation, PlannedLocations
+from mcpctl.system import shell
 
 # How clients say in an entry that it is off.
 _OFF = {"disabled": True, "enabled": False}
-
-
-def editing(file: Path | str) -> str:
-    """The command for what only a person can mend."""
-    return f"${{EDITOR:-vi}} {shlex.quote(str(file))}"
 
 
 def mark_blocked(workspace: Workspace, planned: PlannedLocations, changes: list[Change]) -> list[Change]:
@@ -94,22 +90,29 @@ class Obstacles:
         return not any(name in each.desired.switched_off for each in self._own.values())
 
     def _all(self, place: PlannedLocation, change: Change) -> Iterator[Obstacle]:
-        file, name = place.location.target.path, shlex.quote(change.name)
+        file, name = place.location.target.path, shell.quote(change.name)
         if file not in self._rejections:
             self._rejections[file] = self._client.rejects(_file_of(place))
         if rejection := self._rejections[file]:
-            yield Obstacle(f"{file} {rejection}, so none of its servers is read", editing(file))
+            yield Obstacle(f"{file} {rejection}, so none of its servers is read", shell.editing(file))
         for switch in self.switches(change):
             fix = (
-                editing(switch.file.path)
+                shell.editing(switch.file.path)
                 if switch.is_shared
                 else f"mcpctl enable {name} --client {self._client.id}"
             )
             yield Obstacle(switch.reason.format(switch.file.path), fix)
         for winner in self._winners(place, change.key or change.name):
-            yield Obstacle(f"{winner} has an entry of that name too, which wins", editing(winner))
+            yield Obstacle(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
+        desired = place.desired.entries[change.name]
         if place.location.scope is Scope.user and self._client.user_servers_start_at_home:
-            yield from self._for_lack_of_a_folder(place.desired.entries[change.name].ours.config, name)
+            yield from self._for_lack_of_a_folder(desired.ours.config, name)
+        is_as_declared = desired.ours.audience == "shared" and not desired.theirs.launcher_reason
+        if is_as_declared and on_windows.is_unstartable(self._client, desired.ours.config):
+            yield Obstacle(
+                "it cannot start a batch file, and the team's file must work on other systems too",
+                shell.in_turn(f"mcpctl set {name} launcher=true --scope project", "mcpctl sync"),
+            )
 
     def _winners(self, place: PlannedLocation, key: str) -> Iterator[Path]:
         """Files that the client prefers, with an entry that is none of ours. A merged one is a clash."""
@@ -139,7 +142,7 @@ class Obstacles:
             )
             yield Obstacle(
                 f"it has {needs[0]}, and a user's servers start outside the project there",
-                f"{fix} && mcpctl sync",
+                shell.in_turn(fix, "mcpctl sync"),
             )
 
 

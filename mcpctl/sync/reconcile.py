@@ -1,7 +1,6 @@
 """Brings one location to its desired state, touching only what mcpctl owns."""
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,6 +25,7 @@ from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
 from mcpctl.sync.prune import Pruner, change_at
 from mcpctl.sync.sources import Sources
+from mcpctl.system import shell
 
 Pruning = Literal["none", "ours", "thorough"]
 
@@ -187,7 +187,7 @@ class Reconciler:
             return None
         if client.name_key and current.get(client.name_key) in self.sources.former_names(desired.ours.entry):
             return None
-        configs = [] if desired.needs_this_form else [desired.ours.config]  # Ours may have ${input:id}.
+        configs = list(desired.other_forms)  # Ours may have ${input:id}.
         with suppress(Inexpressible):
             configs.append(convert.read(client, desired.theirs.table).config)
         reading = convert.read_as_one_of(client, configs, current)
@@ -204,7 +204,7 @@ class Reconciler:
 
     def _objection(self, desired: DesiredEntry, their_name: str, other_source: str | None) -> Table | None:
         if not desired.ours.is_trusted:
-            hint = f"Review it with: mcpctl trust {shlex.quote(desired.ours.entry.name)}"
+            hint = f"Review it with: mcpctl trust {shell.quote(desired.ours.entry.name)}"
             return {"reason": "untrusted", "detail": "is not trusted", "hint": hint}
         if other_source:
             hint = "Rename one of the two, or take it over with --adopt."

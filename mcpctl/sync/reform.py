@@ -5,6 +5,7 @@ from typing import Any
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.config.paths import PASS_VARIABLE
+from mcpctl.edit.mending import without_cmd
 from mcpctl.formats.values import KeyPath, Table, overlay, same
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
@@ -44,9 +45,8 @@ def only_changes_form(client: Client, desired: DesiredEntry, current: Table) -> 
     ours = desired.ours.config
     if "command" not in ours or convert.is_launcher(client, current) == bool(desired.theirs.launcher_reason):
         return False
-    return not desired.theirs.launcher_reason or same(
-        convert.config_or_nothing(client, current).get("command"), ours["command"]
-    )
+    found = without_cmd(convert.config_or_nothing(client, current))
+    return not desired.theirs.launcher_reason or same(found.get("command"), ours["command"])
 
 
 def fit_added_keys(client: Client, desired: DesiredEntry, draft: Draft, path: KeyPath, before: Any) -> bool:

@@ -1,7 +1,6 @@
 """The `mcpctl run NAME` entry that a client gets when its own form would mean something else."""
 
 import os
-import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -22,6 +21,8 @@ from mcpctl.config.session_variables import (
 )
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
+from mcpctl.system import wsl
+from mcpctl.system.programs import find_program
 
 # Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
 Audience = Literal["user", "shared", "personal"]
@@ -34,7 +35,8 @@ CLIENT_ENV_FLAG = "--client-env"
 @cache
 def own_command() -> list[str]:
     """Desktop apps have no useful PATH. This is the same however mcpctl was started."""
-    script = shutil.which("mcpctl", path=os.path.dirname(sys.executable))
+    folder = os.path.dirname(sys.executable)
+    script = find_program("mcpctl", [folder, os.path.join(folder, "Scripts")])
     return [script] if script else [sys.executable, "-P", "-m", "mcpctl"]
 
 
@@ -48,7 +50,7 @@ def launcher_entry(
     flags: list[str],
 ) -> ClientEntry:
     """`folder` is the project of a personal entry, or None to find it from where the client is started."""
-    config = {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
+    config = _for_the_client(entry)
     flags = flags + [CLIENT_ENV_FLAG] * client.launcher_reads_its_environment
     if audience == "shared":
         config.pop(NOT_FOR_THE_TEAM, None)
@@ -59,15 +61,39 @@ def launcher_entry(
         config |= _forwarding(client, config, _withheld_variables(client, entry, audience))
     converted = native(client, effective(config), in_project=audience != "user", is_launcher=True)
 
-    # The launcher itself honours the timeouts.
-    lost = [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
+    lost = _lost_hints(converted)
     if client.launcher_reads_its_environment:
         return ClientEntry(converted.table | _fetching(client, entry), reason, lost)
-    if not (client.can_forward_variables or "env_file" in entry.config):
-        lost += [f"${name}" for name in inputs(entry).variables if name not in ALWAYS_PASSED]
+    if not client.can_forward_variables:
+        lost += _lost_variables(entry)
     if entry.config.get("inherit_env") and client.inherits != "all":
         lost.append("inherit_env (name the variables in env_vars)")
     return ClientEntry(converted.table, reason, lost)
+
+
+def wsl_launcher_entry(
+    client: Client, entry: Entry, paths: Paths, reason: str, flags: list[str]
+) -> ClientEntry:
+    """For a user's entry in a Windows client, none of whose variables reaches the Linux side."""
+    ours = _personal_command(entry.name, "user", paths, None, flags)
+    command, *args = wsl.wrapped([ours["command"], *ours["args"]], ours["env"])
+    config = effective(_for_the_client(entry) | {"command": command, "args": args})
+    converted = native(client, config, in_project=False, is_launcher=True)
+    return ClientEntry(converted.table, reason, _lost_hints(converted) + _lost_variables(entry))
+
+
+def _for_the_client(entry: Entry) -> Table:
+    return {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
+
+
+def _lost_hints(converted: ClientEntry) -> list[str]:
+    """The launcher itself honours the timeouts."""
+    return [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
+
+
+def _lost_variables(entry: Entry) -> list[str]:
+    names = [] if "env_file" in entry.config else inputs(entry).variables
+    return [f"${name}" for name in names if name not in ALWAYS_PASSED]
 
 
 def _team_command(client: Client, name: str, flags: list[str]) -> Table:

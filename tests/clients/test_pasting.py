@@ -211,3 +211,24 @@ def test_a_terminal_asks_about_what_was_piped_in(mcpctl):
 
 def test_a_clients_command_line_is_known_for_one(mcpctl):
     assert "in place of `claude mcp`" in mcpctl("import", "-", stdin="claude mcp add a -- x", code=5).err
+
+
+@pytest.mark.parametrize(
+    ("line", "declared"),
+    [
+        ("cmd|/c|npx|-y|server", "npx|-y|server"),
+        ("C:\\Windows\\System32\\CMD.EXE|/d|/s|/C|npx -y server", "npx|-y|server"),
+        ("cmd|/c|C:\\my tools\\server.cmd", "C:\\my tools\\server.cmd"),
+        ("cmd /c npx|server", "npx|server"),
+        ("cmd|/c|cd|/d|C:\\x|&&|node|index.js", None),
+        ("cmd|/c|set A=b", None),
+        ("cmd|/c|npx|server|%USERPROFILE%", None),
+        ("cmd|/k|npx", None),
+        ("cmd|/c", None),
+    ],
+)
+def test_cmd_is_taken_off_where_it_only_starts_a_program(mcpctl, line, declared):
+    command, *args = line.split("|")
+    mcpctl("import", "-", stdin=json.dumps({"mcpServers": {"a": {"command": command, "args": args}}}))
+    entry = servers_in(mcpctl.local_file)["a"]
+    assert "|".join([entry["command"], *entry.get("args", [])]) == (declared or line)

@@ -1,6 +1,7 @@
 """Kimi Code. It expands nothing, and a comment in its file drops every server."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
@@ -42,7 +43,7 @@ def read(entry: Incoming) -> Table:
 
 
 def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
-    mark = hashlib.sha256(bytes(root)).hexdigest()[:12]
+    mark = hashlib.sha256(os.fsencode(Path(os.path.normcase(root)).as_posix())).hexdigest()[:12]
     return None if any((_folder() / "workspace-trust").glob(f"wd_*_{mark}*")) else untrusted_folder("kimi")
 
 
@@ -60,6 +61,7 @@ CLIENT = Client(
     connection_keys=("bearerTokenEnvVar",),
     can_disable=True,
     inherits="all",
+    needs_cmd=True,
     tool_names=ToolNames("mcp__{server}__{tool}"),
     rejects=has_more_than_json,
     awaits=awaits,

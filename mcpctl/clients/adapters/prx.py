@@ -95,6 +95,7 @@ CLIENT = Client(
     syntax=TOML,
     needs_own_user_file=True,
     inherits="all",
+    needs_cmd=True,
     lock=lambda path: lock_file_beside(
         path.parent.with_name(_CONFIG) if path.parent.name == "config.d" else path
     ),

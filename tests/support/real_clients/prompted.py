@@ -115,7 +115,8 @@ class Qwen(Prompted):
 class Kimi(Prompted):
     def prepare(self):
         os.environ.update(KIMI_DISABLE_TELEMETRY="1", KIMI_CODE_NO_AUTO_UPDATE="1")
-        key = f"wd_{self.mcpctl.project.name}_{hashlib.sha256(self.project.encode()).hexdigest()[:12]}"
+        spelled = os.path.normcase(self.project).replace("\\", "/")
+        key = f"wd_{self.mcpctl.project.name}_{hashlib.sha256(spelled.encode()).hexdigest()[:12]}"
         write(self.home / ".kimi-code/workspace-trust" / key, {"root": self.project, "trustedAt": 1})
 
     def prompt(self, model):
