@@ -7,6 +7,7 @@ import typer
 
 from mcpctl.cli import output
 from mcpctl.errors import BadUsage, Invalid, LoginNeeded, McpctlError, NotFound, Refused
+from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.config.workspace import Workspace
@@ -54,6 +55,11 @@ def open_workspace(
     """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
     workspace = invocation.workspace()
+    if (unread := workspace.paths.former_user_file) and unread.exists():
+        output.warning(
+            f"{unread} is not read, since {workspace.paths.user_file} exists. "
+            f"Copy its servers over, then delete it: mcpctl add-toml {shell.quote(unread)} --scope user"
+        )
     for warning in workspace.unknown_profiles(workspace.profiles.names if invocation.profile else ()):
         output.warning(warning)
     return workspace.declaring(names) if names and scope != "user" else workspace

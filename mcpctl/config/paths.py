@@ -1,6 +1,7 @@
 """Where the config files and mcpctl's state are."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from mcpctl.errors import NotFound
 from mcpctl.formats.toml import TOML
 from mcpctl.store import excludes, git
-from mcpctl.store.target import Target, everywhere_patterns, real
+from mcpctl.store.target import BACKUP, Target, everywhere_patterns, real
 
 
 class Scope(StrEnum):
@@ -29,6 +30,7 @@ class Scope(StrEnum):
 _RANKS = {scope: rank for rank, scope in enumerate(Scope)}
 
 
+_USER_FILE = "config.toml"
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 
 # What decides the paths below, and whether the keyring can be reached.
@@ -45,6 +47,7 @@ class Paths:
     state: Path
     root: Path
     start: Path
+    former_user_file: Path | None = None  # On macOS, where 0.1.0 had it.
 
     @property
     def root_is_home(self) -> bool:
@@ -105,6 +108,7 @@ class Paths:
             root,
             personal=scope is not Scope.project,
             always_hidden=scope is Scope.local,
+            former_path=self.former_user_file if scope is Scope.user else None,
         )
 
 
@@ -119,16 +123,34 @@ def find_paths(directory: str | None = None, config: str | None = None) -> Paths
         raise NotFound("the current folder no longer exists", "Change to another, or pass -C DIR.") from None
     if not os.path.isdir(start):
         raise NotFound(f"no such folder: {directory}")
+    former = None
     if home := os.environ.get("MCPCTL_HOME"):
-        config_folder = state = absolute(home)
+        state = absolute(home)
+        usual = state / _USER_FILE
     else:
         import platformdirs
 
-        config_folder = platformdirs.user_config_path("mcpctl", appauthor=False)
         state = platformdirs.user_state_path("mcpctl", appauthor=False)
-    usual = config_folder / "config.toml"
-    chosen = config or os.environ.get("MCPCTL_CONFIG")
-    return Paths(absolute(chosen) if chosen else usual, usual, state, _find_root(start), start)
+        usual = platformdirs.user_config_path("mcpctl", appauthor=False) / _USER_FILE
+        if sys.platform == "darwin" and not os.environ.get("XDG_CONFIG_HOME"):
+            usual, former = _on_macos(usual)
+    if chosen := config or os.environ.get("MCPCTL_CONFIG"):
+        return Paths(absolute(chosen), usual, state, _find_root(start), start)
+    return Paths(usual, usual, state, _find_root(start), start, former)
+
+
+def _on_macos(in_library: Path) -> tuple[Path, Path | None]:
+    """The user file, and its former place. Dotfiles are in ~/.config, and the state stays apart from them."""
+    among_dotfiles = Path.home() / ".config" / "mcpctl" / _USER_FILE
+
+    def signs_of_use(file: Path) -> tuple[bool, bool]:
+        """A file goes with its last server, and leaves its backup."""
+        return os.path.exists(file), not os.path.exists(file) and os.path.exists(f"{file}{BACKUP}")
+
+    # Clients' ledgers know a linked file by the path that it was synced from.
+    if signs_of_use(in_library) > signs_of_use(among_dotfiles) or real(among_dotfiles) == real(in_library):
+        return in_library, None
+    return among_dotfiles, in_library
 
 
 def _find_root(start: Path) -> Path:

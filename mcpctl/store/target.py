@@ -17,6 +17,7 @@ from mcpctl.store.atomic import temporary_pattern
 from mcpctl.store.excludes import ANYWHERE, PROJECT_STATE
 from mcpctl.store.ledger import ledger_file
 from mcpctl.store.state import StateFile
+from mcpctl.system import shell
 
 BACKUP, SPARE_BACKUP = ".bak", ".mcpctl.bak"
 
@@ -47,6 +48,7 @@ class Target:
     entry_depth: int = 2  # How many keys lead to an entry.
     foreign_lock: ForeignLock | None = None
     always_hidden: bool = False  # From git. For any other file, each draft says.
+    former_path: Path | None = None  # It may have been moved here from there, and then keeps its ledger.
 
     @cached_property
     def real_path(self) -> Path:
@@ -70,6 +72,8 @@ class Target:
         ledgers = [self.ledger]
         if self.real_path != self.path:
             ledgers += [self._ledger_of(real(up) / self.path.relative_to(up)) for up in self.path.parents]
+        if self.former_path and not os.path.exists(self.former_path) and not self.ledger.path.exists():
+            ledgers.append(self._ledger_of(real(self.former_path)))
         found = [each for each in ledgers if os.path.exists(each.path) and not _is_shipped(each.path)]
         return max(found, key=lambda each: each.path.stat().st_mtime_ns, default=None)
 
@@ -87,7 +91,7 @@ class Target:
         # The mode bits count for root too: they say what the file's owner wants.
         path = self.real_path
         if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise Failed(f"{self.path} is read-only", f"To allow changes: chmod u+w {path}")
+            raise Failed(f"{self.path} is read-only", f"To allow changes: {shell.making_writable(path)}")
 
     def check_links(self, root: Path) -> None:
         if (root / PROJECT_STATE).is_symlink():
