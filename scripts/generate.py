@@ -16,7 +16,7 @@ from mcpctl.clients.registry import all_clients
 from mcpctl.config.model import OAuth, Server, Settings, ToolSettings
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-COMPLETIONS = {"bash": "mcpctl.bash", "zsh": "_mcpctl", "fish": "mcpctl.fish"}
+COMPLETIONS = {"bash": "mcpctl.bash", "zsh": "_mcpctl", "fish": "mcpctl.fish", "powershell": "mcpctl.ps1"}
 
 
 def output_of(*args):
