@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.paths import Scope
 from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
@@ -83,13 +84,12 @@ class _Needs:
         command = os.path.expanduser(config["command"])
         path = config["env"].get("PATH", values.variables.get("PATH"))
         file = str(folder / command) if os.path.dirname(command) else command
-        name, scope = shell.quote(entry.name), "" if entry.user_decides("command") else " --scope local"
         if not (program := which(file, path)):
             if os.path.dirname(file) and os.path.isfile(file) and sys.platform != "win32":
                 yield f"{written['command']} is not executable", f"chmod +x {shell.quote(file)}"
             else:
                 message = f"{written['command']} is not found. {_install(written['command'])}"
-                yield message, f"mcpctl set {name} command=FULL_PATH{scope}"
+                yield message, _locating(entry, command)
         elif (interpreter := interpreter_of(program)) and not which(interpreter, path):
             message = f"{written['command']} needs {interpreter}, which is not found. {_install(interpreter)}"
             yield message, shell.adding_to_path("FOLDER")
@@ -111,6 +111,16 @@ class _Needs:
 
 def _install(program: str) -> str:
     return f"Install {_COMES_WITH.get(program, 'it')}, or say where it is"
+
+
+def _locating(entry: Entry, command: str) -> str:
+    """A path of this machine does not belong in the team's file, and a patch cannot change the command."""
+    name, scope = shell.quote(entry.name), entry.base.scope
+    if scope is not Scope.project:
+        return f"mcpctl set {name} command=FULL_PATH" + " --scope local" * (scope is Scope.local)
+    return (
+        f"mcpctl edit {name} --scope project" if os.path.dirname(command) else shell.adding_to_path("FOLDER")
+    )
 
 
 def _is_found_from_home(program: str) -> bool:

@@ -80,6 +80,13 @@ def missing_program(mcpctl):
     return "error", "x", None, "uvx is not found. Install uv"
 
 
+def missing_program_of_the_team(mcpctl):
+    write(mcpctl.base / "tools" / "tool", "#!/bin/sh\n").chmod(0o755)
+    mcpctl("add", "x", "--scope", "project", "--", "tool")
+    mcpctl("sync")
+    return "error", "x", None, "tool is not found"
+
+
 def program_that_is_not_executable(mcpctl):
     add(mcpctl, command=[write(mcpctl.base / "my server", "#!/bin/sh\n")])
     return "error", "x", None, "not executable"
@@ -195,6 +202,7 @@ FAULTS = [
     placeholder,
     command_line_as_command,
     missing_program,
+    missing_program_of_the_team,
     program_that_is_not_executable,
     missing_interpreter,
     missing_folder,
