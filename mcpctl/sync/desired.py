@@ -12,6 +12,7 @@ from mcpctl.formats.values import Table
 from mcpctl.store import excludes, git
 from mcpctl.sync.desktop_path import NOWHERE
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
+from mcpctl.sync.on_windows import NeedsBothSides
 from mcpctl.sync.sources import Sources
 from mcpctl.system import shell
 
@@ -112,6 +113,10 @@ class Placement:
             state.entries[name] = self._entries.desired(
                 client, to_sync, copy_secrets=is_users, whereabouts=found, is_tracked=is_tracked
             )
+        except NeedsBothSides as reason:
+            state.untouched.add(name)
+            detail = f"it is a Windows program, which the launcher of the Linux side cannot start ({reason})"
+            self._skip(to_sync, "unusable", detail, f"To change it: mcpctl edit {shell.quote(name)}")
         except Inexpressible:
             self._skip(to_sync, "unsupported", "it would expand the '$' in the launcher's name or path")
 

@@ -175,6 +175,8 @@ class EntriesToSync:
         self, client: Client, to_sync: EntryToSync, reason: str, flags: list[str], is_across: bool
     ) -> ClientEntry:
         entry, paths = to_sync.entry, self.workspace.paths
+        if is_across and on_windows.is_of_windows(to_sync.config):
+            raise on_windows.NeedsBothSides(reason)
         if is_across:
             return wsl_launcher_entry(client, entry, paths, reason, flags)
         return launcher_entry(client, entry, to_sync.audience, paths, to_sync.folder, reason, flags)

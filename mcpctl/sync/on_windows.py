@@ -17,6 +17,10 @@ _WINDOWS_PROGRAM = re.compile(r"(?i)cmd|powershell|wsl|[^/]*\.(?:exe|cmd|bat)")
 _WINDOWS_PATH = re.compile(r"(?i)(?:^|=)(?:[a-z]:[/\\]|\\\\\w)")
 
 
+class NeedsBothSides(Inexpressible):
+    """A Windows program that needs the launcher, which under WSL runs on the Linux side."""
+
+
 def is_unstartable(client: Client, config: Table) -> bool:
     """As it is declared, which is how a team's file has it."""
     return sys.platform == "win32" and client.needs_cmd and _is_batch(config.get("command", ""))
@@ -48,16 +52,16 @@ def _through_cmd(config: Table) -> Table:
 
 def from_wsl(client: Client, config: Table, *, is_tracked: bool) -> Table:
     """Raises Inexpressible for all that needs the Linux side: its programs, its files or its variables."""
-    if any(references_of(config)) or config.keys() & _NAMING_VARIABLES:
-        raise Inexpressible("a reference, which Windows would fill in")
-    if config.keys() & _NAMING_FILES or ("command" in config and not _is_of_windows(config)):
+    if config.keys() & _NAMING_FILES or ("command" in config and not is_of_windows(config)):
         raise Inexpressible("a program or a file of the Linux side")
+    if "url" in config and (any(references_of(config)) or config.keys() & _NAMING_VARIABLES):
+        raise Inexpressible("a reference, which Windows would fill in")
     return for_windows(client, config, is_tracked=is_tracked)
 
 
-def _is_of_windows(config: Table) -> bool:
-    command, args = config["command"], config.get("args", [])
-    if command.startswith(("/", ".", "~")):
+def is_of_windows(config: Table) -> bool:
+    command, args = config.get("command"), config.get("args", [])
+    if command is None or command.startswith(("/", ".", "~")):
         return False
     return bool(_WINDOWS_PROGRAM.fullmatch(command)) or any(map(_WINDOWS_PATH.search, [command, *args]))
 

@@ -69,6 +69,7 @@ def test_the_client_starts_a_linux_server_with_its_secret_and_its_program(mcpctl
         ("--url https://example.com/mcp --disabled-tools erase", "wsl.exe"),
         ("--url https://example.com/mcp", None),
         ("-- server.exe", "server.exe"),
+        ("-e KEY=${KEY} -- npx.cmd server", "npx.cmd"),
         ("-- npx -y server C:\\Users\\me", "npx"),
     ],
 )
@@ -96,6 +97,15 @@ def test_an_imported_entry_that_works_on_windows_stays_there(mcpctl, file):
     mcpctl("import", "--client", "cursor")
     assert servers_in(mcpctl.user_file)["a"] == {"command": "npx", "args": ["-y", "server"]}
     assert synced(mcpctl, file) == theirs
+
+
+def test_a_windows_program_that_would_need_the_launcher_keeps_its_entry(mcpctl, file):
+    theirs = {"command": "C:\\tools\\x.exe", "env": {"API_KEY": "ghp_" + "a1B2c3D4e5" * 4}}
+    write(file, {"mcpServers": {"a": theirs}})
+    mcpctl("import", "--client", "cursor", "--store-secrets")
+    assert "it is a Windows program" in mcpctl("sync", "--client", "cursor").text
+    assert entries("cursor", file)["a"] == theirs
+    assert "it is a Windows program" in mcpctl("doctor", code=1).text
 
 
 def test_the_projects_file_and_other_clients_are_linuxs(mcpctl, file):
