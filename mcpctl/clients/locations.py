@@ -69,7 +69,7 @@ def first_existing(paths: list[Path]) -> Path:
 
 def user_file(workspace: Workspace, client: Client) -> Path:
     if chosen := workspace.user_settings.client_paths.get(client.id):
-        return absolute(chosen, workspace.paths.user_file.parent)
+        return absolute(os.path.expandvars(chosen), workspace.paths.user_file.parent)
     return first_existing(client.user_files())
 
 

@@ -71,6 +71,8 @@ class Prepared:
         if os.path.dirname(command) and os.path.exists(folder / command):
             raise Failed(f"command is not executable: {self.label}", _TO_MAKE_IT_START)
         hint = "Put its arguments into args." if " " in command else "Install it, or give its full path."
+        if which_from(folder, os.path.join(os.curdir, command)):
+            hint = f"A name is looked for on PATH alone. For the file in its folder, put .{os.sep} before it."
         raise Failed(f"command not found: {self.label}", hint)
 
 

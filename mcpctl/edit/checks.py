@@ -19,6 +19,8 @@ from mcpctl.store.target import real
 _PLACEHOLDER = "there is still a placeholder in {}. Put your own value there with set, or: mcpctl edit NAME"
 _COMMAND_LINE = "the command of {} is a whole line, and no shell runs it. Give the program alone, then args."
 _TILDE = "~ is plain text in {}. Unless the server expands it by itself, write ${HOME} in its place."
+_PERCENT = "%NAME% is plain text in {}. For a variable, write ${NAME} in its place."
+_ESCAPE = "a backslash was read as an escape in a path of {}. Write each one twice, or use forward slashes."
 _IN_ARGS = (
     "other users can see a secret in the args of {} in the process list. If the server can, give it in env."
 )
@@ -36,6 +38,8 @@ def pointed_out(name: str, raw: Any) -> list[Remark]:
         Remark(_PLACEHOLDER, name, f"{word} in {text.field}") for text, word in pitfalls.placeholders(config)
     ]
     remarks += [Remark(_TILDE, name, field) for field in pitfalls.unexpanded_tildes(config)]
+    remarks += [Remark(_PERCENT, name, field) for field in pitfalls.percent_variables(config)]
+    remarks += [Remark(_ESCAPE, name, field) for field in pitfalls.escapes_in_paths(config)]
     remarks += [
         Remark(_NOT_FOR_A_SHELL, name, each) for each in pitfalls.references_in_header_command(config)
     ]

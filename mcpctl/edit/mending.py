@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
 from mcpctl.edit.changes import Remark
 from mcpctl.formats.values import Table, table_at
-from mcpctl.policy.pitfalls import holds_a_command_line, words_of
+from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
 from mcpctl.system.batch import PATH_ALONE
 
 _UNWRAPPED = "mended {}: each was started through cmd /c, which sync adds for the clients that need it."
@@ -22,20 +22,24 @@ _FORWARDED = "mended {}: the container asks for each variable, so env_vars now p
 
 _FROZEN = rf"\$\$\{{(?:env:|process\.env\.)?(?P<braced>{VARIABLE_NAME.pattern})(?P<default>:-[^${{}}]*)?\}}"
 # At the start of a word alone, since a password may have a $ anywhere.
-_BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])"
+_BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])|" + PERCENT_VARIABLE
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
 _SCRIPT = re.compile(r'(?i)[&|<>^%]|^"|^(?:call|cd|chcp|echo|for|if|pushd|set|start|type)(?:\s|$)')
+# cmd.exe may find such a file in the current folder, where mcpctl does not look.
+_NAMED_FILE = re.compile(r"(?i)(?!(?:npx|npm|pnpm|pnpx|yarn)\.)[\w.-]+\.(?:cmd|bat|exe)(?:\s|$)")
 _CONTAINER_VARIABLE = re.compile(r"(?:^| )(?:-e ?|--env[ =])([A-Z_][A-Z0-9_]*)(?= |$)")
 
 
 Mended = tuple[Table, list[str]]  # With a detail for each thing that was changed.
 
 
-def mended(name: str, config: Table, *, is_imported: bool) -> tuple[Table, list[Remark]]:
+def mended(
+    name: str, config: Table, *, is_imported: bool, is_for_team: bool = False
+) -> tuple[Table, list[Remark]]:
     """For a valid entry. A `$${` that the user typed is meant as plain text, and an import's is not."""
     remarks = []
     for sentence, mend in (
-        (_UNWRAPPED, partial(_unwrap, is_imported)),
+        (_UNWRAPPED, partial(_unwrap, is_imported or is_for_team)),
         (_SPLIT, _split_command),
         (_LIFTED, _lift_variables),
         (_FORWARDED, _forward_to_container),
@@ -55,16 +59,19 @@ def without_cmd(config: Table) -> Table:
     words = list(dropwhile(lambda word: word.lower() in ("/d", "/s", "/q"), map(str, args)))
     if len(words) < 2 or words.pop(0).lower() != "/c" or _SCRIPT.search(" ".join(words)):
         return config
-    env = {name: text for name, text in table_at(config, ("env",)).items() if name not in PATH_ALONE}
+    given = table_at(config, ("env",))
+    env = {name: text for name, text in given.items() if name not in PATH_ALONE}
+    if env == given and _NAMED_FILE.match(words[0]):
+        return config
     inner = config | {"command": words[0], "args": words[1:], "env": env}
     return {key: value for key, value in inner.items() if value or key not in ("args", "env")}
 
 
-def _unwrap(is_imported: bool, config: Table) -> Mended:
+def _unwrap(is_wanted: bool, config: Table) -> Mended:
     """A whole line may stand before the `/c`, and after it."""
     split, _ = _split_command(config)
     inner = without_cmd(split)
-    return (inner, [""]) if is_imported and inner is not split else (config, [])
+    return (inner, [""]) if is_wanted and inner is not split else (config, [])
 
 
 def _split_command(config: Table) -> Mended:
@@ -100,7 +107,7 @@ def _thaw(plain_variable: str, config: Table) -> Mended:
 
     def reference(text: Text, match: re.Match[str]) -> str:
         found = match.groupdict()
-        name = found.get("braced") or found["bare"]
+        name = found.get("braced") or found["bare"] or found["percent"]
         if not text.expands or (text.path == ("args",) and (runs_a_shell or name in _own_variables(config))):
             return match[0]
         names.append(f"${name}")

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ from mcpctl.secrets.detect import name_of
 from mcpctl.system.programs import which
 
 _SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
+
+# At the start of a word. Elsewhere than on Windows only before a path, since %WORD% is also a pattern in SQL.
+PERCENT_VARIABLE = r"(?<![^\s=;])%(?P<percent>[A-Z][A-Z0-9_]+)%" + r"(?=[\\/])" * (sys.platform != "win32")
 
 
 class Placeholder(NamedTuple):
@@ -63,6 +67,16 @@ def words_of(line: str) -> list[str] | None:
 def unexpanded_tildes(config: Table) -> list[str]:
     texts = [text for text in texts_of(config) if text.path[0] in ("args", "env")]
     return [text.field for text in texts if re.match(r"(?:--?[\w-]+=)?~(?:/|$)", text.value)]
+
+
+def percent_variables(config: Table) -> list[str]:
+    texts = [] if "/c" in config.get("args", []) else texts_of(config)
+    return [text.field for text in texts if text.expands and re.search(PERCENT_VARIABLE, text.value)]
+
+
+def escapes_in_paths(config: Table) -> list[str]:
+    """Where a backslash of a Windows path was read as an escape."""
+    return [text.field for text in texts_of(config) if re.search(r"(?:^|=)[A-Za-z]:[\b\f\n\r\t]", text.value)]
 
 
 def references_in_header_command(config: Table) -> list[str]:

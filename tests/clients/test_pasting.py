@@ -223,6 +223,8 @@ def test_a_clients_command_line_is_known_for_one(mcpctl):
         ("cmd|/c|cd|/d|C:\\x|&&|node|index.js", None),
         ("cmd|/c|set A=b", None),
         ("cmd|/c|npx|server|%USERPROFILE%", None),
+        ("cmd|/c|npx.cmd|server", "npx.cmd|server"),
+        ("cmd|/c|of-the-project.cmd", None),
         ("cmd|/k|npx", None),
         ("cmd|/c", None),
     ],
@@ -232,3 +234,20 @@ def test_cmd_is_taken_off_where_it_only_starts_a_program(mcpctl, line, declared)
     mcpctl("import", "-", stdin=json.dumps({"mcpServers": {"a": {"command": command, "args": args}}}))
     entry = servers_in(mcpctl.local_file)["a"]
     assert "|".join([entry["command"], *entry.get("args", [])]) == (declared or line)
+
+
+@pytest.mark.parametrize(("scope", "command"), [("project", "npx"), ("user", "cmd")])
+def test_add_keeps_cmd_out_of_the_teams_file(mcpctl, scope, command):
+    mcpctl("add", "a", "--scope", scope, "--", "cmd", "/c", "npx", "server")
+    assert mcpctl("get", "a", "--json").json["config"]["command"] == command
+
+
+def test_a_windows_variable_before_a_path_becomes_a_reference(mcpctl):
+    mcpctl("add", "a", "--", "x", "--in=%APPDATA%\\x", "%ERROR%", "%C3%A9/")
+    assert servers_in(mcpctl.local_file)["a"]["args"] == ["--in=${APPDATA}\\x", "%ERROR%", "%C3%A9/"]
+    assert "%NAME% is plain text in 'a' (cwd)" in mcpctl("set", "a", "cwd=%USERPROFILE%\\x").err
+
+
+def test_a_path_whose_backslashes_were_escapes_is_pointed_out(mcpctl):
+    said = mcpctl("add-json", "a", r'{"command": "python", "args": ["C:\tools\new.py"]}').err
+    assert "read as an escape in a path of 'a' (args)" in said

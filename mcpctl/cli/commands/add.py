@@ -138,7 +138,7 @@ def main(
     if problem := problem or next(unknown_clients(config.get("clients")), None):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
-    config, remarks = mended(name, config, is_imported=False)
+    config, remarks = mended(name, config, is_imported=False, is_for_team=scope is Scope.project)
     if transport is None and looks_like_sse(config.get("url")):
         config, remarks = {"type": "sse"} | config, [*remarks, Remark(_SSE, name)]
     mover = SecretMover(workspace, output.note)
