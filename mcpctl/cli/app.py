@@ -16,6 +16,7 @@ from mcpctl import __version__
 from mcpctl.cli import output
 from mcpctl.cli.invocation import Invocation, exit_code
 from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
+from mcpctl.system import shell
 
 # In the order of --help. Only the command that runs is imported and built.
 COMMANDS = (
@@ -172,6 +173,8 @@ def _dispatch(argv: list[str]) -> int:
 
             print_candidates(root_command(), argv[1:])
             return 0
+        if shell.kept_single_quotes(argv):
+            output.warning("cmd.exe passes single quotes on as text. To quote a word there, use double ones.")
         code = root_command().main(
             argv or ["--help"],
             "mcpctl",

@@ -17,8 +17,9 @@ from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
 from mcpctl.policy.trust import inputs
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_of
+from mcpctl.sync.on_windows import has_risky_arguments
 from mcpctl.sync.sync import Sync
-from mcpctl.system import shell
+from mcpctl.system import batch, shell
 from mcpctl.system.programs import interpreter_of, which, which_from
 from mcpctl.system.variables import value_of
 
@@ -32,7 +33,7 @@ def unmet(sync: Sync, entries: list[Entry]) -> list[Finding]:
     for entry in entries:
         try:
             findings += [Finding("error", entry.name, None, *need) for need in needs.of(entry)]
-            findings += needs.login(entry)
+            findings += [*needs.login(entry), *_for_a_team_on_windows(entry)]
         except McpctlError as error:  # The trust or the credentials cannot be read.
             fix = shell.editing(getattr(error, "file", sync.workspace.paths.state))
             findings.append(Finding("error", None, None, error.with_hint(), fix))
@@ -93,6 +94,11 @@ class _Needs:
         elif (interpreter := interpreter_of(program)) and not which(interpreter, path):
             message = f"{written['command']} needs {interpreter}, which is not found. {_install(interpreter)}"
             yield message, shell.adding_to_path("FOLDER")
+        else:
+            try:
+                batch.start_of(program, entry.config.get("args", []), {})
+            except batch.Unpassable as refusal:
+                yield refusal.with_hint().removesuffix("."), f"mcpctl edit {shell.quote(entry.name)}"
 
     def login(self, entry: Entry) -> Iterator[Finding]:
         """Without asking the server, only the entry or an earlier login shows that it wants one."""
@@ -107,6 +113,16 @@ class _Needs:
             yield Finding("error", entry.name, None, "it needs a login", fix)
         elif state is None and wants_one:
             yield Finding("warning", entry.name, None, "it needs a login, here or in each client", fix)
+
+
+def _for_a_team_on_windows(entry: Entry) -> list[Finding]:
+    """The team's client files are the same on all systems, so a sync from Windows cannot guard them."""
+    is_as_declared = entry.scope is Scope.project and not entry.config.get("launcher")
+    if sys.platform == "win32" and is_as_declared and has_risky_arguments(entry.config):
+        message = "a client may let cmd.exe act on a sign in its arguments. The launcher passes them whole"
+        fix = f"mcpctl set {shell.quote(entry.name)} launcher=true --scope project"
+        return [Finding("warning", entry.name, None, message, shell.in_turn(fix, "mcpctl sync"))]
+    return []
 
 
 def _install(program: str) -> str:

@@ -26,14 +26,16 @@ def is_unstartable(client: Client, config: Table) -> bool:
     return sys.platform == "win32" and client.needs_cmd and _is_batch(config.get("command", ""))
 
 
+def has_risky_arguments(config: Table) -> bool:
+    return any(map(batch.SPECIAL.search, config.get("args", []))) and _is_batch(config.get("command", ""))
+
+
 def for_windows(client: Client, config: Table, *, is_tracked: bool) -> Table:
     """Raises Inexpressible where only the launcher gets the arguments through."""
     command, args = config.get("command", ""), config.get("args", [])
-    if not _is_batch(command):
-        return config
-    if any(map(batch.SPECIAL.search, args)):
+    if has_risky_arguments(config):
         raise Inexpressible("an argument that cmd.exe would act on")
-    if not client.needs_cmd:
+    if not (client.needs_cmd and _is_batch(command)):
         return config
     if is_tracked or any(references_of({"args": args})) or not re.fullmatch(r"[\w.:\\-]+", command):
         raise Inexpressible("a batch file")

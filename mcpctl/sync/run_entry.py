@@ -14,6 +14,7 @@ from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths
 from mcpctl.config.references import escape, references_of
 from mcpctl.config.session_variables import (
     ALWAYS_PASSED,
+    ALWAYS_PASSED_ON_WINDOWS,
     FORWARD_PREFIX,
     NETWORK_VARIABLES,
     PASSWORD_MANAGER_VARIABLES,
@@ -93,6 +94,8 @@ def _lost_hints(converted: ClientEntry) -> list[str]:
 
 def _lost_variables(entry: Entry) -> list[str]:
     names = [] if "env_file" in entry.config else inputs(entry).variables
+    if sys.platform == "win32":
+        names = [name for name in names if name.upper() not in ALWAYS_PASSED_ON_WINDOWS]
     return [f"${name}" for name in names if name not in ALWAYS_PASSED]
 
 

@@ -28,7 +28,7 @@ class Unpassable(Failed):
 def _refusal(file: str, what: str) -> Unpassable:
     return Unpassable(
         f"{os.path.basename(file)} is a batch file, and cmd.exe cannot pass it {what}",
-        "Give the value in a variable, or name the program that this file starts, such as node.",
+        "Give the value in env, or name the program that this file starts, such as node.",
     )
 
 

@@ -115,6 +115,12 @@ def making_writable(file: Path) -> str:
     return f"{'attrib -r' if sys.platform == 'win32' else 'chmod u+w'} {quote(file)}"
 
 
+def kept_single_quotes(words: list[str]) -> bool:
+    """Whether they were typed for another shell. To cmd.exe, a single quote is plain text."""
+    has_some = sys.platform == "win32" and any(re.match(r"(?:[\w.-]+=)?'", word) for word in words)
+    return has_some and _current() is _SHELLS["cmd"]
+
+
 def split(line: str) -> list[str]:
     """As sh does, but on Windows a backslash is part of a path. Raises ValueError."""
     words = shlex.shlex(line, posix=True)

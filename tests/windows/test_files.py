@@ -121,3 +121,20 @@ def test_the_credential_store_holds_the_key(mcpctl, batch_file):
     assert stored["protection"] == "keyring" and "ssword" not in json.dumps(stored)
     WinVaultKeyring().delete_password("mcpctl", f"credentials-{stored['key_id']}")
     assert "keyring" in mcpctl.spawn("check", code=1).text
+
+
+def test_what_cmd_leaves_in_a_word_is_pointed_out(mcpctl):
+    def typed(line):
+        return subprocess.run(line, shell=True, input=b"", capture_output=True, check=True).stderr.decode()
+
+    assert "use double ones" in typed("mcpctl add a -e 'K=v' -- x")
+    assert "use double ones" not in typed('mcpctl add b -e "K=it\'s" -- x')
+    assert "ends with a space" in mcpctl("secret", "set", "k", stdin="abc \r\n").err
+
+
+def test_variables_may_be_written_as_on_windows(mcpctl):
+    write(mcpctl.user_file, "[mcpctl]\nclient_paths.claude-desktop = '%APPDATA%\\there.json'\n")
+    mcpctl("add", "a", "--scope", "user", "-e", "DATA=%APPDATA%", "--", "x")
+    assert servers_in(mcpctl.user_file)["a"]["env"] == {"DATA": "${APPDATA}"}
+    assert "cannot pass on" not in mcpctl("sync", "--client", "claude-desktop").err
+    assert "a" in entries("claude-desktop", mcpctl.home / "AppData/Roaming/there.json")

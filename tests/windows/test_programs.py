@@ -62,11 +62,11 @@ def test_any_argument_reaches_a_batch_file_unchanged_or_is_refused(mcpctl, batch
     ],
     ids=["line", "length", "delayed"],
 )
-@pytest.mark.parametrize("command", ["check", "run"])
+@pytest.mark.parametrize("command", ["check", "run", "doctor"])
 def test_what_cannot_pass_is_refused_with_the_reason(mcpctl, batch_file, command, before, argument, reason):
     server = batch_file("tool", before)
     declare(mcpctl, "tool", [argument])
-    assert reason in mcpctl(command, "a", code=1).text
+    assert reason in mcpctl(command, *["a"] * (command == "run"), code=1).text
     assert not server.events("start")
 
 
@@ -82,7 +82,7 @@ def test_a_repositorys_file_is_never_started_in_place_of_a_program(mcpctl, batch
 
     assert "mcpctl.exe" in mcpctl.spawn("export", "--client", "cursor").out
     declare(mcpctl, "absent", [])
-    assert "command not found" in mcpctl("check", code=1).text
+    assert "looked for on PATH alone" in mcpctl("check", code=1).text
     assert "not found" in mcpctl("doctor", code=1).text
     declare(mcpctl, "tool", ["${secret:k}"])
     mcpctl("secret", "set", "k", "--", "absent")

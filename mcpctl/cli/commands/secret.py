@@ -122,6 +122,8 @@ def _read_value(name: str) -> str:
         value = decode(content, "stdin", any_unicode=True).removesuffix("\n").removesuffix("\r")
     if not value or "\0" in value:
         raise BadUsage("the value is empty" if not value else "the value holds a NUL character")
+    if value.strip(" ") != value:  # As the echo of cmd.exe leaves one before a pipe.
+        output.warning("the value begins or ends with a space, which is stored too")
     return value
 
 
