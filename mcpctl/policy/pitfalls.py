@@ -16,8 +16,9 @@ from mcpctl.system.programs import which
 
 _SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
 
-# At the start of a word. Elsewhere than on Windows only before a path, since %WORD% is also a pattern in SQL.
-PERCENT_VARIABLE = r"(?<![^\s=;])%(?P<percent>[A-Z][A-Z0-9_]+)%" + r"(?=[\\/])" * (sys.platform != "win32")
+# A password may hold %WORD% anywhere, and as a whole word it is also a pattern in SQL.
+_AFTER_A_VARIABLE = r"$|[\\/;\s]" if sys.platform == "win32" else r"[\\/]"
+PERCENT_VARIABLE = rf"(?<![^\s=;])%(?P<percent>[A-Z][A-Z0-9_]+)%(?={_AFTER_A_VARIABLE})"
 
 
 class Placeholder(NamedTuple):

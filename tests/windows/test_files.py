@@ -134,7 +134,7 @@ def test_what_cmd_leaves_in_a_word_is_pointed_out(mcpctl):
 
 def test_variables_may_be_written_as_on_windows(mcpctl):
     write(mcpctl.user_file, "[mcpctl]\nclient_paths.claude-desktop = '%APPDATA%\\there.json'\n")
-    mcpctl("add", "a", "--scope", "user", "-e", "DATA=%APPDATA%", "--", "x")
-    assert servers_in(mcpctl.user_file)["a"]["env"] == {"DATA": "${APPDATA}"}
+    mcpctl("add", "a", "--scope", "user", "-e", "DATA=%APPDATA%", "-e", "WORD=%AB%x", "--", "x")
+    assert servers_in(mcpctl.user_file)["a"]["env"] == {"DATA": "${APPDATA}", "WORD": "%AB%x"}
     assert "cannot pass on" not in mcpctl("sync", "--client", "claude-desktop").err
     assert "a" in entries("claude-desktop", mcpctl.home / "AppData/Roaming/there.json")
