@@ -86,8 +86,12 @@ def test_doctors_fixes_work_in_that_shell_too(mcpctl, shell):
     mcpctl("add", "a", "--", mcpctl.base / "tool")
     mcpctl("add", "b", "-e", "KEY=${UNSET}", "--", "sh")
     mcpctl("add", "c", "--cwd", mcpctl.base / "it's/new", "--", "sh")
-    fixes = [each["fix"] for each in in_shell(mcpctl, shell, "mcpctl doctor --json").json if each["name"]]
+
+    def fixes_for_servers(findings):
+        return [each["fix"] for each in findings if each["name"] and not each["client"]]
+
+    fixes = fixes_for_servers(in_shell(mcpctl, shell, "mcpctl doctor --json").json)
     assert len(fixes) == 3
     script = "\n".join([*fixes, "mcpctl doctor --json > after"]).replace("FOLDER", f"{mcpctl.base}/apart")
     assert not in_shell(mcpctl, shell, script).err
-    assert not [each for each in json.loads((mcpctl.project / "after").read_text()) if each["name"]]
+    assert not fixes_for_servers(json.loads((mcpctl.project / "after").read_text()))
