@@ -15,6 +15,14 @@ from mcpctl.config.client_ids import CLIENT_IDS
 pytestmark = pytest.mark.windows
 
 ARGUMENTS = {"plain": ["a b", "é", "C:\\my files\\"], "special": ["https://h/x?a=1&b=2", '{"a": "b|c"}']}
+NO_MODEL = "http://127.0.0.1:9"
+# A session honours an entry's timeout, where `gemini mcp list` gives up after a few seconds.
+STARTS = {
+    "gemini": "--model none --prompt hi",
+    "kimi": "--prompt hi",
+    "pi": "mcp list",
+    "qwen": "--auth-type openai --prompt hi",
+}
 
 
 @contextmanager
@@ -23,13 +31,17 @@ def running(client):
     os.environ.update(
         KIMI_SHELL_PATH=os.environ["COMSPEC"],  # It asks for Git Bash, and does not use it here.
         KIMI_MODEL_PROVIDER_TYPE="openai",
-        KIMI_MODEL_BASE_URL="http://127.0.0.1:9",
+        KIMI_MODEL_BASE_URL=NO_MODEL,
         KIMI_MODEL_NAME="none",
         KIMI_MODEL_API_KEY="none",
+        GOOGLE_GEMINI_BASE_URL=NO_MODEL,
+        GEMINI_API_KEY="none",
+        OPENAI_BASE_URL=NO_MODEL,
+        OPENAI_API_KEY="none",
+        OPENAI_MODEL="none",
     )
-    words = ["--prompt", "hi"] if client == "kimi" else ["mcp", "list"]
     nul = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    process = psutil.Popen([shutil.which(f"{client}.cmd"), *words], **nul)
+    process = psutil.Popen([shutil.which(f"{client}.cmd"), *STARTS[client].split()], **nul)
     try:
         yield
     finally:
@@ -38,7 +50,7 @@ def running(client):
                 each.kill()
 
 
-@pytest.mark.parametrize("client", ["gemini", "kimi", "pi", "qwen"])
+@pytest.mark.parametrize("client", STARTS)
 def test_a_real_client_starts_a_batch_file_with_its_arguments(mcpctl, batch_file, client):
     DRIVERS[client](mcpctl).prepare()
     logs = {name: batch_file(name) for name in ARGUMENTS}
