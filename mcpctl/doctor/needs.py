@@ -84,9 +84,9 @@ class _Needs:
             return
         command = os.path.expanduser(config["command"])
         path = config["env"].get("PATH", values.variables.get("PATH"))
-        file = str(folder / command) if os.path.dirname(command) else command
-        if not (program := which(file, path)):
-            if os.path.dirname(file) and os.path.isfile(file) and sys.platform != "win32":
+        if not (program := which_from(folder, command, path)):
+            file = folder / command
+            if os.path.dirname(command) and os.path.isfile(file) and sys.platform != "win32":
                 yield f"{written['command']} is not executable", f"chmod +x {shell.quote(file)}"
             else:
                 message = f"{written['command']} is not found. {_install(written['command'])}"
