@@ -9,7 +9,7 @@ from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, par
 from mcpctl.edit.changes import Remark
 from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
-from mcpctl.system.batch import PATH_ALONE
+from mcpctl.system.batch import PATH_ALONE, USUAL_NAMES
 
 _UNWRAPPED = "mended {}: each was started through cmd /c, which sync adds for the clients that need it."
 _SPLIT = "mended {}: its command was a whole line, and is split into command and args."
@@ -26,7 +26,7 @@ _BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])|" + PERCENT_VAR
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
 _SCRIPT = re.compile(r'(?i)[&|<>^%]|^"|^(?:call|cd|chcp|echo|for|if|pushd|set|start|type)(?:\s|$)')
 # cmd.exe may find such a file in the current folder, where mcpctl does not look.
-_NAMED_FILE = re.compile(r"(?i)(?!(?:npx|npm|pnpm|pnpx|yarn)\.)[\w.-]+\.(?:cmd|bat|exe)(?:\s|$)")
+_NAMED_FILE = re.compile(rf"(?i)(?!(?:{'|'.join(USUAL_NAMES)})\.)[\w.-]+\.(?:cmd|bat|exe)(?:\s|$)")
 _CONTAINER_VARIABLE = re.compile(r"(?:^| )(?:-e ?|--env[ =])([A-Z_][A-Z0-9_]*)(?= |$)")
 
 

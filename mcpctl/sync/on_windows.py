@@ -10,7 +10,6 @@ from mcpctl.formats.values import Table
 from mcpctl.system import batch
 from mcpctl.system.programs import find_program
 
-_USUAL_BATCH_FILES = ("npx", "npm", "pnpm", "pnpx", "yarn")
 _NAMING_VARIABLES = {"env_vars", "env_http_headers", "bearer_token_env_var"}
 _NAMING_FILES = {"env_file", "http_headers_helper"}
 _WINDOWS_PROGRAM = re.compile(r"(?i)cmd|powershell|wsl|[^/]*\.(?:exe|cmd|bat)")
@@ -27,7 +26,7 @@ def is_unstartable(client: Client, config: Table) -> bool:
 
 
 def has_risky_arguments(config: Table) -> bool:
-    return any(map(batch.SPECIAL.search, config.get("args", []))) and _is_batch(config.get("command", ""))
+    return batch.has_special_signs(config.get("args", [])) and _is_batch(config.get("command", ""))
 
 
 def for_windows(client: Client, config: Table, *, is_tracked: bool) -> Table:
@@ -44,7 +43,7 @@ def for_windows(client: Client, config: Table, *, is_tracked: bool) -> Table:
 
 def usual_forms(config: Table) -> list[Table]:
     """As READMEs give it for Windows. It works in every client, so one that is there may stay."""
-    is_plain = "command" in config and not any(map(batch.SPECIAL.search, config.get("args", [])))
+    is_plain = "command" in config and not batch.has_special_signs(config.get("args", []))
     return [_through_cmd(config)] if is_plain else []
 
 
@@ -71,4 +70,4 @@ def is_of_windows(config: Table) -> bool:
 def _is_batch(command: str) -> bool:
     """One that is not installed yet is known by its name."""
     file = (find_program(command) if sys.platform == "win32" and command else None) or command
-    return file.lower().endswith(batch.ENDINGS) or file in _USUAL_BATCH_FILES
+    return file.lower().endswith(batch.ENDINGS) or file in batch.USUAL_NAMES

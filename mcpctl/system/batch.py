@@ -12,8 +12,9 @@ from mcpctl.system.shell import in_double_quotes
 # Keeps cmd.exe from trying the current folder, which may be a repository, before PATH.
 PATH_ALONE = {"NoDefaultCurrentDirectoryInExePath": "1"}
 ENDINGS = (".cmd", ".bat")
-SPECIAL = re.compile(r'[&|<>^%!"\r\n]')
+USUAL_NAMES = ("npx", "npm", "pnpm", "pnpx", "yarn")
 
+_SPECIAL = re.compile(r'[&|<>^%!"\r\n]')
 _PLAIN = re.compile(r"[\w@./:+\\-]+")
 _LINE_VARIABLE = "MCPCTL_COMMAND_LINE"
 _LONGEST_LINE = 8000  # cmd.exe takes 8191 characters, and the file puts its own words before ours.
@@ -34,6 +35,10 @@ def _refusal(file: str, what: str) -> Unpassable:
 
 def _is_batch(file: str) -> bool:
     return sys.platform == "win32" and file.lower().endswith(ENDINGS)
+
+
+def has_special_signs(args: list[str]) -> bool:
+    return any(map(_SPECIAL.search, args))
 
 
 def on_path_alone(env: dict[str, str]) -> dict[str, str]:
