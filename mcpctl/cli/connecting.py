@@ -1,6 +1,7 @@
 """What the commands that reach a server have in common."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import typer
@@ -12,6 +13,7 @@ from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.system import shell
+from mcpctl.system.terminal import is_terminal
 
 
 def open_preparer(
@@ -40,6 +42,23 @@ def about(name: str) -> Iterator[None]:
         yield
     except McpctlError as error:
         raise error.about(name) from None
+
+
+@contextmanager
+def waiting(text: str, preparer: Preparer, entries: list[Entry]) -> Iterator[Callable[[str], None]]:
+    """A spinner, with a function that changes its text. It would draw over a password manager's prompt."""
+    may_prompt = any(preparer.runs_a_command_for(e) or "http_headers_helper" in e.config for e in entries)
+    if may_prompt or not is_terminal(sys.stderr):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    def line(text: str) -> Text:
+        return Text(output.safe(text), no_wrap=True, overflow="ellipsis")
+
+    with Console(stderr=True).status(line(text)) as status:
+        yield lambda text: status.update(line(text))
 
 
 def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) -> None:

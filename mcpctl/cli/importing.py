@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from mcpctl.cli import output, prompts
 from mcpctl.cli.options import ConflictAnswer
@@ -103,7 +104,10 @@ class ImportRun:
             each
             for each in versions
             if literal_secrets(each.raw)
-            and (each.is_changed or (self.store_secrets and trust.covers(each.scope, each.name, each.raw)))
+            and (
+                each.is_changed
+                or (self.store_secrets and trust.covers(each.scope, each.name, _content(each)))
+            )
         ]
         names = ", ".join(dict.fromkeys(each.name for each in having))
         if not having:
@@ -131,3 +135,7 @@ def _show(conflict: Conflict) -> None:
             output.indented(line, 4)
     if any(masked[0].get(path) == masked[1].get(path) for path in paths):
         output.indented("They have different secrets.", 2)
+
+
+def _content(version: Version) -> Any:
+    return version.declared.content_if(version.raw) if version.declared else version.raw

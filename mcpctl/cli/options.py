@@ -30,6 +30,7 @@ SyncScope = Annotated[
     Literal["user", "project"] | None,
     Option("--scope", "-s", help="Only the user's or this project's files."),
 ]
+LockScope = Annotated[Scope | None, Option("--scope", "-s", help="Only this scope's lock.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print a diff and write nothing.")]
 Owner = Annotated[
     str | None, Option("--owner", metavar="OWNER", help="Act as this owner. Else MCPCTL_OWNER, else mcpctl.")

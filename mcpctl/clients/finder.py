@@ -12,7 +12,7 @@ from mcpctl.clients.finds import Find, Origin, Skipped, read_find
 from mcpctl.clients.locations import Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients, has_address, lender_of
 from mcpctl.clients.snippets import parse_snippet
-from mcpctl.clients.synced import added_since, declared_as, without_our_paths
+from mcpctl.clients.synced import added_since, declared_as, without_our_paths, without_our_pin
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
@@ -178,6 +178,8 @@ class Finder:
                 self._leave(their_name, origin.scope, "skipped", *skipped.args)
                 self.unread[origin.scope, name].add(client.id)
                 continue
+            if ours := self._workspace.find(name, origin.scope) or self._workspace.find(name):
+                find = replace(find, config=without_our_pin(find.config, ours))
             if name != their_name and uses[name] > 1:
                 detail = f"would be renamed to '{name}', which is taken"
                 hint = "Rename it in its own file first."

@@ -6,6 +6,7 @@ from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import PASS_VARIABLE, Scope
+from mcpctl.config.runners import command_line_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
 from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value
@@ -41,6 +42,15 @@ def added_since(location: Location, ours: Entry, theirs: Table, record: Record) 
             added = with_value(added, path, value)
     is_valid = check_config(overlay(ours.config, added))[0]
     return (added, overlay(record.keys, fingerprint(after.carried))) if is_valid else ({}, record.keys)
+
+
+def without_our_pin(config: Table, ours: Entry) -> Table:
+    """A pin that sync wrote belongs in the lock, and not in the declaration."""
+    lines = [command_line_of(each) for each in (ours.config, ours.pinned_config)] if ours.pin else []
+    ends = [line.first_word + 1 for line in lines if line]
+    if not ends or config.get("args", [])[: ends[1]] != ours.pinned_config["args"][: ends[1]]:
+        return config
+    return config | {"args": ours.config["args"][: ends[0]] + config["args"][ends[1] :]}
 
 
 def without_our_paths(config: Table, ours: Entry, theirs: Table, record: Record) -> Table:

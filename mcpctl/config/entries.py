@@ -1,13 +1,15 @@
 """A server as the scopes together declare it: a full entry, and the patches above it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mcpctl.config import lock
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.model import NEW_NAME, Server
 from mcpctl.config.paths import Scope
+from mcpctl.config.pins import Pin, pinned
 from mcpctl.config.problems import connection_problems, validated
 from mcpctl.config.references import reference_problems, texts_of
 from mcpctl.formats.secret_shapes import secret_spans
@@ -40,6 +42,12 @@ class Layer:
     scope: Scope
     path: Path
     raw: Any
+    record: Table = field(default_factory=dict)  # From the lock beside that file.
+
+    @property
+    def content(self) -> Any:
+        """What is trusted."""
+        return lock.with_pin(self.raw, self.record)
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,40 @@ class Entry:
         for layer in self.layers:
             config = overlay(config, main_spelling(layer.raw) if isinstance(layer.raw, dict) else {})
         return config | {"enabled": False} if self.is_held_off else config
+
+    @cached_property
+    def _records(self) -> list[Table]:
+        """Those made for the server that it declares now. The team's comes before a patch's."""
+        return [layer.record for layer in self.layers if lock.is_record_of(layer.record, self.config)]
+
+    @property
+    def pin(self) -> Pin | None:
+        return next(filter(None, map(lock.pin_in, self._records)), None)
+
+    @cached_property
+    def pinned_config(self) -> Table:
+        """What is started, and what clients get."""
+        package = self.pin and lock.package_to_pin(self.config)
+        return pinned(self.config, package, self.pin) if package and self.pin else self.config
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether its tools are held to a lock. That goes on while the lock is out of date."""
+        has_tools = any(lock.TOOLS in layer.record for layer in self.layers)
+        return has_tools and self.config.get("lock_tools") is not False
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether `lock` has nothing to do for it. A patch needs a record only for a package of its own."""
+        wants_tools = self.config.get("lock_tools") is not False
+        if self.layers[1:]:
+            is_covered = bool(self._records) or not lock.package_to_pin(self.config)
+            return is_covered and any(layer.record for layer in self.layers)
+        return bool(self._records) and (lock.TOOLS in self.base.record) == wants_tools
+
+    @property
+    def has_outgrown_its_lock(self) -> bool:
+        return any(layer.record for layer in self.layers) and not self.is_locked
 
     @property
     def enabled(self) -> bool:

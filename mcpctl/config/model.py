@@ -146,6 +146,8 @@ class Server(_Table):
     clients: list[ClientId] | None = _own("Sync to these clients alone.", empty_counts=True)
     profiles: list[str] = _own("It is active only while one of these is.", [], holds_names=True)
     launcher: bool = _own("Always give clients `mcpctl run NAME` instead of their own form.", False)
+    lock_version: bool = _own("Whether `lock` pins its package.", True)
+    lock_tools: bool = _own("Whether `lock` starts it and records its tools.", True)
 
     @property
     def transport(self) -> Transport:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from mcpctl.config.lock import LOCK
 from mcpctl.errors import NotFound
 from mcpctl.formats.toml import TOML
 from mcpctl.store import excludes, git
@@ -87,8 +88,8 @@ class Paths:
 
     def hide_local_file(self) -> None:
         """It may have been written by hand, or before `git init`."""
-        name = OVERLAY_NAMES[Scope.local]
-        if os.path.lexists(self.root / name):
+        file = self.file(Scope.local)
+        for name in [each.name for each in (file, lock_file(Scope.local, file)) if os.path.lexists(each)]:
             with suppress(OSError):
                 excludes.set_excluded(self.root, dict.fromkeys(everywhere_patterns(name), True))
 
@@ -110,6 +111,20 @@ class Paths:
             always_hidden=scope is Scope.local,
             former_path=self.former_user_file if scope is Scope.user else None,
         )
+
+    def lock_target(self, scope: Scope) -> Target:
+        path = lock_file(scope, self.file(scope))
+        return replace(self.target(scope), path=path, syntax=LOCK, former_path=None)
+
+
+def lock_file(scope: Scope, config_file: Path) -> Path:
+    """A user file may be a link into the dotfiles, and its lock belongs there too."""
+    beside = config_file.with_name(config_file.name.removesuffix(".toml") + ".lock")
+    if scope is not Scope.user or not os.path.islink(config_file):
+        return beside
+    beside_real = real(config_file).with_name(beside.name)
+    # The user file may have been moved there and linked back, without its lock.
+    return beside if os.path.exists(beside) and not os.path.exists(beside_real) else beside_real
 
 
 def absolute(path: str | Path, start: Path | None = None) -> Path:

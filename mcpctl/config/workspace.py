@@ -8,9 +8,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpctl.config.entries import Entry, Layer, stack
+from mcpctl.config.entries import Entry, Layer, is_patch, stack
+from mcpctl.config.lock import RECORDS, read_lock, with_pin
 from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import Paths, Scope, lock_file
 from mcpctl.config.problems import validated
 from mcpctl.config.profiles import Profiles, active_profiles
 from mcpctl.config.references import Values
@@ -23,13 +24,16 @@ from mcpctl.store.ledger import Ledger
 from mcpctl.store.ownership import record_of
 from mcpctl.store.snapshot import take_snapshot
 
+_NO_FILE = Document(None, "", {})
+
 
 @dataclass(frozen=True)
 class Source:
     scope: Scope
     path: Path
     document: Document
-    error: McpctlError | None = None
+    error: McpctlError | None = None  # Of the file or its lock, without which a server would lose its pin.
+    lock: Document = _NO_FILE
 
     @property
     def servers(self) -> Table:
@@ -38,6 +42,17 @@ class Source:
     @property
     def settings(self) -> Table:
         return table_at(self.document.data, (SETTINGS,))
+
+    @property
+    def records(self) -> Table:
+        return table_at(self.lock.data, (RECORDS,))
+
+    def layer(self, name: str, raw: Any, record: Table | None = None) -> Layer:
+        """The team's lock has nothing on a patch, since the server below that is one person's."""
+        record = self.records.get(name, {}) if record is None else record
+        return Layer(
+            self.scope, self.path, raw, {} if self.scope is Scope.project and is_patch(raw) else record
+        )
 
 
 class Declared(NamedTuple):
@@ -49,6 +64,14 @@ class Declared(NamedTuple):
     @property
     def raw(self) -> Any:
         return self.source.servers.get(self.name, MISSING)
+
+    @property
+    def record(self) -> Table:
+        return table_at(self.source.records, (self.name,))
+
+    def content_if(self, raw: Any) -> Any:
+        """What is trusted once it holds `raw`. A pin that was there before the entry was never reviewed."""
+        return with_pin(raw, {}) if self.raw is MISSING else self.source.layer(self.name, raw).content
 
 
 class Workspace:
@@ -101,9 +124,9 @@ class Workspace:
                     path, "the link leads to no file", "Restore its target, or delete the link."
                 )
             check_tables(document.data, path)
+            return Source(scope, path, document, lock=read_lock(lock_file(scope, path)))
         except McpctlError as error:
-            return Source(scope, path, Document(None, "", {}), error)
-        return Source(scope, path, document)
+            return Source(scope, path, _NO_FILE, error)
 
     def sources(self, up_to: Scope = Scope.local) -> list[Source]:
         return [self._source(scope, path) for scope, path in self._files if scope.rank <= up_to.rank]
@@ -139,13 +162,11 @@ class Workspace:
     def declared(self, name: str, layer: Layer) -> Declared:
         return Declared(self._source(layer.scope, layer.path), name)
 
-    def entry_if(self, declared: Declared, raw: Any) -> Entry:
+    def entry_if(self, declared: Declared, raw: Any, record: Table | None = None) -> Entry:
         """The entry as that file would see it, if it held `raw`."""
         source, name = declared
         below = takewhile(lambda each: each.path != source.path, self.sources())
-        entry = stack(
-            name, [*_layers(name, list(below)), Layer(source.scope, source.path, raw)], source.scope
-        )
+        entry = stack(name, [*_layers(name, list(below)), source.layer(name, raw, record)], source.scope)
         assert entry
         return entry
 
@@ -240,7 +261,7 @@ def check_tables(data: Table, file: object) -> None:
 
 
 def _layers(name: str, sources: list[Source]) -> list[Layer]:
-    return [Layer(each.scope, each.path, each.servers[name]) for each in sources if name in each.servers]
+    return [each.layer(name, each.servers[name]) for each in sources if name in each.servers]
 
 
 def allowed_settings(source: Source) -> Table:

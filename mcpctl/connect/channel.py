@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import NoReturn
 
 from mcpctl.connect.prepare import Prepared
-from mcpctl.connect.protocol import OWN_INTRODUCTION, Introduction
+from mcpctl.connect.protocol import ABLE_INTRODUCTION, OWN_INTRODUCTION, Introduction
 from mcpctl.connect.rpc import Id, Peer, RpcError
 from mcpctl.connect.runtime import uninterrupted
 from mcpctl.errors import Failed, McpctlError
@@ -28,6 +28,18 @@ class Caller:
 
     def on_stderr(self, chunk: bytes) -> None:
         """An empty chunk is the end."""
+
+
+class AbleCaller(Caller):
+    """For a lock. Some servers offer a tool only to a client that can answer what the tool asks."""
+
+    async def introduction(self) -> Introduction:
+        return ABLE_INTRODUCTION
+
+    async def on_request(self, method: str, params: Table, request_id: Id) -> Table:
+        return (
+            {"roots": []} if method == "roots/list" else await super().on_request(method, params, request_id)
+        )
 
 
 class Rejected(Failed):

@@ -6,11 +6,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from mcpctl.config.entries import Entry
+from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
+from mcpctl.formats.values import Table
+from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, ToolsChanged, how_to_accept
 
 _AT_ONCE = 16
 _LONGEST_VERSION = 100
@@ -21,6 +24,8 @@ def status_of(error: McpctlError | None) -> str:
         return "ok"
     if isinstance(error, LoginNeeded):
         return "login-needed"
+    if isinstance(error, ToolsChanged):
+        return "changed"
     return "untrusted" if isinstance(error, Refused) else "failed"
 
 
@@ -37,6 +42,7 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)  # The names of those that it offers.
     unstarted_as: str | None = None  # The state in a client for which it was not started.
+    differences: list[Difference] = field(default_factory=list)  # From the lock.
 
     @property
     def status(self) -> str:
@@ -65,6 +71,7 @@ async def check_all(
             try:
                 if verdict.entry.enabled and verdict.is_active:
                     await examine(verdict)
+                    _hold_to_the_lock(verdict)
             except McpctlError as error:
                 verdict.error = error
         on_done(verdict)
@@ -73,6 +80,17 @@ async def check_all(
         for verdict in verdicts:
             tasks.create_task(check(verdict))
     return verdicts
+
+
+def _hold_to_the_lock(verdict: Verdict) -> None:
+    if verdict.entry.has_outgrown_its_lock:
+        verdict.warnings.append("it was locked as another server or version. To lock it anew: mcpctl lock")
+    verdict.warnings += [
+        f"the locked tool '{each.tool}' is missing" for each in verdict.differences if each.kind == "missing"
+    ]
+    if changed := [each.tool for each in verdict.differences if each.kind != "missing"]:
+        message = f"its tools differ from the lock: {', '.join(changed)}"
+        raise ToolsChanged(message, how_to_accept(verdict.entry.name))
 
 
 async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
@@ -89,8 +107,9 @@ async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
 async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -> list[str]:
     """Returns the names of all, withheld ones too."""
     rules, start = preparer.rules(verdict.entry), time.monotonic()
+    caller = AbleCaller() if verdict.entry.is_guarded else None
     try:
-        async with connect(prepared, preparer.vault) as connection:
+        async with connect(prepared, preparer.vault, caller) as connection:
             verdict.protocol_version = connection.version
             tools = await connection.offers(TOOLS)
             verdict.seconds = time.monotonic() - start
@@ -102,4 +121,14 @@ async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -
     if isinstance(version := connection.server_info.get("version"), str) and version:
         verdict.server_version = prepared.redactor.known(version)[:_LONGEST_VERSION]
     verdict.warnings += connection.channel.warnings
+    if verdict.entry.is_guarded:
+        found = _differences(preparer, prepared, verdict.entry, tools)
+        verdict.differences = [each for each in found if not rules.refusal(each.tool)]
     return [tool["name"] for tool in tools]
+
+
+def _differences(
+    preparer: Preparer, prepared: Prepared, entry: Entry, tools: list[Table]
+) -> list[Difference]:
+    seen = Sightings(preparer.workspace.paths.state).of(entry)
+    return ToolLock(entry).differences(tools, prepared.normaliser(), seen)

@@ -12,13 +12,15 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
-from mcpctl.config.references import Values, expanded, reference_problems
+from mcpctl.config.references import Values, expanded, reference_problems, references_of
+from mcpctl.config.runners import UVX, package_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
 from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.secret_names import is_secret_name
-from mcpctl.formats.values import digest
+from mcpctl.formats.values import Table, digest
+from mcpctl.policy.definitions import Normaliser
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust, inputs
@@ -51,6 +53,13 @@ class Prepared:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     header_command: HeaderCommand | None = None  # It runs for each connection.
+    own_values: list[str] = field(default_factory=list, repr=False)  # A teammate's server gets others.
+
+    def normaliser(self) -> Normaliser:
+        return Normaliser(self.redactor.forms, self.own_values)
+
+    def with_args(self, args: list[str]) -> "Prepared":
+        return replace(self, server=self.server.model_copy(update={"args": args}))
 
     @property
     def has_own_credentials(self) -> bool:
@@ -59,9 +68,9 @@ class Prepared:
 
     def start(self) -> tuple[list[str], dict[str, str]]:
         """The words and the variables of its process."""
-        return batch.start_of(self._program(), self.server.args, self.env)
+        return batch.start_of(self.program(), self.server.args, self.env)
 
-    def _program(self) -> str:
+    def program(self) -> str:
         """The command's file, found with the child's own PATH and folder."""
         command, folder = os.path.expanduser(self.server.command or ""), self.cwd or Path.cwd()
         if not folder.is_dir():
@@ -96,18 +105,23 @@ class Preparer:
         patterns = self.workspace.settings_up_to(self._up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
-    def prepare(self, entry: Entry, *, patient: bool = False) -> Prepared:
-        """The gate before anything is started or contacted. `patient` sets no timeout by default."""
+    def prepare(self, entry: Entry, *, patient: bool = False, config: Table | None = None) -> Prepared:
+        """The gate before anything is started or contacted. `patient` sets no timeout by default.
+
+        `config` is what `lock` starts in the place of the entry's own.
+        """
         if defects := entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
         if refusal := self.trust.refusal(entry):
             raise refusal
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
-        if unset := reference_problems(entry.config, visible) or _unset_token(entry, visible):
+        asks_uv = config is None and _is_pinned_with_uv(entry)
+        config = config or entry.pinned_config
+        if unset := reference_problems(config, visible) or _unset_token(entry, visible):
             raise Failed("; ".join(unset), self.env_files.hint_for_unset(entry))
         values = replace(visible, secret=self._secret)
-        server = Server.model_validate(expanded(entry.config, values))
+        server = Server.model_validate(expanded(config, values))
         key = "command" if server.transport == "stdio" else "url"
         prepared = Prepared(
             entry.name,
@@ -117,17 +131,33 @@ class Preparer:
             server.startup_timeout_sec
             or self._chosen_startup
             or (None if patient else DEFAULT_STARTUP_SECONDS),
-            Redactor(secret_values(entry.config, values), active=not self.show_secrets),
+            Redactor(secret_values(config, values), active=not self.show_secrets),
+            own_values=self._own_values(config, server, visible),
         )
         prepared.redactor.learn(each for name, value in from_file.items() for each in secrets_in(value, name))
         if server.transport == "stdio":
             env = environment_of(server, from_file, prepared.redactor)
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
             cwd = self.workspace.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
-            return replace(prepared, cwd=cwd, env=env)
+            prepared = replace(prepared, cwd=cwd, env=env)
+            if asks_uv:
+                from mcpctl.connect.offline import with_cache_to_fall_back_on
+
+                return with_cache_to_fall_back_on(prepared)
+            return prepared
         _check_url(prepared)
         helper = self._header_command(entry, prepared, visible)
         return replace(prepared, headers=_headers(prepared, values), header_command=helper)
+
+    def _own_values(self, config: Table, server: Server, values: Values) -> list[str]:
+        paths = self.workspace.paths
+        found = [str(paths.root), str(paths.start), os.path.expanduser("~"), server.cwd, server.url]
+        found += [values.variables.get(reference.name) for reference in references_of(config)]
+        found += [word.partition("=")[2] if word.startswith("-") else word for word in server.args]
+        return [value for value in [*found, *server.env.values()] if value]
+
+    def may_take_long(self, entry: Entry) -> bool:
+        return self.runs_a_command_for(entry) or _is_pinned_with_uv(entry)
 
     def runs_a_command_for(self, entry: Entry) -> bool:
         return any(name in self.secrets.commands for name in inputs(entry).secrets)
@@ -151,6 +181,11 @@ class Preparer:
             self.workspace.user_settings.secret_timeout_sec,
         )
         return HeaderCommand(command, prepared.redactor)
+
+
+def _is_pinned_with_uv(entry: Entry) -> bool:
+    package = package_of(entry.config) if entry.pin else None
+    return package is not None and package.runner is UVX
 
 
 def refuse_a_loop(entry: Entry) -> list[str]:

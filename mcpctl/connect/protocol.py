@@ -90,3 +90,5 @@ def _with_roots(capabilities: Table, roots: Table) -> Table:
 
 
 OWN_INTRODUCTION = Introduction.of_new_client({VERSION: NEW_VERSION, CLIENT_INFO: OWN_INFO, CAPABILITIES: {}})
+_ALL_CAPABILITIES: Table = {"roots": {}, "sampling": {}, "elicitation": {"form": {}, "url": {}}}
+ABLE_INTRODUCTION = Introduction.of_new_client(OWN_INTRODUCTION.envelope | {CAPABILITIES: _ALL_CAPABILITIES})

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import partial
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
@@ -142,11 +143,12 @@ def explained(error: RpcError, prepared: Prepared) -> Failed:
     return Failed(f"answered with an error: {prepared.redactor.text(str(error)[:2000])}")
 
 
-async def prepare_aside(preparer: Preparer, entry: Entry, *, patient: bool = False) -> Prepared:
+async def prepare_aside(
+    preparer: Preparer, entry: Entry, *, patient: bool = False, config: Table | None = None
+) -> Prepared:
     """A secret's command may wait for the user, and must hold up neither other servers nor a signal."""
-    if preparer.runs_a_command_for(entry):
-        return await in_background(lambda: preparer.prepare(entry, patient=patient))
-    return preparer.prepare(entry, patient=patient)
+    prepare = partial(preparer.prepare, entry, patient=patient, config=config)
+    return await in_background(prepare) if preparer.may_take_long(entry) else prepare()
 
 
 async def open_connection(prepared: Prepared, vault: Vault, caller: Caller) -> Connection:
@@ -187,9 +189,11 @@ def _channel(prepared: Prepared, vault: Vault, caller: Caller) -> Channel:
 
 
 @asynccontextmanager
-async def connect(prepared: Prepared, vault: Vault) -> AsyncIterator[Connection]:
+async def connect(
+    prepared: Prepared, vault: Vault, caller: Caller | None = None
+) -> AsyncIterator[Connection]:
     """For mcpctl's own requests. A server's error in the block leaves as an McpctlError."""
-    connection = await open_connection(prepared, vault, Caller())
+    connection = await open_connection(prepared, vault, caller or Caller())
     try:
         yield connection
     except RpcError as error:

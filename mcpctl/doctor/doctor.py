@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpctl.config.workspace import Workspace
-from mcpctl.doctor import in_clients, needs, readable
+from mcpctl.doctor import in_clients, locks, needs, readable
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, lookup
@@ -34,6 +34,7 @@ def examine(workspace: Workspace, claim: Claim, clients: list[str]) -> Examinati
     findings += needs.unmet(sync, entries)
     findings += in_clients.findings(sync)
     findings += _stopping_a_session(sync, findings)
+    findings += locks.findings(workspace)
     findings += readable.secrets(sync)
     findings = sorted(dict.fromkeys(findings), key=lambda each: each.level != "error")
     return Examination(findings, len(entries), len(sync.own_clients))

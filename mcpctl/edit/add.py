@@ -8,12 +8,14 @@ from typing import Any
 from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
+from mcpctl.config.lock import with_pin
 from mcpctl.config.model import NEW_NAME, SERVERS, keys_where
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import reference_problems
-from mcpctl.config.workspace import Workspace
+from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Remark, Report, change_scope, explained, held_back
+from mcpctl.edit.lock_records import if_unlocked
 from mcpctl.formats.values import MISSING, Table, flattened, same
 from mcpctl.policy.trust import Grant, Trust
 from mcpctl.secrets.detect import literal_secrets
@@ -70,9 +72,14 @@ def add_servers(
             report.changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
             after = draft.get(path)
             report.remarks += [Remark(_DROPPED, name, key) for key in _dropped_keys(before, after)]
-            # Keys that were there before, and that the user did not type, are not trusted by this.
-            if before is MISSING or trust.covers(scope, name, before) or _all_typed(new.config, after):
-                grants.append((scope, name, after))
+            place = Declared(workspace.source(scope), name)
+            if report.changes[-1].is_write:
+                report.remarks += if_unlocked(workspace, place, after, place.record)
+            # Keys or a pin that were there before, and that the user did not type, are not trusted by this.
+            if before is MISSING or trust.covers(scope, name, place.content_if(before)):
+                grants.append((scope, name, place.content_if(after)))
+            elif _all_typed(new.config, after):
+                grants.append((scope, name, with_pin(after, {})))
         if report.refusals:
             draft.discard()
             return Report(list(map(held_back, report.changes))), []

@@ -11,8 +11,9 @@ from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.workspace import Declared, Source, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Report, change_scope, explained
+from mcpctl.edit.lock_records import if_unlocked, put_record
 from mcpctl.errors import Failed
-from mcpctl.formats.values import MISSING, same
+from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import LiteralSecret
 from mcpctl.store import ownership
@@ -35,6 +36,11 @@ class Amendment:
     @property
     def origin(self) -> Declared:
         return self.comes_from or self.place
+
+    @property
+    def lock_record(self) -> Table:
+        """It goes wherever the entry does."""
+        return {} if self.value is MISSING else self.origin.record
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Amender:
             for (amendment, _), change in zip(of_file, changes, strict=True):
                 if change.action in ("added", "updated"):
                     report.extend(self._follow_up(amendment))
+                if change.action == "removed" or (amendment.comes_from and change.action != "refused"):
+                    put_record(self.transaction, self.workspace, amendment.place, amendment.lock_record)
         return report
 
     def paths_of(self, source: Source) -> Paths:
@@ -70,7 +78,7 @@ class Amender:
     def is_trusted(self, declared: Declared) -> bool:
         source, name = declared
         return declared.raw is MISSING or Trust(self.paths_of(source)).covers(
-            source.scope, name, declared.raw
+            source.scope, name, declared.content_if(declared.raw)
         )
 
     def _record_after(self, amendment: Amendment) -> Record | None:
@@ -113,10 +121,12 @@ class Amender:
     def _follow_up(self, amendment: Amendment) -> Report:
         (source, name), value = amendment.place, amendment.value
         if amendment.may_be_trusted and self.is_trusted(amendment.origin):
-            Trust(self.paths_of(source)).grant_with(self.transaction, [(source.scope, name, value)])
+            content = amendment.origin.content_if(value)
+            Trust(self.paths_of(source)).grant_with(self.transaction, [(source.scope, name, content)])
         known = checks.pointed_out(name, amendment.origin.raw)
+        remarks = [remark for remark in checks.pointed_out(name, value) if remark not in known]
         return Report(
-            remarks=[remark for remark in checks.pointed_out(name, value) if remark not in known],
+            remarks=[*remarks, *if_unlocked(self.workspace, amendment.place, value, amendment.lock_record)],
             warnings=list(checks.if_git_tracks(source.scope, source.path))
             if self._new_secrets(amendment)
             else [],

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Paths, Scope
-from mcpctl.config.workspace import Workspace
+from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, all_or_nothing, change_scope, explained
+from mcpctl.edit.lock_records import put_record
 from mcpctl.errors import NotFound, did_you_mean
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
@@ -36,7 +37,7 @@ def remove_servers(
 def _remove_from(
     transaction: Transaction, workspace: Workspace, name: str, scope: Scope | None, claim: Claim
 ) -> Report:
-    report = Report([_remove(transaction, workspace.paths, scope or Scope.local, name, claim)])
+    report = Report([_remove(transaction, workspace, workspace.paths, scope or Scope.local, name, claim)])
     if scope in (None, Scope.local) and (main := _main_checkout_with(workspace, name)):
         where = f"'{name}' is in the main checkout's local file"
         hint = f"To remove it there: mcpctl remove {shell.quote(name)} -C {shell.quote(main.root)}"
@@ -66,7 +67,9 @@ def _remove_everywhere(transaction: Transaction, workspace: Workspace, name: str
     paths, main = workspace.paths, _main_checkout_with(workspace, name)
     places = [(paths, scope) for scope in reversed(Scope) if name in workspace.source(scope).servers]
     places += [(main, Scope.local)] if main else []
-    return Report([_remove(transaction, *place, name, claim) for place in places or [(paths, Scope.local)]])
+    return Report(
+        [_remove(transaction, workspace, *place, name, claim) for place in places or [(paths, Scope.local)]]
+    )
 
 
 def _main_checkout_with(workspace: Workspace, name: str) -> Paths | None:
@@ -75,7 +78,9 @@ def _main_checkout_with(workspace: Workspace, name: str) -> Paths | None:
     return workspace.paths.at(main.path.parent) if main and has_it else None
 
 
-def _remove(transaction: Transaction, paths: Paths, scope: Scope, name: str, claim: Claim) -> Change:
+def _remove(
+    transaction: Transaction, workspace: Workspace, paths: Paths, scope: Scope, name: str, claim: Claim
+) -> Change:
     target, path = paths.target(scope), (SERVERS, name)
 
     def change(draft: Draft) -> Change:
@@ -89,4 +94,10 @@ def _remove(transaction: Transaction, paths: Paths, scope: Scope, name: str, cla
             replace(outcome, hint="To remove it anyway, add --force.") if reason == "not-owned" else outcome
         )
 
-    return change_scope(transaction, paths, scope, change)
+    outcome = change_scope(transaction, paths, scope, change)
+    source = next(each for each in workspace.sources() if (each.scope, each.path) == (scope, target.path))
+    if source.error:
+        raise source.error
+    if outcome.action == "removed":
+        put_record(transaction, workspace, Declared(source, name), {})
+    return outcome

@@ -5,7 +5,7 @@ from dataclasses import replace
 from mcpctl.config.entries import is_patch
 from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
+from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, change_scope
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
@@ -34,6 +34,7 @@ def _set_enabled(
         raise workspace.no_such_server(name, scope)
     below = workspace.find_below(name, scope)
     target, trust = workspace.paths.target(scope), Trust(workspace.paths)
+    place = Declared(workspace.source(scope), name)
 
     def change(draft: Draft) -> tuple[Action, bool]:
         current = draft.table((SERVERS,)).get(name, MISSING)
@@ -46,12 +47,12 @@ def _set_enabled(
             # Or the owner's next write would take it for a hand edit.
             keys = rehashed(record.keys, current, draft.get((SERVERS, name)))
             draft.ledger.put((SERVERS, name), replace(record, keys=keys))
-        return action, current is MISSING or trust.covers(scope, name, current)
+        return action, current is MISSING or trust.covers(scope, name, place.content_if(current))
 
     action, was_trusted = change_scope(transaction, workspace.paths, scope, change)
     after = transaction.plan(target).draft.get((SERVERS, name))
     if was_trusted and after is not MISSING:
-        trust.grant_with(transaction, [(scope, name, after)])
+        trust.grant_with(transaction, [(scope, name, place.content_if(after))])
     verb = None if action == "unchanged" else "enabled" if enabled else "disabled"
     report = Report([Change(name, scope, target.path, action, verb=verb)])
     for source in [source for source in workspace.sources() if source.scope.rank > scope.rank]:

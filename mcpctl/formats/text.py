@@ -72,3 +72,16 @@ def starts_line(text: str, position: int) -> bool:
 def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
+
+
+def visible(text: str, keep: str = "") -> str:
+    """With TOML's escape for each character that a reader would not see."""
+
+    def escape(match: re.Match[str]) -> str:
+        code = ord(match[0])
+        is_variation_selector = 0xFE00 <= code < 0xFE10 or 0xE0100 <= code < 0xE01F0
+        if match[0] in keep or (match[0].isprintable() and not is_variation_selector):
+            return match[0]
+        return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
+
+    return re.sub("[^ -~]", escape, text)

@@ -84,14 +84,14 @@ class Bridge(View):
             if not known:
                 return {"tools": [built_in.login_tool(server)]}
             result = {"tools": known}  # A call tries again, and can say what is wrong.
-        return result | {
-            "tools": [tool for tool in result["tools"] if not server.rules.refusal(tool["name"])]
-        }
+        return result | {"tools": [tool for tool in result["tools"] if not server.refusal(tool["name"])]}
 
     async def _fetch_tools(self, connection: Connection, request: Request) -> Table:
         offers = self._server.offers
         changes = offers.changes(TOOLS)
         result = await connection.whole_list(TOOLS, request.params)
+        if guard := self._server.guard:
+            guard.review(result["tools"], connection.prepared)
         if connection.is_new and not request.client.is_new:
             result = for_old_client(result) | {"tools": list(map(tool_for_old_client, result["tools"]))}
         if request.params.get("cursor") is None:

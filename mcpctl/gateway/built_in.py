@@ -9,6 +9,7 @@ from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.gateway.routes import BUILT_IN_TOOL, Routes
 from mcpctl.gateway.upstream import Upstream
+from mcpctl.policy.tool_lock import how_to_accept
 
 _ACTIONS = ["status", "servers", "refresh"]
 LOGIN_TOOL = "mcpctl_login_needed"
@@ -56,7 +57,7 @@ def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
     tools = [
         name
         for name, route in routes.of(TOOLS).items()
-        if route.upstream is upstream and not upstream.rules.refusal(route.item["name"])
+        if route.upstream is upstream and not upstream.refusal(route.item["name"])
     ]
     facts: Table = {
         "name": upstream.name,
@@ -64,6 +65,10 @@ def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
         "tool_count": len(tools),
         "error": upstream.error and upstream.error.with_hint(),
     }
+    if upstream.guard and upstream.guard.withheld:  # Their names are the server's words too.
+        facts["withheld"] = (
+            f"{len(upstream.guard.withheld)} differ from the lock. {how_to_accept(upstream.name)}"
+        )
     if in_full:
         facts |= {
             "transport": upstream.entry.transport,

@@ -35,7 +35,7 @@ class Calls:
                 return result
             route = upstream, tool = await self._view.tool(name)
             call.server, call.tool = upstream.name, tool["name"]
-            if refusal := upstream.rules.refusal(call.tool):
+            if refusal := upstream.refusal(call.tool):
                 raise refusal
             if was_asked := needs_approval(route):
                 await self._approvals.require(request, route)

@@ -138,7 +138,7 @@ class Hub(View):
         items = [
             item | {"name": name}
             for name, (upstream, item) in self._routes.of(kind).items()
-            if kind is PROMPTS or not upstream.rules.refusal(item["name"])
+            if kind is PROMPTS or not upstream.refusal(item["name"])
         ]
         if kind is PROMPTS:
             return items

@@ -16,6 +16,7 @@ from mcpctl.gateway import pipes, subscriptions
 from mcpctl.gateway.bridge import Bridge
 from mcpctl.gateway.calls import Calls
 from mcpctl.gateway.downstream import GREETINGS, Client, Request
+from mcpctl.gateway.guard import Guard
 from mcpctl.gateway.hub import Hub
 from mcpctl.gateway.link import Link
 from mcpctl.gateway.upstream import Upstream
@@ -43,7 +44,8 @@ async def serve(
         client, upstreams = Client(stdout), []
         for entry in entries:
             log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")
-            upstreams.append(Upstream(entry, preparer, Link(client, log), report, merged=merged))
+            guard = Guard(entry, preparer, warn) if entry.is_guarded else None
+            upstreams.append(Upstream(entry, preparer, Link(client, log), report, guard, merged=merged))
         view = Hub(upstreams) if merged else Bridge(upstreams[0])
         audit = AuditLog(preparer.workspace, "serve" if merged else "run", warn)
         await _Relay(client, view, Calls(view, audit)).run()

@@ -12,9 +12,10 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import Connection, explained, open_connection, prepare_aside
-from mcpctl.errors import Failed, LoginNeeded, McpctlError
+from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.gateway.downstream import Request
+from mcpctl.gateway.guard import Guard
 from mcpctl.gateway.link import Link
 from mcpctl.gateway.offers import Offers
 
@@ -32,11 +33,13 @@ class Upstream:
         preparer: Preparer,
         link: Link,
         on_error: Callable[["Upstream", McpctlError], None],
+        guard: Guard | None,
         *,
         merged: bool,
     ) -> None:
         self.entry, self.name, self.rules, self.link = entry, entry.name, preparer.rules(entry), link
-        self.offers = Offers(lambda kind: self.use(lambda connection: connection.offers(kind)))
+        self.guard = guard
+        self.offers = Offers(lambda kind: self.use(lambda connection: self._offered(connection, kind)))
         self.error: McpctlError | None = None
         self.started = asyncio.Event()  # The first attempt is over, well or not.
         self.turn = asyncio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
@@ -59,6 +62,15 @@ class Upstream:
     def may_have_questions(self) -> bool:
         """That mcpctl must put to a new client: its own for approval, and those of an old server."""
         return self.rules.may_need_approval or not (self.connection and self.connection.is_new)
+
+    def refusal(self, tool: str) -> Refused | None:
+        return self.rules.refusal(tool) or (self.guard.refusal(tool) if self.guard else None)
+
+    async def _offered(self, connection: Connection, kind: Kind) -> list[Table]:
+        items = await connection.offers(kind)
+        if kind is TOOLS and self.guard:
+            self.guard.review(items, connection.prepared)
+        return items
 
     async def supervise(self) -> None:
         restarts: int | None = None  # A server that never started is left out.
@@ -97,7 +109,7 @@ class Upstream:
                 self.link.lists_changed(connection)
             if self._merged:
                 changes = self.offers.changes(TOOLS)
-                self.offers.put(TOOLS, await connection.offers(TOOLS), changes)
+                self.offers.put(TOOLS, await self._offered(connection, TOOLS), changes)
         except BaseException as error:
             await connection.channel.close()
             if isinstance(error, RpcError):
@@ -156,6 +168,8 @@ class Upstream:
         await self._attempt_over.wait()
 
     async def update(self, kind: Kind) -> None:
+        if kind is TOOLS and self.guard:  # A server need not say that they have changed.
+            self.offers.outdate(kind.capability)
         if self.connection:
             await self.offers.update(kind)
 

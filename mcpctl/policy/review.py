@@ -45,7 +45,7 @@ def review_pending(
     for entry in [entry for entry in entries if trust.pending(entry)]:
         review = Review(entry, inputs(entry), list(_risks(workspace, entry)), list(_changes(trust, entry)))
         if is_trusted := decide(review):
-            trust.grant((layer.scope, entry.name, layer.raw) for layer in entry.layers)
+            trust.grant((layer.scope, entry.name, layer.content) for layer in entry.layers)
             workspace.paths.hide_local_file()
         decisions.append((review, is_trusted))
     return decisions
@@ -68,7 +68,7 @@ def _changes(trust: Trust, entry: Entry) -> Iterator[KeyChange]:
         earlier = trust.last_trusted(layer.scope, entry.name)
         if not isinstance(earlier, dict):
             continue
-        now = masked(layer.raw)
+        now = masked(layer.content)
         paths = dict.fromkeys(path for path, _, _ in differences(earlier, now, ()))
         for path in paths:
             before, after = (

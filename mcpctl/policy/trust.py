@@ -33,7 +33,7 @@ _IGNORED_BY_0_1 = (
 )
 _AS_NONE = (MISSING, False)
 
-Grant = tuple[Scope, str, Any]  # With the entry's raw content in that scope.
+Grant = tuple[Scope, str, Any]  # With the entry's content in that scope, and its pin.
 
 
 class Version(NamedTuple):
@@ -91,7 +91,7 @@ class Trust:
         return not needs_trust(scope, raw) or _digest(raw) in self._versions(scope, name)
 
     def pending(self, entry: Entry) -> list[Layer]:
-        return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.raw)]
+        return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.content)]
 
     def last_trusted(self, scope: Scope, name: str) -> Any:
         """Masked. None if there is none, or if only its digest was kept."""

@@ -72,7 +72,8 @@ def _unreadable(source: Source, error: McpctlError) -> Finding:
     if not isinstance(error, InvalidFile):
         return Finding("error", source.scope, str(source.path), None, None, error.with_hint())
     message = ". ".join(filter(None, [error.problem, error.hint]))
-    return Finding("error", source.scope, str(source.path), error.line, None, message, error.column)
+    fix = None if error.file == str(source.path) else shell.editing(error.file)
+    return Finding("error", source.scope, error.file, error.line, None, message, error.column, fix=fix)
 
 
 def _file_findings(source: Source) -> Iterator[_Note]:

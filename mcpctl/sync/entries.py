@@ -36,7 +36,7 @@ class EntryToSync:
 
     @cached_property
     def config(self) -> Table:
-        return effective(self.entry.config)
+        return effective(self.entry.pinned_config)
 
     @cached_property
     def has_literal_secret(self) -> bool:
@@ -90,6 +90,10 @@ class EntriesToSync:
             return entry
         is_in_clients = entry.name in self.shared or self.is_in_user_files(entry.name)
         return replace(entry, is_held_off=True) if is_in_clients else None
+
+    def having_lost_their_pin(self) -> list[str]:
+        entries = [each.entry for group in (self.user, self.shared, self.personal) for each in group.values()]
+        return [entry.name for entry in entries if entry.enabled and entry.has_outgrown_its_lock]
 
     def is_in_user_files(self, name: str) -> bool:
         entry = self.workspace.find(name, Scope.user)

@@ -13,7 +13,8 @@ from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.client_ids import unknown_clients
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
-from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.changes import Change, Remark, Report
+from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Invalid, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import KeyPath, Table, table_at
@@ -77,6 +78,7 @@ class Sync:
             path = self.workspace.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
+        self.report.remarks += [Remark(NOT_LOCKED, name) for name in self.entries.having_lost_their_pin()]
         if self.entries.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
         named = list(map(client_named, dict.fromkeys(self.options.clients)))

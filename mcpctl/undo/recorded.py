@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.lock import LOCK
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.documents import Document
@@ -18,7 +19,7 @@ from mcpctl.store.trace import FileTrace, HolderTrace
 
 
 def syntax_of(file: FileTrace) -> Syntax:
-    return {client.syntax.id: client.syntax for client in all_clients()}[file.syntax]
+    return {each.id: each for each in [LOCK, *(client.syntax for client in all_clients())]}[file.syntax]
 
 
 def target_of(file: FileTrace, state: Path) -> Target:

@@ -51,6 +51,9 @@ def call(name, arguments):
 
 
 def page(cursor):
+    if "tools-from-file" in QUIRKS:
+        with open(LOG + ".tools") as file:
+            return {"tools": json.load(file)}
     tools = [
         {"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": name != "erase"}}
         for name in TOOLS + [quirk[5:] for quirk in QUIRKS if quirk.startswith("tool=")]

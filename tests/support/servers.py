@@ -50,6 +50,13 @@ class Plain(Logged):
         super().__init__(log)
         self.command = [sys.executable, str(SUPPORT / "plain_server.py"), str(log), *quirks]
 
+    def offer(self, *tools, **described):
+        """With the quirk `tools-from-file`. It says nothing of the change."""
+        simple = [
+            {"name": n, "description": d, "inputSchema": {"type": "object"}} for n, d in described.items()
+        ]
+        self.log.with_name(self.log.name + ".tools").write_text(json.dumps([*tools, *simple]))
+
     def heard(self):
         return [event["message"] for event in self.events("heard")]
 

@@ -1,6 +1,5 @@
 """`mcpctl check`."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,17 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcpctl.cli import options, output
-from mcpctl.cli.connecting import cost_of, open_preparer
+from mcpctl.cli import options, output, tool_diff
+from mcpctl.cli.connecting import cost_of, open_preparer, waiting
 from mcpctl.cli.invocation import FAILED, exit_code
+from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
+from mcpctl.connect.prepare import Preparer
 from mcpctl.formats.values import Table
-from mcpctl.system.terminal import is_terminal
 
 if TYPE_CHECKING:
     from mcpctl.connect.check import Examine, Verdict
 
-_STYLES = {"ok": "green", "failed": "red", "disabled": "dim", "inactive": "dim"}
+_STYLES = {"ok": "green", "failed": "red", "changed": "red", "disabled": "dim", "inactive": "dim"}
 _SHORT_NAME = 50  # Of a server and a tool together. It fits every client, so none need be loaded.
 
 
@@ -35,8 +35,9 @@ def main(
 ) -> None:
     """Connect to the servers and say whether they work.
 
-    Exits 0 only when all are well. In a pipe, each row has name, status, protocol, tools, time, the server's
-    version, and an estimate of the tokens that its tools take.
+    Exits 0 only when all are well, and the tools of each locked server are as the lock has them. In a pipe,
+    each row has name, status, protocol, tools, time, the server's version, and an estimate of the tokens
+    that its tools take.
 
     \b
     Examples:
@@ -60,8 +61,7 @@ def main(
         as_client = AsClient(preparer, client, options.claim_of(owner, adopt=False, force=False))
         examine, entries = as_client.examine, list(map(as_client.its_version_of, entries))
         entries = entries if named else list(filter(as_client.is_meant_for_it, entries))
-    may_prompt = any(preparer.runs_a_command_for(e) or "http_headers_helper" in e.config for e in entries)
-    with _progress([entry.name for entry in entries], may_prompt) as on_done:
+    with _progress(preparer, entries) as on_done:
         verdicts = run_async(lambda: check_all(preparer, entries, examine, on_done, named=bool(named)))
     _warn_of_long_names(workspace, verdicts, client)
 
@@ -89,24 +89,17 @@ def _warn_of_long_names(workspace: Workspace, verdicts: list["Verdict"], client_
 
 
 @contextmanager
-def _progress(names: list[str], may_prompt: bool) -> Iterator[Callable[["Verdict"], None]]:
-    if may_prompt or not is_terminal(sys.stderr):  # A spinner would draw over a password manager's prompt.
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.text import Text
+def _progress(preparer: Preparer, entries: list[Entry]) -> Iterator[Callable[["Verdict"], None]]:
+    names = [entry.name for entry in entries]
 
-    waiting = list(names)
-
-    def line() -> Text:
-        text = f"{len(names) - len(waiting)} of {len(names)} checked, waiting for {', '.join(waiting[:4])}"
-        return Text(output.safe(text), no_wrap=True, overflow="ellipsis")
+    def line() -> str:
+        return f"{len(entries) - len(names)} of {len(entries)} checked, waiting for {', '.join(names[:4])}"
 
     def on_done(verdict: "Verdict") -> None:
-        waiting.remove(verdict.entry.name)
-        status.update(line())
+        names.remove(verdict.entry.name)
+        show(line())
 
-    with Console(stderr=True).status(line()) as status:
+    with waiting(line(), preparer, entries) as show:
         yield on_done
 
 
@@ -126,6 +119,7 @@ def _as_json(verdict: "Verdict") -> Table:
         "warnings": verdict.warnings,
         "server_version": verdict.server_version,
         "tokens": verdict.tokens,
+        "differences": list(map(tool_diff.as_json, verdict.differences)),
     }
 
 
@@ -150,3 +144,4 @@ def _print(verdicts: list["Verdict"]) -> None:
             output.warning(f"{verdict.entry.name}: {text}")
         if verdict.error:
             output.failure(verdict.error.about(verdict.entry.name))
+        tool_diff.show([each for each in verdict.differences if each.kind != "missing"])

@@ -37,7 +37,7 @@ def main(
         os.environ["PATH"] = os.pathsep.join([*path, *os.get_exec_path()])
     preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)
-    if entry.transport == "stdio" and not preparer.rules(entry).need_a_bridge:
+    if entry.transport == "stdio" and not (preparer.rules(entry).need_a_bridge or entry.is_guarded):
         from mcpctl.gateway.handover import become
 
         with about(server):

@@ -99,6 +99,7 @@ def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
         "secrets": review.inputs.secrets,
         "risks": review.risks,
         "approved": is_trusted,
+        "pin": entry.pin and entry.pin._asdict(),
         "changes": [change._asdict() for change in review.changes],
     }
 
@@ -110,6 +111,7 @@ def _print(review: Review, show_secrets: bool) -> None:
         ("name", (entry.name, "bold")),
         ("from", ", ".join(output.short_path(layer.path) for layer in entry.layers)),
         *config_rows(config),
+        ("pinned to", str(entry.pin or "")),
         *(("changed", (_change_text(change), "cyan")) for change in review.changes),
         ("gets variables", ", ".join(review.inputs.variables)),
         ("gets secrets", ", ".join(review.inputs.secrets)),

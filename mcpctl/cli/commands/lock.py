@@ -1,0 +1,73 @@
+"""`mcpctl lock`."""
+
+from typing import Annotated
+
+import typer
+
+from mcpctl.cli import options, output, tool_diff
+from mcpctl.cli.connecting import waiting
+from mcpctl.cli.invocation import FAILED
+from mcpctl.cli.report import Reporter, change_as_json
+from mcpctl.cli.writing import Writer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.edit.changes import Change, Report
+from mcpctl.store.ownership import Claim
+from mcpctl.store.transaction import Transaction
+
+
+def main(
+    ctx: typer.Context,
+    servers: options.ServerNames = None,
+    scope: options.LockScope = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Exit 1 if the lock and the declarations disagree. Starts nothing."),
+    ] = False,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Pin each server's package, and record its tools.
+
+    Each server that is not locked yet is started once. Pins that are there stay, and `mcpctl update` moves
+    them. Commit .mcp.lock, so that the team runs the same code.
+
+    \b
+    Examples:
+      mcpctl lock
+      mcpctl lock github --scope project
+      mcpctl lock --check --scope project
+    """
+    from mcpctl.connect.runtime import run_async
+    from mcpctl.packages import locking
+
+    writer, names = Writer(ctx, Reporter(as_json, dry_run), servers), servers or []
+    workspace = writer.workspace
+    if check:
+        _report(locking.disagreements(workspace, names, scope), as_json)
+        return
+    entries, preparer = locking.entries_to_lock(workspace, names, scope), Preparer(workspace, output.warning)
+    with waiting("Asking the indexes, and starting the servers", preparer, entries):
+        proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=False))
+    for proposal in [each for each in proposals if each.differences]:
+        output.note(f"{proposal.entry.name} is locked anew, with other tools:")
+        tool_diff.show(proposal.differences)
+
+    def work(transaction: Transaction, _: Claim) -> Report:
+        report = locking.plan_proposals(transaction, workspace, proposals)
+        report.extend(Report() if names else locking.plan_pruning(transaction, workspace, scope))
+        report.notes += [] if report.changes or report.errors else ["No servers to lock."]
+        return report
+
+    writer.write(work, Claim())
+
+
+def _report(changes: list[Change], as_json: bool) -> None:
+    if as_json:
+        output.as_json({"dry_run": True, "changes": list(map(change_as_json, changes))})
+    elif not changes:
+        output.note("The lock agrees with the declarations.")
+    for change in changes:
+        hint = "To mend that: mcpctl lock" if change is changes[-1] else None
+        output.error(f"{output.short_path(change.path)}: '{change.name}' {change.detail}", hint)
+    if changes:
+        raise typer.Exit(FAILED)

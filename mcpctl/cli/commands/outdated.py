@@ -1,0 +1,81 @@
+"""`mcpctl outdated`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from mcpctl.cli import options, output
+from mcpctl.cli.connecting import open_preparer, waiting
+from mcpctl.cli.invocation import exit_on
+from mcpctl.formats.values import Table
+from mcpctl.system import shell
+
+if TYPE_CHECKING:
+    from mcpctl.packages.outdated import Outdated
+
+_SHORT_DIGEST = len("sha256:") + 12
+
+
+def main(
+    ctx: typer.Context,
+    servers: options.ServerNames = None,
+    scope: options.LockScope = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the servers that have a newer release. Starts none.
+
+    In a pipe, each row has name, current, latest, the version that `mcpctl update` would take, and whether
+    a dependency is newer.
+
+    \b
+    Examples:
+      mcpctl outdated
+      mcpctl outdated --scope project --json
+    """
+    from mcpctl.connect.runtime import run_async
+    from mcpctl.packages.locking import entries_to_lock
+    from mcpctl.packages.outdated import look_up, with_a_version
+
+    preparer = open_preparer(ctx, servers)
+    held = with_a_version(entries_to_lock(preparer.workspace, servers or [], scope))
+    with waiting("Asking the indexes", preparer, [entry for entry, _, _ in held]):
+        found, errors = run_async(lambda: look_up(preparer, held))
+    if as_json:
+        output.as_json(list(map(_as_json, found)))
+    elif found:
+        output.table(["NAME", "CURRENT", "LATEST", "WANTED", "DEPENDENCIES"], map(_row, found))
+        _advise(found)
+    elif not errors:
+        output.note("Nothing is newer." if held else "No server is pinned. To pin them: mcpctl lock")
+    exit_on(errors)
+
+
+def _as_json(each: "Outdated") -> Table:
+    return {
+        "name": each.entry.name,
+        "current": each.current.version,
+        "latest": each.latest,
+        "wanted": each.wanted.version,
+        "newer_dependencies": _only_dependencies(each),
+        "package": each.package.label,
+        "scope": each.entry.scope,
+    }
+
+
+def _only_dependencies(each: "Outdated") -> bool:
+    return each.has_newer_dependencies and each.wanted.version == each.current.version
+
+
+def _row(each: "Outdated") -> list[output.Cell]:
+    versions = [each.current.version, each.latest, each.wanted.version]
+    if output.on_terminal() and each.package.runner.ecosystem == "oci":
+        versions = [version[:_SHORT_DIGEST] for version in versions]
+    return [(each.entry.name, "bold"), *versions, "newer" if _only_dependencies(each) else "-"]
+
+
+def _advise(found: list["Outdated"]) -> None:
+    if any(each.entry.pin and each.wanted != each.current for each in found):
+        output.note("To take what is wanted: mcpctl update")
+    for each in [each for each in found if each.wanted.version != each.latest]:
+        name = shell.quote(each.entry.name)
+        output.note(f"The entry of {name} does not allow {each.latest}. To change that: mcpctl edit {name}")

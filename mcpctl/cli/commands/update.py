@@ -1,0 +1,79 @@
+"""`mcpctl update`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mcpctl.cli import options, output, prompts, tool_diff
+from mcpctl.cli.connecting import waiting
+from mcpctl.cli.report import Reporter
+from mcpctl.cli.writing import Writer
+from mcpctl.config.lock import pin_in
+from mcpctl.connect.prepare import Preparer
+from mcpctl.edit.changes import Report
+from mcpctl.errors import Refused
+from mcpctl.store.ownership import Claim
+from mcpctl.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from mcpctl.packages.proposal import Proposal
+
+
+def main(
+    ctx: typer.Context,
+    servers: options.ServerNames = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept without asking.")] = False,
+    scope: options.LockScope = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Move the lock to newer versions, and accept changed tools.
+
+    Each locked server is started in the newest version that its entry allows. You see what has changed in
+    its tools, and are asked. A version that does not start leaves the old pin.
+
+    \b
+    Examples:
+      mcpctl update
+      mcpctl update github --yes
+    """
+    from mcpctl.connect.runtime import run_async
+    from mcpctl.packages import locking
+
+    writer = Writer(ctx, Reporter(as_json, dry_run), servers)
+    workspace, preparer = writer.workspace, Preparer(writer.workspace, output.warning)
+    entries = locking.entries_to_lock(workspace, servers or [], scope)
+    entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
+    with waiting("Asking the indexes, and starting the servers", preparer, entries):
+        proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=True))
+    for proposal in [each for each in proposals if each.changes_anything]:
+        _show(proposal)
+        if yes or dry_run or (writer.may_ask and prompts.confirm("Accept that?")):
+            continue
+        hint = None if writer.may_ask else "To accept it, add --yes."
+        proposal.error = Refused("the update was not accepted, so its lock stays as it is", hint)
+
+    def work(transaction: Transaction, _: Claim) -> Report:
+        report = locking.plan_proposals(transaction, workspace, proposals)
+        report.notes += [] if entries else ["No server is locked. To begin: mcpctl lock"]
+        return report
+
+    writer.write(work, Claim())
+
+
+def _show(proposal: "Proposal") -> None:
+    name = proposal.entry.name
+    moves = [
+        f"from {pin_in(old.record) or 'no pin'}\n  to {pin_in(new.record) or 'no pin'}"
+        for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True)
+        if pin_in(old.record) != pin_in(new.record)
+    ]
+    if not (moves or proposal.differences):
+        output.note(f"{name} is locked as it is declared now.")
+        return
+    output.note(f"{name} moves" if moves else f"{name} has other tools:")
+    for move in moves:
+        output.indented(move, 2)
+    tool_diff.show(proposal.differences)
+    if proposal.entry.is_guarded and not proposal.differences:
+        output.indented("Its tools are the same.", 2)

@@ -1,0 +1,39 @@
+"""Shows how a server's tools differ from those in the lock."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+
+from mcpctl.cli import output
+from mcpctl.formats.text import visible
+from mcpctl.formats.values import Table
+from mcpctl.policy.definitions import Definition
+from mcpctl.policy.tool_lock import Difference
+
+_STYLES = {"+": "green", "-": "red"}
+
+
+def as_json(difference: Difference) -> Table:
+    return {
+        "tool": difference.tool,
+        "change": difference.kind,
+        "before": difference.before,
+        "after": difference.after,
+        "while_running": difference.was_running,
+    }
+
+
+def show(differences: list[Difference]) -> None:
+    for each in differences:
+        when = ", as seen while a client used it" * each.was_running
+        output.verbatim(f"  {each.kind} tool {visible(each.tool)}{when}", "bold")
+        for line in _lines(each.before or {}, each.after) if each.after else ():
+            output.verbatim(f"    {visible(line)}", _STYLES.get(line[:1], "dim"))
+
+
+def _lines(before: Definition, after: Definition) -> Iterator[str]:
+    for field in sorted(before.keys() | after.keys()):
+        old, new = (side[field].split("\n") if field in side else [] for side in (before, after))
+        if old != new:
+            yield f"{field}:"
+            hunks = list(unified_diff(old, new, n=2, lineterm=""))[3:]
+            yield from (" ..." if line.startswith("@@") else line for line in hunks)

@@ -1,0 +1,44 @@
+"""Changes the records of a lock file, in the same transaction as the entries that they belong to."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from mcpctl.config.lock import RECORDS
+from mcpctl.config.workspace import Declared, Workspace
+from mcpctl.edit.changes import Change, Remark
+from mcpctl.formats.values import MISSING, Table
+from mcpctl.store.draft import Draft, Holder
+from mcpctl.store.ownership import Action
+from mcpctl.store.transaction import Transaction
+
+NOT_LOCKED = "the lock has no pin or tools for {} as declared now. To lock: mcpctl lock"
+
+
+def put_record(transaction: Transaction, workspace: Workspace, place: Declared, record: Table) -> Change:
+    """An empty record takes the server out of the lock."""
+    source, name = place
+    target = workspace.paths.of_file(source.scope, source.path).lock_target(source.scope)
+    action: Action = "unchanged"
+    if record != place.record:
+        transaction.snapshot(target, source.lock)
+        transaction.change(target, partial(_put, place, record))
+        action = "removed" if not record else "updated" if place.record else "added"
+    return Change(name, source.scope, target.path, action)
+
+
+def _put(place: Declared, record: Table, draft: Draft) -> None:
+    draft.holders[RECORDS,] = Holder(place.source.scope)
+    if record:
+        draft.set((RECORDS, place.name), record)
+    else:
+        draft.delete((RECORDS, place.name))
+
+
+def if_unlocked(workspace: Workspace, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:
+    """For an entry that has just been written. Who has a lock relies on it."""
+    if raw is not MISSING and any(source.lock.data for source in workspace.sources()):
+        entry = workspace.entry_if(place, raw, record)
+        has_lock = workspace.declared(place.name, entry.base).source.lock.data
+        if has_lock and entry.enabled and not entry.defects and not entry.is_locked:
+            yield Remark(NOT_LOCKED, place.name)

@@ -1,0 +1,1 @@
+"""Finds servers in a registry, and locks their versions and tools."""

@@ -1,0 +1,112 @@
+"""The work of `lock` and `update`: which servers they look at, and how the result is written."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mcpctl.config.entries import Entry, is_patch
+from mcpctl.config.lock import TOOLS, pin_in
+from mcpctl.config.paths import Scope, lock_file
+from mcpctl.config.workspace import Declared, Workspace
+from mcpctl.connect.prepare import Preparer
+from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.lock_records import put_record
+from mcpctl.formats.values import MISSING, Table
+from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
+from mcpctl.policy.trust import Trust
+from mcpctl.store.ownership import Action
+from mcpctl.store.transaction import Transaction
+
+AT_ONCE = 4  # Each may be an installation.
+
+
+def entries_to_lock(workspace: Workspace, names: list[str], scope: Scope | None) -> list[Entry]:
+    """Each full entry with its patches, also one that a higher scope hides here."""
+    workspace.require_readable()
+    for name in names:
+        if not workspace.scopes_with(name) or scope not in (None, *workspace.scopes_with(name)):
+            raise workspace.no_such_server(name, scope)
+    found = {
+        (name, entry.base.path): entry
+        for name in names or workspace.names()
+        for each in Scope
+        if (entry := workspace.find(name, each)) and not entry.is_idle_patch
+    }
+    return [entry for entry in found.values() if scope in (None, entry.base.scope, entry.scope)]
+
+
+def _leftovers(workspace: Workspace, scope: Scope | None) -> Iterator[Declared]:
+    for source in [workspace.source(each) for each in Scope if scope in (None, each)]:
+        for place in (Declared(source, name) for name in source.records):
+            if place.raw is MISSING or (source.scope is Scope.project and is_patch(place.raw)):
+                yield place
+
+
+def disagreements(workspace: Workspace, names: list[str], scope: Scope | None) -> list[Change]:
+    """What `lock` would change."""
+
+    def change(place: Declared, action: Action, reason: str, detail: str) -> Change:
+        source = place.source
+        return Change(place.name, source.scope, lock_file(source.scope, source.path), action, reason, detail)
+
+    found = []
+    for entry in entries_to_lock(workspace, names, scope):
+        base = team_view(entry)
+        due = [base] if base.enabled and not base.is_locked else []
+        if not due and entry.scope is Scope.local and is_patched(entry) and not entry.is_locked:
+            due = [entry]
+        for place in (
+            workspace.declared(each.name, each.layers[-1]) for each in due if scope in (None, each.scope)
+        ):
+            found.append(
+                change(place, "updated", "stale", "was locked as another server or version")
+                if place.record
+                else change(place, "added", "not-locked", "is not locked")
+            )
+    gone = [] if names else _leftovers(workspace, scope)
+    return found + [change(place, "removed", "not-declared", "is locked, and not declared") for place in gone]
+
+
+async def propose_all(
+    preparer: Preparer, entries: list[Entry], scope: Scope | None, *, moves: bool
+) -> list[Proposal]:
+    slots = asyncio.Semaphore(AT_ONCE)
+
+    async def propose(entry: Entry) -> Proposal:
+        async with slots:
+            return await Proposer(preparer, entry, scope, moves=moves).propose()
+
+    async with asyncio.TaskGroup() as tasks:
+        running = [tasks.create_task(propose(entry)) for entry in entries]
+    return [task.result() for task in running]
+
+
+def plan_proposals(transaction: Transaction, workspace: Workspace, proposals: list[Proposal]) -> Report:
+    """Who pins a trusted entry trusts that pin."""
+    report = Report()
+    for proposal in proposals:
+        name = proposal.entry.name
+        report.warnings += proposal.warnings
+        if proposal.error:
+            report.errors.append(proposal.error.about(name))
+            continue
+        for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
+            place = workspace.declared(name, new)
+            if old.record or new.record:
+                change = put_record(transaction, workspace, place, place.record if old == new else new.record)
+                report.changes.append(replace(change, detail=summary(new.record)))
+            if old.content != new.content:
+                trust = Trust(workspace.paths.of_file(new.scope, new.path))
+                trust.grant_with(transaction, [(new.scope, name, new.content)])
+    return report
+
+
+def plan_pruning(transaction: Transaction, workspace: Workspace, scope: Scope | None) -> Report:
+    return Report([put_record(transaction, workspace, place, {}) for place in _leftovers(workspace, scope)])
+
+
+def summary(record: Table) -> str:
+    pin, tools = pin_in(record), record.get(TOOLS)
+    return ", ".join(
+        filter(None, [pin and pin.version, tools and f"{len(tools)} tool{'s' * (len(tools) != 1)}"])
+    )

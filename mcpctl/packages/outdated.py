@@ -1,0 +1,71 @@
+"""The work of `outdated`: what the indexes have that is newer. It starts no server."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+
+from mcpctl.config.entries import Entry
+from mcpctl.config.lock import fingerprint, package_to_pin
+from mcpctl.config.pins import Pin
+from mcpctl.config.runners import DOCKER, Package
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.runtime import in_background
+from mcpctl.errors import McpctlError
+from mcpctl.packages.index import Index
+from mcpctl.packages.locking import AT_ONCE
+from mcpctl.packages.proposal import team_view
+from mcpctl.packages.resolve import newest_pin
+
+
+@dataclass(frozen=True)
+class Outdated:
+    entry: Entry
+    package: Package
+    current: Pin
+    wanted: Pin  # The newest that the declaration allows.
+    latest: str
+
+    @property
+    def has_newer_dependencies(self) -> bool:
+        return bool(self.current.cutoff) and self.wanted != self.current
+
+
+def with_a_version(entries: list[Entry]) -> list[tuple[Entry, Package, Pin]]:
+    """Those that a pin or their declaration holds to one. Any other runs the newest anyway."""
+    found = []
+    for entry in entries:
+        base = team_view(entry)
+        is_same = base.enabled and fingerprint(base.config) == fingerprint(entry.config)
+        for each in [base] if is_same else [base, entry]:
+            package = package_to_pin(each.config) if each.enabled else None
+            declared = package and package.exact_version
+            if package and (pin := each.pin or (Pin(declared) if declared else None)):
+                found.append((each, package, pin))
+    return found
+
+
+async def look_up(
+    preparer: Preparer, held: list[tuple[Entry, Package, Pin]]
+) -> tuple[list[Outdated], list[McpctlError]]:
+    slots = asyncio.Semaphore(AT_ONCE)
+
+    async def look(entry: Entry, package: Package, pin: Pin) -> Outdated | McpctlError:
+        try:
+            async with slots:
+                return await in_background(partial(_look_up, preparer, entry, package, pin))
+        except McpctlError as error:
+            return error.about(entry.name)
+
+    results = await asyncio.gather(*(look(*each) for each in held))
+    found = [each for each in results if isinstance(each, Outdated)]
+    newer = [each for each in found if each.has_newer_dependencies or each.latest != each.current.version]
+    return newer, [each for each in results if isinstance(each, McpctlError)]
+
+
+def _look_up(preparer: Preparer, entry: Entry, package: Package, current: Pin) -> Outdated:
+    index = Index.of(preparer, entry, package)
+    wanted = newest_pin(index, package.wanted, current)
+    # A tag is a line of releases of its own, beside which `latest` may well be older.
+    is_tag = package.runner is DOCKER or (package.wanted[:1].isalpha() and not package.exact_version)
+    latest = wanted if is_tag or not package.wanted else newest_pin(index, "", wanted)
+    return Outdated(entry, package, current, wanted, latest.version)

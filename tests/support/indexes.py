@@ -1,0 +1,203 @@
+"""An npm registry, a Python index and an image registry on one loopback port, with toy servers in them."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import tarfile
+import threading
+import zipfile
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+# Each toy has two tools. `greet` tells its own version, and `helped` that of its dependency.
+NODE_SERVER = """#!/usr/bin/env node
+const described = {greet: "Greets as VERSION.", helped: `Helped by ${require("helper")}.`};
+const tools = Object.entries(described).map(([name, description]) => (
+  {name, description, inputSchema: {type: "object"}}));
+require("readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, method, params} = JSON.parse(line);
+  const result = {
+    "initialize": {protocolVersion: "2025-06-18", capabilities: {tools: {}},
+                   serverInfo: {name: "toy", version: `VERSION+${require("helper")}`}},
+    "tools/list": {tools},
+    "tools/call": {content: [{type: "text", text: described[params?.name]}]},
+  }[method];
+  const answer = result ? {result} : {error: {code: -32601, message: "no"}};
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, ...answer}));
+  if (method === "tools/list" && process.env.TOY_LOG)
+    require("fs").appendFileSync(process.env.TOY_LOG, `VERSION+${require("helper")}\\n`);
+});
+"""
+PYTHON_SERVER = """
+import json, os, sys, helper
+
+def main():
+    described = {"greet": "Greets as VERSION.", "helped": f"Helped by {helper.RELEASE}."}
+    tools = [{"name": n, "description": d, "inputSchema": {"type": "object"}} for n, d in described.items()]
+    for line in sys.stdin:
+        asked = json.loads(line)
+        result = {
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                           "serverInfo": {"name": "toy", "version": f"VERSION+{helper.RELEASE}"}},
+            "tools/list": {"tools": tools},
+            "tools/call": {"content": [
+                {"type": "text", "text": described.get(asked.get("params", {}).get("name"))}]},
+        }.get(asked["method"])
+        answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+        if "id" in asked:
+            print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+        if asked["method"] == "tools/list" and "TOY_LOG" in os.environ:
+            with open(os.environ["TOY_LOG"], "a") as log:
+                log.write(f"VERSION+{helper.RELEASE}\\n")
+"""
+IMAGE_INDEX = "application/vnd.oci.image.index.v1+json"
+
+
+class Indexes(ThreadingHTTPServer):
+    """It forbids caching, so that each start of a runner sees what has been released."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.npm, self.pypi = f"http://{self.host}/npm/", f"http://{self.host}/simple/"
+        self.has_dates, self.requests = True, []
+        self.releases, self.files, self.manifests = {}, {}, {}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def use(self):
+        os.environ.update(
+            NPM_CONFIG_REGISTRY=self.npm,
+            NPM_CONFIG_UPDATE_NOTIFIER="false",
+            UV_DEFAULT_INDEX=self.pypi,
+            PIP_INDEX_URL=self.pypi,
+            PIP_DISABLE_PIP_VERSION_CHECK="1",
+        )
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+    def release(self, name, version, *, at=None, is_broken=False):
+        """In npm and for Python alike. `helper` is the dependency of all others."""
+        time = (at or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        manifest = {"name": name, "version": version}
+        if name == "helper":
+            script, module = f'module.exports = "{version}";', f'RELEASE = "{version}"'
+        else:
+            manifest |= {"bin": {name: "index.js"}, "dependencies": {"helper": ">=1"}}
+            script, module = (text.replace("VERSION", version) for text in (NODE_SERVER, PYTHON_SERVER))
+        if is_broken:
+            script, module = (
+                '#!/usr/bin/env node\nthrow "broken release"',
+                'raise SystemExit("broken release")',
+            )
+        tarball, wheel = f"{name}-{version}.tgz", f"{name}-{version}-py3-none-any.whl"
+        self.files[tarball] = _tarball({"package.json": json.dumps(manifest), "index.js": script})
+        self.files[wheel] = _wheel(name, version, module)
+        self.releases.setdefault(name, {})[version] = (time, manifest, tarball, wheel)
+
+    def push(self, image, tag):
+        """Returns the digest of a new multi-platform image."""
+        content = json.dumps(
+            {
+                "schemaVersion": 2,
+                "mediaType": IMAGE_INDEX,
+                "manifests": [],
+                "annotations": {"build": str(len(self.manifests))},
+            }
+        ).encode()
+        self.manifests[image, tag] = self.manifests[image, _digest(content)] = content
+        return _digest(content)
+
+    def packument(self, name):
+        versions = {
+            version: manifest | {"dist": self._dist(tarball)}
+            for version, (_, manifest, tarball, _) in self.releases[name].items()
+        }
+        times = {"time": {version: each[0] for version, each in self.releases[name].items()}}
+        latest = {"latest": list(versions)[-1]}
+        return {"name": name, "dist-tags": latest, "versions": versions} | (times if self.has_dates else {})
+
+    def _dist(self, tarball):
+        integrity = base64.b64encode(hashlib.sha512(self.files[tarball]).digest()).decode()
+        return {"tarball": f"http://{self.host}/files/{tarball}", "integrity": f"sha512-{integrity}"}
+
+    def project(self, name):
+        files = [
+            {
+                "filename": wheel,
+                "url": f"http://{self.host}/files/{wheel}",
+                "hashes": {"sha256": hashlib.sha256(self.files[wheel]).hexdigest()},
+            }
+            | ({"upload-time": time} if self.has_dates else {})
+            for time, _, _, wheel in self.releases[name].values()
+        ]
+        return {"meta": {"api-version": "1.1"}, "name": name, "files": files}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        indexes = self.server
+        indexes.requests.append(self.path)
+        kind, _, name = unquote(self.path).strip("/").partition("/")
+        try:
+            if kind == "npm":
+                self.reply(json.dumps(indexes.packument(name)).encode(), "application/json")
+            elif kind == "simple":
+                self.reply(json.dumps(indexes.project(name)).encode(), "application/vnd.pypi.simple.v1+json")
+            elif kind == "v2" and name:
+                image, _, reference = name.partition("/manifests/")
+                self.reply(indexes.manifests[image, reference], IMAGE_INDEX)
+            else:
+                self.reply(b"{}" if kind == "v2" else indexes.files[name], "application/octet-stream")
+        except KeyError:
+            self.reply(b'{"error": "not found"}', "application/json", 404)
+
+    do_HEAD = do_GET
+
+    def reply(self, content, kind, status=200):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Cache-Control", "max-age=0")
+        self.send_header("Docker-Content-Digest", _digest(content))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(content)
+
+
+def _digest(content):
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def _tarball(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(f"package/{name}")
+            member.size, member.mode = len(text.encode()), 0o755
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+def _wheel(name, version, module):
+    info, is_server = f"{name}-{version}.dist-info", name != "helper"
+    files = {
+        f"{name}.py": module,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + "Requires-Dist: helper>=1\n" * is_server,
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n" * is_server,
+    }
+    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, text in files.items():
+            archive.writestr(path, text)
+    return packed.getvalue()

@@ -1,0 +1,23 @@
+"""Reads and writes lock files."""
+
+import json
+
+import tomli
+
+from mcpctl.config.lock import fingerprint
+from support.machine import servers_in, write
+
+
+def records_in(path):
+    return tomli.loads(path.read_text()).get("servers", {}) if path.exists() else {}
+
+
+def pin_by_hand(config_file, name, **record):
+    record = {"declared": fingerprint(servers_in(config_file)[name])} | record
+    lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in record.items() if value)
+    return write(config_file.with_suffix(".lock"), f"version = 1\n\n[servers.{name}]\n{lines}")
+
+
+def exported(mcpctl, name):
+    entry = mcpctl("export", "--client", "claude-code").json["mcpServers"][name]
+    return [entry["command"], *entry["args"]]
