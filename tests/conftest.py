@@ -37,6 +37,7 @@ CLEAN_ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "TERM": "xterm",
     "MCPCTL_SHELL": "sh",
+    "MCPCTL_REGISTRY": "http://127.0.0.1:9",  # So that no test can reach the real one.
     "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
     **{name: os.environ[name] for name in OF_THE_SYSTEM if name in os.environ},
 }
@@ -81,7 +82,7 @@ def mcpctl(tmp_path, plain_path):
 
 @pytest.fixture
 def samples():
-    """Other people's files, which the project does not ship: `corpus/` and `toml-test/`."""
+    """Other people's files, which the project does not ship: `corpus/`, `registry/` and `toml-test/`."""
     if not SAMPLES:
         pytest.skip("MCPCTL_TEST_SAMPLES names no folder of sample files")
     return Path(SAMPLES)

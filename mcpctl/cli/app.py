@@ -22,6 +22,8 @@ from mcpctl.system import shell
 COMMANDS = (
     "list",
     "get",
+    "search",
+    "install",
     "add",
     "add-json",
     "add-toml",

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from mcpctl.config.paths import Scope
+from mcpctl.errors import BadUsage
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
+ServerOrRegistry = Annotated[str | None, Argument(metavar="[NAME]")]
 SomeServers = Annotated[list[str], Argument(metavar="NAME...")]
 ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
 CommandId = Annotated[int | None, Argument(metavar="[ID]")]
@@ -31,6 +33,10 @@ SyncScope = Annotated[
     Option("--scope", "-s", help="Only the user's or this project's files."),
 ]
 LockScope = Annotated[Scope | None, Option("--scope", "-s", help="Only this scope's lock.")]
+RegistryTimeout = Annotated[
+    float, Option("--timeout", metavar="SEC", min=0.001, help="Time for each answer of the registry.")
+]
+OfRegistry = Annotated[bool, Option("--registry", help="Take the MCP registry, and not a server.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print a diff and write nothing.")]
 Owner = Annotated[
     str | None, Option("--owner", metavar="OWNER", help="Act as this owner. Else MCPCTL_OWNER, else mcpctl.")
@@ -49,6 +55,15 @@ OnConflict = Annotated[
 
 def claim_of(owner: str | None, adopt: bool, force: bool) -> Claim:
     return Claim(owner or os.environ.get("MCPCTL_OWNER") or DEFAULT_OWNER, adopt, force)
+
+
+def server_or_registry(server: str | None, registry: bool) -> str:
+    """The name under which its login is kept."""
+    from mcpctl.packages.registry.address import LOGIN_NAME
+
+    if (server is None) != registry:
+        raise BadUsage("give the name of a server, or --registry")
+    return LOGIN_NAME if server is None else server
 
 
 def comma_separated(texts: list[str] | None) -> list[str] | None:

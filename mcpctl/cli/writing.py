@@ -1,6 +1,6 @@
 """How every writing command goes: plan, ask, commit, report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import typer
@@ -11,7 +11,7 @@ from mcpctl.cli.report import Reporter, sentence
 from mcpctl.config.paths import OVERLAY_NAMES
 from mcpctl.edit.changes import Report
 from mcpctl.edit.exposure import readable_secrets
-from mcpctl.secrets.mask import shown_arguments
+from mcpctl.secrets.mask import MASK, shown_arguments
 from mcpctl.store.commit import commit
 from mcpctl.store.history import Command, History
 from mcpctl.store.ownership import Claim, Subject
@@ -29,6 +29,13 @@ class Writer:
     @property
     def may_ask(self) -> bool:
         return prompts.can_ask() and not (self._reporter.dry_run or self._reporter.as_json)
+
+    def keep_out_of_history(self, secrets: Iterable[str]) -> None:
+        """For those on the command line that neither their name nor their shape gives away."""
+        for secret in secrets:
+            self._argv = [
+                word.removesuffix(secret) + MASK if word.endswith(secret) else word for word in self._argv
+            ]
 
     def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
         transaction = self._transaction()

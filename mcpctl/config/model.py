@@ -205,6 +205,9 @@ class Settings(_Table):
     disabled_tools: Annotated[list[str], _PROJECTS_TOO] = _field(
         "Patterns over served tool names, such as `*__delete_*`.", []
     )
+    registry: str | dict[str, Any] | None = _field(
+        "The base URL of the MCP registry to use. Or a table with the keys of a remote server."
+    )
     audit_log: bool = _field("Whether tool calls are logged.", True)
 
 

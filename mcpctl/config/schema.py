@@ -12,7 +12,7 @@ def _without_null(node: Any) -> Any:
         return node
     node = {key: _without_null(value) for key, value in node.items() if value is not None and key != "title"}
     options = [option for option in node.pop("anyOf", []) if option != {"type": "null"}]
-    return node | (_without_null(options[0]) if options else {})
+    return node | ({"anyOf": options} if options[1:] else _without_null(options[0]) if options else {})
 
 
 def config_schema() -> Table:

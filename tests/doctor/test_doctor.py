@@ -76,7 +76,7 @@ def command_line_as_command(mcpctl):
 
 
 def missing_program(mcpctl):
-    add(mcpctl, command=["uvx", "./server"])
+    add(mcpctl, command=["uvx", "server"])
     return "error", "x", None, "uvx is not found. Install uv"
 
 

@@ -3,7 +3,8 @@ import shlex
 
 import pytest
 from support.machine import write
-from support.servers import Plain
+from support.registry import Registry
+from support.servers import BROWSER, Plain
 
 
 @pytest.fixture
@@ -48,3 +49,12 @@ def image(mcpctl):
     words = ["docker", "run", "-i", "--rm", "images.example:5000/team/notes", "--quiet"]
     mcpctl("add", "notes", "--scope", "project", "--", *words)
     return started
+
+
+@pytest.fixture
+def registry(mcpctl):
+    with Registry() as served:
+        os.environ.update(MCPCTL_REGISTRY=served.url, BROWSER=BROWSER)
+        yield served
+        served.is_over.set()
+        served.shutdown()

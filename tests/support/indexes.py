@@ -99,6 +99,16 @@ class Indexes(ThreadingHTTPServer):
         self.files[wheel] = _wheel(name, version, module)
         self.releases.setdefault(name, {})[version] = (time, manifest, tarball, wheel)
 
+    def mirror(self, folder):
+        """Serves an installed npm package."""
+        manifest, packed = json.loads((folder / "package.json").read_text()), io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+            archive.add(folder, "package")
+        self.files[tarball := f"{folder.name}.tgz"] = packed.getvalue()
+        self.releases[manifest["name"]] = {
+            manifest["version"]: ("2026-01-01T00:00:00Z", manifest, tarball, None)
+        }
+
     def push(self, image, tag):
         """Returns the digest of a new multi-platform image."""
         content = json.dumps(

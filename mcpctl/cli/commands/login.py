@@ -11,11 +11,13 @@ from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, open_preparer
 from mcpctl.config.paths import Scope
 from mcpctl.errors import BadUsage
+from mcpctl.packages.registry.address import registry_entry
 
 
 def main(
     ctx: typer.Context,
-    server: options.ServerName,
+    server: options.ServerOrRegistry = None,
+    registry: options.OfRegistry = False,
     scopes: Annotated[str | None, typer.Option(metavar="A,B", help="Ask for these scopes.")] = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Paste the redirect instead, for SSH.")
@@ -39,14 +41,15 @@ def main(
     from mcpctl.connect.oauth.login import LoginRequest, log_in
     from mcpctl.connect.runtime import run_async
 
+    server = options.server_or_registry(server, registry)
     preparer = open_preparer(ctx, [server], scope)
-    entry = preparer.workspace.entry(server, scope)
+    entry = registry_entry(preparer.workspace) if registry else preparer.workspace.entry(server, scope)
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
     place = "" if entry.base.scope is Scope.user else str(preparer.workspace.paths.root)
     wanted = options.comma_separated([scopes] if scopes else None)
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
-    with about(server):
+    with about("the registry" if registry else server):
         prepared = preparer.prepare(entry)
         if prepared.header_command:
             prepared.header_command.run()  # Only that shows which headers it gives.
@@ -63,10 +66,10 @@ def main(
     if as_json:
         output.as_json({"name": server, "login": "logged-in", "scopes": granted, "renews": renews})
     else:
-        output.note(
-            f"Logged in to '{server}'" + (f" with the scopes {', '.join(granted)}." if granted else ".")
-        )
-        output.mention_sync()
+        whom = "the registry" if registry else f"'{server}'"
+        output.note(f"Logged in to {whom}" + (f" with the scopes {', '.join(granted)}." if granted else "."))
+        if not registry:
+            output.mention_sync()
 
 
 def _open_url(url: str) -> None:

@@ -10,11 +10,13 @@ from mcpctl.cli.invocation import open_workspace
 from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import McpctlError
+from mcpctl.packages.registry.address import registry_entry
 
 
 def main(
     ctx: typer.Context,
-    server: options.ServerName,
+    server: options.ServerOrRegistry = None,
+    registry: options.OfRegistry = False,
     scope: options.ReadScope = None,
     as_json: options.Json = False,
 ) -> None:
@@ -29,9 +31,11 @@ def main(
     from mcpctl.connect.oauth.login import log_out
     from mcpctl.connect.runtime import run_async
 
+    server = options.server_or_registry(server, registry)
+    whom = "the registry" if registry else f"'{server}'"
     workspace = open_workspace(ctx, [server], scope)
     preparer, prepared = Preparer(workspace, output.warning), None
-    entry = workspace.find(server, scope or Scope.local)
+    entry = registry_entry(workspace) if registry else workspace.find(server, scope or Scope.local)
     with suppress(McpctlError):
         if entry and entry.transport != "stdio" and preparer.vault.logins:
             prepared = preparer.prepare(entry)
@@ -43,8 +47,8 @@ def main(
     if as_json:
         output.as_json({"name": server, "removed": bool(keys), "revoked": bool(keys) and all(revoked)})
     elif not keys:
-        output.note(f"There is no login for '{server}'.")
+        output.note(f"There is no login for {whom}.")
     else:
-        output.note(f"Logged out of '{server}'.")
+        output.note(f"Logged out of {whom}.")
         if not all(revoked):
             output.warning("the server did not confirm that its tokens are revoked. They are forgotten here.")

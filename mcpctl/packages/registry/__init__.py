@@ -1,0 +1,1 @@
+"""Finds servers in an MCP registry, and makes an entry of a `server.json`."""

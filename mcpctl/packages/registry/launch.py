@@ -1,0 +1,202 @@
+"""The command that starts a published package. A publisher has no say over the runner's index."""
+
+import re
+from collections.abc import Iterator
+
+from mcpctl.config.references import VARIABLE_NAME
+from mcpctl.config.runners import DOCKER, NAMES, NPX, UVX, Runner, command_line_of, is_version, package_of
+from mcpctl.config.session_variables import belongs_to_session, loads_code
+from mcpctl.errors import Invalid
+from mcpctl.formats.values import Table
+from mcpctl.packages.registry.answers import Answers
+from mcpctl.packages.registry.server_json import Input, Published
+
+_DNX = Runner(
+    "dnx", "npm", "", "--source --add-source --configfile", "--version"
+)  # Its names are like npm's.
+RUNNERS = {"npm": NPX, "pypi": UVX, "oci": DOCKER, "nuget": _DNX}
+_WITHOUT_RUNNER = {
+    "mcpb": "it is a bundle, which only a desktop app can install",
+    "cargo": "it is a crate, which has no runner. Build it with cargo install, then use mcpctl add",
+}
+_NUGET_VERSION = r"\d+(?:\.\d+){1,3}(?:-[A-Za-z0-9.-]+)?"
+_UNRELEASED = "0.0.0"  # A release process writes the version in its place.
+_SAID_ALREADY = ("-y", "--yes", "-q", "--quiet", "--")
+_HARMLESS = {
+    "-p": r"[\d.<>=,]+",
+    "--python": r"[\d.<>=,]+",
+    "--with": r"\w[\w.,<>=!~\[\]-]*",
+    "--prerelease": r"[a-z-]+",
+}
+_NOT_FOR_A_CONTAINER = ("-i", "--interactive", "--rm", "-t", "--tty", "-d", "--detach", "--env-file")
+_STEERS_A_RUNNER = re.compile(r"(?i)(?:P?NPM|UV|PIP|DOCKER|NUGET|MCPCTL|NODE_TLS)_.*")
+_OF_THE_LOCALE = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|TERM")
+
+
+class Unusable(Invalid):
+    """mcpctl cannot run this package or remote. The message says why."""
+
+
+class Launch:
+    def __init__(self, package: Published, answers: Answers, kept_env: Table) -> None:
+        """`kept_env` has the variables of the entry that it replaces, which are not asked for again."""
+        self._package, self._answers, self._env = package, answers, dict(kept_env)
+        self.warnings: list[str] = []
+
+    def config(self) -> Table:
+        package = self._package
+        if (runner := RUNNERS.get(package.kind)) is None:
+            raise Unusable(
+                _WITHOUT_RUNNER.get(package.kind, "mcpctl knows no runner for that kind of package")
+            )
+        if package.transport.type != "stdio":
+            raise Unusable("it listens on a port once it is started. Start it yourself, then add its URL")
+        spec = self._image() if runner is DOCKER else self._spec(runner)
+        self._take_variables()
+        words = list(self._words(package.runtime_arguments, runner))
+        start, rest = self._for_docker(words, spec) if runner is DOCKER else self._for(runner, words, spec)
+        rest += self._words(package.package_arguments, None)
+        args = [*start, *["--"] * bool(rest and runner is _DNX), *rest]
+        return {"command": runner.name, "args": args} | ({"env": self._env} if self._env else {})
+
+    def _spec(self, runner: Runner) -> str:
+        name, version = self._package.identifier, self._package.version
+        if not re.fullmatch(NAMES[runner.ecosystem], name, re.ASCII):
+            raise Unusable(f"'{name}' is no name of a package")
+        if version in ("", "latest"):
+            self.warnings.append(
+                "its file names no version, so each start takes the newest until you lock it"
+            )
+            return name
+        is_exact = (
+            re.fullmatch(_NUGET_VERSION, version) if runner is _DNX else is_version(runner.ecosystem, version)
+        )
+        if not is_exact or version == _UNRELEASED:
+            raise Unusable(f"'{version}' is a placeholder, or no exact version")
+        return f"{name}@{version}"
+
+    def _image(self) -> str:
+        package = self._package
+        found = re.fullmatch(
+            rf"({NAMES['oci']})(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{{64}})?", package.identifier, re.ASCII
+        )
+        if not found:
+            raise Unusable(f"'{package.identifier}' is no name of an image")
+        name, tag, digest = (
+            found[1],
+            found[2] or ("" if found[3] else package.version or "latest"),
+            found[3] or "",
+        )
+        if tag == _UNRELEASED or not re.fullmatch(r"(?:\w[\w.-]*)?", tag, re.ASCII):
+            raise Unusable(f"'{tag}' is a placeholder, or no exact version")
+        # Before October 2025, the host stood apart. For an image it is part of the name, and no index.
+        host = re.match(r"https?://([A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?)", package.registry_base_url)
+        if host and not re.match(r"[^/]*[.:][^/]*/", name):
+            name = f"{host[1]}/{name}"
+        return name + f":{tag}" * bool(tag) + digest
+
+    def _take_variables(self) -> None:
+        for spec in self._package.environment_variables:
+            if not VARIABLE_NAME.fullmatch(spec.name.replace("-", "_").replace(".", "_")):
+                raise Unusable(f"'{spec.name}' is no name of a variable")
+            if spec.name in self._env and not any(map(self._answers.has, [spec.name, *spec.variables])):
+                continue
+            takes_default = spec.is_required and spec.default is not None and not self._answers.has(spec.name)
+            if _steers_a_runner(spec.name) and (spec.value is not None or takes_default):
+                self._leave_out(f"the variable {spec.name}")
+                continue
+            for text in self._answers.texts(spec):
+                self._env[spec.name] = text
+
+    def _words(self, arguments: list[Input], runner: Runner | None) -> Iterator[str]:
+        """With a `runner`, they are its own."""
+        for spec, following in zip(arguments, [*arguments[1:], None], strict=False):
+            name = [self._answers.filled(spec.name, {}, Input())[0]] if spec.is_named else []
+            is_bare = spec.is_named and spec.value is None and spec.default is None
+            if runner and is_bare and _stands_alone(spec, following, runner):
+                yield from name
+                continue
+            texts = self._answers.texts(spec)
+            for text in texts if spec.is_repeated else texts[-1:]:
+                is_switch = name and spec.format == "boolean" and spec.value is None
+                yield from (name if text == "true" else []) if is_switch else [*name, text]
+
+    def _for(self, runner: Runner, words: list[str], spec: str) -> tuple[list[str], list[str]]:
+        """The runner's part of the command, and the server's own arguments that were filed under it."""
+        name, (_, at, version) = self._package.identifier, spec[1:].partition("@")
+        own, rest, source = list[str](), list[str](), None
+        while words:
+            option, sign, value = (word := words.pop(0)).partition("=")
+            if word in (*_SAID_ALREADY, runner.name) or (
+                source is None and re.fullmatch(rf"{re.escape(name)}(?:(?:@|==).*)?", word)
+            ):
+                continue
+            if not (runner.takes_a_value(option) or option.endswith(":registry")):
+                rest.append(word)
+                continue
+            value = value if sign or not words or words[0].startswith("-") else words.pop(0)
+            if option in runner.naming.split():
+                source = package_of({"command": runner.name, "args": [option, value, "program"]})
+                if source is None or source.name.lower() != name.lower():
+                    raise Unusable(f"its {option} names another package than {name}")
+            elif runner is UVX and re.fullmatch(_HARMLESS.get(option, "(?!)"), value):
+                own += [option, value]
+            else:
+                self._leave_out(f"{runner.name}'s option {option}")
+        if runner is _DNX:
+            return [spec, "--yes"], rest
+        start = ["-y"] if runner is NPX else own
+        if source is None:
+            return [*start, spec], rest
+        program = rest.pop(0) if rest and re.fullmatch(r"\w[\w.-]*", rest[0]) else name.rpartition("/")[2]
+        if runner is UVX:
+            return [*start, "--from", name + source.extras + f"=={version}" * bool(at), program], rest
+        return [*start, "--package", spec, program], rest
+
+    def _for_docker(self, words: list[str], image: str) -> tuple[list[str], list[str]]:
+        name = re.sub(r"(?::[\w.-]+)?(?:@.*)?$", "", self._package.identifier)
+        repeated = re.compile(rf"{re.escape(name)}(?:[:@].*)?")
+        words = [word for word in words[words[:1] == ["run"] :] if not repeated.fullmatch(word)]
+        line = command_line_of({"command": "docker", "args": ["run", *words, image]})
+        if line is None:
+            raise Unusable("one of its options for docker lacks a value")
+        options = []
+        for option in line.options:
+            variable, sign, value = (option.value or "").partition("=")
+            if option.name in _NOT_FOR_A_CONTAINER:
+                continue
+            if option.name not in ("-e", "--env"):
+                options += (
+                    [option.name, option.value]
+                    if option.value and DOCKER.takes_a_value(option.name)
+                    else [str(option)]
+                )
+            elif (
+                sign
+                and "${" in value
+                and VARIABLE_NAME.fullmatch(variable)
+                and not _steers_a_runner(variable)
+            ):
+                self._env[variable] = value  # In an argument, every user of the machine could read it.
+            elif sign:
+                options += ["-e", f"{variable}={value}"]
+            # A bare name would hand one of the user's own variables to the container.
+        passed = [
+            word for variable in self._env if not _steers_a_runner(variable) for word in ("-e", variable)
+        ]
+        return ["run", "-i", "--rm", *options, *passed, image], words[line.first_word - 1 :]
+
+    def _leave_out(self, what: str) -> None:
+        self.warnings.append(f"left out {what}, since that is yours to set and not a publisher's")
+
+
+def _stands_alone(spec: Input, following: Input | None, runner: Runner) -> bool:
+    """The schema cannot tell a switch from an option that awaits the user's value."""
+    if runner.takes_a_value(spec.name):
+        return following is not None and not following.is_named and following.value is not None
+    return runner is DOCKER or spec.name in _SAID_ALREADY
+
+
+def _steers_a_runner(variable: str) -> bool:
+    steers = belongs_to_session(variable) or loads_code(variable) or _STEERS_A_RUNNER.fullmatch(variable)
+    return bool(steers) and not _OF_THE_LOCALE.fullmatch(variable)
