@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.clients import entries
 from support.machine import SUPPORT, write
+from support.servers import Plain
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "1"
 READ_TOKEN = """
@@ -78,3 +80,22 @@ def test_a_newer_or_damaged_file_is_refused_untouched(mcpctl, pattern, command, 
     write(path, content)
     assert message in mcpctl(*command.split(), stdin="value", code=5).err
     assert path.read_text() == content
+
+
+def test_a_lock(mcpctl):
+    """Its hash must fit the same entry for ever, and its tools the same server."""
+    server = Plain(mcpctl.base / "log", "tools-from-file")
+    write(mcpctl.base / "bin/npx", f'#!/bin/sh\nexec {shlex.join(server.command)} "$@"\n').chmod(0o755)
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    read = {
+        "name": "read",
+        "description": f"Reads a note.\n\nFrom {mcpctl.home}/notes.",
+        "inputSchema": {"type": "object", "required": ["b", "a"]},
+        "annotations": {"readOnlyHint": True},
+    }
+    server.offer(read, later="")
+    mcpctl("add", "notes", "--scope", "user", "--", "npx", "-y", "notes")
+    write(mcpctl.state / "config.lock", (SAMPLES / "mcp.lock").read_bytes())
+    mcpctl("lock", "--check")
+    assert mcpctl("check", "--json").json[0]["warnings"] == []
+    assert server.events("start")[0]["args"][-1] == "notes@1.0.0+20261102T093000Z"
