@@ -56,6 +56,7 @@ class Entry:
     layers: tuple[Layer, ...]  # Those that count, lowest first.
     other_scopes: tuple[Scope, ...]  # Highest first.
     is_held_off: bool = False  # It counts as disabled, whatever its layers say.
+    own_record: Table = field(default_factory=dict)  # The local lock's, for a team's entry without a patch.
 
     @property
     def scope(self) -> Scope:

@@ -116,7 +116,7 @@ class Server(_Table):
         "`serve` fails without it, and `check --required` looks at it.", False, on_launcher=True
     )
     startup_timeout_sec: Seconds | None = _hint(
-        "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s, or no limit under `run`.",
+        "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s, 120 s for a package, or no limit under `run`.",
         alias="startup_timeout_ms",
         on_launcher=True,
     )

@@ -21,6 +21,7 @@ _EXPECTED = {
     "bool_type": "must be true or false, without quotes",
     "float_type": "must be a number, without quotes",
     "too_short": "must not be empty",
+    "missing": "is missing",
     "int_type": "must be a whole number",
 }
 _PARAMETERS_WITH_A_KEY = {

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -153,7 +153,11 @@ class Workspace:
         return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))
 
     def find(self, name: str, up_to: Scope = Scope.local) -> Entry | None:
-        return stack(name, _layers(name, self.sources()), up_to)
+        entry = stack(name, _layers(name, self.sources()), up_to)
+        own = self.source(Scope.local).records.get(name)
+        if entry and own and up_to is Scope.local and entry.base.scope is Scope.project:
+            return entry if entry.scope is Scope.local else replace(entry, own_record=own)
+        return entry
 
     def find_below(self, name: str, scope: Scope) -> Entry | None:
         """What an entry in that scope's file would patch or replace."""

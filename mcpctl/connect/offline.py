@@ -5,11 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mcpctl.config.runners import package_of
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepare import INSTALL_SECONDS, Prepared
 from mcpctl.errors import McpctlError
 
 _IMPATIENT = {"UV_HTTP_RETRIES": "0", "UV_HTTP_CONNECT_TIMEOUT": "3", "UV_HTTP_TIMEOUT": "3"}
-_INSTALL_SECONDS = 120
 
 
 def with_cache_to_fall_back_on(prepared: Prepared) -> Prepared:
@@ -39,6 +38,6 @@ def _installs(prepared: Prepared, args: list[str]) -> bool:
             stdin=silent,
             stdout=silent,
             stderr=silent,
-            timeout=_INSTALL_SECONDS,
+            timeout=INSTALL_SECONDS,
         )
     return False

@@ -13,7 +13,7 @@ from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import Values, expanded, reference_problems, references_of
-from mcpctl.config.runners import UVX, package_of
+from mcpctl.config.runners import UVX, command_line_of, package_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
 from mcpctl.connect.headers import HeaderCommand, checked_headers
@@ -33,6 +33,7 @@ from mcpctl.system import batch
 from mcpctl.system.programs import SYSTEM_PATH, which_from
 
 DEFAULT_STARTUP_SECONDS = 10.0
+INSTALL_SECONDS = 120.0  # An npx that is stopped halfway leaves an installation that never starts again.
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
 _TO_MAKE_IT_START = (
     "Make its interpreter the command." if sys.platform == "win32" else "Check its mode (chmod +x)."
@@ -94,7 +95,7 @@ class Preparer:
         *,
         show_secrets: bool = False,
     ) -> None:
-        self.workspace, self.show_secrets, self._up_to = workspace, show_secrets, up_to
+        self.workspace, self.show_secrets, self.up_to = workspace, show_secrets, up_to
         self.vault = Vault(workspace, warn)
         self.trust = Trust(workspace.paths)
         self.secrets = Secrets(workspace, self.vault)
@@ -102,7 +103,7 @@ class Preparer:
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
-        patterns = self.workspace.settings_up_to(self._up_to).disabled_tools
+        patterns = self.workspace.settings_up_to(self.up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
     def prepare(self, entry: Entry, *, patient: bool = False, config: Table | None = None) -> Prepared:
@@ -123,14 +124,13 @@ class Preparer:
         values = replace(visible, secret=self._secret)
         server = Server.model_validate(expanded(config, values))
         key = "command" if server.transport == "stdio" else "url"
+        usual_seconds = INSTALL_SECONDS if self.waits_for_install(entry) else DEFAULT_STARTUP_SECONDS
         prepared = Prepared(
             entry.name,
             server,
             shown({key: entry.config[key]}, visible, show_secrets=self.show_secrets)[key],
             login_key(expanded({key: entry.config[key]}, visible)[key]),
-            server.startup_timeout_sec
-            or self._chosen_startup
-            or (None if patient else DEFAULT_STARTUP_SECONDS),
+            server.startup_timeout_sec or self._chosen_startup or (None if patient else usual_seconds),
             Redactor(secret_values(config, values), active=not self.show_secrets),
             own_values=self._own_values(config, server, visible),
         )
@@ -155,6 +155,11 @@ class Preparer:
         found += [values.variables.get(reference.name) for reference in references_of(config)]
         found += [word.partition("=")[2] if word.startswith("-") else word for word in server.args]
         return [value for value in [*found, *server.env.values()] if value]
+
+    def waits_for_install(self, entry: Entry) -> bool:
+        """A runner may have to fetch it first, and the user has set no time for that."""
+        has_time = self._chosen_startup or "startup_timeout_sec" in entry.config
+        return not has_time and command_line_of(entry.config) is not None
 
     def may_take_long(self, entry: Entry) -> bool:
         return self.runs_a_command_for(entry) or _is_pinned_with_uv(entry)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from mcpctl.config.lock import RECORDS
+from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.values import MISSING, Table
@@ -33,6 +34,17 @@ def _put(place: Declared, record: Table, draft: Draft) -> None:
         draft.set((RECORDS, place.name), record)
     else:
         draft.delete((RECORDS, place.name))
+
+
+def carry_own_tools(
+    transaction: Transaction, workspace: Workspace, old: Declared, new_name: str | None
+) -> None:
+    """Those that this person has accepted for a team's entry, when that is renamed or goes."""
+    own = Declared(workspace.source(Scope.local), old.name)
+    if old.source.scope is Scope.project and own.raw is MISSING and own.record:
+        put_record(transaction, workspace, own, {})
+        if new_name:
+            put_record(transaction, workspace, Declared(own.source, new_name), own.record)
 
 
 def if_unlocked(workspace: Workspace, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:

@@ -15,6 +15,7 @@ from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Report, all_or_nothing
 from mcpctl.edit.lineage import Lineage
+from mcpctl.edit.lock_records import carry_own_tools
 from mcpctl.edit.snippet import text_with_comments
 from mcpctl.errors import BadUsage, Invalid, McpctlError
 from mcpctl.formats.values import MISSING, overlay, same
@@ -46,6 +47,7 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
         amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
     report = _told_as("renamed", f"was {old}", amender.plan(amendments))
     report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
+    carry_own_tools(amender.transaction, workspace, places[0], new)
     report.warnings += _lifted_patterns(workspace, entry, new)
     _leave_a_trail(amender, entry, amendments[0].place)
     return all_or_nothing(amender.transaction, report)
@@ -75,6 +77,7 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
     departures = [Amendment(part, MISSING) for part in parts if part != target]
+    carry_own_tools(amender.transaction, workspace, base, None)
     report = _told_as("moved", f"from {base.source.scope}", amender.plan([arrival, *departures]))
     report.warnings += _left_behind(list(_patches_in_other_projects(workspace, entry)))
     report.warnings += [

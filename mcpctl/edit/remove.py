@@ -6,7 +6,7 @@ from mcpctl.config.model import SERVERS
 from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, all_or_nothing, change_scope, explained
-from mcpctl.edit.lock_records import put_record
+from mcpctl.edit.lock_records import carry_own_tools, put_record
 from mcpctl.errors import NotFound, did_you_mean
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
@@ -100,4 +100,5 @@ def _remove(
         raise source.error
     if outcome.action == "removed":
         put_record(transaction, workspace, Declared(source, name), {})
+        carry_own_tools(transaction, workspace, Declared(source, name), None)
     return outcome

@@ -61,7 +61,7 @@ def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
     ]
     facts: Table = {
         "name": upstream.name,
-        "status": status_of(upstream.error) if upstream.started.is_set() else "starting",
+        "status": "starting" if upstream.is_starting else status_of(upstream.error),
         "tool_count": len(tools),
         "error": upstream.error and upstream.error.with_hint(),
     }

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.workspace import Workspace
@@ -15,7 +14,7 @@ from mcpctl.policy.tool_lock import Sightings, ToolLock, how_to_accept
 class Guard:
     def __init__(self, entry: Entry, preparer: Preparer, warn: Callable[[str], None]) -> None:
         self._entry, self._paths, self._warn = entry, preparer.workspace.paths, warn
-        self._rules = preparer.rules(entry)
+        self._rules, self._up_to = preparer.rules(entry), preparer.up_to
         self._lock = ToolLock(entry)
         self._listed: list[Table] | None = None
         self._allowed: set[str] = set()
@@ -39,14 +38,13 @@ class Guard:
 
     def _read_lock_again(self) -> None:
         """The user may have accepted them since. A record of another pin is not for this process."""
-        with suppress(McpctlError, KeyError):
-            now = {source.path: source.records for source in Workspace(self._paths).sources()}
-            layers = [
-                replace(layer, record=now[layer.path].get(self._entry.name, layer.record))
-                for layer in self._entry.layers
-            ]
-            entry = replace(self._entry, layers=tuple(layers))
-            if entry.pin == self._entry.pin:
+        with suppress(McpctlError):
+            entry = Workspace(self._paths).find(self._entry.name, self._up_to)
+            if (
+                entry
+                and entry.is_guarded
+                and (entry.base.path, entry.pin) == (self._entry.base.path, self._entry.pin)
+            ):
                 self._lock = ToolLock(entry)
 
     def refusal(self, tool: str) -> Refused | None:

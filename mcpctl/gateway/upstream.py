@@ -8,7 +8,7 @@ from typing import TypeVar
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import Rejected, SessionExpired, answer_in
 from mcpctl.connect.lists import KINDS, TOOLS, Kind
-from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepare import DEFAULT_STARTUP_SECONDS, Preparer
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import Connection, explained, open_connection, prepare_aside
@@ -41,7 +41,7 @@ class Upstream:
         self.guard = guard
         self.offers = Offers(lambda kind: self.use(lambda connection: self._offered(connection, kind)))
         self.error: McpctlError | None = None
-        self.started = asyncio.Event()  # The first attempt is over, well or not.
+        self.started = asyncio.Event()  # The first attempt is over, well or not, or is not waited for.
         self.turn = asyncio.Lock() if self.rules.server.supports_parallel_tool_calls is False else None
         self._preparer, self._on_error, self._merged = preparer, on_error, merged
         self._connection: Connection | None = None
@@ -53,6 +53,10 @@ class Upstream:
         return (
             None if self._connection is None or self._connection.channel.over.is_set() else self._connection
         )
+
+    @property
+    def is_starting(self) -> bool:
+        return self._connection is None and self.error is None
 
     @property
     def needs_login(self) -> bool:
@@ -74,6 +78,9 @@ class Upstream:
 
     async def supervise(self) -> None:
         restarts: int | None = None  # A server that never started is left out.
+        if self._merged and not self.rules.server.required and self._preparer.waits_for_install(self.entry):
+            # The other servers do not wait for an installation. The client is told when it is over.
+            asyncio.get_running_loop().call_later(DEFAULT_STARTUP_SECONDS, self.started.set)
         async with asyncio.TaskGroup() as tasks:
             while True:
                 credentials, since = self._preparer.vault.stamp(), time.monotonic()
@@ -105,11 +112,11 @@ class Upstream:
         connection = await open_connection(prepared, self._preparer.vault, self.link)
         try:
             await self.link.adopt(connection)
-            if self.started.is_set():
-                self.link.lists_changed(connection)
             if self._merged:
                 changes = self.offers.changes(TOOLS)
                 self.offers.put(TOOLS, await self._offered(connection, TOOLS), changes)
+            if self.started.is_set():  # Last, since the client asks at once.
+                self.link.lists_changed(connection)
         except BaseException as error:
             await connection.channel.close()
             if isinstance(error, RpcError):

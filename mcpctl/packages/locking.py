@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcpctl.config.entries import Entry, is_patch
+from mcpctl.config.entries import Entry
 from mcpctl.config.lock import TOOLS, pin_in
 from mcpctl.config.paths import Scope, lock_file
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.lock_records import put_record
-from mcpctl.formats.values import MISSING, Table
+from mcpctl.formats.values import Table
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
 from mcpctl.policy.trust import Trust
 from mcpctl.store.ownership import Action
@@ -24,7 +24,8 @@ def entries_to_lock(workspace: Workspace, names: list[str], scope: Scope | None)
     """Each full entry with its patches, also one that a higher scope hides here."""
     workspace.require_readable()
     for name in names:
-        if not workspace.scopes_with(name) or scope not in (None, *workspace.scopes_with(name)):
+        is_teams = scope is Scope.local and Scope.project in workspace.scopes_with(name)
+        if not workspace.scopes_with(name) or not (is_teams or scope in (None, *workspace.scopes_with(name))):
             raise workspace.no_such_server(name, scope)
     found = {
         (name, entry.base.path): entry
@@ -32,13 +33,15 @@ def entries_to_lock(workspace: Workspace, names: list[str], scope: Scope | None)
         for each in Scope
         if (entry := workspace.find(name, each)) and not entry.is_idle_patch
     }
-    return [entry for entry in found.values() if scope in (None, entry.base.scope, entry.scope)]
+    return [entry for entry in found.values() if names or scope in (None, entry.base.scope, entry.scope)]
 
 
 def _leftovers(workspace: Workspace, scope: Scope | None) -> Iterator[Declared]:
     for source in [workspace.source(each) for each in Scope if scope in (None, each)]:
         for place in (Declared(source, name) for name in source.records):
-            if place.raw is MISSING or (source.scope is Scope.project and is_patch(place.raw)):
+            entry = workspace.find(place.name, source.scope)
+            layers = [layer for layer in (entry.layers if entry else ()) if layer.path == source.path]
+            if not (any(layer.record for layer in layers) or (entry and entry.own_record)):
                 yield place
 
 

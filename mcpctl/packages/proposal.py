@@ -1,6 +1,8 @@
 """What the lock should hold for one server, found by asking its index and starting it. Writes nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mcpctl.config import lock
 from mcpctl.config.entries import Entry
@@ -9,17 +11,18 @@ from mcpctl.config.pins import Pin
 from mcpctl.config.runners import Package, command_line_of
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
-from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepare import INSTALL_SECONDS, Preparer
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.session import connect, prepare_aside
-from mcpctl.errors import Invalid, McpctlError
+from mcpctl.errors import Failed, Invalid, McpctlError
 from mcpctl.formats.values import Table
 from mcpctl.packages.index import Index
-from mcpctl.packages.resolve import is_projects_own, newest_pin
+from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
 from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, connection_of
 
-_FIRST_START_SECONDS = 120  # The runner has to install it.
+Listed = tuple[list[Table], Normaliser]
+
 _PIN_KEYS = ("package", "declared", "version", "cutoff")
 
 
@@ -40,7 +43,7 @@ class Proposal:
 
 def team_view(entry: Entry) -> Entry:
     """Without its patches, which must not shape the lock of the file that declares it."""
-    return replace(entry, layers=entry.layers[:1])
+    return replace(entry, layers=entry.layers[:1], own_record={})
 
 
 def is_patched(entry: Entry) -> bool:
@@ -54,73 +57,110 @@ class Proposer:
         """Unless it `moves` them, pins and tools stay as they are while they fit the declaration."""
         self._preparer, self._entry, self._scope, self._moves = preparer, entry, scope, moves
         self._sightings = Sightings(preparer.workspace.paths.state)
+        self._is_for_one_person = moves and scope is Scope.local and entry.is_guarded and entry.enabled
+        if self._is_for_one_person and entry.base.scope is entry.scope is Scope.project:
+            own = preparer.workspace.source(Scope.local).layer(entry.name, {})
+            entry = replace(entry, layers=(*entry.layers, own), own_record={})
         self._proposal = Proposal(entry, entry)
 
     async def propose(self) -> Proposal:
-        entry, base = self._entry, team_view(self._entry)
+        before, base = self._proposal.entry, team_view(self._entry)
         try:
             is_due = base.enabled and (self._moves or not base.is_locked)
             if locks_base := is_due and self._scope in (None, base.scope):
                 await self._lock_base()
-            is_due = self._moves or locks_base or not self._proposal.proposed.is_locked
-            if (
-                is_due
-                and is_patched(entry)
-                and self._scope in (None, entry.layers[self._personal_layer].scope)
-            ):
-                await self._lock_patched()
+            is_due = self._moves or locks_base or not self._proposed.is_locked
+            differs = is_patched(self._entry) or (self._is_for_one_person and not locks_base)
+            if is_due and differs and self._scope in (None, before.layers[self._personal_layer].scope):
+                await self._lock_personal()
         except McpctlError as error:
-            return Proposal(entry, entry, error=error)
+            return Proposal(before, before, error=error)
         return self._proposal
 
     @property
+    def _proposed(self) -> Entry:
+        return self._proposal.proposed
+
+    @property
     def _personal_layer(self) -> int:
-        """The one whose lock takes what the patches bring."""
-        return len(self._entry.layers) - 1 if self._entry.scope is Scope.local else 0
+        """The one whose lock takes what this person has otherwise than the entry's own file."""
+        return len(self._proposed.layers) - 1 if self._proposed.scope is Scope.local else 0
 
     async def _lock_base(self) -> None:
         base, old = team_view(self._entry), self._entry.base.record
-        record = await self._pin_record(base, old)
-        self._set(0, record)
+        self._set(0, await self._pin_record(base, old))
         if base.config.get("lock_tools") is False:
             return
-        proposed = team_view(self._proposal.proposed)
-        try:
-            tools, normaliser = await self._start(base, proposed)
-        except McpctlError:
-            if not is_patched(self._entry) or self._proposal.proposed.pin != proposed.pin:
-                raise
-            tools, normaliser = await self._start(self._entry, self._proposal.proposed)
-            self._warn("it starts only with your patch, so the lock has the tools that it offers with that")
-        found = ToolLock(base).differences(tools, normaliser, self._sightings.of(proposed))
+        tools, normaliser = await self._start_base()
+        proposed = team_view(self._proposed)
+        # What this person has accepted for one machine must not become the team's.
+        own = self._entry.layers[-1].record if self._entry.layers[1:] else self._entry.own_record
+        known = replace(base, own_record=own) if proposed.pin == base.pin else base
+        found = ToolLock(known).differences(tools, normaliser, self._sightings.of(proposed))
         self._proposal.differences += found if lock.TOOLS in old else []
         earlier = {**old.get(lock.EXTRA_TOOLS, {}), **old.get(lock.TOOLS, {})}
         at_start = {name: earlier[name] for name in map(normaliser.name, tools) if name in earlier}
         at_start |= _accepted([each for each in found if not each.was_running])
+        record = proposed.base.record
         extra = old.get(lock.EXTRA_TOOLS, {}) if old.get("declared") == record["declared"] else {}
         extra = extra | _accepted([each for each in found if each.was_running])
-        self._set(
-            0, record | {lock.TOOLS: at_start}, {n: d for n, d in extra.items() if at_start.get(n) != d}
-        )
+        extra = {name: each for name, each in extra.items() if at_start.get(name) != each}
+        self._set(0, record | {lock.TOOLS: at_start}, extra)
 
-    async def _lock_patched(self) -> None:
-        at = self._personal_layer
-        record = self._proposal.proposed.layers[at].record
-        if at:
-            below = self._with(at, {})
-            own = {} if below.is_locked else await self._pin_record(self._entry, record)
-            wants_tools = own and self._entry.config.get("lock_tools") is not False
-            self._set(
-                at, record := own | ({lock.TOOLS: {}} if wants_tools else {}), record.get(lock.EXTRA_TOOLS)
+    async def _start_base(self) -> Listed:
+        """Where it fails, the usual causes are a token that only a patch gives, and a newer dependency."""
+        base, pin = team_view(self._entry), team_view(self._proposed).pin
+        try:
+            return await self._start_as_the_team_or_patched()
+        except Failed as error:
+            failure = error
+        package = lock.package_to_pin(base.config)
+        if package and pin and pin.cutoff and not (base.pin and base.pin.version == pin.version):
+            index = partial(Index.of, self._preparer, base, package)
+            if earlier := await in_background(lambda: as_released(index(), pin)):
+                self._set(0, self._proposed.base.record | earlier._asdict())
+                with suppress(Failed):
+                    listed = await self._start_as_the_team_or_patched()
+                    self._warn("it fails with today's dependencies, so the pin has those of its release day")
+                    return listed
+        if pin and base.pin and pin != base.pin:
+            what = (
+                "a newer dependency breaks it"
+                if pin.version == base.pin.version
+                else f"{pin.version} does not start"
             )
-        proposed = self._proposal.proposed
-        if not proposed.is_guarded:
-            return
-        tools, normaliser = await self._start(self._entry, proposed)
-        found = ToolLock(proposed).differences(tools, normaliser, self._sightings.of(proposed))
-        found = [each for each in found if each.kind != "missing"]
-        self._proposal.differences += found if self._entry.is_guarded else []
-        self._set(at, record, proposed.layers[at].record.get(lock.EXTRA_TOOLS, {}) | _accepted(found))
+            failure.message = f"keeps its pin, since {what}: {failure.message}"
+        raise failure
+
+    async def _start_as_the_team_or_patched(self) -> Listed:
+        team = team_view(self._proposed)
+        try:
+            return await self._start(team_view(self._entry), team)
+        except McpctlError:
+            if not is_patched(self._entry) or self._proposed.pin != team.pin:
+                raise
+        listed = await self._start(self._entry, self._proposed)
+        self._warn("it starts only with your patch, so the lock has the tools that it offers with that")
+        return listed
+
+    async def _lock_personal(self) -> None:
+        at = self._personal_layer
+        record = self._proposed.layers[at].record
+        extra = record.get(lock.EXTRA_TOOLS, {})
+        if at:
+            needs_a_pin = is_patched(self._entry) and not self._with(at, {}).is_locked
+            record = await self._pin_record(self._entry, record) if needs_a_pin else {}
+            if record and self._entry.config.get("lock_tools") is not False:
+                record[lock.TOOLS] = {}
+            self._set(at, record, extra)
+        if self._proposed.is_guarded:
+            tools, normaliser = await self._start(self._entry, self._proposed)
+            found = ToolLock(self._proposed).differences(
+                tools, normaliser, self._sightings.of(self._proposed)
+            )
+            found = [each for each in found if each.kind != "missing"]
+            self._proposal.differences += found if self._entry.is_guarded else []
+            self._set(at, record, extra | _accepted(found))
 
     async def _pin_record(self, entry: Entry, old: Table) -> Table:
         if defects := entry.defects:
@@ -149,21 +189,16 @@ class Proposer:
             self._warn("its index has no release dates, so the pin cannot hold its dependencies")
         return pin
 
-    async def _start(self, entry: Entry, proposed: Entry) -> tuple[list[Table], Normaliser]:
+    async def _start(self, entry: Entry, proposed: Entry) -> Listed:
         prepared = await prepare_aside(self._preparer, entry, patient=True, config=proposed.pinned_config)
-        prepared = replace(prepared, startup_seconds=prepared.startup_seconds or _FIRST_START_SECONDS)
-        try:
-            async with connect(prepared, self._preparer.vault, AbleCaller()) as connection:
-                return await connection.offers(TOOLS), prepared.normaliser()
-        except McpctlError as error:
-            if self._moves and proposed.pin and entry.pin and proposed.pin != entry.pin:
-                error.message = f"keeps its pin, since {proposed.pin.version} does not start: {error.message}"
-            raise
+        prepared = replace(prepared, startup_seconds=prepared.startup_seconds or INSTALL_SECONDS)
+        async with connect(prepared, self._preparer.vault, AbleCaller()) as connection:
+            return await connection.offers(TOOLS), prepared.normaliser()
 
     def _with(self, layer: int, record: Table) -> Entry:
-        layers = list(self._proposal.proposed.layers)
+        layers = list(self._proposed.layers)
         layers[layer] = replace(layers[layer], record=record)
-        return replace(self._entry, layers=tuple(layers))
+        return replace(self._proposed, layers=tuple(layers))
 
     def _set(self, layer: int, record: Table, extra_tools: Definitions | None = None) -> None:
         self._proposal.proposed = self._with(

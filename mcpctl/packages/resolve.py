@@ -9,15 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from mcpctl.config.pins import Pin
 from mcpctl.config.runners import BUNX, DOCKER, NPX, PIPX, PNPM, UVX, Runner, is_version
 from mcpctl.errors import Failed
 from mcpctl.formats.syntax import Malformed
 from mcpctl.formats.toml import TOML
+from mcpctl.formats.values import Table
 from mcpctl.packages.index import Index
 
 _FOR_OTHER_SYSTEMS = timedelta(hours=1)  # A release's wheels are uploaded one after another.
+_FOR_ITS_SIBLINGS = timedelta(days=1)  # The packages of one release, too.
+_MISREAD = (ValueError, LookupError, TypeError, AttributeError, Malformed)  # Of a tool's output.
 
 
 def newest_pin(index: Index, wanted: str, present: Pin | None = None) -> Pin:
@@ -27,9 +31,22 @@ def newest_pin(index: Index, wanted: str, present: Pin | None = None) -> Pin:
         pin = _RESOLVERS[runner](index, wanted, present)
         if is_version(runner.ecosystem, pin.version):
             return pin
-    except (ValueError, LookupError, TypeError, AttributeError, Malformed):
+    except _MISREAD:
         pass
     raise Failed(f"{runner.name} names no exact version of {index.package.label}")
+
+
+def as_released(index: Index, pin: Pin) -> Pin | None:
+    """That version with the dependencies of its own day. None where that holds back nothing more."""
+    package = index.package
+    with suppress(Failed, *_MISREAD):
+        if package.runner is NPX:
+            times = [datetime.fromisoformat(json.loads(_npm_dates(index, pin.version))[pin.version])]
+        else:
+            times = _upload_times(_uv_plan(index, [f"{package.name}=={pin.version}"], "--no-deps"))
+        cutoff = _stamp(min(times) + _FOR_ITS_SIBLINGS)
+        return Pin(pin.version, cutoff) if cutoff < (pin.cutoff or "") else None
+    return None
 
 
 def is_projects_own(index: Index) -> bool:
@@ -66,9 +83,7 @@ def _by_npm(index: Index, wanted: str, present: Pin | None) -> Pin:
 
     newest = plan(wanted, "--prefer-online")
     version = newest[f"node_modules/{name}"].partition("+")[0]
-    with tempfile.TemporaryDirectory(prefix="mcpctl-") as empty:  # A cache would hide that the index is down.
-        flags = ["--json", f"--cache={empty}", *index.options]
-        dates = index.ask(npm, "view", *flags, f"{name}@{version}", "time")
+    dates = _npm_dates(index, version)
     # Where an index has no dates, npm ignores a cutoff without a word.
     if not (index.package.takes_a_cutoff and f'"{version}"' in dates):
         return Pin(version)
@@ -79,6 +94,12 @@ def _by_npm(index: Index, wanted: str, present: Pin | None) -> Pin:
     return Pin(version, _stamp(_npms_own_cutoff(index, npm, now)))
 
 
+def _npm_dates(index: Index, version: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="mcpctl-") as empty:  # A cache would hide that the index is down.
+        flags = ["--json", f"--cache={empty}", *index.options]
+        return index.ask(index.tool("npm"), "view", *flags, f"{index.package.name}@{version}", "time")
+
+
 def _npms_own_cutoff(index: Index, npm: str, now: datetime) -> datetime:
     """A user who keeps away from young releases must not get them by way of the pin's cutoff."""
     settings = json.loads(index.ask(npm, "config", "list", "--json", *index.options))
@@ -87,19 +108,27 @@ def _npms_own_cutoff(index: Index, npm: str, now: datetime) -> datetime:
     return now - timedelta(days=float(settings.get("min-release-age") or 0))
 
 
-def _by_uv(index: Index, wanted: str, present: Pin | None) -> Pin:
-    package = index.package
-    specs = "\n".join([f"{package.name}{package.extras}{wanted}", *package.companions])
+def _uv_plan(index: Index, specs: list[str], *options: str) -> list[Table]:
     # A tool takes nothing from the project that it is started in.
     with tempfile.TemporaryDirectory(prefix="mcpctl-") as no_project:
         flags = ["--quiet", "--format=pylock.toml", "--refresh", f"--project={no_project}", *index.options]
-        planned = TOML.parse(index.ask(index.tool("uv"), "pip", "compile", "-", *flags, stdin=specs))[
-            "packages"
-        ]
-    name = re.sub(r"[-_.]+", "-", package.name).lower()
-    version = {each["name"]: each.get("version") for each in planned}[name]
+        text = index.ask(index.tool("uv"), "pip", "compile", "-", *flags, *options, stdin="\n".join(specs))
+    return list(TOML.parse(text)["packages"])
+
+
+def _upload_times(planned: list[Table]) -> list[Any]:
     files = [file for each in planned for file in [*each.get("wheels", []), each.get("sdist")] if file]
-    times = [file.get("upload-time") for file in files]
+    return [file.get("upload-time") for file in files]
+
+
+def _by_uv(index: Index, wanted: str, present: Pin | None) -> Pin:
+    package = index.package
+    planned = _uv_plan(index, [f"{package.name}{package.extras}{wanted}", *package.companions])
+    name = re.sub(r"[-_.]+", "-", package.name).lower()
+    version, times = (
+        {each["name"]: each["version"] for each in planned if "version" in each}[name],
+        _upload_times(planned),
+    )
     if not (package.takes_a_cutoff and all(times)):  # With a cutoff, uv refuses a file that has no date.
         return Pin(version)
     if present and present.version == version and (present.cutoff or "") >= _stamp(max(times)):

@@ -42,7 +42,7 @@ def connection_of(entry: Entry) -> Table:
 
 class ToolLock:
     def __init__(self, entry: Entry) -> None:
-        records = [layer.record for layer in entry.layers]
+        records = [layer.record for layer in entry.layers] + [entry.own_record]
         self._sets: list[Definitions] = [
             each.get(key, {}) for key in (TOOLS, EXTRA_TOOLS) for each in records
         ]

@@ -206,6 +206,25 @@ def test_a_patch_with_more_tools_keeps_the_teams_pin(mcpctl, plain):
     assert (mcpctl.project / ".mcp.lock").read_bytes() == before
 
 
+def test_tools_that_differ_on_one_machine_are_accepted_for_that_one(mcpctl, changing):
+    team, local = mcpctl.project / ".mcp.lock", mcpctl.project / ".mcp.local.lock"
+    mcpctl("lock")
+    before = team.read_bytes()
+    changing.offer(read="Reads a note, in Oslo time.", echo="Says it back.")
+    assert "mcpctl update notes --scope local" in mcpctl("update", code=4).err
+    mcpctl("update", "notes", "--scope", "local", "--yes")
+    for command in (["check"], ["lock"], ["lock", "--check"], ["update"], ["update", "notes", "-s", "local"]):
+        mcpctl(*command)
+    assert team.read_bytes() == before and not mcpctl.local_file.exists()
+    mcpctl("rename", "notes", "memo")
+    mcpctl("check")
+    mcpctl("move", "memo", "local")
+    assert "tools" in records_in(local)["memo"]
+    mcpctl("undo")
+    mcpctl("remove", "memo", "--all")
+    assert not local.exists()
+
+
 def test_a_server_that_needs_a_patch_to_start_can_be_locked(mcpctl, plain):
     plain("notes", flags="--scope project -e API_TOKEN=${NOT_SET}")
     mcpctl("set", "notes", "env.API_TOKEN=mine-1234", "--scope", "local")

@@ -148,6 +148,17 @@ def test_a_broken_release_leaves_the_old_pin(mcpctl, indexes, words):
 
 
 @pytest.mark.parametrize("words", WITH_CUTOFF)
+def test_a_server_that_a_dependency_has_broken_is_pinned_as_it_was_released(mcpctl, indexes, words):
+    indexes.release("helper", "2.0.0", at=days_ago(2), is_broken=True)
+    declare(mcpctl, words)
+    mcpctl.spawn("check", code=1)
+    assert "those of its release day" in mcpctl.spawn("lock").err
+    assert running(mcpctl) == "1.0.0+1.0.0"
+    assert "a newer dependency breaks it" in mcpctl.spawn("update", "--yes", code=1).err
+    assert running(mcpctl) == "1.0.0+1.0.0"
+
+
+@pytest.mark.parametrize("words", WITH_CUTOFF)
 def test_an_index_without_dates_gives_a_pin_without_a_cutoff(mcpctl, indexes, words):
     indexes.has_dates = False
     declare(mcpctl, words)

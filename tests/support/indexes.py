@@ -89,7 +89,7 @@ class Indexes(ThreadingHTTPServer):
         else:
             manifest |= {"bin": {name: "index.js"}, "dependencies": {"helper": ">=1"}}
             script, module = (text.replace("VERSION", version) for text in (NODE_SERVER, PYTHON_SERVER))
-        if is_broken:
+        if is_broken:  # A broken `helper` breaks all that need it.
             script, module = (
                 '#!/usr/bin/env node\nthrow "broken release"',
                 'raise SystemExit("broken release")',

@@ -9,11 +9,13 @@ from mcpctl.cli.connecting import waiting
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.lock import pin_in
+from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Report
 from mcpctl.errors import Refused
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
+from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
@@ -75,5 +77,8 @@ def _show(proposal: "Proposal") -> None:
     for move in moves:
         output.indented(move, 2)
     tool_diff.show(proposal.differences)
+    is_teams = proposal.entry.base.scope is Scope.project and proposal.entry.base != proposal.proposed.base
+    if is_teams and not moves:
+        output.note(f"If they differ on your machine alone: mcpctl update {shell.quote(name)} --scope local")
     if proposal.entry.is_guarded and not proposal.differences:
         output.indented("Its tools are the same.", 2)
