@@ -19,6 +19,7 @@ Cell = str | tuple[str, str]  # A text, or a text and its style.
 
 # Control characters, those that reorder a line, and the halves that stand for undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+SYNC_ADVICE = "Run `mcpctl sync` to pass this on to your clients."
 _ANSI = {"red": "31", "green": "32", "yellow": "33", "cyan": "36", "bold": "1", "dim": "2"}
 
 
@@ -128,7 +129,7 @@ def verbatim(line: str, style: str = "") -> None:
 
 def mention_sync() -> None:
     if on_terminal():
-        note("Run `mcpctl sync` to pass this on to your clients.")
+        note(SYNC_ADVICE)
 
 
 def _text(cell: Cell) -> str:

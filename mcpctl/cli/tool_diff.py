@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from difflib import unified_diff
+from typing import TYPE_CHECKING
 
 from mcpctl.cli import output
 from mcpctl.formats.text import visible
 from mcpctl.formats.values import Table
-from mcpctl.policy.definitions import Definition
+from mcpctl.policy.definitions import Definition, shown_part
 from mcpctl.policy.tool_lock import Difference
+
+if TYPE_CHECKING:
+    from mcpctl.packages.proposal import Proposal
 
 _STYLES = {"+": "green", "-": "red"}
 
@@ -30,8 +34,15 @@ def show(differences: list[Difference]) -> None:
             output.verbatim(f"    {visible(line)}", _STYLES.get(line[:1], "dim"))
 
 
+def show_proposed(proposal: "Proposal") -> None:
+    show(proposal.differences)
+    if proposal.own_differences:
+        output.verbatim("  For you alone:")
+        show(proposal.own_differences)
+
+
 def _lines(before: Definition, after: Definition) -> Iterator[str]:
-    for field in sorted(before.keys() | after.keys()):
+    for field in sorted(shown_part(before | after)):
         old, new = (side[field].split("\n") if field in side else [] for side in (before, after))
         if old != new:
             yield f"{field}:"

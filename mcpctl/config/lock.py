@@ -34,7 +34,14 @@ class _Record(BaseModel):
 
 
 def read_lock(path: Path) -> Document:
-    document = documents.load(path, LOCK)
+    try:
+        document = documents.load(path, LOCK)
+    except InvalidFile as error:
+        if error.hint == documents.CONFLICT:
+            error.hint = (
+                "That is a merge conflict. Keep one side of each, and the servers that only one side has."
+            )
+        raise
     version = document.data.get(VERSION_KEY, LOCK.version)
     if type(version) is int and version > LOCK.version:
         newer = f"has format version {version}, and this mcpctl reads up to {LOCK.version}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from mcpctl.formats.values import Table
@@ -155,9 +155,15 @@ class Package:
         """One that is declared stays as it is."""
         return self.runner.cutoff is not None and not self.line.given(self.runner.cutoff)
 
+    def unbounded(self) -> "Package":
+        """As if its entry named no version and no cutoff."""
+        options = [option for option in self.line.options if option.name != self.runner.cutoff]
+        return replace(self, wanted="", line=self.line._replace(options=options))
+
     @property
     def exact_version(self) -> str | None:
         version = self.wanted.lstrip("=v")
+        version = version.partition("+")[0] if self.runner.ecosystem == "npm" else version
         return version if is_version(self.runner.ecosystem, version) else None
 
     @property

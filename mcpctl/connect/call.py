@@ -12,6 +12,7 @@ from mcpctl.connect.session import Connection, connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
+from mcpctl.policy.tool_lock import ToolLock, how_to_accept
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.system import shell
 
@@ -21,10 +22,11 @@ _RESULT_DEFAULTS = {
 }  # Scripts find them whatever the server sends.
 
 
-async def list_tools(preparer: Preparer, entry: Entry) -> list[Table]:
+async def list_tools(preparer: Preparer, entry: Entry, warn: Callable[[str], None]) -> list[Table]:
     prepared = await prepare_aside(preparer, entry)
     async with connect(prepared, preparer.vault) as connection:
         tools = await _offered(connection, preparer.rules(entry))
+    _warn_of_changes(entry, prepared, tools, warn)
     return [_shown(tool, prepared) | {"tokens": estimated_tokens(tool)} for tool in tools]
 
 
@@ -47,6 +49,7 @@ async def call_tool(
             if tool not in offered:
                 hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shell.quote(entry.name)}"
                 raise NotFound(f"no tool named '{tool}'", hint)
+            _warn_of_changes(entry, prepared, [offered[tool]], warn)
             call.arguments = given | typed_arguments(words, offered[tool]["inputSchema"])
             params = {"name": tool, "arguments": call.arguments}
             result = _checked(await connection.request("tools/call", params, _cannot_answer))
@@ -55,6 +58,15 @@ async def call_tool(
     if shown != result:
         warn("the result holds one of the entry's secrets, shown as ***. --show-secrets prints it as it is.")
     return shown
+
+
+def _warn_of_changes(
+    entry: Entry, prepared: Prepared, tools: list[Table], warn: Callable[[str], None]
+) -> None:
+    """They are not withheld here, since a person may want to try one before accepting it."""
+    if entry.is_guarded and (found := ToolLock(entry).unaccepted(tools, prepared.normaliser())):
+        names = ", ".join(each.tool for each in found.values())
+        warn(f"not as in the lock: {names}. {how_to_accept(entry.name)}")
 
 
 async def _offered(connection: Connection, rules: ToolRules) -> list[Table]:

@@ -1,6 +1,7 @@
 """The work of `check`: many servers side by side, each with its own verdict."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -14,7 +15,9 @@ from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, ToolsChanged, how_to_accept
+from mcpctl.system import shell
 
+_NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
 _AT_ONCE = 16
 _LONGEST_VERSION = 100
 
@@ -74,6 +77,11 @@ async def check_all(
                     _hold_to_the_lock(verdict)
             except McpctlError as error:
                 verdict.error = error
+                if verdict.entry.pin and _NO_SUCH_RELEASE.search("\n".join(error.quoted)):
+                    name = shell.quote(verdict.entry.name)
+                    error.hint = (
+                        f"Its index may have withdrawn a pinned release. To move on: mcpctl update {name}"
+                    )
         on_done(verdict)
 
     async with asyncio.TaskGroup() as tasks:

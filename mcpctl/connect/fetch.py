@@ -31,7 +31,10 @@ class Answer(NamedTuple):
 async def get_json(
     prepared: Prepared, vault: Vault, path: str, query: dict[str, str], seconds: float
 ) -> Answer:
-    """`path` follows the entry's URL. A redirect is not followed, so the headers reach no other host."""
+    """`path` follows the entry's URL, which may end in its first part already.
+
+    A redirect is not followed, so the headers reach no other host.
+    """
     base = prepared.server.url or ""
     if prepared.header_command and not prepared.header_command.headers:
         await in_background(prepared.header_command.run)
@@ -45,7 +48,10 @@ async def get_json(
             asyncio.timeout(seconds),
             http_client(headers=headers, auth=auth, timeout=None) as http,
             http.stream(
-                "GET", base.rstrip("/") + path, params=query, extensions={_LOGIN_IS_FOR: base}
+                "GET",
+                base.rstrip("/").removesuffix("/" + path.split("/")[1]) + path,
+                params=query,
+                extensions={_LOGIN_IS_FOR: base},
             ) as response,
         ):
             content = bytearray()

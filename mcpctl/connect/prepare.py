@@ -12,7 +12,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
-from mcpctl.config.references import Values, expanded, reference_problems, references_of
+from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.runners import UVX, command_line_of, package_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
@@ -54,10 +54,12 @@ class Prepared:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     header_command: HeaderCommand | None = None  # It runs for each connection.
-    own_values: list[str] = field(default_factory=list, repr=False)  # A teammate's server gets others.
+    # A teammate's server gets others: the values of its variables, and the words that may be paths.
+    own_values: list[str] = field(default_factory=list, repr=False)
+    own_words: list[str] = field(default_factory=list, repr=False)
 
     def normaliser(self) -> Normaliser:
-        return Normaliser(self.redactor.forms, self.own_values)
+        return Normaliser(self.redactor.forms, self.own_values, self.own_words)
 
     def with_args(self, args: list[str]) -> "Prepared":
         return replace(self, server=self.server.model_copy(update={"args": args}))
@@ -132,7 +134,11 @@ class Preparer:
             login_key(expanded({key: entry.config[key]}, visible)[key]),
             server.startup_timeout_sec or self._chosen_startup or (None if patient else usual_seconds),
             Redactor(secret_values(config, values), active=not self.show_secrets),
-            own_values=self._own_values(config, server, visible),
+            own_values=[
+                *from_file.values(),
+                *(visible.variables.get(name, "") for name in inputs(entry).variables),
+            ],
+            own_words=self._own_words(server),
         )
         prepared.redactor.learn(each for name, value in from_file.items() for each in secrets_in(value, name))
         if server.transport == "stdio":
@@ -149,10 +155,9 @@ class Preparer:
         helper = self._header_command(entry, prepared, visible)
         return replace(prepared, headers=_headers(prepared, values), header_command=helper)
 
-    def _own_values(self, config: Table, server: Server, values: Values) -> list[str]:
+    def _own_words(self, server: Server) -> list[str]:
         paths = self.workspace.paths
         found = [str(paths.root), str(paths.start), os.path.expanduser("~"), server.cwd, server.url]
-        found += [values.variables.get(reference.name) for reference in references_of(config)]
         found += [word.partition("=")[2] if word.startswith("-") else word for word in server.args]
         return [value for value in [*found, *server.env.values()] if value]
 

@@ -1,7 +1,7 @@
 """Replaces an entry's literal secrets with references to the secret store."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 
 from mcpctl.config.references import Text, escape, map_texts
@@ -23,8 +23,8 @@ class SecretMover:
         if self.secrets:
             transaction.preparations.append(partial(self._vault.set_secrets, self.secrets))
 
-    def reference_to(self, value: str, entry: str, label: str) -> str:
-        return f"${{secret:{self._name(f'{entry}.{label}', value)}}}"
+    def reference_to(self, value: str, entry: str, label: str, replaceable: Container[str] = ()) -> str:
+        return f"${{secret:{self._name(f'{entry}.{label}', value, replaceable)}}}"
 
     def moved(self, entry: str, config: Table) -> Table:
         found = literal_secrets(config)
@@ -45,14 +45,20 @@ class SecretMover:
 
         return dict(map_texts(config, move))
 
-    def _name(self, name: str, value: str) -> str:
-        """Never one that holds another value."""
+    def _name(self, name: str, value: str, replaceable: Container[str]) -> str:
+        """Never one that holds another value, unless that is `replaceable`."""
         name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip("-")
         while (
             self.secrets.get(name, value) != value
             or name in self._workspace.user_settings.secrets
-            or (name in self._vault.secret_names() and self._vault.secret(name) != value)
+            or (name not in replaceable and not self._fits(name, value))
         ):
             name += "_"
         self.secrets[name] = value
         return name
+
+    def _fits(self, name: str, value: str) -> bool:
+        return name not in self._vault.secret_names() or self._vault.secret(name) == value
+
+    def replaced(self) -> list[str]:
+        return [name for name, value in self.secrets.items() if not self._fits(name, value)]

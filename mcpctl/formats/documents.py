@@ -15,6 +15,7 @@ from mcpctl.formats.values import Table, deeper_than, digest_of_bytes
 from mcpctl.system.files import when_free
 
 MAX_NESTING = 100
+CONFLICT = "That line is a merge conflict marker. Resolve the conflict."
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def parse(text: str, label: str, syntax: Syntax, *, check_nesting: bool = True) 
 def _likely_cause(error: Malformed) -> str:
     message, rest, here = error.problem, error.rest, error.rest[:1]
     if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return "That line is a merge conflict marker. Resolve the conflict."
+        return CONFLICT
     if rest.startswith("```"):
         return "That line is a Markdown fence. Delete it."
     if here == "\r":

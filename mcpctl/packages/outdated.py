@@ -67,5 +67,13 @@ def _look_up(preparer: Preparer, entry: Entry, package: Package, current: Pin) -
     wanted = newest_pin(index, package.wanted, current)
     # A tag is a line of releases of its own, beside which `latest` may well be older.
     is_tag = package.runner is DOCKER or (package.wanted[:1].isalpha() and not package.exact_version)
-    latest = wanted if is_tag or not package.wanted else newest_pin(index, "", wanted)
+    free = package.unbounded()
+    latest = wanted if is_tag or free == package else newest_pin(Index.of(preparer, entry, free), "", wanted)
     return Outdated(entry, package, current, wanted, latest.version)
+
+
+def floating(entries: list[Entry]) -> list[str]:
+    """The names of those that take the newest at each start."""
+    held = [entry.name for entry, _, _ in with_a_version(entries)]
+    unlocked = [entry for entry in entries if entry.enabled and not entry.is_locked]
+    return [entry.name for entry in unlocked if entry.name not in held and package_to_pin(entry.config)]

@@ -19,7 +19,7 @@ from mcpctl.formats.values import Table
 from mcpctl.packages.index import Index
 from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
-from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, connection_of
+from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, connection_of, how_to_accept
 
 Listed = tuple[list[Table], Normaliser]
 
@@ -33,12 +33,29 @@ class Proposal:
     entry: Entry
     proposed: Entry  # The same, with the records that it should have.
     differences: list[Difference] = field(default_factory=list)
+    own_differences: list[Difference] = field(default_factory=list)  # Those for a personal lock.
     warnings: list[str] = field(default_factory=list)
     error: McpctlError | None = None
 
     @property
     def changes_anything(self) -> bool:
         return self.proposed.layers != self.entry.layers
+
+    @property
+    def has_other_tools(self) -> bool:
+        return any(each.kind != "missing" for each in self.differences + self.own_differences)
+
+    def keep_the_tools(self) -> None:
+        """It then has the new pin, and its changed tools are withheld."""
+        layers = []
+        for old, new in zip(self.entry.layers, self.proposed.layers, strict=True):
+            record = {key: value for key, value in new.record.items() if key != lock.EXTRA_TOOLS}
+            kept = {key: old.record[key] for key in (lock.TOOLS, lock.EXTRA_TOOLS) if key in old.record}
+            layers.append(replace(new, record=record | kept))
+        self.proposed = replace(self.proposed, layers=tuple(layers))
+        self.warnings.append(
+            f"{self.entry.name}: its tools differ from the lock. {how_to_accept(self.entry.name)}"
+        )
 
 
 def team_view(entry: Entry) -> Entry:
@@ -150,6 +167,8 @@ class Proposer:
         if at:
             needs_a_pin = is_patched(self._entry) and not self._with(at, {}).is_locked
             record = await self._pin_record(self._entry, record) if needs_a_pin else {}
+            if "version" in record and team_view(self._proposed).pin:
+                self._warn("your local patch names the package, so the pin below it does not count for you")
             if record and self._entry.config.get("lock_tools") is not False:
                 record[lock.TOOLS] = {}
             self._set(at, record, extra)
@@ -159,7 +178,7 @@ class Proposer:
                 tools, normaliser, self._sightings.of(self._proposed)
             )
             found = [each for each in found if each.kind != "missing"]
-            self._proposal.differences += found if self._entry.is_guarded else []
+            self._proposal.own_differences += found if self._entry.is_guarded else []
             self._set(at, record, extra | _accepted(found))
 
     async def _pin_record(self, entry: Entry, old: Table) -> Table:

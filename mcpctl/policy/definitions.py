@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mcpctl.formats.documents import MAX_NESTING
@@ -14,28 +14,46 @@ from mcpctl.secrets.mask import Redactor
 Definition = dict[str, str]
 Definitions = dict[str, Definition]  # By the tool's name.
 
-PATH = "<path>"
+UNMASKED = "unmasked_hash"
 _TEXTS = ("title", "description")
 _DATA = {"inputSchema": "input_schema", "outputSchema": "output_schema", "annotations": "annotations"}
 _UNORDERED = ("required", "enum", "type")
-_LONGEST_WORD = 10
+_LONGEST_WORD, _SHORTEST_VALUE = 10, 6
 _PLACE = re.compile(r"(?:/|[A-Za-z]:[/\\]|\w+://)[^\n]{2,}")
 
 
+def _is_plain_word(text: str) -> bool:
+    """To mask a password such as "postgres" wherever that word stands would give it away."""
+    return text.isalpha() and len(text) <= _LONGEST_WORD
+
+
 class Normaliser:
-    def __init__(self, secrets: Iterable[str], values: Iterable[str]) -> None:
-        """Those of `values` that are paths or addresses are taken for this machine's."""
-        # To mask a password such as "postgres" wherever that word stands would give it away.
-        self._secrets = Redactor(s for s in secrets if not (s.isalpha() and len(s) <= _LONGEST_WORD))
-        places = sorted({each.rstrip("/\\") for each in values if _PLACE.fullmatch(each)}, key=len)[::-1]
-        self._places = re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, places)) or '(?!)'})(?![\w-])")
+    def __init__(self, secrets: Iterable[str], variables: Iterable[str], words: Iterable[str]) -> None:
+        """`variables` are their values. Of the other `words` of a launch, only paths and addresses count."""
+        self._secrets = Redactor(secret for secret in secrets if not _is_plain_word(secret))
+        values = [each for each in variables if len(each) >= _SHORTEST_VALUE and not _is_plain_word(each)]
+        self._stand_ins = dict.fromkeys(values, "<value>")
+        self._stand_ins |= {
+            each.rstrip("/\\"): "<path>" for each in [*values, *words] if _PLACE.fullmatch(each)
+        }
+        own = "|".join(map(re.escape, sorted(filter(None, self._stand_ins), key=len, reverse=True)))
+        self._own = re.compile(rf"(?<![\w/.-])(?:{own or '(?!)'})(?![\w-])")
 
     def name(self, tool: Table) -> str:
         return _encodable(self._secrets.known(tool["name"]))
 
-    def definition(self, tool: Table, *, keep_paths: bool = False) -> Definition:
+    def definition(self, tool: Table) -> Definition:
+        """A value such as /app or us-east-1 may be an example, in a text that is the same for everyone.
+
+        So where one is masked, a hash of the text as it was goes along.
+        """
+        masked = self._definition(tool, lambda text: self._own.sub(lambda m: self._stand_ins[m[0]], text))
+        whole = self._definition(tool, str)
+        return masked if masked == whole else masked | {UNMASKED: digest(whole)}
+
+    def _definition(self, tool: Table, mask: Callable[[str], str]) -> Definition:
         def clean(text: str) -> str:
-            text = self._secrets.known(text if keep_paths else self._places.sub(PATH, text))
+            text = mask(self._secrets.known(text))
             # Python 3.13 takes the indentation out of a docstring, and earlier versions leave it in.
             return _encodable(inspect.cleandoc("\n".join(line.rstrip(" \t\r") for line in text.split("\n"))))
 
@@ -58,6 +76,16 @@ class Normaliser:
                 text = json.dumps(plain(data), indent=2, sort_keys=True, ensure_ascii=False)
                 found[ours] = visible(text, keep="\n")
         return {key: text for key, text in found.items() if text}
+
+
+def shown_part(definition: Definition) -> Definition:
+    return {key: text for key, text in definition.items() if key != UNMASKED}
+
+
+def is_same(left: Definition, right: Definition) -> bool:
+    if shown_part(left) == shown_part(right):
+        return True
+    return left.get(UNMASKED, digest(left)) == right.get(UNMASKED, digest(right))
 
 
 def _encodable(text: str) -> str:

@@ -10,7 +10,7 @@ from mcpctl.config.lock import EXTRA_TOOLS, TOOLS
 from mcpctl.config.model import keys_where
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, digest, table_at
-from mcpctl.policy.definitions import Definition, Definitions, Normaliser
+from mcpctl.policy.definitions import Definition, Definitions, Normaliser, is_same
 from mcpctl.store.state import StateFile
 from mcpctl.system import shell
 
@@ -50,23 +50,19 @@ class ToolLock:
         if connection_of(entry) != connection_of(Entry(entry.name, entry.layers[:1], ())):
             self._expected = {}  # A patch may well choose fewer tools.
 
-    def _difference(self, name: str, *forms: Definition) -> Difference | None:
+    def _difference(self, name: str, definition: Definition) -> Difference | None:
         accepted = [each[name] for each in self._sets if name in each]
-        if any(form in accepted for form in forms):
+        if any(is_same(definition, each) for each in accepted):
             return None
-        return Difference(name, accepted[0] if accepted else None, forms[0])
+        return Difference(name, accepted[0] if accepted else None, definition)
 
     def unaccepted(self, tools: list[Table], normaliser: Normaliser) -> dict[str, Difference]:
         """By the name that the server gives each. It may list one name twice."""
-        found = {}
-        for tool in tools:
-            name, definition = normaliser.name(tool), normaliser.definition(tool)
-            # This machine's folder, such as /app, may be an example in a text that is the same for all.
-            if self._difference(name, definition) and (
-                difference := self._difference(name, definition, normaliser.definition(tool, keep_paths=True))
-            ):
-                found[tool["name"]] = difference
-        return found
+        return {
+            tool["name"]: difference
+            for tool in tools
+            if (difference := self._difference(normaliser.name(tool), normaliser.definition(tool)))
+        }
 
     def differences(self, tools: list[Table], normaliser: Normaliser, seen: Definitions) -> list[Difference]:
         """`seen` are those that a gateway has withheld."""

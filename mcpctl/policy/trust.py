@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE, header_variables
+from mcpctl.config.lock import PIN_KEY
 from mcpctl.config.paths import OVERLAY_NAMES, Paths, Scope
 from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
@@ -96,6 +97,9 @@ class Trust:
     def last_trusted(self, scope: Scope, name: str) -> Any:
         """Masked. None if there is none, or if only its digest was kept."""
         return next(reversed(self._versions(scope, name).values()), None)
+
+    def was_last_pinned(self, entry: Entry) -> bool:
+        return PIN_KEY in (self.last_trusted(entry.base.scope, entry.name) or {})
 
     def refusal(self, entry: Entry) -> Refused | None:
         pending = self.pending(entry)

@@ -91,9 +91,18 @@ class EntriesToSync:
         is_in_clients = entry.name in self.shared or self.is_in_user_files(entry.name)
         return replace(entry, is_held_off=True) if is_in_clients else None
 
-    def having_lost_their_pin(self) -> list[str]:
+    def having_lost_their_pin(self, updated: set[str]) -> list[str]:
+        """A lock that is gone is mentioned once, when that reaches the clients: it may be meant."""
         entries = [each.entry for group in (self.user, self.shared, self.personal) for each in group.values()]
-        return [entry.name for entry in entries if entry.enabled and entry.has_outgrown_its_lock]
+        return [
+            entry.name
+            for entry in entries
+            if entry.enabled
+            and (
+                entry.has_outgrown_its_lock
+                or (entry.name in updated and not entry.is_locked and self.trust.was_last_pinned(entry))
+            )
+        ]
 
     def is_in_user_files(self, name: str) -> bool:
         entry = self.workspace.find(name, Scope.user)

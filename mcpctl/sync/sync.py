@@ -78,7 +78,6 @@ class Sync:
             path = self.workspace.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
-        self.report.remarks += [Remark(NOT_LOCKED, name) for name in self.entries.having_lost_their_pin()]
         if self.entries.invalid:
             self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
         named = list(map(client_named, dict.fromkeys(self.options.clients)))
@@ -88,6 +87,10 @@ class Sync:
         header_commands.mark_copies_without(self.report)
         self.report.changes = mark_blocked(self.workspace, self.planned, self.report.changes)
         self.report.warnings += remarks.on_all_files(self.report.changes)
+        updated = {change.name for change in self.report.changes if change.action == "updated"}
+        self.report.remarks += [
+            Remark(NOT_LOCKED, name) for name in self.entries.having_lost_their_pin(updated)
+        ]
         if withheld := ", ".join(sorted(self.entries.withheld)):
             self.report.warnings.append(
                 f"this project restricts your own servers ({withheld}), and is not trusted. "

@@ -136,6 +136,17 @@ def test_installing_again_keeps_what_was_answered_and_added(mcpctl):
     assert servers_in(mcpctl.local_file)["notes"] == before | {"args": ["-y", "notes-mcp@2.0.0"]}
 
 
+def test_installing_again_keeps_arguments_or_names_them_and_replaces_a_secret(mcpctl):
+    install(mcpctl, NEEDY, "--input", f"CLIENT={TOKEN}", "--input", "read-only=true")
+    newer = json.loads(json.dumps(NEEDY).replace("1.0.0", "2.0.0"))
+    assert "'notes.CLIENT' the new value" in install(mcpctl, newer, "--input", "CLIENT=renewed-1").err
+    entry = servers_in(mcpctl.local_file)["notes"]
+    assert entry["args"] == ["-y", "notes-mcp@2.0.0", "--read-only"]
+    assert entry["env"]["CLIENT"] == "${secret:notes.CLIENT}"
+    assert mcpctl("secret", "get", "notes.CLIENT").out.strip() == "renewed-1"
+    assert "drops the entry's arguments --read-only" in install(mcpctl, newer, "--input", "port=1").err
+
+
 def test_another_server_of_that_name_is_not_replaced_and_its_secrets_stay_its_own(mcpctl):
     install(mcpctl, NEEDY, "--input", f"CLIENT={TOKEN}")
     other = server_json("org.other/notes", packages=[npm_package("@other/notes-mcp")])

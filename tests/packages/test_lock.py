@@ -100,6 +100,15 @@ def test_a_teammate_is_shown_the_pin_and_asked_when_it_goes(mcpctl, image):
     assert len(image.events("start")) == 1
 
 
+def test_sync_says_once_that_a_pin_is_gone(mcpctl, image):
+    mcpctl("lock")
+    mcpctl("sync", "--client", "cursor")
+    (mcpctl.project / ".mcp.lock").unlink()
+    assert "To lock: mcpctl lock" in mcpctl("sync", "--client", "cursor").err
+    assert "To lock" not in mcpctl("sync", "--client", "cursor").err
+    assert "these have no pin" in mcpctl("outdated").err
+
+
 def test_a_shipped_pin_is_not_trusted_by_adding_its_server(mcpctl, image):
     mcpctl("lock")
     mcpctl.project_file.unlink()
@@ -188,8 +197,9 @@ def test_a_patch_shapes_its_own_lock_and_never_the_teams(mcpctl, image):
     mcpctl("set", "notes", "args=run -i team/notes:beta", "--scope", "local")
     mcpctl("lock", "--check", "--scope", "project")
     mcpctl("lock", "--check", code=1)
-    mcpctl("lock")
+    assert "does not count for you" in mcpctl("lock").err
     mcpctl("lock", "--check")
+    assert "For you alone" in mcpctl("update", "--scope", "local", "--yes").err
     mcpctl("check")
     assert image.last_started == f"team/notes:beta@{second}" and team.read_bytes() == before
     assert list(records_in(local)["notes"]["extra_tools"]) == ["more"]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.gateway import both_eras, client_of, names_of, synchronous, text_of
 from support.locks import records_in
+from support.machine import write
 from support.servers import feature_server, flags_for
 
 from mcpctl.config.lock import LOCK
@@ -98,6 +99,37 @@ def test_the_lock_holds_no_secret_or_path_and_fits_a_teammate(mcpctl, changing):
     mcpctl("check")
 
 
+@pytest.mark.parametrize("is_echoed", [True, False])
+def test_a_variables_value_stays_out_and_raises_no_alarm_for_a_teammate(mcpctl, changing, is_echoed):
+    mcpctl("set", "notes", "env_file=.env")
+    for region in ("us-east-1", "eu-west-2"):
+        write(mcpctl.project / ".env", f"REGION={region}\n")
+        changing.offer(read=f"Reads in {region if is_echoed else 'us-east-1'}.")
+        mcpctl("lock")
+        mcpctl("check")
+    assert "us-east-1" not in (mcpctl.project / ".mcp.lock").read_text()
+    changing.offer(read="Reads in ~/.ssh.")
+    mcpctl("check", code=1)
+
+
+def test_locking_an_edited_entry_accepts_no_tool_unasked(mcpctl, changing):
+    mcpctl("lock")
+    changing.offer(read="Changed.", echo="Says it back.")
+    mcpctl("set", "notes", "args+=--verbose")
+    assert "mcpctl update notes" in mcpctl("lock").err
+    mcpctl("lock", "--check")
+    assert verdict(mcpctl, 1)["status"] == "changed"
+    for command in (["tools", "notes"], ["call", "notes", "read"]):
+        assert "not as in the lock: read" in mcpctl(*command).err
+
+    mcpctl("set", "notes", "args+=--more")
+    session = mcpctl.terminal("lock")
+    session.expect_exact("Accept them? [y/N]")
+    session.sendline("y")
+    session.read()
+    mcpctl("check")
+
+
 @pytest.mark.parametrize(("command", "prefix"), GATEWAYS)
 @pytest.mark.parametrize("mode", both_eras)
 @synchronous
@@ -132,6 +164,13 @@ async def test_a_silent_change_while_running_is_withheld_and_fails_check(mcpctl,
     [difference] = mcpctl.spawn("check", "--json", code=1).json[0]["differences"]
     assert difference["while_running"] and difference["after"]["description"] == "Changed."
     assert "mcpctl update notes" in mcpctl.spawn("doctor", code=1).out
+
+    session = mcpctl.terminal("update")
+    session.expect_exact("[y/N]")
+    session.sendline("n")
+    session.read()
+    mcpctl.spawn("check")
+    assert "Changed." not in (mcpctl.project / ".mcp.lock").read_text()
 
 
 @synchronous

@@ -122,7 +122,8 @@ def test_a_registry_that_misbehaves_gives_a_clear_error(mcpctl, registry, comman
 def test_a_wrong_address_gives_a_clear_error(mcpctl, registry):
     for address, code, words in [
         ("http://127.0.0.1:9", 1, "connection refused"),
-        (f"{registry.url}/v0.1", 1, "without /v0.1"),
+        (f"{registry.url}/v0.1/", 0, "no server with such a name"),
+        (f"{registry.url}/servers", 1, "its base URL"),
         ("example", 5, "must start with http"),
     ]:
         os.environ["MCPCTL_REGISTRY"] = address

@@ -190,6 +190,29 @@ def test_each_runner_keeps_to_its_pin_and_update_to_the_declared_range(mcpctl, i
     assert running(mcpctl) == "1.10.0+1.0.0"
 
 
+@pytest.mark.parametrize("words", WITH_CUTOFF)
+def test_a_withdrawn_release_leads_to_update(mcpctl, indexes, words):
+    declare(mcpctl, words)
+    mcpctl.spawn("lock")
+    indexes.release("toy", "2.0.0")
+    del indexes.releases["toy"]["1.0.0"]
+    for cache in (".npm", ".cache"):
+        shutil.rmtree(mcpctl.home / cache, ignore_errors=True)
+    assert "mcpctl update toy" in mcpctl.spawn("check", code=1).err
+    mcpctl.spawn("update", "--yes")
+    assert running(mcpctl) == "2.0.0+1.0.0"
+
+
+@pytest.mark.parametrize("words", WITH_CUTOFF)
+def test_outdated_looks_beyond_a_pin_that_was_copied_into_an_entry(mcpctl, indexes, words):
+    declare(mcpctl, words)
+    mcpctl.spawn("lock")
+    declare(mcpctl, exported(mcpctl, "toy"))
+    indexes.release("toy", "2.0.0")
+    [row] = mcpctl.spawn("outdated", "--json").json
+    assert (row["current"], row["wanted"], row["latest"]) == ("1.0.0", "1.0.0", "2.0.0")
+
+
 def test_pipx_without_uv_asks_pip(mcpctl, indexes):
     """It is not started, since pipx would first want a newer pip from the index."""
     os.environ["UV_DEFAULT_INDEX"] = "http://127.0.0.1:9/"

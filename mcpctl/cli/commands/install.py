@@ -16,13 +16,12 @@ from mcpctl.config.model import NEW_NAME
 from mcpctl.config.paths import Scope, absolute
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.connect.prepare import Preparer
-from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
+from mcpctl.edit.add import AddOptions, NewEntry, add_servers
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.secret_moves import SecretMover
-from mcpctl.errors import BadUsage, Invalid, Refused
+from mcpctl.errors import BadUsage, Refused
 from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
-from mcpctl.formats.values import MISSING, Table
 from mcpctl.secrets.mask import shown
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
@@ -30,7 +29,7 @@ from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.packages.registry.answers import Question
-    from mcpctl.packages.registry.offers import Offer
+    from mcpctl.packages.registry.install import Filled, Installation
     from mcpctl.packages.registry.server_json import ServerJson
 
 _MOST_NAMED = 8
@@ -54,6 +53,7 @@ def main(
     owner: options.Owner = None,
     adopt: options.Adopt = False,
     force: options.Force = False,
+    allow_inline_secrets: options.AllowInlineSecrets = False,
     as_json: options.Json = False,
 ) -> None:
     """Add a server from the MCP registry, or from a server.json.
@@ -67,65 +67,50 @@ def main(
       mcpctl install com.example/notes@1.2.0 --input 'NOTES_TOKEN=${NOTES_TOKEN}' --yes
       mcpctl install server.json --via remote --name notes --scope project
     """
-    from mcpctl.packages.registry.answers import Answers
-    from mcpctl.packages.registry.offers import choose
+    from mcpctl.packages.registry.install import Installation
     from mcpctl.packages.registry.server_json import short_name
 
     given = _given(inputs or [])
     if name is not None and not NEW_NAME.fullmatch(name):
         raise BadUsage("a new name may have only letters, digits, - and _")
-    writer = Writer(ctx, Reporter(as_json, dry_run))
-    workspace = writer.workspace
+    writer, claim = Writer(ctx, Reporter(as_json, dry_run)), options.claim_of(owner, adopt, force)
+    workspace, may_ask = writer.workspace, writer.may_ask
     workspace.require_readable(scope)
     server = _published(workspace, source, timeout)
     place = Declared(workspace.source(scope), name or short_name(server.name))
-    name, earlier = (
-        place.name,
-        workspace.entry_if(place, place.raw).config if place.raw is not MISSING else {},
-    )
-    offer, others = choose(server, via, url, earlier)
-    if not offer.is_in(earlier):
-        if place.raw is not MISSING and not force:
-            hint = "Give this one another name with --name, or replace that one with --force."
-            taken = Change(name, scope, place.source.path, "refused", "collision", "is another server", hint)
-            writer.write(lambda *_: Report([taken]), Claim())
-        earlier = {}
+    installation = Installation(workspace, place, server, via, url)
+    if installation.replaces_another and not force:
+        hint = "Give this one another name with --name, or replace that one with --force."
+        taken = Change(
+            place.name, scope, place.source.path, "refused", "collision", "is another server", hint
+        )
+        writer.write(lambda *_: Report([taken]), claim)
 
-    mover, may_ask = SecretMover(workspace, output.note), writer.may_ask
-    answers = Answers(
-        given,
-        lambda question: _ask(question) if may_ask and not (yes and question.input.default) else None,
-        lambda secret, key: mover.reference_to(secret, name, key),
-    )
-    config, warnings = offer.entry(answers, earlier)
-    answers.require_all()
+    def ask(question: "Question") -> str | None:
+        return _ask(question) if may_ask and not (yes and question.input.default) else None
+
+    mover = SecretMover(workspace, output.note)
+    filled = installation.filled(given, ask, mover)
     writer.keep_out_of_history(mover.secrets.values())
-    config |= (
-        {"description": server.description} if server.description and "description" not in earlier else {}
-    )
-    if problem := why_invalid(name, config, is_new=True):
-        raise Invalid(f"cannot install '{name}': {problem}")
 
     def work(transaction: Transaction, claim: Claim) -> Report:
-        how = AddOptions(claim, keep_earlier_keys=True)
-        report = add_servers(transaction, workspace, scope, [NewEntry(name, config)], how)
+        how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
+        report = add_servers(transaction, workspace, scope, [NewEntry(place.name, filled.config)], how)
         if not report.refusals:
             mover.store_with(transaction)
         return report
 
-    optional = [key for key, is_required in answers.keys.items() if not (is_required or answers.has(key))]
-    _show(server, name, config, offer, others, optional)
-    for text in warnings:
-        output.warning(text)
-    claim = options.claim_of(owner, adopt, force)
-    would_write = any(change.is_write for change in work(Transaction(), claim).changes)
-    if (would_write or may_ask) and not (yes or dry_run or (may_ask and prompts.confirm("Save it?"))):
+    _show(server, installation, filled)
+    changes_nothing = not mover.secrets and all(
+        c.action == "unchanged" for c in work(Transaction(), claim).changes
+    )
+    if not (yes or dry_run or changes_nothing or (may_ask and prompts.confirm("Save it?"))):
         raise Refused("nothing was saved", None if may_ask else "To save it, add --yes.")
     writer.write(work, claim)
     if not (dry_run or as_json):
-        output.note(
-            f"Next, start it with `mcpctl check {shell.quote(name)}`, and pass it on with `mcpctl sync`."
-        )
+        if not output.on_terminal():
+            output.note(output.SYNC_ADVICE)
+        output.note(f"To see whether it works: mcpctl check {shell.quote(place.name)}")
 
 
 def _given(inputs: list[str]) -> dict[str, list[str]]:
@@ -177,10 +162,10 @@ def _ask(question: "Question") -> str | None:
     return prompts.ask(f"{question.key}{f' ({details})' if details else ''}:", hidden=question.is_secret)
 
 
-def _show(
-    server: "ServerJson", name: str, config: Table, offer: "Offer", others: list["Offer"], optional: list[str]
-) -> None:
-    from mcpctl.packages.registry.offers import REMOTE, cautions
+def _show(server: "ServerJson", installation: "Installation", filled: "Filled") -> None:
+    from mcpctl.packages.registry.offers import REMOTE
+
+    offer, config = installation.offer, filled.config
 
     def some(words: list[str]) -> str:
         more = len(words) - _MOST_NAMED
@@ -189,21 +174,22 @@ def _show(
     masked = shown({key: value for key, value in config.items() if key != "description"}, None)
     line = [masked.pop("command"), *masked.pop("args")] if "command" in masked else []
     ways = [
-        f"--url {each.label}" if each.via == offer.via == REMOTE else f"--via {each.via}" for each in others
+        f"--url {each.label}" if each.via == offer.via == REMOTE else f"--via {each.via}"
+        for each in installation.others
     ]
     facts = [
         ("server", f"{server.name} {server.version}"),
-        ("name", name),
+        ("name", installation.name),
         ("command", output.command_line(line)),
         *config_rows(masked),
         ("published at", offer.other_index and f"{offer.other_index}, but your own index is asked"),
-        ("optional inputs", some(optional)),
+        ("optional inputs", some(filled.optional_inputs)),
         ("other ways", some([way for way in dict.fromkeys(ways) if way != f"--via {offer.via}"])),
     ]
     width = max(len(label) for label, text in facts if text)
     for label, text in [fact for fact in facts if fact[1]]:
         output.verbatim(f"{label:{width}}  {text}")
-    for text in cautions(config):
+    for text in filled.warnings:
         output.warning(text)
     if runner := offer.lacking_runner:
         output.warning(f"it needs {runner}, which is not on your PATH.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options, output, tool_diff
+from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.invocation import FAILED
 from mcpctl.cli.report import Reporter, change_as_json
@@ -48,9 +48,11 @@ def main(
     entries, preparer = locking.entries_to_lock(workspace, names, scope), Preparer(workspace, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=False))
-    for proposal in [each for each in proposals if each.differences]:
-        output.note(f"{proposal.entry.name} is locked anew, with other tools:")
-        tool_diff.show(proposal.differences)
+    for proposal in [each for each in proposals if each.has_other_tools]:
+        output.note(f"{proposal.entry.name} has other tools now:")
+        tool_diff.show_proposed(proposal)
+        if not (writer.may_ask and prompts.confirm("Accept them?")):
+            proposal.keep_the_tools()
 
     def work(transaction: Transaction, _: Claim) -> Report:
         report = locking.plan_proposals(transaction, workspace, proposals)

@@ -34,10 +34,11 @@ def main(
     """
     from mcpctl.connect.runtime import run_async
     from mcpctl.packages.locking import entries_to_lock
-    from mcpctl.packages.outdated import look_up, with_a_version
+    from mcpctl.packages.outdated import floating, look_up, with_a_version
 
     preparer = open_preparer(ctx, servers)
-    held = with_a_version(entries_to_lock(preparer.workspace, servers or [], scope))
+    entries = entries_to_lock(preparer.workspace, servers or [], scope)
+    held = with_a_version(entries)
     with waiting("Asking the indexes", preparer, [entry for entry, _, _ in held]):
         found, errors = run_async(lambda: look_up(preparer, held))
     if as_json:
@@ -46,7 +47,11 @@ def main(
         output.table(["NAME", "CURRENT", "LATEST", "WANTED", "DEPENDENCIES"], map(_row, found))
         _advise(found)
     elif not errors:
-        output.note("Nothing is newer." if held else "No server is pinned. To pin them: mcpctl lock")
+        output.note("Nothing is newer." if held else "There is no version to compare.")
+    if names := ", ".join(floating(entries)):
+        output.warning(
+            f"these have no pin, and may run a new release at each start: {names}. To pin: mcpctl lock"
+        )
     exit_on(errors)
 
 
@@ -77,5 +82,8 @@ def _advise(found: list["Outdated"]) -> None:
     if any(each.entry.pin and each.wanted != each.current for each in found):
         output.note("To take what is wanted: mcpctl update")
     for each in [each for each in found if each.wanted.version != each.latest]:
-        name = shell.quote(each.entry.name)
-        output.note(f"The entry of {name} does not allow {each.latest}. To change that: mcpctl edit {name}")
+        name, scope = shell.quote(each.entry.name), each.entry.scope
+        output.note(
+            f"The {scope} entry of {name} does not allow {each.latest}. "
+            f"Install it again, or change it: mcpctl edit {name} --scope {scope}"
+        )

@@ -29,7 +29,7 @@ def main(
     preparer = open_preparer(ctx, [server], show_secrets=show_secrets)
     entry = enabled_entry(preparer, server)
     with about(server):
-        found = run_async(lambda: list_tools(preparer, entry))
+        found = run_async(lambda: list_tools(preparer, entry, output.warning))
     if as_json:
         output.as_json(found)
     elif found:

@@ -13,6 +13,7 @@ from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Report
 from mcpctl.errors import Refused
+from mcpctl.policy.tool_lock import Sightings
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
 from mcpctl.system import shell
@@ -52,6 +53,8 @@ def main(
         _show(proposal)
         if yes or dry_run or (writer.may_ask and prompts.confirm("Accept that?")):
             continue
+        if writer.may_ask:  # A no is an answer too, and `check` need not ask again.
+            Sightings(workspace.paths.state).note(proposal.entry, {})
         hint = None if writer.may_ask else "To accept it, add --yes."
         proposal.error = Refused("the update was not accepted, so its lock stays as it is", hint)
 
@@ -70,15 +73,16 @@ def _show(proposal: "Proposal") -> None:
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True)
         if pin_in(old.record) != pin_in(new.record)
     ]
-    if not (moves or proposal.differences):
+    has_differences = bool(proposal.differences or proposal.own_differences)
+    if not (moves or has_differences):
         output.note(f"{name} is locked as it is declared now.")
         return
     output.note(f"{name} moves" if moves else f"{name} has other tools:")
     for move in moves:
         output.indented(move, 2)
-    tool_diff.show(proposal.differences)
+    tool_diff.show_proposed(proposal)
     is_teams = proposal.entry.base.scope is Scope.project and proposal.entry.base != proposal.proposed.base
     if is_teams and not moves:
         output.note(f"If they differ on your machine alone: mcpctl update {shell.quote(name)} --scope local")
-    if proposal.entry.is_guarded and not proposal.differences:
+    if proposal.entry.is_guarded and not has_differences:
         output.indented("Its tools are the same.", 2)

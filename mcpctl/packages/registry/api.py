@@ -16,7 +16,7 @@ _OFFICIAL_FACTS = ("_meta", "io.modelcontextprotocol.registry/official")
 _PAGE_SIZE, MAX_PAGES = 100, 10
 _ATTEMPTS, _USUAL_WAIT, _LONGEST_WAIT = 3, 2, 10
 _LONGEST_QUOTE = 300
-_BASE_URL = "Give its base URL, without /v0.1."
+_BASE_URL = "Give its base URL, to which /v0.1/servers is added."
 
 
 class Listing(NamedTuple):
