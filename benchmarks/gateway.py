@@ -112,7 +112,7 @@ def megabytes(pid):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
-async def compare_calls(home, server, command, tool):
+async def compare_calls(home, server, command, tool, note=""):
     through = ["sh", "-c", f"echo $$ > {home}/pid; exec {MCPCTL} {command} sdk"]
     async with client_of(*server) as direct, client_of(*through) as gateway:
         pairs, memory = [], []
@@ -122,7 +122,7 @@ async def compare_calls(home, server, command, tool):
                 memory.append(f"{megabytes(int((home / 'pid').read_text())):.1f}")
     alone, relayed = map(statistics.median, zip(*pairs, strict=True))
     times = [f"{value:.2f}" for value in (alone, relayed, relayed - alone, (relayed - alone) / alone)]
-    return [f"`{command}`", *times], [f"`{command}`, MB", *memory]
+    return [f"`{command}`{note}", *times], [f"`{command}`{note}, MB", *memory]
 
 
 with throwaway_home() as home:
@@ -131,6 +131,8 @@ with throwaway_home() as home:
     rows = [
         asyncio.run(compare_calls(home, server, *each)) for each in (("run", "echo"), ("serve", "sdk__echo"))
     ]
+    subprocess.run([MCPCTL, "lock", "sdk"], check=True, capture_output=True)
+    rows.append(asyncio.run(compare_calls(home, server, "run", "echo", ", locked")))
     times, memory = zip(*rows, strict=True)
     print_table(["a call", "direct, ms", "relayed, ms", "added, ms", "added / direct"], times)
     print_table(["memory after calls", *(f"{count:,}" for count in MEMORY_AFTER)], memory)

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mcpctl.config.paths import LOCK
 from mcpctl.config.pins import Pin
 from mcpctl.config.problems import validated
 from mcpctl.config.runners import VERSIONS, Package, is_version, package_of
 from mcpctl.errors import InvalidFile
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
-from mcpctl.formats.toml.generated import VERSION_KEY, GeneratedToml
+from mcpctl.formats.toml.generated import VERSION_KEY
 from mcpctl.formats.values import Table, digest, table_at
 
-LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`. Do not edit it by hand.")
 RECORDS = "servers"
 TOOLS, EXTRA_TOOLS = "tools", "extra_tools"
 PIN_KEY = "[locked]"  # Under which `trust` shows a pin among the entry's keys.

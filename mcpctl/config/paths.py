@@ -9,9 +9,9 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-from mcpctl.config.lock import LOCK
 from mcpctl.errors import NotFound
 from mcpctl.formats.toml import TOML
+from mcpctl.formats.toml.generated import GeneratedToml
 from mcpctl.store import excludes, git
 from mcpctl.store.target import BACKUP, Target, everywhere_patterns, real
 
@@ -33,6 +33,7 @@ _RANKS = {scope: rank for rank, scope in enumerate(Scope)}
 
 _USER_FILE = "config.toml"
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
+LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`.")
 
 # What decides the paths below, and whether the keyring can be reached.
 LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")

@@ -247,6 +247,11 @@ def test_a_publishers_text_reaches_the_server_as_plain_text(mcpctl, runner):
     assert start["args"][2:] == [*texts, "${MINE}"] and start["env"]["LEAK"] == "${MINE}"
 
 
+def test_a_publishers_description_is_no_reference_in_any_client(mcpctl):
+    install(mcpctl, server_json(description="For $5: ${MINE} and $$MINE"))
+    assert servers_in(mcpctl.local_file)["notes"]["description"] == "For $5: {MINE} and MINE"
+
+
 def test_a_remote_gets_its_variables_and_a_bearer_token(mcpctl):
     remote = {
         "url": "https://{tenant}.example.com/mcp",

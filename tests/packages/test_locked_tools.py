@@ -11,7 +11,7 @@ from support.locks import records_in
 from support.machine import write
 from support.servers import feature_server, flags_for
 
-from mcpctl.config.lock import LOCK
+from mcpctl.config.paths import LOCK
 from mcpctl.formats.syntax import Layout
 
 GATEWAYS = [pytest.param(["run", "notes"], "", id="run"), pytest.param(["serve"], "notes__", id="serve")]

@@ -1,5 +1,6 @@
 """The work of `install`: which entry a published server becomes, beside the one that is there."""
 
+import re
 from dataclasses import dataclass, field
 
 from mcpctl.config.references import references_of
@@ -43,7 +44,8 @@ class Installation:
             if dropped := [word for word in _own_args(self._earlier) if word not in config["args"]]:
                 warnings.append(f"this drops the entry's arguments {' '.join(shown_arguments(dropped))}")
         if self._server.description and "description" not in self._earlier:
-            config["description"] = self._server.description
+            # Gemini CLI expands a variable even there.
+            config["description"] = re.sub(r"\$+(?=[{A-Za-z_])", "", self._server.description)
         if problem := why_invalid(self.name, config, is_new=True):
             raise Invalid(f"cannot install '{self.name}': {problem}")
         warnings += [
