@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from mcpctl.formats.values import Table
@@ -122,8 +121,7 @@ class CommandLine(NamedTuple):
         return [option for option in self.options if option.name in names.split()]
 
 
-@dataclass(frozen=True)
-class Package:
+class Package(NamedTuple):
     line: CommandLine
     name: str
     extras: str  # As in `[cli]`.
@@ -158,7 +156,7 @@ class Package:
     def unbounded(self) -> "Package":
         """As if its entry named no version and no cutoff."""
         options = [option for option in self.line.options if option.name != self.runner.cutoff]
-        return replace(self, wanted="", line=self.line._replace(options=options))
+        return self._replace(wanted="", line=self.line._replace(options=options))
 
     @property
     def exact_version(self) -> str | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from mcpctl.formats.revision import Revision
@@ -14,14 +13,12 @@ from mcpctl.formats.values import KeyPath, Table
 VERSION_KEY = "version"
 
 
-@dataclass(frozen=True)
 class GeneratedToml(Syntax):
-    kind: str
-    version: int
-    comment: str
-
     name = "TOML"
     max_mebibytes = 32
+
+    def __init__(self, kind: str, version: int, comment: str) -> None:
+        self.kind, self.version, self.comment = kind, version, comment
 
     @property
     def id(self) -> str:
