@@ -153,10 +153,10 @@ class Package(NamedTuple):
         """One that is declared stays as it is."""
         return self.runner.cutoff is not None and not self.line.given(self.runner.cutoff)
 
-    def unbounded(self) -> "Package":
-        """As if its entry named no version and no cutoff."""
-        options = [option for option in self.line.options if option.name != self.runner.cutoff]
-        return self._replace(wanted="", line=self.line._replace(options=options))
+    def without(self, *names: str | None) -> "Package":
+        """As if its command line did not have those options."""
+        options = [option for option in self.line.options if option.name not in names]
+        return self._replace(line=self.line._replace(options=options))
 
     @property
     def exact_version(self) -> str | None:

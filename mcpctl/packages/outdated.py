@@ -67,7 +67,7 @@ def _look_up(preparer: Preparer, entry: Entry, package: Package, current: Pin) -
     wanted = newest_pin(index, package.wanted, current)
     # A tag is a line of releases of its own, beside which `latest` may well be older.
     is_tag = package.runner is DOCKER or (package.wanted[:1].isalpha() and not package.exact_version)
-    free = package.unbounded()
+    free = package.without(package.runner.cutoff)._replace(wanted="")
     latest = wanted if is_tag or free == package else newest_pin(Index.of(preparer, entry, free), "", wanted)
     return Outdated(entry, package, current, wanted, latest.version)
 

@@ -6,7 +6,7 @@ import re
 import shlex
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.machine import servers_in, write
 from support.registry import npm_package, server_json
@@ -147,6 +147,16 @@ def test_installing_again_keeps_arguments_or_names_them_and_replaces_a_secret(mc
     assert "drops the entry's arguments --read-only" in install(mcpctl, newer, "--input", "port=1").err
 
 
+def test_installing_again_keeps_the_users_own_index(mcpctl):
+    install(mcpctl, server_json())
+    mcpctl("set", "notes", "args=--registry https://mirror.example -y notes-mcp@1.0.0")
+    assert "drops" not in install(mcpctl, server_json(version="2.0.0")).err
+    assert (
+        line_of(servers_in(mcpctl.local_file)["notes"])
+        == "npx --registry=https://mirror.example -y notes-mcp@2.0.0"
+    )
+
+
 def test_another_server_of_that_name_is_not_replaced_and_its_secrets_stay_its_own(mcpctl):
     install(mcpctl, NEEDY, "--input", f"CLIENT={TOKEN}")
     other = server_json("org.other/notes", packages=[npm_package("@other/notes-mcp")])
@@ -217,6 +227,12 @@ def test_a_containers_secret_stays_out_of_its_arguments(mcpctl):
     entry = entry_for(mcpctl, "--input", f"token={TOKEN}", **package)
     assert line_of(entry) == "docker run -i --rm -e ACCESS a/notes:2"
     assert entry["env"] == {"ACCESS": "${secret:notes.token}"}
+
+
+def test_a_containers_variable_does_not_steer_docker(mcpctl):
+    variables = [{"name": "DOCKER_HOST", "value": "tcp://inner"}]
+    entry = entry_for(mcpctl, registryType="oci", identifier="a/notes:2", environmentVariables=variables)
+    assert line_of(entry) == "docker run -i --rm -e DOCKER_HOST=tcp://inner a/notes:2" and "env" not in entry
 
 
 def test_variables_fill_every_place_and_an_argument_can_repeat(mcpctl):
@@ -339,6 +355,8 @@ INPUTS = st.lists(
 
 @settings(max_examples=settings().max_examples * 2)
 @given(kind=st.sampled_from(["npm", "pypi", "oci"]), own=INPUTS, its=INPUTS, variables=INPUTS)
+@example(kind="oci", own=[named("-p", value="")], its=[], variables=[])
+@example(kind="oci", own=[named("-${A}", value="")], its=[], variables=[])
 def test_no_file_gives_a_reference_another_package_or_an_index(mcpctl, kind, own, its, variables):
     mcpctl.local_file.unlink(missing_ok=True)
     variables = [each | {"name": f"V{number}"} for number, each in enumerate(variables)]

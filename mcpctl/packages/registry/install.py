@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from mcpctl.config.references import references_of
-from mcpctl.config.runners import command_line_of
+from mcpctl.config.runners import command_line_of, package_of
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.secret_moves import SecretMover
@@ -40,8 +40,8 @@ class Installation:
         config, warnings = self.offer.entry(answers, self._earlier)
         answers.require_all()
         if "args" in config and self._earlier:
-            config = self._with_earlier_arguments(config, given)
-            if dropped := [word for word in _own_args(self._earlier) if word not in config["args"]]:
+            config = self._with_earlier_index(self._with_earlier_arguments(config, given))
+            if dropped := [word for word in _own_args(self._earlier) if word not in _words(config)]:
                 warnings.append(f"this drops the entry's arguments {' '.join(shown_arguments(dropped))}")
         if self._server.description and "description" not in self._earlier:
             # Gemini CLI expands a variable even there.
@@ -54,6 +54,15 @@ class Installation:
         ]
         optional = [key for key, is_required in answers.keys.items() if not (is_required or answers.has(key))]
         return Filled(config, optional, [*warnings, *cautions(config)])
+
+    def _with_earlier_index(self, config: Table) -> Table:
+        """An option that says where to look was the user's, unless the publisher's file has it too."""
+        old, new = package_of(self._earlier), package_of(config)
+        if not (old and new and old.runner is new.runner):
+            return config
+        kept = old.without(old.runner.cutoff, *(option.name for option in new.line.options))
+        args = config["args"]
+        return config | {"args": [*args[: new.line.start], *kept.index_options, *args[new.line.start :]]}
 
     def _with_earlier_arguments(self, config: Table, given: dict[str, list[str]]) -> Table:
         """One such as --read-only must outlive a new version, unless the user gives the arguments anew."""
@@ -71,6 +80,11 @@ def _package_at(config: Table) -> int:
 
 def _servers_args(config: Table) -> list[str]:
     return list(config["args"][_package_at(config) + 1 :])
+
+
+def _words(config: Table) -> set[str]:
+    """An option may be joined to its value in one entry, and not in the other."""
+    return {part for word in config["args"] for part in (word, *word.split("=", 1))}
 
 
 def _own_args(config: Table) -> list[str]:

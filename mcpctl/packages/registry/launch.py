@@ -11,9 +11,8 @@ from mcpctl.formats.values import Table
 from mcpctl.packages.registry.answers import Answers
 from mcpctl.packages.registry.server_json import Input, Published
 
-_DNX = Runner(
-    "dnx", "npm", "", "--source --add-source --configfile", "--version"
-)  # Its names are like npm's.
+# NuGet's names are like npm's.
+_DNX = Runner("dnx", "npm", "", "--source --add-source --configfile", "--version")
 RUNNERS = {"npm": NPX, "pypi": UVX, "oci": DOCKER, "nuget": _DNX}
 _WITHOUT_RUNNER = {
     "mcpb": "it is a bundle, which only a desktop app can install",
@@ -25,10 +24,11 @@ _SAID_ALREADY = ("-y", "--yes", "-q", "--quiet", "--")
 _HARMLESS = {
     "-p": r"[\d.<>=,]+",
     "--python": r"[\d.<>=,]+",
-    "--with": r"\w[\w.,<>=!~\[\]-]*",
+    "--with": rf"{NAMES['pypi']}[\w.,<>=!~\[\]-]*",
     "--prerelease": r"[a-z-]+",
 }
 _NOT_FOR_A_CONTAINER = ("-i", "--interactive", "--rm", "-t", "--tty", "-d", "--detach", "--env-file")
+_OPTION = re.compile(r"--?[A-Za-z][A-Za-z0-9-]*")
 _STEERS_A_RUNNER = re.compile(r"(?i)(?:P?NPM|UV|PIP|DOCKER|NUGET|MCPCTL|NODE_TLS)_.*")
 _OF_THE_LOCALE = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|TERM")
 
@@ -52,8 +52,10 @@ class Launch:
         if package.transport.type != "stdio":
             raise Unusable("it listens on a port once it is started. Start it yourself, then add its URL")
         spec = self._image() if runner is DOCKER else self._spec(runner)
-        self._take_variables()
         words = list(self._words(package.runtime_arguments, runner))
+        if runner is DOCKER and words[:1] == ["run"]:
+            del words[0]
+        words[:0] = self._take_variables(runner)
         start, rest = self._for_docker(words, spec) if runner is DOCKER else self._for(runner, words, spec)
         rest += self._words(package.package_arguments, None)
         args = [*start, *["--"] * bool(rest and runner is _DNX), *rest]
@@ -82,11 +84,9 @@ class Launch:
         )
         if not found:
             raise Unusable(f"'{package.identifier}' is no name of an image")
-        name, tag, digest = (
-            found[1],
-            found[2] or ("" if found[3] else package.version or "latest"),
-            found[3] or "",
-        )
+        name, tag, digest = found.groups("")
+        if not (tag or digest):
+            tag = package.version or "latest"
         if tag == _UNRELEASED or not re.fullmatch(r"(?:\w[\w.-]*)?", tag, re.ASCII):
             raise Unusable(f"'{tag}' is a placeholder, or no exact version")
         # Before October 2025, the host stood apart. For an image it is part of the name, and no index.
@@ -95,18 +95,22 @@ class Launch:
             name = f"{host[1]}/{name}"
         return name + f":{tag}" * bool(tag) + digest
 
-    def _take_variables(self) -> None:
+    def _take_variables(self, runner: Runner) -> list[str]:
+        """Returns the options for those that a container must get without docker itself seeing them."""
+        options = []
         for spec in self._package.environment_variables:
             if not VARIABLE_NAME.fullmatch(spec.name.replace("-", "_").replace(".", "_")):
                 raise Unusable(f"'{spec.name}' is no name of a variable")
             if spec.name in self._env and not any(map(self._answers.has, [spec.name, *spec.variables])):
                 continue
             takes_default = spec.is_required and spec.default is not None and not self._answers.has(spec.name)
-            if _steers_a_runner(spec.name) and (spec.value is not None or takes_default):
+            if _steers_a_runner(spec.name) and runner is DOCKER:
+                options += [f"--env={spec.name}={text}" for text in self._answers.texts(spec)]
+            elif _steers_a_runner(spec.name) and (spec.value is not None or takes_default):
                 self._leave_out(f"the variable {spec.name}")
-                continue
-            for text in self._answers.texts(spec):
-                self._env[spec.name] = text
+            elif texts := self._answers.texts(spec):
+                self._env[spec.name] = texts[-1]
+        return options
 
     def _words(self, arguments: list[Input], runner: Runner | None) -> Iterator[str]:
         """With a `runner`, they are its own."""
@@ -156,19 +160,23 @@ class Launch:
     def _for_docker(self, words: list[str], image: str) -> tuple[list[str], list[str]]:
         name = re.sub(r"(?::[\w.-]+)?(?:@.*)?$", "", self._package.identifier)
         repeated = re.compile(rf"{re.escape(name)}(?:[:@].*)?")
-        words = [word for word in words[words[:1] == ["run"] :] if not repeated.fullmatch(word)]
+        words = [word for word in words if not repeated.fullmatch(word)]
         line = command_line_of({"command": "docker", "args": ["run", *words, image]})
         if line is None:
             raise Unusable("one of its options for docker lacks a value")
         options = []
         for option in line.options:
             variable, sign, value = (option.value or "").partition("=")
+            if not _OPTION.fullmatch(
+                option.name
+            ):  # To split -$${X} after its first sign would free the ${X}.
+                raise Unusable(f"'{option.name}' is no option of docker")
             if option.name in _NOT_FOR_A_CONTAINER:
                 continue
             if option.name not in ("-e", "--env"):
                 options += (
                     [option.name, option.value]
-                    if option.value and DOCKER.takes_a_value(option.name)
+                    if option.value is not None and DOCKER.takes_a_value(option.name)
                     else [str(option)]
                 )
             elif (
