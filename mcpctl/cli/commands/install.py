@@ -64,7 +64,7 @@ def main(
     \b
     Examples:
       mcpctl install io.github.microsoft/playwright-mcp
-      mcpctl install com.example/notes@1.2.0 --input 'NOTES_TOKEN=${NOTES_TOKEN}' --yes
+      mcpctl install com.example/notes@1.2.0 --input 'TOKEN=${TOKEN}' --yes
       mcpctl install server.json --via remote --name notes --scope project
     """
     from mcpctl.packages.registry.install import Installation
