@@ -52,7 +52,7 @@ class Registry:
         query = {"search": text, "version": "latest", "limit": str(_PAGE_SIZE)}
         for _ in range(MAX_PAGES):
             answer = await self._get(_SERVERS, query)
-            # The official registry writes null for an empty list.
+            # A registry written in Go may give null for an empty list.
             rows = answer.data.get("servers", "") if isinstance(answer.data, dict) else ""
             if answer.status != 200 or not isinstance(rows, list | None):
                 raise self._failure(answer)
