@@ -10,13 +10,24 @@ def main() -> None:
     # Looking for pydantic's plugins reads every installed package, and one would get to see our secrets.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
-        from mcpctl.cli.app import run
-
-        code = run(sys.argv[1:])
+        code = _complete(sys.argv[2:]) if sys.argv[1:2] == ["__complete"] else _run(sys.argv[1:])
     except KeyboardInterrupt:
         code = 130
     gc.freeze()  # Spares the collection that Python runs at exit.
     sys.exit(code)
+
+
+def _run(argv: list[str]) -> int:
+    from mcpctl.cli.app import run
+
+    return run(argv)
+
+
+def _complete(words: list[str]) -> int:
+    from mcpctl.cli.completion.candidates import candidates_for
+
+    sys.stdout.buffer.write("".join(f"{each}{os.linesep}" for each in candidates_for(words)).encode())
+    return 0
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""Writes all that is derived from the code: completions/, the command reference and the docs' tables.
+"""Writes all that is derived from the code: completions/, their outline, and parts of the docs.
 
 With --check it writes nothing, and fails if any of it is stale.
 """
 
 import io
+import json
 import os
 import re
 import sys
@@ -11,12 +12,22 @@ import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from mcpctl.cli.app import COMMANDS, root_command, run
+from mcpctl.cli.app import root_command, run
+from mcpctl.cli.completion import outline
 from mcpctl.clients.registry import all_clients
+from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.model import OAuth, Server, Settings, ToolSettings
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 COMPLETIONS = {"bash": "mcpctl.bash", "zsh": "_mcpctl", "fish": "mcpctl.fish", "powershell": "mcpctl.ps1"}
+# What Tab offers for a parameter, by its name.
+VALUES = {
+    "client": list(CLIENT_IDS),
+    "profile": outline.PROFILES,
+    "secret": outline.SECRETS,
+    **dict.fromkeys(("server", "servers"), outline.SERVERS),
+    **dict.fromkeys(("file", "directory", "config", "cwd", "command", "env_file", "path"), outline.PATHS),
+}
 
 
 def output_of(*args):
@@ -29,11 +40,42 @@ def table(headers, rows):
     return "".join(f"| {' | '.join(row)} |\n" for row in (headers, ["---"] * len(headers), *rows))
 
 
+def inner_commands(command):
+    return command.list_commands(None) if hasattr(command, "list_commands") else []
+
+
+def all_commands(command, words=()):
+    yield words, command
+    for name in inner_commands(command):
+        yield from all_commands(command.get_command(None, name), (*words, name))
+
+
+def values_of(param):
+    return [str(choice) for choice in param.type_descriptor.choices or ()] or VALUES.get(param.name, [])
+
+
+def outline_of(command):
+    options = [param for param in command.params if param.param_type_name == "option" and not param.hidden]
+    arguments = [param for param in command.params if param.param_type_name == "argument"]
+    flags = {flag: None if each.is_flag else values_of(each) for each in options for flag in each.opts}
+    return outline.Command(
+        commands=inner_commands(command),
+        flags=flags | {"--help": None},
+        arguments=list(map(values_of, arguments)),
+        last_repeats=bool(arguments) and arguments[-1].nargs == -1,
+    )
+
+
+def outline_text():
+    lines = (
+        f"{json.dumps(' '.join(['mcpctl', *words]))}: {json.dumps(outline_of(command))}"
+        for words, command in all_commands(root_command())
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
 def command_reference():
-    pages = [[]]
-    for name in COMMANDS:
-        inner = getattr(root_command().get_command(None, name), "commands", None)
-        pages += [[name, each] for each in inner] if inner else [[name]]
+    pages = [words for words, _ in all_commands(root_command())]
     sections = (
         f"## {' '.join(page) or 'mcpctl'}\n\n```text\n{output_of(*page, '--help')}```\n" for page in pages
     )
@@ -83,6 +125,7 @@ def generated():
             client_rows(),
         ),
     }
+    yield outline.FILE, outline_text()  # First, since the scripts are made from it.
     yield "docs/commands.md", command_reference()
     for shell, name in COMPLETIONS.items():
         yield f"completions/{name}", output_of("completion", shell)
@@ -97,12 +140,8 @@ def generated():
 with tempfile.TemporaryDirectory() as home:
     os.environ.clear()
     os.environ.update(HOME=home, COLUMNS="80")
-    stale = {
-        name: text
-        for name, text in generated()
-        if not (CHECKOUT / name).exists() or (CHECKOUT / name).read_text() != text
-    }
-if stale and "--check" in sys.argv:
-    sys.exit(f"Stale: {', '.join(stale)}. Run scripts/generate.py.")
-for name, text in stale.items():
-    (CHECKOUT / name).write_text(text)
+    for name, text in generated():
+        if not (CHECKOUT / name).exists() or (CHECKOUT / name).read_text() != text:
+            if "--check" in sys.argv:
+                sys.exit(f"{name} is stale. Run scripts/generate.py.")
+            (CHECKOUT / name).write_text(text)

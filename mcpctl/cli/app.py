@@ -10,54 +10,25 @@ from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
 
 from mcpctl import __version__
 from mcpctl.cli import output
+from mcpctl.cli.help import COMMON, Command, Group
 from mcpctl.cli.invocation import Invocation, exit_code
 from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
 from mcpctl.system import shell
 
-# In the order of --help. Only the command that runs is imported and built.
-COMMANDS = (
-    "list",
-    "get",
-    "search",
-    "install",
-    "add",
-    "add-json",
-    "add-toml",
-    "set",
-    "edit",
-    "rename",
-    "move",
-    "remove",
-    "enable",
-    "disable",
-    "use",
-    "validate",
-    "schema",
-    "check",
-    "tools",
-    "call",
-    "login",
-    "logout",
-    "secret",
-    "trust",
-    "lock",
-    "outdated",
-    "update",
-    "run",
-    "serve",
-    "import",
-    "export",
-    "sync",
-    "status",
-    "doctor",
-    "history",
-    "undo",
-    "completion",
-)
+# As --help shows them. Only the command that runs is imported and built.
+_TASKS = {
+    "Every day": ("list", "get", "add", "set", "remove", "check", "sync", "status", "doctor", "undo"),
+    "Bring servers in": ("import", "search", "install", "add-json", "add-toml"),
+    "Change servers": ("enable", "disable", "edit", "rename", "move", "use", "history"),
+    "Give access": ("trust", "login", "logout", "secret"),
+    "Lock versions": ("lock", "outdated", "update"),
+    "Use a server's tools": ("tools", "call", "run", "serve"),
+    "For scripts, editors and shells": ("validate", "export", "schema", "completion"),
+}
+COMMANDS = tuple(name for names in _TASKS.values() for name in names)
 _TAKE_A_PROFILE = ("list", "get", "validate", "check", "serve", "export", "sync", "status", "doctor")
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
@@ -71,22 +42,9 @@ Examples:
 """
 
 
-class _Command(TyperCommand):
-    """Shows arguments in the usage line alone, as their metavars spell them."""
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        arguments = [param for param in self.params if param.param_type_name == "argument"]
-        return ["[OPTIONS]", *(argument.metavar for argument in arguments if argument.metavar)]
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        options = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
-        with formatter.section("Options"):
-            formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
-
-
 def _build(name: str, function: Callable[..., None]) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(name, cls=_Command)(function)
+    app.command(name, cls=Command)(function)
     return typer.main.get_command(app)
 
 
@@ -102,41 +60,52 @@ def _print_version(wanted: bool) -> None:
 
 
 def _everywhere(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, callback=_remember, expose_value=False)
+    return typer.Option(
+        flag, metavar=metavar, help=text, rich_help_panel=COMMON, callback=_remember, expose_value=False
+    )
 
 
 def _global_options(
-    directory: Annotated[str | None, _everywhere("-C", "DIR", "Start from this folder.")] = None,
-    config: Annotated[str | None, _everywhere("--config", "FILE", "Use this user file.")] = None,
+    directory: Annotated[str | None, _everywhere("-C", "DIR", "Run as if started in this folder.")] = None,
+    config: Annotated[
+        str | None, _everywhere("--config", "FILE", "Use this as the user config file.")
+    ] = None,
     profile: Annotated[
-        list[str] | None, _everywhere("--profile", "A,B", "Take these profiles as the active ones.")
+        list[str] | None, _everywhere("--profile", "A,B", "Treat these profiles as the active ones.")
     ] = None,
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_print_version, expose_value=False, help="Show the version."),
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            expose_value=False,
+            help="Show the version.",
+            rich_help_panel=COMMON,
+        ),
     ] = False,
 ) -> None:
     """All but the last are taken after a command's name too."""
 
 
-class _Commands(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(COMMANDS)
+class _Commands(Group):
+    def tasks(self) -> dict[str, tuple[str, ...]]:
+        return _TASKS
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in COMMANDS and cmd_name not in self.commands:
             module = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+            definition = import_module(f"mcpctl.cli.commands.{module}").main
             self.commands[cmd_name] = self._load(
-                cmd_name, import_module(f"mcpctl.cli.commands.{module}").main
+                cmd_name, definition, takes_profile=cmd_name in _TAKE_A_PROFILE
             )
         return self.commands.get(cmd_name)
 
-    def _load(self, name: str, definition: Any) -> Any:
+    def _load(self, name: str, definition: Any, *, takes_profile: bool = False) -> Any:
         if isinstance(definition, dict):
             commands = {key: self._load(key, value) for key, value in definition["commands"].items()}
-            return TyperGroup(name=name, commands=commands, help=definition["help"], rich_markup_mode=None)
+            return Group(name=name, commands=commands, help=definition["help"], rich_markup_mode=None)
         command = _build(name, definition)
-        command.params += self.params[: 3 if name in _TAKE_A_PROFILE else 2]
+        command.params += self.params[: 3 if takes_profile else 2]
         return command
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -152,6 +121,7 @@ def root_command() -> Any:
         name="mcpctl",
         params=_build("mcpctl", _global_options).params,
         help=_HELP,
+        epilog="For the flags and examples of one: mcpctl COMMAND --help",
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
@@ -173,11 +143,6 @@ def run(argv: list[str]) -> int:
 
 def _dispatch(argv: list[str]) -> int:
     try:
-        if argv[:1] == ["__complete"]:
-            from mcpctl.cli.candidates import print_candidates
-
-            print_candidates(root_command(), argv[1:])
-            return 0
         if shell.kept_single_quotes(argv):
             output.warning("cmd.exe passes single quotes on as text. To quote a word there, use double ones.")
         code = root_command().main(

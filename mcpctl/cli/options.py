@@ -1,13 +1,18 @@
 """Arguments and flags that several commands share."""
 
 import os
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from mcpctl.cli.help import COMMON, REFUSALS
 from mcpctl.config.paths import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
+
+common = partial(Option, rich_help_panel=COMMON)
+past_a_refusal = partial(Option, rich_help_panel=REFUSALS)
 
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
@@ -16,40 +21,48 @@ SomeServers = Annotated[list[str], Argument(metavar="NAME...")]
 ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
 CommandId = Annotated[int | None, Argument(metavar="[ID]")]
 
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-ShowSecrets = Annotated[bool, Option("--show-secrets", help="Do not mask secrets.")]
-ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Take what this scope declares.")]
+Json = Annotated[bool, common("--json", help="Print JSON.")]
+ShowSecrets = Annotated[bool, common("--show-secrets", help="Do not mask secrets.")]
+ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Use only what this scope declares.")]
 DeclaringScope = Annotated[
-    Scope | None, Option("--scope", "-s", help="Take this scope's entry of that name.")
+    Scope | None, Option("--scope", "-s", help="Use this scope's entry, if several have the name.")
 ]
-WriteScope = Annotated[Scope, Option("--scope", "-s", help="The file to change.")]
-Raw = Annotated[bool, Option("--raw", help="Show references as they are written.")]
+WriteScope = Annotated[Scope, Option("--scope", "-s", help="Write to this scope's file.")]
+Raw = Annotated[bool, Option("--raw", help="Show ${VAR} as it is written, and not its value.")]
 Clients = Annotated[
     list[str] | None,
-    Option(metavar="ID", help="Only this client. Else [mcpctl] clients, else those found."),
+    Option(
+        metavar="A,B",
+        help="Use only these clients. Default: those of the `clients` setting, or all that are installed.",
+    ),
 ]
 SyncScope = Annotated[
     Literal["user", "project"] | None,
-    Option("--scope", "-s", help="Only the user's or this project's files."),
+    Option("--scope", "-s", help="Use only the user's files, or only this project's."),
 ]
-LockScope = Annotated[Scope | None, Option("--scope", "-s", help="Only this scope's lock.")]
+LockScope = Annotated[Scope | None, Option("--scope", "-s", help="Use only this scope's lock.")]
 RegistryTimeout = Annotated[
-    float, Option("--timeout", metavar="SEC", min=0.001, help="Time for each answer of the registry.")
+    float,
+    Option("--timeout", metavar="SEC", min=0.001, help="Wait this long for each answer of the registry."),
 ]
-OfRegistry = Annotated[bool, Option("--registry", help="Take the MCP registry, and not a server.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Print a diff and write nothing.")]
+OfRegistry = Annotated[bool, Option("--registry", help="Do it for the MCP registry, and not for a server.")]
+DryRun = Annotated[bool, common("--dry-run", help="Show what would change, and write nothing.")]
 Owner = Annotated[
-    str | None, Option("--owner", metavar="OWNER", help="Act as this owner. Else MCPCTL_OWNER, else mcpctl.")
+    str | None,
+    common(
+        "--owner", metavar="OWNER", help="Act as this owner of entries. Default: $MCPCTL_OWNER, or mcpctl."
+    ),
 ]
-Adopt = Annotated[bool, Option("--adopt", help="Take over an entry that has no owner.")]
-Force = Annotated[bool, Option("--force", help="Override another owner or a hand edit.")]
+Adopt = Annotated[bool, past_a_refusal("--adopt", help="Take over an entry that mcpctl did not write.")]
+Force = Annotated[bool, past_a_refusal("--force", help="Overwrite a hand edit, or another owner's entry.")]
 AllowInlineSecrets = Annotated[
-    bool, Option("--allow-inline-secrets", help="Allow a literal secret in the project file.")
+    bool, past_a_refusal("--allow-inline-secrets", help="Allow a literal secret in the project file.")
 ]
 StoreSecrets = Annotated[bool, Option("--store-secrets", help="Move literal secrets into the secret store.")]
 ConflictAnswer = Literal["keep", "take", "both", "skip"]
 OnConflict = Annotated[
-    ConflictAnswer | None, Option(help="Where a name differs: keep mine, take theirs, both, or leave it.")
+    ConflictAnswer | None,
+    Option(help="If another server has the name: keep yours, take the new one, keep both, or skip it."),
 ]
 
 

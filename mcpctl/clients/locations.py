@@ -124,7 +124,7 @@ def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:
     if client.local_section:
         section, source = client.local_section(paths.root), str(paths.file(Scope.local))
         off_list = (*section, client.switched_off_list) if client.switched_off_list else None
-        main = str(workspace.main_local_file) if workspace.main_local_file else None
+        main = str(workspace.paths.main_local_file) if workspace.paths.main_local_file else None
         locations.append(
             Location(client, Scope.local, user, (*section, *client.table), source, off_list, main)
         )

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mcpctl.config.client_ids import ClientId
 from mcpctl.config.keys import Key, Role
+from mcpctl.config.paths import SERVERS as SERVERS
+from mcpctl.config.paths import SETTINGS as SETTINGS
 
-SERVERS = "mcp_servers"
-SETTINGS = "mcpctl"
 NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 Transport = Literal["stdio", "http", "sse"]

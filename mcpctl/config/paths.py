@@ -31,6 +31,7 @@ class Scope(StrEnum):
 _RANKS = {scope: rank for rank, scope in enumerate(Scope)}
 
 
+SERVERS, SETTINGS = "mcp_servers", "mcpctl"  # The two tables of a config file.
 _USER_FILE = "config.toml"
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`.")
@@ -82,6 +83,19 @@ class Paths:
 
     def file(self, scope: Scope) -> Path:
         return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+
+    @cached_property
+    def main_local_file(self) -> Path | None:
+        """A new worktree has no local file, since git does not carry it. The main checkout's counts there."""
+        return self.at(self.main_root).file(Scope.local) if self.main_root else None
+
+    @cached_property
+    def config_files(self) -> list[tuple[Scope, Path]]:
+        """All that are read, lowest first."""
+        files = [(scope, self.file(scope)) for scope in Scope]
+        if self.main_local_file:
+            files.insert(-1, (Scope.local, self.main_local_file))
+        return files
 
     @cached_property
     def real_files(self) -> set[Path]:

@@ -81,11 +81,6 @@ class Workspace:
         self._sources: dict[tuple[Scope, Path], Source] = {}
         self._settings: dict[Scope, Settings] = {}
         self._ledgers: dict[Path, Ledger] = {}
-        self._files = [(scope, paths.file(scope)) for scope in Scope]  # Lowest first.
-        # A new worktree has no local file, since git does not carry it.
-        self.main_local_file = paths.at(paths.main_root).file(Scope.local) if paths.main_root else None
-        if self.main_local_file:
-            self._files.insert(-1, (Scope.local, self.main_local_file))
 
     def forget_files(self) -> None:
         """They are read anew when next needed."""
@@ -109,7 +104,8 @@ class Workspace:
 
     @property
     def main_local_source(self) -> Source | None:
-        return self._source(Scope.local, self.main_local_file) if self.main_local_file else None
+        file = self.paths.main_local_file
+        return self._source(Scope.local, file) if file else None
 
     def _source(self, scope: Scope, path: Path) -> Source:
         if (scope, path) not in self._sources:
@@ -129,7 +125,9 @@ class Workspace:
             return Source(scope, path, _NO_FILE, error)
 
     def sources(self, up_to: Scope = Scope.local) -> list[Source]:
-        return [self._source(scope, path) for scope, path in self._files if scope.rank <= up_to.rank]
+        return [
+            self._source(scope, path) for scope, path in self.paths.config_files if scope.rank <= up_to.rank
+        ]
 
     def errors(self, up_to: Scope = Scope.local) -> list[McpctlError]:
         return [source.error for source in self.sources(up_to) if source.error]

@@ -51,7 +51,7 @@ def review_pending(
     return decisions
 
 
-def revoke_trust(workspace: Workspace, names: list[str]) -> list[str]:
+def revoke_trust(workspace: Workspace, names: list[str], *, dry_run: bool) -> list[str]:
     """Of `names`, or of all. Returns those that were trusted."""
     trust = Trust(workspace.paths)
     trusted = trust.trusted_names()
@@ -59,7 +59,8 @@ def revoke_trust(workspace: Workspace, names: list[str]) -> list[str]:
         if name not in trusted and not workspace.scopes_with(name):
             raise workspace.no_such_server(name)
     revoked = trusted & set(names or trusted)
-    trust.revoke(revoked)
+    if not dry_run:
+        trust.revoke(revoked)
     return sorted(revoked - {WHOLE_PROJECT})
 
 

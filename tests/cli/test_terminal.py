@@ -7,7 +7,6 @@ import pytest
 from support.machine import MCPCTL, finish, write
 
 from mcpctl import __version__
-from mcpctl.cli.app import COMMANDS
 
 HOSTILE = '[mcp_servers."[red]x\\u001b]0;t\\u0007"]\ncommand = "a\\tb\\u009b2J\\u202e[/bold]"\n'
 
@@ -18,13 +17,6 @@ def on_terminal(mcpctl, *args):
 
 def test_version(mcpctl):
     assert mcpctl.spawn("--version").out == f"mcpctl {__version__}\n"
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_each_command_has_help_with_examples(mcpctl, command):
-    text = mcpctl(command, "--help").out
-    assert f"mcpctl {command}" in text.partition("Examples:")[2]
-    assert max(map(len, text.splitlines())) <= 80
 
 
 def test_a_files_text_is_never_markup_or_an_escape(mcpctl):

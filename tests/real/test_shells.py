@@ -1,37 +1,78 @@
 import json
 import os
+import shlex
 
 import pexpect
 import pytest
-from support.machine import CHECKOUT, PATIENCE, write
+from support.machine import CHECKOUT, MCPCTL, PATIENCE, write
 
 pytestmark = pytest.mark.real
 
 SCRIPTS = CHECKOUT / "completions"
 SHELLS = {
-    "bash": (["--norc"], f"source {SCRIPTS}/mcpctl.bash"),
-    "zsh": (["-f"], f"fpath=({SCRIPTS} $fpath); autoload compinit; compinit -u"),
-    "fish": (["--no-config"], f"source {SCRIPTS}/mcpctl.fish"),
+    "bash": (["--norc"], "source {}/mcpctl.bash"),
+    "zsh": (["-f"], "fpath=({} $fpath); autoload compinit; compinit -u"),
+    "fish": (["--no-config"], "source {}/mcpctl.fish"),
 }
-TYPED = {
+# The script answers these by itself.
+KNOWN = {
     "vali\t": "validate",
+    "--vers\t": "--version",
+    "-C list secr\t": "-C list secret",
+    "secret rem\t": "secret remove",
+    "secret list --mis\t": "secret list --missing",
+    "--config sync get github --to\t": "--config sync get github --toml",
+    "add a --oauth-client-s\t": "add a --oauth-client-secret",
+}
+ASKED = {
     "get git\t": "get github",
     "get odd\t": "get odd $(name)",
     "sync --cl\tclaude-d\t": "sync --client claude-desktop",
     "list --scope=pro\t": "list --scope=project",
-    "secret rem\t": "secret remove",
     "add-toml snip\t": "add-toml snippet.toml",
+    "--config snip\t": "--config snippet.toml",
+    "add a -- x --oauth-client-s\t": "add a -- x --oauth-client-s",
 }
+RELEASED = {typed: KNOWN[typed] for typed in ("vali\t", "secret list --mis\t")} | ASKED
+
+
+@pytest.fixture
+def starts(mcpctl):
+    """A file with a line for each start of mcpctl."""
+    log = write(mcpctl.base / "starts", "")
+    write(mcpctl.base / "bin/mcpctl", f'#!/bin/sh\necho >> {log}\nexec {shlex.join(MCPCTL)} "$@"\n').chmod(
+        0o755
+    )
+    os.environ["PATH"] = f"{mcpctl.base}/bin:{os.environ['PATH']}"
+    return log
 
 
 @pytest.mark.parametrize("shell", SHELLS)
-def test_tab_completes(mcpctl, shell):
+def test_tab_completes_commands_and_flags_without_starting_mcpctl(mcpctl, starts, shell):
+    type_in(mcpctl, shell, SCRIPTS, KNOWN)
+    assert not starts.read_text()
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_tab_completes_names_and_values(mcpctl, starts, shell):
+    type_in(mcpctl, shell, SCRIPTS, ASKED)
+    assert starts.read_text()
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_scripts_of_the_first_release_keep_working(mcpctl, shell):
+    for name in ("mcpctl.bash", "_mcpctl", "mcpctl.fish"):
+        write(mcpctl.base / "old" / name, mcpctl.git("-C", CHECKOUT, "show", f"7ab549a:completions/{name}"))
+    type_in(mcpctl, shell, mcpctl.base / "old", RELEASED)
+
+
+def type_in(mcpctl, shell, scripts, lines):
     write(mcpctl.user_file, '[mcp_servers]\ngithub.command = "x"\n"odd $(name)".command = "x"\n')
     write(mcpctl.project / "snippet.toml", "")
     flags, setup = SHELLS[shell]
     terminal = pexpect.spawn(shell, flags, encoding="utf-8", timeout=PATIENCE, dimensions=(24, 200))
-    terminal.sendline(setup)
-    for typed, completed in TYPED.items():
+    terminal.sendline(setup.format(scripts))
+    for typed, completed in lines.items():
         # Ctrl-A goes to the start of the line, to print the words instead of running them.
         terminal.send(f"mcpctl {typed}\x01printf '<%s> ' END \x05 END\r")
         terminal.expect(r"<END> <mcpctl> (.*) <END>")
@@ -46,27 +87,28 @@ def in_shell(mcpctl, shell, script):
     return mcpctl.execute([shell, write(mcpctl.base / "script.ps1", f"{script}\nexit 0\n")]).expect(0)
 
 
-def test_tab_completes_in_powershell(mcpctl):
+def test_tab_completes_in_powershell(mcpctl, starts):
     names = ["github", "odd $(name)", "it's é"]
     write(mcpctl.user_file, "[mcp_servers]\n" + "".join(f'"{name}".command = "x"\n' for name in names))
     write(mcpctl.project / "snippet.toml", "")
-    offered = {
-        "vali": "validate",
+    known = {typed.strip(): completed.split()[-1] for typed, completed in KNOWN.items()}
+    asked = {
         "get ": "github|'it''s é'|'odd $(name)'",
         "get odd": "'odd $(name)'",
         "get 'odd ": "'odd $(name)'",
         "get absent": "",
         "sync --client claude-d": "claude-desktop",
         "list --scope=pro": "--scope=project",
-        "secret rem": "remove",
         "add-toml snip": "./snippet.toml",
     }
+    offered = known | asked
     write(mcpctl.base / "typed", "".join(f"mcpctl {each}\n" for each in offered))
-    script = f"""mcpctl completion powershell | Out-String | Invoke-Expression
+    script = f"""Get-Content {SCRIPTS}/mcpctl.ps1 | Out-String | Invoke-Expression
     foreach ($line in Get-Content {mcpctl.base}/typed) {{
         (TabExpansion2 $line $line.Length).CompletionMatches.CompletionText -join '|'
     }}"""
     assert in_shell(mcpctl, "pwsh", script).out.splitlines() == list(offered.values())
+    assert len(starts.read_text()) == len(asked)
 
 
 @pytest.mark.parametrize("shell", [*SHELLS, "pwsh"])

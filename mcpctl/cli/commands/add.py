@@ -1,6 +1,7 @@
 """`mcpctl add`."""
 
 import re
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -43,41 +44,58 @@ _SSE = "mended {}: its url ends in /sse, so it is taken for an SSE server. If no
 Text = str | None
 Texts = list[str] | None
 
+_stdio = partial(Option, rich_help_panel="For a command")
+_remote = partial(Option, rich_help_panel="For a URL")
+_oauth = partial(Option, rich_help_panel="For a login with OAuth")
+_tools = partial(Option, rich_help_panel="Its tools")
+_time = partial(Option, rich_help_panel="Timeouts")
+_where = partial(Option, rich_help_panel="Where it is used")
+
 
 def main(
     ctx: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     command: Annotated[Texts, typer.Argument(metavar="[URL | -- COMMAND [ARG]...]")] = None,
-    env: Annotated[Texts, Option("--env", "-e", metavar="K=V", help="Set a variable for it.")] = None,
-    env_var: Annotated[Texts, Option(metavar="VAR", help="Pass this variable on to it.")] = None,
-    inherit_env: Annotated[bool, Option("--inherit-env", help="Pass all your variables on to it.")] = False,
-    env_file: Annotated[Text, Option(metavar="FILE", help="Give it the variables of a dotenv file.")] = None,
-    cwd: Annotated[Text, Option(metavar="DIR", help="Start it in this folder.")] = None,
-    url: Annotated[Text, Option("--url", metavar="URL", help="The address of a remote server.")] = None,
+    env: Annotated[Texts, _stdio("--env", "-e", metavar="KEY=VALUE", help="Set a variable for it.")] = None,
+    env_var: Annotated[Texts, _stdio(metavar="VAR", help="Pass this variable on to it.")] = None,
+    inherit_env: Annotated[bool, _stdio("--inherit-env", help="Pass all your variables on to it.")] = False,
+    env_file: Annotated[Text, _stdio(metavar="FILE", help="Give it the variables of a dotenv file.")] = None,
+    cwd: Annotated[Text, _stdio(metavar="DIR", help="Start it in this folder.")] = None,
+    url: Annotated[Text, _remote("--url", metavar="URL", help="Connect to this address.")] = None,
     transport: Annotated[
         Literal["stdio", "http", "sse"] | None,
-        Option("--transport", "-t", case_sensitive=False, help="Only sse needs saying."),
+        _remote("--transport", "-t", case_sensitive=False, help="Use this one. Only sse must be named."),
     ] = None,
-    header: Annotated[Texts, Option("--header", "-H", metavar="'K: V'", help="Send this header.")] = None,
-    env_header: Annotated[Texts, Option(metavar="K=VAR", help="Send a variable as a header.")] = None,
-    header_command: Annotated[Text, Option(metavar="LINE", help="A command that prints headers.")] = None,
-    bearer_token_env_var: Annotated[Text, Option(metavar="VAR", help="Send it as a bearer token.")] = None,
-    scopes: Annotated[Text, Option(metavar="A,B", help="OAuth scopes to ask for.")] = None,
-    oauth_client_id: Annotated[Text, Option(metavar="ID", help="A pre-registered client.")] = None,
-    oauth_client_secret: Annotated[Text, Option(metavar="REF", help="Its secret, as a reference.")] = None,
-    oauth_callback_port: Annotated[int | None, Option(metavar="PORT", help="A fixed redirect port.")] = None,
-    oauth_callback_url: Annotated[Text, Option(metavar="URL", help="A fixed redirect URL.")] = None,
-    startup_timeout: Annotated[float | None, Option(metavar="SEC", help="Time to connect.")] = None,
-    tool_timeout: Annotated[float | None, Option(metavar="SEC", help="Time for one call.")] = None,
-    enabled_tools: Annotated[Texts, Option(metavar="A,B", help="Offer only these tools.")] = None,
-    disabled_tools: Annotated[Texts, Option(metavar="A,B", help="Withhold these tools.")] = None,
-    approval_mode: Annotated[ApprovalMode | None, Option(help="When to ask before a call.")] = None,
-    tool_name_prefix: Annotated[Text, Option(metavar="PREFIX", help="For its tools in serve.")] = None,
-    description: Annotated[Text, Option(metavar="TEXT", help="A note for people.")] = None,
-    client: Annotated[Texts, Option(metavar="A,B", help="Sync it to these clients alone.")] = None,
-    profile: Annotated[Texts, Option(metavar="A,B", help="Make it active only in these.")] = None,
-    required: Annotated[bool, Option("--required", help="Mark it as required.")] = False,
-    launcher: Annotated[bool, Option("--launcher", help="Always sync it as `mcpctl run`.")] = False,
+    header: Annotated[
+        Texts, _remote("--header", "-H", metavar="'KEY: VALUE'", help="Send this header.")
+    ] = None,
+    env_header: Annotated[Texts, _remote(metavar="KEY=VAR", help="Send a variable as a header.")] = None,
+    header_command: Annotated[
+        Text, _remote(metavar="LINE", help="Send the headers that this prints.")
+    ] = None,
+    bearer_token_env_var: Annotated[Text, _remote(metavar="VAR", help="Send it as a bearer token.")] = None,
+    scopes: Annotated[Texts, _oauth(metavar="A,B", help="Ask for these OAuth scopes.")] = None,
+    oauth_client_id: Annotated[Text, _oauth(metavar="ID", help="Log in as this registered client.")] = None,
+    oauth_client_secret: Annotated[
+        Text, _oauth(metavar="REF", help="Refer to its secret, as ${VAR}.")
+    ] = None,
+    oauth_callback_port: Annotated[int | None, _oauth(metavar="PORT", help="Redirect to this port.")] = None,
+    oauth_callback_url: Annotated[Text, _oauth(metavar="URL", help="Redirect to this address.")] = None,
+    enabled_tools: Annotated[Texts, _tools(metavar="A,B", help="Offer only these tools.")] = None,
+    disabled_tools: Annotated[Texts, _tools(metavar="A,B", help="Withhold these tools.")] = None,
+    approval_mode: Annotated[ApprovalMode | None, _tools(help="Choose when to ask before a call.")] = None,
+    tool_name_prefix: Annotated[
+        Text, _tools(metavar="PREFIX", help="Name them PREFIX_TOOL in `serve`.")
+    ] = None,
+    startup_timeout: Annotated[
+        float | None, _time(metavar="SEC", help="Wait this long for its start.")
+    ] = None,
+    tool_timeout: Annotated[float | None, _time(metavar="SEC", help="Wait this long for a call.")] = None,
+    client: Annotated[Texts, _where(metavar="A,B", help="Sync it only to these clients.")] = None,
+    profile: Annotated[Texts, _where(metavar="A,B", help="Make it active only in these profiles.")] = None,
+    required: Annotated[bool, _where("--required", help="Make `serve` fail without it.")] = False,
+    launcher: Annotated[bool, _where("--launcher", help="Always sync it as `mcpctl run NAME`.")] = False,
+    description: Annotated[Text, Option(metavar="TEXT", help="Add a note for people.")] = None,
     scope: options.WriteScope = Scope.local,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
@@ -89,8 +107,8 @@ def main(
 ) -> None:
     """Add a server, or change how it is reached.
 
-    The entry's comments stay, and so do its keys that are not about how it is reached. To change one key,
-    use `mcpctl set`. Put references in single quotes, or the shell expands them.
+    If the name exists, its comments stay, and so do the keys that are not about how it is reached. To change
+    one key, use `mcpctl set`. Put a reference such as ${VAR} in single quotes, or the shell expands it.
 
     \b
     Examples:
@@ -107,7 +125,9 @@ def main(
     given = {
         "type": transport,
         **_connection(name, command or [], url, ctx.obj.argv),
-        "env": _pairs(env, "=", "--env takes K=V. To pass on a variable that you have, use --env-var VAR"),
+        "env": _pairs(
+            env, "=", "--env takes KEY=VALUE. To pass on a variable that you have, use --env-var VAR"
+        ),
         "env_vars": _variable_names(env_var, "--env-var"),
         "inherit_env": inherit_env or None,
         "env_file": env_file,
@@ -116,7 +136,7 @@ def main(
         "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),
         "bearer_token_env_var": bearer_token_env_var,
         "http_headers_helper": header_command,
-        "scopes": options.comma_separated([scopes] if scopes else None),
+        "scopes": options.comma_separated(scopes) or None,
         "oauth": {key: value for key, value in oauth.items() if value is not None} or None,
         "startup_timeout_sec": None if startup_timeout is None else tidy_number(startup_timeout),
         "tool_timeout_sec": None if tool_timeout is None else tidy_number(tool_timeout),

@@ -22,13 +22,15 @@ def main(
     server: options.ServerName,
     tool: Annotated[str, typer.Argument(metavar="TOOL")],
     pairs: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
-    args: Annotated[str, typer.Option(metavar="JSON", help="Arguments as an object, or - for stdin.")] = "{}",
+    args: Annotated[
+        str | None, typer.Option(metavar="JSON|-", help="Give the arguments as an object.")
+    ] = None,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
     """Call a tool and print its result.
 
-    Each VALUE gets the type that the tool's schema names. A tool error exits 1.
+    Each VALUE gets the type that the tool's schema names. Exits 1 if the tool reports an error.
 
     \b
     Examples:
@@ -38,7 +40,11 @@ def main(
     from mcpctl.connect.call import call_tool
     from mcpctl.connect.runtime import run_async
 
-    content = read_stream(sys.stdin.buffer, "stdin", JSON) if args == "-" else os.fsencode(args)
+    content = (
+        read_stream(sys.stdin.buffer, "stdin", JSON)
+        if args == "-"
+        else os.fsencode("{}" if args is None else args)
+    )
     given = parse_json(_text(content, "--args"))
     if not isinstance(given, dict):
         raise BadUsage("--args takes a JSON object", """For example: --args '{"path": "a.txt"}'""")

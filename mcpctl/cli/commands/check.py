@@ -25,9 +25,12 @@ _SHORT_NAME = 50  # Of a server and a tool together. It fits every client, so no
 def main(
     ctx: typer.Context,
     servers: options.ServerNames = None,
-    required: Annotated[bool, typer.Option("--required", help="Only servers with required = true.")] = False,
+    required: Annotated[
+        bool, typer.Option("--required", help="Check only servers with `required = true`.")
+    ] = False,
     client: Annotated[
-        str | None, typer.Option(metavar="ID", help="Start them from this client's file, as it would.")
+        str | None,
+        typer.Option(metavar="ID", help="Start them from this client's file, as that client would."),
     ] = None,
     owner: options.Owner = None,
     show_secrets: options.ShowSecrets = False,

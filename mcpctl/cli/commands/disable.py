@@ -20,7 +20,7 @@ def main(
 ) -> None:
     """Switch servers off, and keep their entries.
 
-    By default this is for you alone, in this project: a team's or a user's server gets a local patch.
+    By default this is for you alone, in this project: the local file gets `enabled = false` for them.
 
     \b
     Examples:

@@ -17,10 +17,10 @@ def main(
     owner: options.Owner = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what keeps servers from working here. Starts nothing.
+    """Say what keeps servers from working here.
 
-    Each finding comes with the command that mends it. Exits 1 when a server will not work, and 0 for advice
-    alone. In a pipe, each row has level, name, client, message and fix.
+    Nothing is started. Each finding comes with the command that mends it. Exits 1 when a server will not
+    work, and 0 for advice alone. In a pipe, each row has level, name, client, message and fix.
 
     \b
     Examples:

@@ -30,7 +30,7 @@ from mcpctl.system.programs import which
 def main(
     ctx: typer.Context,
     server: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
-    scope: Annotated[Scope | None, typer.Option("--scope", "-s", help="The file to change.")] = None,
+    scope: Annotated[Scope | None, typer.Option("--scope", "-s", help="Edit this scope's file.")] = None,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
     force: options.Force = False,

@@ -17,7 +17,8 @@ def main(
     servers: options.SomeServers,
     scope: options.WriteScope = Scope.local,
     client: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Instead, where this client's settings block it.")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Switch them on in these clients' own settings instead."),
     ] = None,
     dry_run: options.DryRun = False,
     show_secrets: options.ShowSecrets = False,

@@ -13,14 +13,14 @@ from mcpctl.formats.syntax import Layout
 
 def main(
     ctx: typer.Context,
-    client: Annotated[str, typer.Option(metavar="ID", help="Whose format to print.")],
+    client: Annotated[str, typer.Option(metavar="ID", help="Use this client's format. Required.")],
     scope: options.ReadScope = None,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Print the servers as a client's config document.
+    """Print the servers in a client's own format.
 
-    A server with a literal secret is given as `mcpctl run NAME`, unless --show-secrets.
+    A server with a literal secret is given as `mcpctl run NAME`, unless you allow the secret to be shown.
 
     \b
     Examples:

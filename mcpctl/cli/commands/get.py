@@ -24,11 +24,15 @@ def main(
     server: options.ServerName,
     scope: options.ReadScope = None,
     raw: options.Raw = False,
-    as_toml: Annotated[bool, typer.Option("--toml", help="Print an entry that add-toml takes.")] = False,
+    as_toml: Annotated[
+        bool, typer.Option("--toml", help="Print it as TOML, which `add-toml` takes.")
+    ] = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show one server. Starts nothing.
+    """Show one server.
+
+    Nothing is started.
 
     \b
     Examples:

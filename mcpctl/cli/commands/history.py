@@ -19,8 +19,8 @@ from mcpctl.undo.recorded import changes_of, excerpt_of
 def main(
     ctx: typer.Context,
     number: options.CommandId = None,
-    clear: Annotated[bool, typer.Option("--clear", help="Forget them all, for good.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --clear, only count them.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Forget them all. This cannot be undone.")] = False,
+    dry_run: Annotated[bool, options.common("--dry-run", help="With --clear, only count them.")] = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:

@@ -24,16 +24,21 @@ from mcpctl.system import shell
 def main(
     ctx: typer.Context,
     file: Annotated[str | None, typer.Argument(metavar="[FILE|-]")] = None,
-    every_client: Annotated[bool, Option("--all", help="Read every client that is found.")] = False,
+    every_client: Annotated[bool, Option("--all", help="Read every client that is installed.")] = False,
     client: Annotated[
-        str | None, Option(metavar="ID", help="Read this client's files. With FILE: its format.")
+        list[str] | None,
+        Option(metavar="A,B", help="Read these clients' files. With FILE, read it in this client's format."),
     ] = None,
     scope: Annotated[
         Scope | None,
-        Option("--scope", "-s", help="Where FILE goes (else local), or which of a client's to read."),
+        Option(
+            "--scope",
+            "-s",
+            help="Read only this scope of the clients. With FILE, write to it, and not to local.",
+        ),
     ] = None,
     name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="The name for FILE's one server.")
+        str | None, Option("--name", metavar="NAME", help="Give this name to the one server in FILE.")
     ] = None,
     only: Annotated[list[str] | None, Option(metavar="A,B", help="Import only these servers.")] = None,
     skip: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these servers out.")] = None,
@@ -47,7 +52,7 @@ def main(
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Declare the servers of your clients, a file or a snippet.
+    """Add the servers of your clients, a file or a snippet.
 
     The format of FILE is detected. With --all or --client, each of a client's scopes goes into the matching
     one, and `mcpctl sync` manages those entries from then on.
@@ -65,17 +70,21 @@ def main(
         )
     if name is not None and file is None:
         raise BadUsage("--name goes with a FILE or -", "To rename a server afterwards: mcpctl rename OLD NEW")
+    chosen = list(map(client_named, dict.fromkeys(options.comma_separated(client) or client or [])))
+    if file is not None and chosen[1:]:
+        raise BadUsage("a FILE has one format, so give one --client")
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    workspace, chosen = writer.workspace, client_named(client) if client is not None else None
+    workspace = writer.workspace
     workspace.require_readable()
     finder = Finder(workspace, Choice(_names(only), _names(skip) or []))
     if file is not None:
         path = None if file == "-" else absolute(file, workspace.paths.start)
         text, label = read_argument(file, workspace, JSON)
         origin = origin_of_file(workspace, path, label, scope or Scope.local, force=force)
-        finder.read_snippet(text, label, chosen, name, origin)
+        finder.read_snippet(text, label, next(iter(chosen), None), name, origin)
     elif chosen:
-        finder.read_client(chosen, scope)
+        for each in chosen:
+            finder.read_client(each, scope)
     else:
         finder.read_every_client(scope)
         finder.report.warnings += _on_other_projects(workspace) if not (scope or only) else []

@@ -38,13 +38,15 @@ _MOST_NAMED = 8
 def main(
     ctx: typer.Context,
     source: Annotated[str, typer.Argument(metavar="NAME[@VERSION]|FILE")],
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="What to call it here.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="Give it this name.")] = None,
     via: Annotated[
-        Literal["npm", "pypi", "oci", "nuget", "remote"] | None, Option(help="Which way to run it.")
+        Literal["npm", "pypi", "oci", "nuget", "remote"] | None,
+        Option(help="Use this kind of package, or its remote."),
     ] = None,
-    url: Annotated[str | None, Option("--url", metavar="URL", help="Which of its remotes to take.")] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Use this one of its remotes.")] = None,
     inputs: Annotated[
-        list[str] | None, Option("--input", metavar="K=V", help="One of its inputs. V may be a reference.")
+        list[str] | None,
+        Option("--input", metavar="KEY=VALUE", help="Give one of its inputs. VALUE may be a reference."),
     ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Save it without asking.")] = False,
     scope: options.WriteScope = Scope.local,

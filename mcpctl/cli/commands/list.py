@@ -16,9 +16,9 @@ def main(
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the servers. Starts nothing.
+    """List the servers.
 
-    In a pipe, each row has name, scope, transport, state and command or URL, with tabs between them.
+    Nothing is started. In a pipe, each row has name, scope, transport, state and command or URL.
 
     \b
     Examples:
@@ -41,12 +41,12 @@ def main(
             ]
             for view in views
         ]
-        output.table(["NAME", "SCOPE", "TYPE", "STATE", "COMMAND OR URL"], rows, clip_last=True)
+        output.table(["NAME", "SCOPE", "TRANSPORT", "STATE", "COMMAND OR URL"], rows, clip_last=True)
         for view in views:
             for problem in view["problems"] if view["enabled"] and view["active"] else []:
                 output.warning(f"{view['name']}: {problem}")
     elif output.on_terminal() and not workspace.errors():
-        output.note("No servers yet. Start with `mcpctl add` or `mcpctl import`.")
+        output.note("No servers yet. To bring in those of your clients: mcpctl import --all")
     exit_on(workspace.errors(scope or Scope.local))
 
 

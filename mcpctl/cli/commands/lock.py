@@ -21,7 +21,9 @@ def main(
     scope: options.LockScope = None,
     check: Annotated[
         bool,
-        typer.Option("--check", help="Exit 1 if the lock and the declarations disagree. Starts nothing."),
+        typer.Option(
+            "--check", help="Start and write nothing, and exit 1 if the lock does not match the config."
+        ),
     ] = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,

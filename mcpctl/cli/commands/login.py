@@ -18,14 +18,16 @@ def main(
     ctx: typer.Context,
     server: options.ServerOrRegistry = None,
     registry: options.OfRegistry = False,
-    scopes: Annotated[str | None, typer.Option(metavar="A,B", help="Ask for these scopes.")] = None,
+    scopes: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Ask for these OAuth scopes.")
+    ] = None,
     no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Paste the redirect instead, for SSH.")
+        bool, typer.Option("--no-browser", help="Open no browser, and ask for the redirect, as over SSH.")
     ] = False,
     client_credentials: Annotated[
         bool, typer.Option("--client-credentials", help="Log in as the entry's OAuth client, for CI.")
     ] = False,
-    timeout: Annotated[float, typer.Option(metavar="SEC", help="How long to wait for you.")] = 300,
+    timeout: Annotated[float, typer.Option(metavar="SEC", help="Wait this long for you to log in.")] = 300,
     scope: options.ReadScope = None,
     as_json: options.Json = False,
 ) -> None:
@@ -47,7 +49,7 @@ def main(
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
     place = "" if entry.base.scope is Scope.user else str(preparer.workspace.paths.root)
-    wanted = options.comma_separated([scopes] if scopes else None)
+    wanted = options.comma_separated(scopes) or None
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
     with about("the registry" if registry else server):
         prepared = preparer.prepare(entry)

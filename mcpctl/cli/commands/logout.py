@@ -18,6 +18,7 @@ def main(
     server: options.ServerOrRegistry = None,
     registry: options.OfRegistry = False,
     scope: options.ReadScope = None,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Revoke a login and forget it.
@@ -43,11 +44,13 @@ def main(
     keys = [prepared.login_key] if prepared and prepared.login_key in vault.logins else []
     keys = keys or vault.logins_named(server, ("", str(workspace.paths.root)))
     keys = keys or ([] if entry else vault.logins_named(server))
-    revoked = [run_async(partial(log_out, key, prepared, vault)) for key in keys]
+    revoked = [not dry_run and run_async(partial(log_out, key, prepared, vault)) for key in keys]
     if as_json:
         output.as_json({"name": server, "removed": bool(keys), "revoked": bool(keys) and all(revoked)})
     elif not keys:
         output.note(f"There is no login for {whom}.")
+    elif dry_run:
+        output.note(f"Would log out of {whom}.")
     else:
         output.note(f"Logged out of {whom}.")
         if not all(revoked):

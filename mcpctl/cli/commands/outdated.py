@@ -22,10 +22,10 @@ def main(
     scope: options.LockScope = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the servers that have a newer release. Starts none.
+    """List the servers that have a newer release.
 
-    In a pipe, each row has name, current, latest, the version that `mcpctl update` would take, and whether
-    a dependency is newer.
+    No server is started. In a pipe, each row has name, current, latest, the version that `mcpctl update`
+    would take, and whether a dependency is newer.
 
     \b
     Examples:

@@ -16,7 +16,7 @@ def main(
     ctx: typer.Context,
     servers: options.SomeServers,
     scope: Annotated[
-        Scope | None, typer.Option("--scope", "-s", help="The file to change. Else local.")
+        Scope | None, typer.Option("--scope", "-s", help="Write to this scope's file. Default: local.")
     ] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Remove them from every scope.")] = False,
     dry_run: options.DryRun = False,
@@ -26,7 +26,9 @@ def main(
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """Remove servers. One that is absent is no error.
+    """Remove servers.
+
+    One that is absent is no error. The next `mcpctl sync` takes them out of the clients.
 
     \b
     Examples:

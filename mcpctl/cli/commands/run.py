@@ -21,9 +21,10 @@ def main(
         list[str] | None, typer.Option(metavar="DIR", help="Look for programs here first.")
     ] = None,
 ) -> None:
-    """Be that server on stdio, for a client to start.
+    """Run one server on stdio, for a client.
 
-    The client gets the entry's references, login and tool rules, whatever it supports itself.
+    mcpctl fills in the entry's references, uses its login and applies its tool rules, so the client need
+    not support them. `mcpctl sync` writes this command, the launcher, where a client needs it.
 
     \b
     Examples:

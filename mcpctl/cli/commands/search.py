@@ -20,7 +20,8 @@ def main(
     ctx: typer.Context,
     words: Annotated[list[str], typer.Argument(metavar="WORDS...")],
     limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Show this many. Else 20 in a table, or all.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Show this many. Default: 20 in a table, and else all."),
     ] = None,
     timeout: options.RegistryTimeout = 30,
     as_json: options.Json = False,

@@ -43,7 +43,9 @@ def set_secret(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Store a secret, from a hidden prompt or stdin. Or record the command that prints it.
+    """Store a secret, or the command that prints it.
+
+    Without a command, the value is read from a hidden prompt or from stdin.
 
     \b
     Examples:
@@ -132,7 +134,9 @@ def _secrets(workspace: Workspace) -> Secrets:
 
 
 def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
-    """Print a secret's value. If it has a command, that is run.
+    """Print a secret's value.
+
+    If it has a command, that is run.
 
     \b
     Examples:
@@ -150,7 +154,9 @@ def list_secrets(
     missing: Annotated[bool, typer.Option("--missing", help="List those that are used and not set.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the secrets, where each comes from, and which servers here use it. No command is run.
+    """List the secrets, without their values.
+
+    No command is run. In a pipe, each row has name, source, the servers that use it, and command.
 
     \b
     Examples:
@@ -176,6 +182,10 @@ def list_secrets(
         output.as_json(found)
     elif found:
         output.table(["NAME", "SOURCE", "USED BY", "COMMAND"], map(_row, found))
+    elif output.on_terminal() and not absent:
+        output.note(
+            "No secret is missing." if missing else "No secrets yet. To store one: mcpctl secret set NAME"
+        )
     if absent and not as_json and output.on_terminal():
         output.note(f"Not set yet: {', '.join(absent)}. To set one: mcpctl secret set NAME")
 
@@ -188,7 +198,9 @@ def _row(secret: Table) -> list[output.Cell]:
 def remove_secret(
     ctx: typer.Context, secret: SecretName, dry_run: options.DryRun = False, as_json: options.Json = False
 ) -> None:
-    """Forget a secret's value and its command. One that is absent is no error.
+    """Forget a secret's value and its command.
+
+    One that is absent is no error.
 
     \b
     Examples:
@@ -213,7 +225,9 @@ def remove_secret(
 
 main = {
     "commands": {"set": set_secret, "get": get_secret, "list": list_secrets, "remove": remove_secret},
-    "help": """Keep values for ${secret:NAME} out of every config file: stored, or printed by a command.
+    "help": """Keep secrets out of the config files.
+
+An entry refers to one as ${secret:NAME}. Its value is stored, or printed by a command.
 
 \b
 Examples:

@@ -9,7 +9,7 @@ from mcpctl.connect.prepare import refuse_a_loop
 
 
 def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options.ReadScope = None) -> None:
-    """Be all active servers at once, on stdio.
+    """Run all active servers as one, on stdio.
 
     Tools are named SERVER__TOOL. A server that fails is left out, unless it is required.
 

@@ -17,9 +17,10 @@ def main(
     ctx: typer.Context,
     server: options.ServerName,
     changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
-    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Take this key out.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this key.")] = None,
     scope: Annotated[
-        Scope | None, typer.Option("--scope", "-s", help="The file to change. A higher one gets a patch.")
+        Scope | None,
+        typer.Option("--scope", "-s", help="Write to this scope's file. Default: the one that declares it."),
     ] = None,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
@@ -30,7 +31,8 @@ def main(
 ) -> None:
     """Change some keys of a server, and keep the rest.
 
-    It is changed where it is declared. KEY+=ITEM and KEY-=ITEM change a list.
+    KEY+=ITEM and KEY-=ITEM change a list. With a higher --scope than the server's own, that file gets a
+    patch: an entry that holds only the changed keys.
 
     \b
     Examples:

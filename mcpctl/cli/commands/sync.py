@@ -16,12 +16,18 @@ def main(
     ctx: typer.Context,
     client: options.Clients = None,
     scope: options.SyncScope = None,
-    check: Annotated[bool, typer.Option("--check", help="Write nothing, and exit 1 on drift.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and exit 1 if a sync is needed.")
+    ] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="With --check, fail on what --prune would remove.")
     ] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Also remove what lost its source, or is undeclared in a project.")
+        bool,
+        typer.Option(
+            "--prune",
+            help="Also remove entries whose config file is gone, and a project's undeclared ones.",
+        ),
     ] = False,
     dry_run: options.DryRun = False,
     owner: options.Owner = None,
@@ -32,7 +38,8 @@ def main(
 ) -> None:
     """Put the servers into the clients' own files.
 
-    It adds, updates and prunes only what it owns, and goes one way.
+    It adds, updates and removes only the entries that mcpctl wrote. It never changes your config: to take
+    over what a client has, use `mcpctl import`.
 
     \b
     Examples:

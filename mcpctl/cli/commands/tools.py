@@ -13,10 +13,10 @@ def main(
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """List a server's tools, as its filter leaves them.
+    """List the tools that a server offers.
 
-    An argument with ? is optional. In a pipe, each row has name, arguments, description and an estimate of
-    the tokens that the tool takes.
+    Those that its entry withholds are left out. An argument with ? is optional. In a pipe, each row has name,
+    arguments, description and an estimate of the tokens that the tool takes.
 
     \b
     Examples:

@@ -23,13 +23,14 @@ def main(
     servers: options.ServerNames = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust without asking.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take trust back.")] = False,
+    dry_run: options.DryRun = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
     """Review and trust what this project's files declare.
 
     Nothing in them is started, contacted or synced before that, and a new version needs trust again.
-    Without names, --yes leaves out what it cautions of, such as unknown commands and header commands.
+    Without names, --yes leaves out the entries that show a caution, such as an unknown command.
 
     \b
     Examples:
@@ -40,7 +41,10 @@ def main(
     """
     workspace = open_workspace(ctx, servers)
     if revoke:
-        _revoke(workspace, servers or [], as_json)
+        _revoke(workspace, servers or [], dry_run, as_json)
+        return
+    if dry_run:
+        _show_pending(workspace, servers or [], show_secrets, as_json)
         return
     can_answer = yes or (prompts.can_ask() and not as_json)
 
@@ -65,13 +69,30 @@ def main(
         raise typer.Exit(REFUSED)
 
 
-def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: bool) -> bool:
-    """Returns whether a project with no trusted entry would still bear on the user's own servers."""
-    trust = Trust(workspace.paths)
+def _show_pending(workspace: Workspace, names: list[str], show_secrets: bool, as_json: bool) -> None:
+    reviews = [review for review, _ in review_pending(workspace, names, lambda _: False)]
+    if as_json:
+        output.as_json([_as_json(review, False, show_secrets) for review in reviews])
+        return
+    for review in reviews:
+        _print(review, show_secrets)
+    if effects := [] if names else _effects_of_project(workspace, Trust(workspace.paths)):
+        output.facts(("project", effect) for effect in effects)
+    output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
+
+
+def _effects_of_project(workspace: Workspace, trust: Trust) -> list[str]:
+    """How a project with no trusted entry would still bear on the user's own servers."""
     if trust.covers_project:
-        return False
-    effects = [*UntrustedRestrictions(workspace, trust).described(), *described_clashes(workspace)]
-    effects += EnvFiles(workspace, trust).described()
+        return []
+    restrictions, env_files = UntrustedRestrictions(workspace, trust), EnvFiles(workspace, trust)
+    return [*restrictions.described(), *described_clashes(workspace), *env_files.described()]
+
+
+def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: bool) -> bool:
+    """Returns whether there was anything to review."""
+    trust = Trust(workspace.paths)
+    effects = _effects_of_project(workspace, trust)
     if effects and not as_json:
         output.facts(("project", effect) for effect in effects)
     if effects and not can_answer:
@@ -131,10 +152,11 @@ def _change_text(change: KeyChange) -> str:
     return f"{change.key}: {before} -> {after}"
 
 
-def _revoke(workspace: Workspace, names: list[str], as_json: bool) -> None:
-    revoked = revoke_trust(workspace, names)
+def _revoke(workspace: Workspace, names: list[str], dry_run: bool, as_json: bool) -> None:
+    revoked = revoke_trust(workspace, names, dry_run=dry_run)
     if as_json:
         output.as_json([{"name": name, "approved": False} for name in revoked])
     else:
         servers = output.count(len(revoked), "server")
-        output.note(f"Revoked the trust in {servers}. What was synced stays in the clients.")
+        verb = "Would revoke" if dry_run else "Revoked"
+        output.note(f"{verb} the trust in {servers}. What was synced stays in the clients.")

@@ -15,14 +15,16 @@ def main(
     ctx: typer.Context,
     number: options.CommandId = None,
     dry_run: options.DryRun = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite what was changed since.")] = False,
+    force: Annotated[
+        bool, options.past_a_refusal("--force", help="Overwrite what was changed since.")
+    ] = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
     """Take back a command, in all of its files.
 
-    Without an ID it is the latest that is not yet undone, in whichever project. Whatever else has changed in
-    those files stays. To redo, undo the undo by its ID.
+    `mcpctl history` shows the IDs. Without one, it takes back the latest command that is not yet undone, in
+    whichever project. Other changes to those files stay. To redo a command, undo its undo by ID.
 
     \b
     Examples:

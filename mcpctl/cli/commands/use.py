@@ -16,7 +16,7 @@ def main(
     ctx: typer.Context,
     profile: Annotated[list[str] | None, typer.Argument(metavar="[A,B]")] = None,
     none: Annotated[bool, typer.Option("--none", help="Make no profile active.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the choice, and do not keep it.")] = False,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Choose this machine's profiles, or show them.

@@ -15,11 +15,13 @@ def main(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     ignore_unset: Annotated[
         bool,
-        typer.Option("--ignore-unset", help="Pass over variables and env files that this machine lacks."),
+        typer.Option("--ignore-unset", help="Ignore variables and env files that this machine lacks."),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Look for mistakes in the config files. Starts nothing.
+    """Look for mistakes in the config files.
+
+    Nothing is started. Exits 5 if there is an error.
 
     \b
     Examples:
