@@ -97,10 +97,10 @@ class Handler(BaseHTTPRequestHandler):
             self.serve(json.loads(content))
 
     def issue(self, form):
-        provider, asked = self.server, self.server.asked[-1]
+        provider, asked = self.server, self.server.asked[-1] if self.server.asked else {}
         provider.token_requests.append(form)
         proof = base64.urlsafe_b64encode(hashlib.sha256(form.get("code_verifier", "").encode()).digest())
-        is_proven = "refresh_token" in form or proof.decode().rstrip("=") == asked["code_challenge"]
+        is_proven = "code" not in form or proof.decode().rstrip("=") == asked["code_challenge"]
         if not is_proven or form["resource"] != provider.resource:
             return self.answer(400, {"error": "invalid_grant"})
         provider.valid.add(token := "access-" + secrets.token_hex(8))

@@ -1,0 +1,10 @@
+# Mine.
+GOOSE_MODE: auto
+extensions:
+  mine:
+    name: mine
+    enabled: true
+    type: stdio
+    cmd: mine
+    args: []
+    description: ''
