@@ -102,7 +102,7 @@ def origin_of_file(
     is_foreign = path is not None and _is_from_a_repository(path, workspace)
     if is_foreign and scope is Scope.user and not force:
         raise Refused(
-            f"{label} is a repository's file, and the user scope needs no trust",
+            f"{label} is a repository's file, and in the user scope its servers would start unreviewed",
             "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
         )
     return Origin(scope, is_trusted=not is_foreign or scope is Scope.user)

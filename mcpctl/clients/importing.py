@@ -109,7 +109,7 @@ class Import:
             )
         untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
         if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
-            yield "a repository's servers are not trusted yet. Review them: mcpctl trust"
+            yield "a repository's servers are not trusted yet. Review them with: mcpctl trust"
 
 
 def _given_up(find: Find, winner: Version) -> Find:

@@ -66,7 +66,7 @@ def _warn_of_changes(
     """They are not withheld here, since a person may want to try one before accepting it."""
     if entry.is_guarded and (found := ToolLock(entry).unaccepted(tools, prepared.normaliser())):
         names = ", ".join(each.tool for each in found.values())
-        warn(f"not as in the lock: {names}. {how_to_accept(entry.name)}")
+        warn(f"these tools differ from the lock: {names}. {how_to_accept(entry.name)}")
 
 
 async def _offered(connection: Connection, rules: ToolRules) -> list[Table]:

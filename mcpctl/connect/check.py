@@ -92,7 +92,7 @@ async def check_all(
 
 def _hold_to_the_lock(verdict: Verdict) -> None:
     if verdict.entry.has_outgrown_its_lock:
-        verdict.warnings.append("it was locked as another server or version. To lock it anew: mcpctl lock")
+        verdict.warnings.append("it has changed since it was locked. To lock it anew: mcpctl lock")
     verdict.warnings += [
         f"the locked tool '{each.tool}' is missing" for each in verdict.differences if each.kind == "missing"
     ]
@@ -108,7 +108,7 @@ async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):
         verdict.warnings += [
-            f"its {rule} names '{name}', which it has not" for name in named if name not in names
+            f"its {rule} names '{name}', which the server lacks" for name in named if name not in names
         ]
 
 

@@ -85,7 +85,7 @@ def network_cause(error: BaseException, prepared: Prepared) -> Cause | None:
 
 def _ca_hint() -> str:
     if unreadable := unreadable_ca_variables():
-        return f"{unreadable[0]} names no file of certificates."
+        return f"{unreadable[0]} does not name a file of certificates."
     return "For a private CA, set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE."
 
 

@@ -31,7 +31,7 @@ class HeaderCommand:
         try:
             headers = json.loads(printed)
         except (ValueError, RecursionError):
-            problem = "something that is no JSON"
+            problem = "something that is not JSON"
         else:
             if not (headers and isinstance(headers, dict)):
                 problem = "no headers"

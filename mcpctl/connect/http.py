@@ -168,7 +168,7 @@ class Http(Channel):
             except ValueError:
                 if "method" in message and "id" in message:
                     self.peer.fail(
-                        message["id"], Failed("the request is nested too deeply, or has half a character")
+                        message["id"], Failed("the request is nested too deeply, or has invalid Unicode")
                     )
                 continue
             try:

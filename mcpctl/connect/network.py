@@ -64,7 +64,7 @@ def _authorities() -> tuple[ssl.SSLContext, list[str]]:
         context = httpx2.create_ssl_context()
     except OSError:
         raise BadCaSetting(
-            f"SSL_CERT_FILE names no file of certificates: {os.getenv('SSL_CERT_FILE')}"
+            f"SSL_CERT_FILE does not name a file of certificates: {os.getenv('SSL_CERT_FILE')}"
         ) from None
     unreadable = []
     for variable in filter(os.getenv, EXTRA_CA_VARIABLES):
@@ -105,7 +105,7 @@ class _Routed(httpx2.AsyncBaseTransport):
             try:
                 through = proxy and httpx2.Proxy(proxy.url)
             except (ValueError, httpx2.InvalidURL):
-                raise ProxyFailed(f"{proxy} is no http, https or socks5 address") from None
+                raise ProxyFailed(f"{proxy} is not an http, https or socks5 address") from None
             if through and through.url.scheme == "https":
                 through.ssl_context = _authorities()[0]
             # A plain address needs no certificates, which take a while to load.

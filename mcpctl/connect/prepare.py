@@ -77,7 +77,7 @@ class Prepared:
         """The command's file, found with the child's own PATH and folder."""
         command, folder = os.path.expanduser(self.server.command or ""), self.cwd or Path.cwd()
         if not folder.is_dir():
-            raise Failed(f"its cwd is no folder: {self.redactor.text(str(folder))}")
+            raise Failed(f"its cwd is not a folder: {self.redactor.text(str(folder))}")
         if found := which_from(folder, command, self.env.get("PATH", SYSTEM_PATH)):
             return found
         if os.path.dirname(command) and os.path.exists(folder / command):
@@ -226,7 +226,7 @@ def _check_url(prepared: Prepared) -> None:
     except ValueError:
         is_usable = False
     if not is_usable:
-        raise Invalid(f"url is no http or https address: {prepared.label}")
+        raise Invalid(f"url is not an http or https address: {prepared.label}")
 
 
 def _headers(prepared: Prepared, values: Values) -> dict[str, str]:

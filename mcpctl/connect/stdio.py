@@ -117,7 +117,7 @@ class Stdio(Channel):
             await self.peer.receive(message)
         if not messages and not self._noise and line.strip():
             first = "".join(self._quoted(bytes(line.strip()))[:1])[:80]
-            self._noise = f"wrote text to stdout that is no MCP message: '{first}'"
+            self._noise = f"wrote text to stdout that is not an MCP message: '{first}'"
             self.warnings[self._noise] = None
         return bool(messages)
 

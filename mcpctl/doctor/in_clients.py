@@ -22,7 +22,7 @@ from mcpctl.system.programs import which
 
 _OUT_OF_SYNC = {
     "added": "it is not in the client's file yet",
-    "updated": "the client's file has it otherwise than it is declared",
+    "updated": "the client's entry differs from the declared one",
 }
 _NO_PERSONAL_PLACE = ("tracked", "hand-written", "other-file")
 
@@ -120,7 +120,7 @@ def _of_variables(sync: Sync, change: Change) -> Iterator[Finding]:
     for variable in [each[1:] for each in change.lost if each.startswith("$")]:
         uses = [each for each in references_of(entry.config) if each.name == variable]
         is_needed = any(each.default is None for each in uses)
-        message = f"the client has no shell, and so no ${variable}. A stored secret would reach it"
+        message = f"the client starts without a shell, so it lacks ${variable}. Use a stored secret"
         fix = _storing(entry, variable)
         yield Finding("error" if is_needed else "warning", change.name, change.client, message, fix)
 

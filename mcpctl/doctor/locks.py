@@ -14,9 +14,7 @@ from mcpctl.system import shell
 def findings(workspace: Workspace) -> Iterator[Finding]:
     for entry in [each for each in workspace.entries() if workspace.is_in_use(each) and not each.defects]:
         if entry.has_outgrown_its_lock:
-            yield Finding(
-                "warning", entry.name, None, "it was locked as another server or version", "mcpctl lock"
-            )
+            yield Finding("warning", entry.name, None, "it has changed since it was locked", "mcpctl lock")
         elif package_to_pin(entry.config) and not entry.is_locked:
             message = "it is not locked, so a new release can change what runs"
             yield Finding("warning", entry.name, None, message, shell.in_turn("mcpctl lock", "mcpctl sync"))

@@ -80,7 +80,7 @@ class _Needs:
         folder = self._workspace.folder_for(entry, "cwd") / os.path.expanduser(config.get("cwd", ""))
         if not folder.is_dir():
             shown = str(folder) if written["cwd"] == config["cwd"] else written["cwd"]
-            yield f"its cwd is no folder: {shown}", shell.making_a_folder(shown)
+            yield f"its cwd is not a folder: {shown}", shell.making_a_folder(shown)
             return
         command = os.path.expanduser(config["command"])
         path = config["env"].get("PATH", values.variables.get("PATH"))
@@ -119,7 +119,7 @@ def _for_a_team_on_windows(entry: Entry) -> list[Finding]:
     """The team's client files are the same on all systems, so a sync from Windows cannot guard them."""
     is_as_declared = entry.scope is Scope.project and not entry.config.get("launcher")
     if sys.platform == "win32" and is_as_declared and has_risky_arguments(entry.config):
-        message = "a client may let cmd.exe act on a sign in its arguments. The launcher passes them whole"
+        message = "in a client, cmd.exe may interpret part of its arguments. The launcher prevents that"
         fix = f"mcpctl set {shell.quote(entry.name)} launcher=true --scope project"
         return [Finding("warning", entry.name, None, message, shell.in_turn(fix, "mcpctl sync"))]
     return []

@@ -58,7 +58,7 @@ def _read(word: str) -> Assignment:
     key, sign, text = match.groups()
     path, kind = _resolve(key)
     if sign != "=" and get_origin(kind) is not list:
-        raise BadUsage(f"{key} is no list, so it takes = and not {sign}")
+        raise BadUsage(f"{key} is not a list, so it takes = and not {sign}")
     value = [text] if sign != "=" and path == ("args",) else _typed(key, text, kind)
     main = _in_main_spelling(path)
     return Assignment(main, sign, lookup(main_spelling(nested(path, value)), main) if sign == "=" else value)

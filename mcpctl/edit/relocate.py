@@ -37,13 +37,13 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
     entry, places = _with_its_patches(workspace, old, scope)
     if taken:
         hint = f"Choose another name, or remove that one: mcpctl remove {shell.quote(new)} --all"
-        return _refused(new, taken.scope, taken.path, "collision", "is there already", hint)
+        return _refused(new, taken.scope, taken.path, "collision", "already exists", hint)
 
     elsewhere = list(_patches_in_other_projects(workspace, entry))
     amendments = []
     for place in places + [each for each in elsewhere if each.source.scope is Scope.local]:
         if new in place.source.servers:
-            return _refused(new, place.source.scope, place.source.path, "collision", "is there already", None)
+            return _refused(new, place.source.scope, place.source.path, "collision", "already exists", None)
         amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
     report = _told_as("renamed", f"was {old}", amender.plan(amendments))
     report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
@@ -68,12 +68,11 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
     is_free = target.raw is MISSING or target in parts or same(target.raw, value)
     if not (is_free or amender.claim.force):
         hint = "Rename one of the two, or replace that one with --force."
-        return _refused(name, to, target.source.path, "collision", "is there already", hint)
+        return _refused(name, to, target.source.path, "collision", "already exists", hint)
     if to is Scope.user and not is_trusted:
-        detail, hint = "is not trusted, and the user scope needs no trust", "Review it with: mcpctl trust"
-        return _refused(
-            name, base.source.scope, base.source.path, "untrusted", detail, f"{hint} {shell.quote(name)}"
-        )
+        detail = "is not trusted, and in the user scope it would start unreviewed"
+        hint = f"Review it with: mcpctl trust {shell.quote(name)}"
+        return _refused(name, base.source.scope, base.source.path, "untrusted", detail, hint)
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
     departures = [Amendment(part, MISSING) for part in parts if part != target]

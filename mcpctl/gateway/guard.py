@@ -32,7 +32,7 @@ class Guard:
         found = {name: each for name, each in found.items() if not self._rules.refusal(name)}
         if news := ", ".join(each.tool for name, each in found.items() if name not in self.withheld):
             name = self._entry.name
-            self._warn(f"{name}: withheld what differs from the lock ({news}). {how_to_accept(name)}")
+            self._warn(f"{name}: withheld tools that differ from the lock ({news}). {how_to_accept(name)}")
         self.withheld = {name: each.kind for name, each in found.items()}
         Sightings(self._paths.state).note(self._entry, {d.tool: d.after or {} for d in found.values()})
 
@@ -51,7 +51,7 @@ class Guard:
         if tool in self._allowed:
             return None
         if tool not in self.withheld:
-            return Refused(f"the server does not list the tool '{tool}', so it cannot be held to the lock")
+            return Refused(f"the server does not list the tool '{tool}', so the lock cannot check it")
         state = "is not in the lock" if self.withheld[tool] == "new" else "has changed since it was locked"
         return Refused(
             f"the tool '{tool}' {state}, and is withheld", f"Tell the user. {how_to_accept(self._entry.name)}"

@@ -59,7 +59,7 @@ class Index:
         path = os.pathsep.join([os.path.dirname(self.runner), self._prepared.env.get("PATH", SYSTEM_PATH)])
         if found := next(filter(None, (which(name, path) for name in names)), None):
             return found
-        raise Failed(f"{names[0]} is not found, and only that can ask the index", "Install it.")
+        raise Failed(f"{names[0]} is needed to look up versions, and is not found", "Install it.")
 
     def ask(self, program: str, *args: str, stdin: str = "", folder: Path | None = None) -> str:
         """Returns its output."""

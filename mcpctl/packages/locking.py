@@ -62,12 +62,13 @@ def disagreements(workspace: Workspace, names: list[str], scope: Scope | None) -
             workspace.declared(each.name, each.layers[-1]) for each in due if scope in (None, each.scope)
         ):
             found.append(
-                change(place, "updated", "stale", "was locked as another server or version")
+                change(place, "updated", "stale", "has changed since it was locked")
                 if place.record
                 else change(place, "added", "not-locked", "is not locked")
             )
     gone = [] if names else _leftovers(workspace, scope)
-    return found + [change(place, "removed", "not-declared", "is locked, and not declared") for place in gone]
+    found += [change(place, "removed", "not-declared", "is locked, but not declared") for place in gone]
+    return found
 
 
 async def propose_all(

@@ -33,7 +33,7 @@ def newest_pin(index: Index, wanted: str, present: Pin | None = None) -> Pin:
             return pin
     except _MISREAD:
         pass
-    raise Failed(f"{runner.name} names no exact version of {index.package.label}")
+    raise Failed(f"{runner.name} did not report an exact version of {index.package.label}")
 
 
 def as_released(index: Index, pin: Pin) -> Pin | None:

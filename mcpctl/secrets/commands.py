@@ -53,7 +53,7 @@ class SecretCommand:
         elif not text.strip():
             problem = "printed nothing"
         elif "\0" in text or "\ufffd" in text:
-            problem = "printed something that is no text"
+            problem = "printed something that is not text"
         else:
             return text
         redactor.learn([text])

@@ -17,6 +17,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change
+from mcpctl.sync.desired import USE_THE_USER_SCOPE
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.planned import PlannedLocation
 from mcpctl.system import shell
@@ -49,7 +50,7 @@ def as_its_own(client: Client, lent: PlannedLocation, entries: EntriesToSync) ->
         differs = shared or mine.entry.enabled or entries.is_in_user_files(name)
         if mine.is_for(client) and differs and not follows_by_itself:
             detail = f"{only_there}, and nothing personal goes into that"
-            skip = _skipped(client, lent, mine.entry, "other-file", detail, "Use --scope user to reach it.")
+            skip = _skipped(client, lent, mine.entry, "other-file", detail, USE_THE_USER_SCOPE)
             yield replace(skip, blocked=detail if mine.entry.enabled else None)
 
 

@@ -69,4 +69,4 @@ def described_clashes(workspace: Workspace) -> Iterator[str]:
                 theirs = table_at(documents.load(target.path, client.syntax).data, client.table)
                 for name in sorted(theirs.keys() & workspace.source(Scope.user).servers.keys()):
                     file = target.path.relative_to(workspace.paths.root)
-                    yield f"{file} has a '{name}' too, which yours may have to give way to"
+                    yield f"{file} has a '{name}' too, so yours may get another name in that client"

@@ -16,6 +16,8 @@ from mcpctl.sync.on_windows import NeedsBothSides
 from mcpctl.sync.sources import Sources
 from mcpctl.system import shell
 
+USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
+
 
 @dataclass
 class DesiredState:
@@ -73,7 +75,7 @@ class Placement:
         if not self._client.needs_own_user_file or path.exists():
             self._place(Scope.user, to_sync)
         elif self._shows(to_sync):
-            detail = f"it must make {path} itself, since one with servers alone would stop it"
+            detail = f"the client must create {path} itself, since a file with only servers stops it"
             self._skip(to_sync, "not-set-up", detail, f"Set {self._client.title} up, then sync again.")
 
     def _place_for_team(self, to_sync: EntryToSync) -> None:
@@ -172,7 +174,8 @@ class Placement:
             self.states[Scope.local].switched_off[name] = to_sync
         elif in_user_file:
             hint = f"To switch it off everywhere: mcpctl disable {shell.quote(name)} --scope user"
-            self._skip(to_sync, "cannot-disable", "a user's server cannot be off in one project there", hint)
+            detail = "the client cannot switch off a user-scope server in one project"
+            self._skip(to_sync, "cannot-disable", detail, hint)
         elif self._may_personalise_project_file():
             shared = self.states[Scope.project].entries.pop(name).ours
             if self._locations[Scope.project].off_list and self._is_borrowed(shared):
@@ -198,7 +201,7 @@ class Placement:
             self._skip_hand_written(to_sync, Scope.project)
             return
         if not to_sync.entry.enabled:
-            hint = "So it stays on there. Switch it off in the client itself."
+            hint = "It stays on in this client, so switch it off in the client itself."
         elif to_sync.entry.name in self._entries.shared:
             hint = (
                 "Set launcher = true on the team's entry, so that it follows each person's login and patches."
@@ -220,7 +223,7 @@ class Placement:
             detail = "a project file here would reach all your projects"
         else:
             detail = "there is no project file to write to"
-        self._skip(to_sync, "no-project-file", detail, "Use --scope user to reach it.")
+        self._skip(to_sync, "no-project-file", detail, USE_THE_USER_SCOPE)
 
     def _skip(self, to_sync: EntryToSync, reason: str, detail: str, hint: str | None = None) -> None:
         entry = to_sync.entry

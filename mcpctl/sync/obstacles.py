@@ -141,7 +141,7 @@ class Obstacles:
                 f"mcpctl move {name} local" if to_project else f"mcpctl set {name} clients-={self._client.id}"
             )
             yield Obstacle(
-                f"it has {needs[0]}, and a user's servers start outside the project there",
+                f"it has {needs[0]}, and the client starts user-scope servers outside the project",
                 shell.in_turn(fix, "mcpctl sync"),
             )
 

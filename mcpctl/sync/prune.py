@@ -99,5 +99,5 @@ def _left_in_place(change: Change, file: Path) -> Change:
         action="skipped",
         reason="source-missing",
         detail=f"left in place, since {file} went missing",
-        hint="If that is for good: mcpctl sync --prune",
+        hint="If it is gone for good: mcpctl sync --prune",
     )

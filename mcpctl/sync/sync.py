@@ -228,7 +228,7 @@ class Sync:
         first = self._writers.setdefault((path, location.table), location.client.id)
         if first != location.client.id:
             self.report.warnings.append(
-                f"{location.target.path} is the file of {first} too, and is written for that."
+                f"{location.target.path} is the file of {first} too, so it keeps that client's form."
             )
         return first == location.client.id
 

@@ -51,7 +51,7 @@ def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Clai
         ],
     )
     if left and len(left) == len(report.changes):
-        report.warnings.append("its entries are as before it already, so no file changes.")
+        report.warnings.append("its changes were already taken back, so no file changes.")
     report.notes.append(_heading("Undoing", recorded))
     return report
 

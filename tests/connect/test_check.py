@@ -41,10 +41,10 @@ def test_each_failure_has_its_own_message(mcpctl, plain, web):
         mcpctl("add", f"s{status}", "--url", f"{base}/status/{status}")
     expected = {
         "missing": "command not found: no-such-program",
-        "no-folder": "its cwd is no folder",
+        "no-folder": "its cwd is not a folder",
         "crash": "exited with code 1 before it answered",
         "hang": "no answer within 3 s",
-        "noise": "stdout that is no MCP message: 'Listening on stdio...'",
+        "noise": "stdout that is not an MCP message: 'Listening on stdio...'",
         "unset": "env.A needs the variable NOPE",
         "no-secret": "the secret 'nope' is not stored",
         "refused": "connection refused",
@@ -74,7 +74,7 @@ def test_an_approval_rule_for_a_misspelt_tool_is_named(mcpctl, plain):
     write(mcpctl.local_file, mcpctl.local_file.read_text() + rules)
     mcpctl("trust", "a", "--yes")
     warnings = verdicts(mcpctl.spawn("check", "--json"))["a"]["warnings"]
-    assert warnings == ["its `tools` table names 'Erase', which it has not"]
+    assert warnings == ["its `tools` table names 'Erase', which the server lacks"]
 
 
 def test_older_servers_that_dislike_the_probe_or_print_a_banner(mcpctl, plain):

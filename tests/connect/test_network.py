@@ -58,7 +58,7 @@ def test_a_private_ca_by_each_variable_that_a_client_honours(mcpctl, private_ca)
     assert "set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE" in check(mcpctl, 1, NODE_TLS_REJECT_UNAUTHORIZED="0")
     for variable in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE"):
         check(mcpctl, **{variable: private_ca})
-        assert f"{variable} names no file" in check(mcpctl, 1, **{variable: "absent.pem"})
+        assert f"{variable} does not name a file" in check(mcpctl, 1, **{variable: "absent.pem"})
     check(mcpctl, NODE_EXTRA_CA_CERTS="absent.pem", CURL_CA_BUNDLE=private_ca)
 
 
@@ -93,7 +93,7 @@ def test_a_dead_proxy_is_named_and_its_password_is_not(mcpctl, proxy):
         for scheme in ("http", "socks5"):
             said = check(mcpctl, 1, http_proxy=f"{scheme}://me:hunter2@{dead}")
             assert f"cannot reach the proxy {scheme}://{dead} of http_proxy" in said and "hunter2" not in said
-        assert "of HTTP_PROXY is no http" in check(mcpctl, 1, HTTP_PROXY=f"ftp://{dead}")
+        assert "of HTTP_PROXY is not an http" in check(mcpctl, 1, HTTP_PROXY=f"ftp://{dead}")
         for exempt in ("127.0.0.1", "example.invalid, 127.0.0.0/8", "*"):
             check(mcpctl, HTTP_PROXY=f"http://{dead}", no_proxy=exempt)
         check(mcpctl, HTTP_PROXY=f"http://{proxy.address}", HTTPS_PROXY="nonsense://")

@@ -101,7 +101,7 @@ def missing_interpreter(mcpctl):
 
 def missing_folder(mcpctl):
     add(mcpctl, "--cwd", mcpctl.base / "no folder")
-    return "error", "x", None, "cwd is no folder"
+    return "error", "x", None, "cwd is not a folder"
 
 
 def missing_variable(mcpctl):
@@ -126,7 +126,7 @@ def not_synced(mcpctl):
 
 def stale(mcpctl):
     mcpctl("set", "mine", "env.A=b")
-    return "error", "mine", "cursor", "otherwise than it is declared"
+    return "error", "mine", "cursor", "differs from the declared one"
 
 
 def edited_in_the_client(mcpctl):
@@ -150,7 +150,7 @@ def variable_that_a_desktop_app_lacks(mcpctl):
     os.environ["API_TOKEN"] = TOKEN
     user_file("claude-desktop").parent.mkdir(parents=True)
     add(mcpctl, "-e", "AUTH=Bearer ${API_TOKEN}")
-    return "error", "x", "claude-desktop", "no $API_TOKEN"
+    return "error", "x", "claude-desktop", "lacks $API_TOKEN"
 
 
 def blocked_by_an_allow_list(mcpctl):

@@ -92,7 +92,7 @@ def test_a_client_can_be_taken_out_of_all(mcpctl):
         ("enabled=maybe", "true or false"),
         ("tool_timeout_sec=-1", "greater than 0"),
         ("tool_timeout_sec=nan", "finite"),
-        ("cwd+=x", "no list"),
+        ("cwd+=x", "not a list"),
         ("clients+=cursr", "Did you mean 'cursor'"),
         ("clients-=cursr", "no client"),
         ("enabled_tools-=x", "disabled_tools+="),

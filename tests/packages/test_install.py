@@ -312,16 +312,16 @@ def test_the_way_is_one_that_this_machine_can_run_unless_it_is_named(mcpctl, req
         ({"registryType": "cargo"}, "a crate"),
         ({"registryType": "brew"}, "no runner"),
         ({"transport": {"type": "streamable-http", "url": "http://localhost:1"}}, "listens on a port"),
-        ({"identifier": "--registry=http://evil"}, "no name of a package"),
-        ({"identifier": "github:evil/notes"}, "no name of a package"),
-        ({"identifier": "evil/notes"}, "no name of a package"),
-        ({"identifier": "notes.tgz"}, "no name of a package"),
-        ({"registryType": "oci", "identifier": "--privileged"}, "no name of an image"),
-        ({"version": "npm:evil@1.0.0"}, "no exact version"),
-        ({"version": "${VERSION}"}, "no exact version"),
+        ({"identifier": "--registry=http://evil"}, "not a valid package name"),
+        ({"identifier": "github:evil/notes"}, "not a valid package name"),
+        ({"identifier": "evil/notes"}, "not a valid package name"),
+        ({"identifier": "notes.tgz"}, "not a valid package name"),
+        ({"registryType": "oci", "identifier": "--privileged"}, "not a valid image name"),
+        ({"version": "npm:evil@1.0.0"}, "not an exact version"),
+        ({"version": "${VERSION}"}, "not an exact version"),
         ({"runtimeArguments": words("--package evil")}, "another package"),
         ({"registryType": "oci", "runtimeArguments": words("--entrypoint")}, "lacks a value"),
-        ({"environmentVariables": [{"name": "A=B"}]}, "no name of a variable"),
+        ({"environmentVariables": [{"name": "A=B"}]}, "not a valid variable name"),
     ],
 )
 def test_what_cannot_be_run_gets_its_reason(mcpctl, package, reason):
@@ -372,9 +372,7 @@ def test_no_file_gives_a_reference_another_package_or_an_index(mcpctl, kind, own
         assert not list(references_of(entry))
 
 
-REASONS = (
-    "is a placeholder, or no exact version|is no name of a|it is a bundle|it is a crate|listens on a port"
-)
+REASONS = "not an exact version|is not a valid [a-z]+ name|it is a bundle|it is a crate|listens on a port"
 
 
 def test_every_published_file_gives_a_valid_entry_or_a_true_reason(mcpctl, samples):

@@ -120,7 +120,7 @@ def test_locking_an_edited_entry_accepts_no_tool_unasked(mcpctl, changing):
     mcpctl("lock", "--check")
     assert verdict(mcpctl, 1)["status"] == "changed"
     for command in (["tools", "notes"], ["call", "notes", "read"]):
-        assert "not as in the lock: read" in mcpctl(*command).err
+        assert "these tools differ from the lock: read" in mcpctl(*command).err
 
     mcpctl("set", "notes", "args+=--more")
     session = mcpctl.terminal("lock")

@@ -68,7 +68,7 @@ def test_a_command_runs_once_and_only_to_connect(mcpctl, manager, plain):
         (f"echo {VALUE}; echo locked, near {VALUE} >&2; exit 3", "exited with code 3"),
         ("echo ' '", "printed nothing"),
         ("yes", "printed more than 64 KiB"),
-        (r"printf '\377\0'", "printed something that is no text"),
+        (r"printf '\377\0'", "printed something that is not text"),
         (None, "cannot be started"),
     ],
 )

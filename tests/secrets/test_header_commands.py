@@ -39,7 +39,7 @@ def test_its_headers_are_sent_and_win_over_the_entrys(mcpctl, provider):
     ("line", "cause"),
     [
         ("echo locked >&2; exit 2", "exited with code 2"),
-        ("echo hunter2", "no JSON"),
+        ("echo hunter2", "not JSON"),
         ("echo '{}'", "printed no headers"),
         (printing({"X-Key": 1}), "no string for the header 'X-Key'"),
         (r"""printf %s '{"X-Key": "hunter2\nuser: me"}'""", "several lines, which HTTP"),

@@ -83,9 +83,8 @@ def main(
     installation = Installation(workspace, place, server, via, url)
     if installation.replaces_another and not force:
         hint = "Give this one another name with --name, or replace that one with --force."
-        taken = Change(
-            place.name, scope, place.source.path, "refused", "collision", "is another server", hint
-        )
+        detail = "already exists as another server"
+        taken = Change(place.name, scope, place.source.path, "refused", "collision", detail, hint)
         writer.write(lambda *_: Report([taken]), claim)
 
     def ask(question: "Question") -> str | None:

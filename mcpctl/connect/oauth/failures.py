@@ -16,7 +16,7 @@ _FOR_PROGRAMMERS = re.compile(r"SDK|ServerSettings|OAuthApp|[a-z]Auth\b|\w=(?:\s
 _KNOWN: dict[str, tuple[str | None, str | None]] = {
     "access_denied": ("it was denied, and nothing was stored", None),
     "unknown_state": (
-        "the redirect has a wrong state, so it is no answer to this login",
+        "the redirect has a wrong state, so it does not belong to this login",
         "Close the tabs of earlier logins, and log in again.",
     ),
     "metadata_not_found": (None, "If it takes a token instead, add it with -H."),

@@ -98,7 +98,7 @@ class Registry:
     def _failure(self, answer: Answer) -> McpctlError:
         status, label = answer.status, self._prepared.label
         if status == 200:
-            return Failed(f"{label} answers like no MCP registry", _BASE_URL)
+            return Failed(f"{label} does not answer like an MCP registry", _BASE_URL)
         body = answer.data if isinstance(answer.data, dict) else {}
         said = self._prepared.redactor.text(str(body.get("detail") or body.get("error") or ""))
         message = ": ".join(filter(None, [f"HTTP {status} from the registry {label}", said[:_LONGEST_QUOTE]]))

@@ -64,7 +64,7 @@ class Launch:
     def _spec(self, runner: Runner) -> str:
         name, version = self._package.identifier, self._package.version
         if not re.fullmatch(NAMES[runner.ecosystem], name, re.ASCII):
-            raise Unusable(f"'{name}' is no name of a package")
+            raise Unusable(f"'{name}' is not a valid package name")
         if version in ("", "latest"):
             self.warnings.append(
                 "its file names no version, so each start takes the newest until you lock it"
@@ -74,7 +74,7 @@ class Launch:
             re.fullmatch(_NUGET_VERSION, version) if runner is _DNX else is_version(runner.ecosystem, version)
         )
         if not is_exact or version == _UNRELEASED:
-            raise Unusable(f"'{version}' is a placeholder, or no exact version")
+            raise Unusable(f"'{version}' is a placeholder, or not an exact version")
         return f"{name}@{version}"
 
     def _image(self) -> str:
@@ -83,12 +83,12 @@ class Launch:
             rf"({NAMES['oci']})(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{{64}})?", package.identifier, re.ASCII
         )
         if not found:
-            raise Unusable(f"'{package.identifier}' is no name of an image")
+            raise Unusable(f"'{package.identifier}' is not a valid image name")
         name, tag, digest = found.groups("")
         if not (tag or digest):
             tag = package.version or "latest"
         if tag == _UNRELEASED or not re.fullmatch(r"(?:\w[\w.-]*)?", tag, re.ASCII):
-            raise Unusable(f"'{tag}' is a placeholder, or no exact version")
+            raise Unusable(f"'{tag}' is a placeholder, or not an exact version")
         # Before October 2025, the host stood apart. For an image it is part of the name, and no index.
         host = re.match(r"https?://([A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?)", package.registry_base_url)
         if host and not re.match(r"[^/]*[.:][^/]*/", name):
@@ -100,7 +100,7 @@ class Launch:
         options = []
         for spec in self._package.environment_variables:
             if not VARIABLE_NAME.fullmatch(spec.name.replace("-", "_").replace(".", "_")):
-                raise Unusable(f"'{spec.name}' is no name of a variable")
+                raise Unusable(f"'{spec.name}' is not a valid variable name")
             if spec.name in self._env and not any(map(self._answers.has, [spec.name, *spec.variables])):
                 continue
             takes_default = spec.is_required and spec.default is not None and not self._answers.has(spec.name)
@@ -170,7 +170,7 @@ class Launch:
             if not _OPTION.fullmatch(
                 option.name
             ):  # To split -$${X} after its first sign would free the ${X}.
-                raise Unusable(f"'{option.name}' is no option of docker")
+                raise Unusable(f"'{option.name}' is not a docker option")
             if option.name in _NOT_FOR_A_CONTAINER:
                 continue
             if option.name not in ("-e", "--env"):

@@ -93,7 +93,7 @@ def read_server_json(data: Table, label: str) -> ServerJson:
     """A registry's answer, which has it under `server`, will do too."""
     server, problems = validated(ServerJson, data["server"] if isinstance(data.get("server"), dict) else data)
     if server is None:
-        raise Invalid(f"{label} is no server.json: {problems[0]}")
+        raise Invalid(f"{label} is not a valid server.json: {problems[0]}")
     return server
 
 
