@@ -1,0 +1,2 @@
+def set_up(computer):
+    computer.write("~/notes/todo.txt", "Buy milk.\n")

@@ -1,0 +1,11 @@
+HAND_WRITTEN = """\
+# Ask the docs team before you change this.
+[mcp_servers.notes]
+command = "npx"
+args = ["-y", "notes-mcp"]
+env_vars = ["NOTES_TOKEN"]
+"""
+
+
+def set_up(computer):
+    computer.write(".mcp.toml", HAND_WRITTEN)
