@@ -68,6 +68,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     return f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else None
 
 
+def listed(items: Iterable[object], most: int) -> str:
+    """For a message: "a, b and 3 more". A single name beyond `most` is shown too."""
+    names = list(map(str, items))
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"
+
+
 def command_in(hint: str | None) -> str | None:
     """The one that a hint ends in."""
     _, colon, command = (hint or "").partition(": mcpctl ")

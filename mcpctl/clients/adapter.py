@@ -119,6 +119,10 @@ class Client:
     # Given a table's path and one entry in it.
     recognises: Callable[[KeyPath, Table], Certainty] = lambda table, entry: Certainty.NO_SIGN
 
+    def is_meant_by(self, config: Table) -> bool:
+        """An entry without a `clients` key is for every client."""
+        return self.id in config.get("clients", [self.id])
+
     @property
     def entry_depth(self) -> int:
         return len(self.table) + 1

@@ -13,7 +13,7 @@ from mcpctl.config.keys import Role
 from mcpctl.config.model import ALIASES, IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
 from mcpctl.config.references import references_of
 from mcpctl.config.session_variables import ALWAYS_PASSED
-from mcpctl.formats.values import Table, same
+from mcpctl.formats.values import Table, same, without
 from mcpctl.system import wsl
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
@@ -87,10 +87,10 @@ def with_variables_by_name(config: Table) -> Table:
     """`env_vars` in place of each `env` value that only passes on its own variable."""
     env = config.get("env", {})
     names = [name for name, text in env.items() if text == f"${{{name}}}"]
-    rest = {key: value for key, value in config.items() if key not in ("env", "env_vars")}
+    rest = without(config, "env", "env_vars")
     return rest | compact(
         {
-            "env": {name: text for name, text in env.items() if name not in names},
+            "env": without(env, *names),
             "env_vars": list(dict.fromkeys(config.get("env_vars", []) + names)) or None,
         }
     )
@@ -107,7 +107,7 @@ def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool
         dialect = replace(dialect, variable=None)
     if client.inherits == "all":
         config = config if dialect.variable else with_variables_by_name(config)
-        config = {key: value for key, value in config.items() if key not in ("env_vars", "inherit_env")}
+        config = without(config, "env_vars", "inherit_env")
     if not client.passes_by_name:
         config = _with_references(config)
     server = Outgoing(config, dialect, in_project=in_project, is_launcher=is_launcher)

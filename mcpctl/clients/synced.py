@@ -9,7 +9,7 @@ from mcpctl.config.paths import PASS_VARIABLE, Scope
 from mcpctl.config.runners import command_line_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
-from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value
+from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value, without
 from mcpctl.store.ledger import Record, fingerprint
 
 
@@ -27,7 +27,7 @@ def added_since(location: Location, ours: Entry, theirs: Table, record: Record) 
     written: Table = {}
     for path in flattened(record.keys).keys() & (now := flattened(theirs)).keys():
         written = with_value(written, path, now[path])
-    is_for_client = ours.server and client.id in ours.config.get("clients", [client.id])
+    is_for_client = ours.server and client.is_meant_by(ours.config)
     if written == theirs or not is_for_client or location.scope_of(record.source) is None:
         return {}, record.keys
     try:
@@ -60,6 +60,6 @@ def without_our_paths(config: Table, ours: Entry, theirs: Table, record: Record)
     if "command" in ours.config and config.get("command", MISSING) in intact.values():
         config = config | {"command": ours.config["command"]}
     if "PATH" in intact and "PATH" not in ours.config.get("env", {}):
-        env = {name: value for name, value in config.get("env", {}).items() if name != "PATH"}
-        config = {key: value for key, value in (config | {"env": env}).items() if key != "env" or env}
+        env = without(config.get("env", {}), "PATH")
+        config = config | {"env": env} if env else without(config, "env")
     return config

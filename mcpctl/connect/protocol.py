@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mcpctl import __version__
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 
 OLD_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 NEW_VERSION = "2026-07-28"
@@ -27,10 +27,6 @@ def meta_of(data: Table) -> Table:
 
 def with_meta(data: Table, meta: Table) -> Table:
     return data | {"_meta": meta_of(data) | meta}
-
-
-def without(data: Table, *keys: str) -> Table:
-    return {key: value for key, value in data.items() if key not in keys}
 
 
 def without_meta(data: Table, *keys: str) -> Table:

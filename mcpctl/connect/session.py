@@ -18,14 +18,13 @@ from mcpctl.connect.protocol import (
     meta_of,
     needs_input,
     with_meta,
-    without,
     without_meta,
 )
 from mcpctl.connect.rpc import METHOD_NOT_FOUND, NO_PARAMS, NOT_MCP, RpcError
 from mcpctl.connect.runtime import first_of, in_background
 from mcpctl.connect.stdio import Stdio
 from mcpctl.errors import Failed
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 from mcpctl.secrets.store import Vault
 
 MAX_PAGES = 1000

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mcpctl.clients import convert
 from mcpctl.clients.locations import is_across_wsl
@@ -15,8 +16,8 @@ from mcpctl.connect.check import Verdict, as_declared, list_tools
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.doctor.surroundings import Surroundings, surroundings_of, variables_of
 from mcpctl.edit.changes import Change
-from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused
-from mcpctl.formats.values import Table
+from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused, listed
+from mcpctl.formats.values import Table, without
 from mcpctl.policy.trust import inputs
 from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import shown
@@ -29,7 +30,7 @@ from mcpctl.sync.status import presence_of
 from mcpctl.sync.sync import Sync, SyncOptions
 from mcpctl.system.variables import merged
 
-_MOST_NAMES = 6
+_listed = partial(listed, most=6)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class AsClient:
         """A client without project files gets the user's servers alone."""
         row = self._rows.get(entry.name)
         if row is None:
-            return bool(entry.defects) or self._client.id in entry.config.get("clients", [self._client.id])
+            return bool(entry.defects) or self._client.is_meant_by(entry.config)
         return row.reason != "no-project-file"
 
     async def examine(self, verdict: Verdict) -> None:
@@ -137,7 +138,7 @@ class AsClient:
 
     def _prepared(self, start: _Start) -> Prepared:
         around = start.surroundings
-        config = {key: each for key, each in start.config.items() if key != "env_file"}
+        config = without(start.config, "env_file")
         values = Values(
             self._for_references(config, around.variables), self._paths.root, self._preparer.secrets.value
         )
@@ -222,8 +223,3 @@ class AsClient:
 def _with_variables(around: Surroundings, names: list[str]) -> Surroundings:
     ours = {name: os.environ[name] for name in names}
     return replace(around, variables=around.variables | ours, passed=around.passed | ours)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

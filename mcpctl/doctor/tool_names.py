@@ -19,7 +19,7 @@ def too_long(entry: Entry, tools: list[str], clients: list[Client]) -> Iterator[
     excess = {
         client.id: len(names.pattern.format(server=entry.name, tool=longest)) - names.longest
         for client in clients
-        if (names := client.tool_names) and client.id in entry.config.get("clients", [client.id])
+        if (names := client.tool_names) and client.is_meant_by(entry.config)
     }
     if where := ", ".join(client for client, amount in excess.items() if amount > 0):
         room = len(entry.name) - max(excess.values())

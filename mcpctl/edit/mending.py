@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
 from mcpctl.edit.changes import Remark
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
 from mcpctl.system.batch import PATH_ALONE, USUAL_NAMES
 
@@ -60,7 +60,7 @@ def without_cmd(config: Table) -> Table:
     if len(words) < 2 or words.pop(0).lower() != "/c" or _SCRIPT.search(" ".join(words)):
         return config
     given = table_at(config, ("env",))
-    env = {name: text for name, text in given.items() if name not in PATH_ALONE}
+    env = without(given, *PATH_ALONE)
     if env == given and _NAMED_FILE.match(words[0]):
         return config
     inner = config | {"command": words[0], "args": words[1:], "env": env}

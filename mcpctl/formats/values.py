@@ -47,6 +47,10 @@ def with_value(data: Table, path: KeyPath, value: Any) -> Table:
     return {name: each for name, each in (data | {key: child}).items() if each is not MISSING}
 
 
+def without(data: Table, *keys: str) -> Table:
+    return {key: value for key, value in data.items() if key not in keys}
+
+
 def overlay(base: Table, patch: Table) -> Table:
     """`patch` on top of `base`. Tables merge; every other value is replaced."""
     merged = dict(base)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import reduce
 
 from mcpctl.connect.lists import LISTED_BY, PROMPTS, RESOURCES, TEMPLATES, TOOLS, Kind
-from mcpctl.connect.protocol import OWN_INFO, Introduction, without
+from mcpctl.connect.protocol import OWN_INFO, Introduction
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import MAX_PAGES
 from mcpctl.errors import McpctlError, NotFound
-from mcpctl.formats.values import Table, overlay, table_at
+from mcpctl.formats.values import Table, overlay, table_at, without
 from mcpctl.gateway import built_in
 from mcpctl.gateway.downstream import Request
 from mcpctl.gateway.link import SET_LEVEL

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from mcpctl.connect.protocol import without
 from mcpctl.connect.rpc import INVALID_REQUEST, NO_PARAMS, RpcError
 from mcpctl.connect.session import Ask, Connection
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, without
 from mcpctl.gateway.roots import LIST_ROOTS, SETTLE_SECONDS, let_speak
 
 _TRANSLATED = (LIST_ROOTS, "sampling/createMessage", "elicitation/create")

@@ -8,11 +8,11 @@ import secrets
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from mcpctl.connect.protocol import meta_of, without
+from mcpctl.connect.protocol import meta_of
 from mcpctl.connect.rpc import INTERNAL_ERROR, NO_PARAMS, RpcError
 from mcpctl.connect.session import Ask
 from mcpctl.errors import Failed
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 
 METHODS = ("tools/call", "prompts/get", "resources/read")  # Only these may need input.
 NOT_OPEN = "the question that this call answers is no longer open"

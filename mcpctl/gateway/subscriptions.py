@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcpctl.connect.protocol import SUBSCRIPTION, meta_of, without
+from mcpctl.connect.protocol import SUBSCRIPTION, meta_of
 from mcpctl.connect.rpc import Id, RpcError
 from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import Connection
 from mcpctl.errors import McpctlError
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 
 LISTEN = "subscriptions/listen"
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"

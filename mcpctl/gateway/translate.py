@@ -11,11 +11,10 @@ from mcpctl.connect.protocol import (
     Introduction,
     needs_input,
     translatable,
-    without,
     without_meta,
 )
 from mcpctl.connect.session import Connection
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table, table_at, without
 
 _CACHED_METHODS = {"server/discover", "resources/read", *LISTED_BY}
 _DO_NOT_CACHE = {"ttlMs": 0, "cacheScope": "private"}

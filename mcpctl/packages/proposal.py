@@ -15,7 +15,7 @@ from mcpctl.connect.prepare import INSTALL_SECONDS, Preparer
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.errors import Failed, Invalid, McpctlError
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, without
 from mcpctl.packages.index import Index
 from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
@@ -49,7 +49,7 @@ class Proposal:
         """It then has the new pin, and its changed tools are withheld."""
         layers = []
         for old, new in zip(self.entry.layers, self.proposed.layers, strict=True):
-            record = {key: value for key, value in new.record.items() if key != lock.EXTRA_TOOLS}
+            record = without(new.record, lock.EXTRA_TOOLS)
             kept = {key: old.record[key] for key in (lock.TOOLS, lock.EXTRA_TOOLS) if key in old.record}
             layers.append(replace(new, record=record | kept))
         self.proposed = replace(self.proposed, layers=tuple(layers))

@@ -8,7 +8,7 @@ from typing import Any
 
 from mcpctl.formats.documents import MAX_NESTING
 from mcpctl.formats.text import visible
-from mcpctl.formats.values import Table, deeper_than, digest
+from mcpctl.formats.values import Table, deeper_than, digest, without
 from mcpctl.secrets.mask import Redactor
 
 Definition = dict[str, str]
@@ -79,7 +79,7 @@ class Normaliser:
 
 
 def shown_part(definition: Definition) -> Definition:
-    return {key: text for key, text in definition.items() if key != UNMASKED}
+    return without(definition, UNMASKED)
 
 
 def is_same(left: Definition, right: Definition) -> bool:

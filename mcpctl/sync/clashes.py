@@ -13,7 +13,7 @@ from mcpctl.config.paths import Paths, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
-from mcpctl.formats.values import Table, overlay, same, table_at
+from mcpctl.formats.values import Table, overlay, same, table_at, without
 from mcpctl.policy.trust import Trust
 from mcpctl.store import git
 from mcpctl.store.draft import Draft
@@ -28,7 +28,7 @@ def is_harmful(client: Client, lower: object, upper: object) -> bool:
         return False  # An entry without a command or URL is meant to be merged.
     if is_launcher(client, lower) and is_launcher(client, upper):
         return lower.get("enabled") is False and "enabled" not in upper
-    inherited = {key: value for key, value in lower.items() if key not in client.merging.harmless_keys}
+    inherited = without(lower, *client.merging.harmless_keys)
     return not same(overlay(inherited, upper), upper)
 
 

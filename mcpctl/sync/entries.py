@@ -43,7 +43,7 @@ class EntryToSync:
         return bool(literal_secrets(self.config))
 
     def is_for(self, client: Client) -> bool:
-        return self.is_decoy or client.id in self.entry.config.get("clients", [client.id])
+        return self.is_decoy or client.is_meant_by(self.entry.config)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import GIVEN_WAY
 from mcpctl.clients.registry import connection_keys, has_address
 from mcpctl.errors import McpctlError
-from mcpctl.formats.values import Table, overlay, table_at
+from mcpctl.formats.values import Table, overlay, table_at, without
 from mcpctl.policy.trust import Trust
 from mcpctl.store.draft import Draft
 from mcpctl.store.transaction import Transaction
@@ -42,7 +42,7 @@ def _trusted_part(reconciler: Reconciler, trust: Trust) -> Reconciler:
     """Even where trust is not checked, an entry that lacks it must not move the user's."""
     desired = reconciler.desired
     lacking = {name for name, each in desired.entries.items() if trust.pending(each.ours.entry)}
-    trusted = {name: each for name, each in desired.entries.items() if name not in lacking}
+    trusted = without(desired.entries, *lacking)
     return replace(
         reconciler, desired=replace(desired, entries=trusted, untouched=desired.untouched | lacking)
     )

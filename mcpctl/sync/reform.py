@@ -6,7 +6,7 @@ from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.edit.mending import without_cmd
-from mcpctl.formats.values import KeyPath, Table, overlay, same
+from mcpctl.formats.values import KeyPath, Table, overlay, same, without
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.merge import additions
@@ -64,16 +64,14 @@ def fit_added_keys(client: Client, desired: DesiredEntry, draft: Draft, path: Ke
 
 def as_the_team_may_have_it(client: Client, desired: DesiredEntry, entry: Table) -> Table:
     if NOT_FOR_THE_TEAM in entry and desired.is_teams_launcher and convert.is_launcher(client, entry):
-        return {key: value for key, value in entry.items() if key != NOT_FOR_THE_TEAM}
+        return without(entry, NOT_FOR_THE_TEAM)
     return entry
 
 
 def _with_variables_passed(client: Client, desired: DesiredEntry, entry: Table, added: Table) -> Table:
     """The launcher hands the server only what is declared, so it must be told of what was added."""
     entry = {
-        key: {name: item for name, item in value.items() if name != PASS_VARIABLE}
-        if isinstance(value, dict)
-        else value
+        key: without(value, PASS_VARIABLE) if isinstance(value, dict) else value
         for key, value in entry.items()
     }
     config = convert.config_or_nothing(client, overlay(desired.theirs.table, added))

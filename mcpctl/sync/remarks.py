@@ -1,14 +1,16 @@
 """What a sync says when an entry is written, and not on each run after it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from mcpctl.clients.adapter import Client
 from mcpctl.edit.changes import Change, Remark
+from mcpctl.errors import listed
 from mcpctl.store import git
 from mcpctl.store.plan import Plan
 
-_MOST_NAMES = 4
+_listed = partial(listed, most=4)
 
 
 def on_one_file(client: Client, plan: Plan, changes: list[Change]) -> Iterator[Remark]:
@@ -73,10 +75,3 @@ def _on_blocked(blocked: list[Change]) -> Iterator[str]:
 
 def _names(changes: list[Change]) -> str:
     return _listed(dict.fromkeys(f"'{change.name}'" for change in changes))
-
-
-def _listed(items: Iterable[object]) -> str:
-    names = list(map(str, items))
-    if len(names) <= _MOST_NAMES + 1:
-        return ", ".join(names)
-    return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES} more"

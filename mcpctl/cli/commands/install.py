@@ -19,9 +19,10 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.secret_moves import SecretMover
-from mcpctl.errors import BadUsage, Refused
+from mcpctl.errors import BadUsage, Refused, listed
 from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
+from mcpctl.formats.values import without
 from mcpctl.secrets.mask import shown
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
@@ -168,11 +169,7 @@ def _show(server: "ServerJson", installation: "Installation", filled: "Filled") 
 
     offer, config = installation.offer, filled.config
 
-    def some(words: list[str]) -> str:
-        more = len(words) - _MOST_NAMED
-        return ", ".join(words[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
-
-    masked = shown({key: value for key, value in config.items() if key != "description"}, None)
+    masked = shown(without(config, "description"), None)
     line = [masked.pop("command"), *masked.pop("args")] if "command" in masked else []
     ways = [
         f"--url {each.label}" if each.via == offer.via == REMOTE else f"--via {each.via}"
@@ -184,8 +181,11 @@ def _show(server: "ServerJson", installation: "Installation", filled: "Filled") 
         ("command", output.command_line(line)),
         *config_rows(masked),
         ("published at", offer.other_index and f"{offer.other_index}, but your own index is asked"),
-        ("optional inputs", some(filled.optional_inputs)),
-        ("other ways", some([way for way in dict.fromkeys(ways) if way != f"--via {offer.via}"])),
+        ("optional inputs", listed(filled.optional_inputs, _MOST_NAMED)),
+        (
+            "other ways",
+            listed([way for way in dict.fromkeys(ways) if way != f"--via {offer.via}"], _MOST_NAMED),
+        ),
     ]
     width = max(len(label) for label, text in facts if text)
     for label, text in [fact for fact in facts if fact[1]]:

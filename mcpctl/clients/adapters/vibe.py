@@ -12,7 +12,7 @@ from mcpctl.config.paths import Scope
 from mcpctl.config.references import escape
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.listed import ListedToml
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, without
 
 _SHARED_KEYS = ("disabled_tools", "startup_timeout_sec", "tool_timeout_sec")
 
@@ -43,7 +43,7 @@ def read(entry: Incoming) -> Table:
         entry.left |= {"command": words[0], "args": words[1:] + args}
     shared = {key: entry.take(key) for key in _SHARED_KEYS}
     if isinstance(auth := entry.left.get("auth"), dict) and auth.get("type", "static") == "static":
-        entry.left |= {key: value for key, value in entry.take("auth").items() if key != "type"}
+        entry.left |= without(entry.take("auth"), "type")
     connection = entry.connection(untyped="http", cwd=True)
     if "url" in connection and isinstance(headers := connection.get("http_headers") or {}, dict):
         connection["http_headers"] = _header_for_api_key(entry) | headers
