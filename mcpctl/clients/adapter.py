@@ -65,13 +65,13 @@ class Client:
 
     # Its files.
     syntax: Syntax = JSON
-    needs_own_user_file: bool = False  # One with servers alone would stop it, so mcpctl never makes one.
+    needs_own_user_file: bool = False  # A file with only servers stops it, so mcpctl creates none.
     table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
     may_omit_table: bool = False  # A file may be a bare map of servers.
     tool_switches: KeyPath | None = None  # A setting outside the entries, keyed by SERVER_TOOL patterns.
     lists_projects_at: KeyPath | None = None  # In its user file, a table by the roots of known projects.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
-    guests: tuple[str, ...] = ()  # What other clients keep in that folder, and so shows nothing.
+    guests: tuple[str, ...] = ()  # Other clients' names in that folder, which prove no installation.
     lock: ForeignLock | None = None  # The lock that it takes on its user file.
     project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
     keeps_found_file: bool = False  # A project file that is there is kept up for teammates who have it.
@@ -81,7 +81,7 @@ class Client:
     local_section: Callable[[Path], KeyPath] | None = None  # Or the user file's part for a project's root.
     switched_off_list: str | None = None  # In that section, the names that are off in the project.
 
-    # Its entries. The keys are those that it has beside ours.
+    # Its entries. Only those keys are listed that it names differently from us.
     address_keys: tuple[str, ...] = ()  # They say which server is reached.
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
     name_key: str | None = None  # It repeats the entry's name.

@@ -237,7 +237,7 @@ def usable_name(name: str) -> str:
 
 
 def started_by(client: Client, entry: object) -> Table:
-    """Its config, with what wsl.exe would start in place of that."""
+    """The entry in our words. If it runs wsl.exe, the command is the one that this starts."""
     config = config_or_nothing(client, entry)
     words, env = wsl.unwrapped(_words_of(config))
     if words == _words_of(config):

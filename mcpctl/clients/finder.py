@@ -164,6 +164,7 @@ class Finder:
         return self._workspace.scopes_with(name) == [Scope.project]
 
     def _leave(self, name: str, scope: Scope, *outcome: Any) -> None:
+        """Reports a server that is not imported. `outcome` is its action, reason, detail and hint."""
         self.report.changes.append(Change(name, scope, self._workspace.paths.file(scope), *outcome))
 
     def _read_table(

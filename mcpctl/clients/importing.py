@@ -1,4 +1,4 @@
-"""The work of `import`: what was found becomes our entries, and mcpctl takes the clients' over."""
+"""The work of `import`: what was found becomes our entries, and mcpctl comes to own the clients'."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from mcpctl.config.references import references_of
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers
 from mcpctl.edit.amend import Amender, Amendment
-from mcpctl.edit.changes import Change, Remark, Report, held_back
+from mcpctl.edit.changes import Change, Remark, Report, all_or_nothing
 from mcpctl.edit.lineage import Lineage
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
@@ -45,8 +45,7 @@ class Import:
         report = Report.of([self._declare(transaction, versions, options), self._found])
         report.changes = list(map(_with_hint_for_import, report.changes + refusals))
         if report.refusals and not goes_on:
-            transaction.discard()
-            return Report(list(map(held_back, report.changes)), report.warnings)
+            return replace(all_or_nothing(transaction, report), warnings=report.warnings)
 
         self._mover.store_with(transaction)
         self._take_over(transaction, versions, options.claim)

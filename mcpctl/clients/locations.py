@@ -14,7 +14,7 @@ from mcpctl.store.target import Target
 from mcpctl.system import wsl
 from mcpctl.system.programs import find_program
 
-GIVEN_WAY = "-user"  # Ends the name of a user's entry that had to give way.
+GIVEN_WAY = "-user"  # Added to the name of a user's entry that a client would merge with a project's.
 
 
 @dataclass(frozen=True)

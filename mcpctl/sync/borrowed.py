@@ -77,14 +77,15 @@ def _read_alike(client: Client, owner: Client, entry: object) -> bool:
     return False
 
 
-def _skipped(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> Change:
-    reason, detail, hint = why
-    return Change(
-        entry.name, entry.scope, lent.location.target.path, "skipped", reason, detail, hint, client.id
-    )
+def _skipped(
+    client: Client, lent: PlannedLocation, entry: Entry, reason: str, detail: str, hint: str
+) -> Change:
+    file = lent.location.target.path
+    return Change(entry.name, entry.scope, file, "skipped", reason, detail, hint, client.id)
 
 
-def _blocked(client: Client, lent: PlannedLocation, entry: Entry, *why: str) -> Change:
-    reason, detail, fix = why
+def _blocked(
+    client: Client, lent: PlannedLocation, entry: Entry, reason: str, detail: str, fix: str
+) -> Change:
     skip = _skipped(client, lent, entry, reason, detail, f"To mend that: {fix}")
     return replace(skip, blocked=detail, fix=shell.in_turn(fix, "mcpctl sync"))

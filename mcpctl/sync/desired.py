@@ -24,10 +24,12 @@ class DesiredState:
     """Of one location."""
 
     entries: dict[str, DesiredEntry] = field(default_factory=dict)
-    may_stay: dict[str, EntryToSync] = field(default_factory=dict)  # Disabled: pruned, unless it says so too.
+    may_stay: dict[str, EntryToSync] = field(
+        default_factory=dict
+    )  # Disabled. It stays if it is off there too.
     switched_off: dict[str, EntryToSync] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)  # Neither written nor pruned.
-    declared: set[str] = field(default_factory=set)  # For this person alone, wherever they went.
+    declared: set[str] = field(default_factory=set)  # Personal servers, which --prune must spare.
     # For a moved server: its entry in another of the client's places, and what was added to that.
     inherited: dict[str, tuple[Table, Table]] = field(default_factory=dict)
     handed_on: set[str] = field(default_factory=set)  # Those whose added keys go to another place.
@@ -48,7 +50,10 @@ class Placement:
         personal: bool,
         hand_written: Scope | None = None,
     ) -> None:
-        """`present` has its user file's servers. `hand_written` is the scope of a file that git must see."""
+        """`present` has the servers that are in the client's user file now.
+
+        `hand_written` is the scope whose file has hand-written content, and so must not be hidden from git.
+        """
         self._sources, self._present, self._hand_written = sources, present, hand_written
         self._entries, self._client, self._locations = entries, client, locations
         self.states = {scope: DesiredState() for scope in locations}
@@ -63,7 +68,7 @@ class Placement:
             if Scope.project in locations:
                 self._place_for_team(to_sync)
             elif to_sync.entry.name not in entries.personal and self._shows(to_sync):
-                self._skip_homeless(to_sync)
+                self._skip_for_lack_of_a_file(to_sync)
         for to_sync in entries.personal.values() if personal else ():
             self._place_personal(to_sync)
 
@@ -135,7 +140,7 @@ class Placement:
         elif Scope.local in self._locations and self._can_hide(Scope.local):
             self._place_local(to_sync)
         elif Scope.project not in self._locations:
-            self._skip_homeless(to_sync)
+            self._skip_for_lack_of_a_file(to_sync)
         elif self._may_personalise_project_file():
             self._place(Scope.project, to_sync)
             self.states[Scope.project].is_personal = True
@@ -164,12 +169,8 @@ class Placement:
         if not (has_shared or is_mains or (in_user_file and not to_sync.entry.enabled)):
             return
         if not to_sync.is_trusted:
-            self._skip(
-                to_sync,
-                "untrusted",
-                "its entry in this project is not trusted",
-                "Review it with: mcpctl trust",
-            )
+            detail = "its entry in this project is not trusted"
+            self._skip(to_sync, "untrusted", detail, "Review it with: mcpctl trust")
         elif self._client.switched_off_list:
             self.states[Scope.local].switched_off[name] = to_sync
         elif in_user_file:
@@ -194,6 +195,7 @@ class Placement:
         return self._hideable[scope]
 
     def _skip_visible(self, to_sync: EntryToSync) -> None:
+        """For a personal entry whose only place is a project file that git sees."""
         shared = self.states[Scope.project].entries.get(to_sync.entry.name)
         if shared and shared.theirs.launcher_reason:
             return  # The team's launcher finds the local entry by itself.
@@ -218,7 +220,7 @@ class Placement:
             to_sync, "hand-written", detail, "If that file is yours alone, list it in .git/info/exclude."
         )
 
-    def _skip_homeless(self, to_sync: EntryToSync) -> None:
+    def _skip_for_lack_of_a_file(self, to_sync: EntryToSync) -> None:
         if self._client.project_files:
             detail = "a project file here would reach all your projects"
         else:

@@ -30,7 +30,7 @@ class EntryToSync:
     entry: Entry
     audience: Audience
     is_trusted: bool
-    forced: str | None  # Why no client's own form will do.
+    forced: str | None  # Why every client gets the launcher.
     folder: Path | None  # Where a personal launcher looks for it.
     is_decoy: bool = False  # It is not for this client, and stands there disabled, to hide another file's.
 
@@ -52,7 +52,7 @@ class DesiredEntry:
 
     ours: EntryToSync
     theirs: ClientEntry
-    other_forms: list[Table]  # An entry that is there and says what one of these does will do too.
+    other_forms: list[Table]  # An entry that is already there in one of these forms is left alone.
 
     @property
     def is_teams_launcher(self) -> bool:
@@ -60,7 +60,7 @@ class DesiredEntry:
 
 
 class EntriesToSync:
-    """A name is in both `shared` and `personal` when this person has it otherwise than the team."""
+    """A name is in both `shared` and `personal` when this person's entry differs from the team's."""
 
     def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
         self.workspace = workspace
@@ -92,7 +92,7 @@ class EntriesToSync:
         return replace(entry, is_held_off=True) if is_in_clients else None
 
     def having_lost_their_pin(self, updated: set[str]) -> list[str]:
-        """A lock that is gone is mentioned once, when that reaches the clients: it may be meant."""
+        """A deleted lock may be intended, so it counts only in the sync that takes the pin out."""
         entries = [each.entry for group in (self.user, self.shared, self.personal) for each in group.values()]
         return [
             entry.name

@@ -1,4 +1,7 @@
-"""A team's file must be the same for everyone, so in a clash it is the user's entry that gives way."""
+"""A team's file must be the same for everyone, so a clash is settled by changing the user's entry.
+
+That entry *gives way*: it becomes a launcher, which merges harmlessly, or else it gets another name.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

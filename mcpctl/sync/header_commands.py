@@ -1,4 +1,7 @@
-"""A header command that only one client has, as after an import by 0.1.0: the other copies cannot work."""
+"""Finds a header command that one client has and we do not declare. The other clients' copies lack it.
+
+An import by 0.1.0 left it behind in that way.
+"""
 
 from contextlib import suppress
 from dataclasses import replace

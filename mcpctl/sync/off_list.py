@@ -63,6 +63,6 @@ def update(
 
 
 def _is_anothers(claim: KeyPath, own_mark: KeyPath) -> bool:
-    """That of a checkout that is still there."""
+    """Whether the claim is of another checkout, which still exists."""
     mark = claim[1:]
     return mark != own_mark and all(os.path.isdir(os.path.dirname(source)) for source in mark)

@@ -49,7 +49,7 @@ class Pruner:
     def _prune_ours(self, draft: Draft, path: KeyPath, record: Record) -> Iterator[Change]:
         name, scope = path[-1], self.location.scope_of(record.source)
         file = self.sources.declaring_file(record)
-        if scope is None and os.path.exists(file):  # Another config file's, which can speak for itself.
+        if scope is None and os.path.exists(file):  # Only a sync of that config file may prune it.
             return
         change = replace(
             change_at(self.location, name, Outcome("removed")), scope=scope or self.location.scope

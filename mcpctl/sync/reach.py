@@ -15,7 +15,7 @@ class Reach:
     locations: list[Location]
     takes_personal_entries: bool
     reports_skips: bool  # Only one who uses the client cares what it does not get.
-    is_mine: bool
+    is_mine: bool  # The user has this client, or has named it.
 
 
 def reach_of(

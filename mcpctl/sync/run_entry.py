@@ -128,7 +128,7 @@ def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
 
 
 def _fetching(client: Client, entry: Entry) -> Table:
-    """The client fails on a name that it cannot find, so those with another source are left out."""
+    """The variables for the client to fetch. It fails on a missing one, so optional ones are left out."""
     if client.fetches_names_in is None or "env_file" in entry.config:
         return {}
     optional = {each.name for each in references_of(entry.config) if each.default is not None}

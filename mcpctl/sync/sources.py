@@ -1,4 +1,4 @@
-"""Which config file a synced entry came from, and whether that file can still speak for it."""
+"""Which config file a synced entry came from, and whether that file is still there."""
 
 import os
 from contextlib import suppress
@@ -50,9 +50,8 @@ class Sources:
             return location.main_source, None
         if entry.path == self._paths.file(Scope.local):
             return location.personal_source, None
-        return location.personal_source, OVERLAY_NAMES[
-            Scope.project
-        ] if entry.scope is Scope.project else str(entry.path)
+        origin = OVERLAY_NAMES[Scope.project] if entry.scope is Scope.project else str(entry.path)
+        return location.personal_source, origin
 
     def is_as_in_main(self, entry: Entry) -> bool:
         """In a worktree: it comes from the main checkout's local file, or from a copy of that."""
@@ -64,7 +63,7 @@ class Sources:
         )
 
     def folder_for_all_checkouts(self, entry: Entry) -> Path | None:
-        """For a launcher in a place that they share. With None, it serves the one that the client is in."""
+        """For a launcher that all checkouts share. With None, it uses the one that the client runs in."""
         root = self._paths.root
         is_worktrees_own = (
             self._paths.main_root and entry.scope is Scope.local and not self.is_as_in_main(entry)
@@ -78,7 +77,7 @@ class Sources:
         return bool(git.in_other_checkouts(self._paths.root))
 
     def is_left_to_main(self, location: Location, name: str, record: Record) -> bool:
-        """All checkouts may share a location. A worktree has no say in what only it would do without."""
+        """All checkouts may share a location. A worktree must not prune what the main one still wants."""
         main = self._workspace.main_local_source
         if main is None or record.source != location.main_source:
             return False
@@ -90,7 +89,7 @@ class Sources:
         return source.parent / record.origin if record.origin else source
 
     def went_missing(self, file: Path, name: str) -> bool:
-        """With its whole file, which mcpctl did not remove: another branch, a dead link or a lost disk."""
+        """Whether the entry's whole file is gone without mcpctl: another branch, a dead link, a lost disk."""
         ledger = self._ledger(file)
         return (SERVERS, name) in ledger.vanished or not (os.path.exists(file) or ledger.deleted)
 

@@ -74,12 +74,7 @@ class Sync:
         self._transaction.preparations.append(self.workspace.paths.hide_local_file)
         self.report.warnings += filter(None, [self.workspace.missing_user_file()])
         self.report.warnings += self._unknown_clients()
-        for (scope, name), problem in self.entries.invalid.items():
-            path = self.workspace.paths.file(scope)
-            hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
-            self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
-        if self.entries.invalid:
-            self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
+        self._report_invalid_entries()
         named = list(map(client_named, dict.fromkeys(self.options.clients)))
         for client in borrowed.lenders_first(named or all_clients()):
             self._sync_client(client)
@@ -91,27 +86,36 @@ class Sync:
         self.report.remarks += [
             Remark(NOT_LOCKED, name) for name in self.entries.having_lost_their_pin(updated)
         ]
-        if withheld := ", ".join(sorted(self.entries.withheld)):
-            self.report.warnings.append(
-                f"this project restricts your own servers ({withheld}), and is not trusted. "
-                "To pass that on to the clients: mcpctl trust"
-            )
-        undeclared = sorted({name for location, name in self.foreign if location.scope is Scope.project})
-        if undeclared and self.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
-            self.report.warnings.append(
-                f"in the project's client files, and not declared: {', '.join(undeclared)}. "
-                "To remove them: mcpctl sync --prune"
-            )
-        if not self.locations and not self.report.changes and not self.report.errors:
-            self.report.warnings.append(
-                "no client was found. Name one with --client, or set [mcpctl] clients."
-            )
+        self.report.warnings += self._closing_warnings()
         return self.report
 
     @property
     def foreign(self) -> list[tuple[Location, str]]:
         """Entries that nothing here declares."""
         return [(each.location, name) for each in self.planned.all() for name in each.undeclared()]
+
+    def _report_invalid_entries(self) -> None:
+        for (scope, name), problem in self.entries.invalid.items():
+            path = self.workspace.paths.file(scope)
+            hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
+            self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
+        if self.entries.invalid:
+            self.report.errors.append(Invalid("while an entry is invalid, nothing of its scope is pruned"))
+
+    def _closing_warnings(self) -> Iterator[str]:
+        if withheld := ", ".join(sorted(self.entries.withheld)):
+            yield (
+                f"this project restricts your own servers ({withheld}), and is not trusted. "
+                "To pass that on to the clients: mcpctl trust"
+            )
+        undeclared = sorted({name for location, name in self.foreign if location.scope is Scope.project})
+        if undeclared and self.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
+            yield (
+                f"in the project's client files, and not declared: {', '.join(undeclared)}. "
+                "To remove them: mcpctl sync --prune"
+            )
+        if not self.locations and not self.report.changes and not self.report.errors:
+            yield "no client was found. Name one with --client, or set [mcpctl] clients."
 
     def _unknown_clients(self) -> Iterator[str]:
         tables = [source.settings for source in self.workspace.sources()]
@@ -145,7 +149,8 @@ class Sync:
         )
         self._unlist(lambda change: change.path == own.target.path and change.action == "unchanged")
         if lent not in self.locations:
-            self._sync_locations(lent.client, Reach([lent], False, False, False))
+            only_that = Reach([lent], takes_personal_entries=False, reports_skips=False, is_mine=False)
+            self._sync_locations(lent.client, only_that)
             self._unlist(lambda change: change.path == lent.target.path)
         self.locations.append(replace(lent, client=client))
         if planned := self.planned.at(lent):
@@ -188,12 +193,9 @@ class Sync:
             self._plan_each_file(reconcilers)
 
     def _servers_in(self, location: Location | None) -> Table:
-        with suppress(McpctlError):  # Planning that file reports it.
-            return (
-                table_at(self._transaction.snapshot(location.target).document.data, location.table)
-                if location
-                else {}
-            )
+        if location:
+            with suppress(McpctlError):  # Planning that file reports it.
+                return table_at(self._transaction.snapshot(location.target).document.data, location.table)
         return {}
 
     def _reconcilers(self, placement: Placement, locations: dict[Scope, Location]) -> list[Reconciler]:

@@ -1,6 +1,7 @@
 """Kiro. Its editor expands only approved variables, and the unit of its `timeout` differs between builds."""
 
 import re
+from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
@@ -10,6 +11,10 @@ from mcpctl.clients.variables import Inexpressible
 from mcpctl.formats.values import Table
 
 _ACCEPTED_URL = re.compile(r"(?i)https://|http://(localhost|127\.0\.0\.1)([:/]|$)")
+
+
+def _folder() -> Path:
+    return folder_in("KIRO_HOME") or home() / ".kiro"
 
 
 def write(server: Outgoing) -> Table:
@@ -29,12 +34,12 @@ def read(entry: Incoming) -> Table:
 CLIENT = Client(
     "kiro",
     "Kiro",
-    lambda: [(folder_in("KIRO_HOME") or home() / ".kiro") / "settings" / "mcp.json"],
+    lambda: [_folder() / "settings" / "mcp.json"],
     write,
     read,
     rank=15,
     programs=("kiro", "kiro-cli"),
-    home_folder=lambda: folder_in("KIRO_HOME") or home() / ".kiro",
+    home_folder=_folder,
     project_files=(".kiro/settings/mcp.json",),
     dialect=variables.ONLY_READ,
     can_disable=True,
