@@ -62,10 +62,13 @@ with throwaway_home() as home:
         Case("completing a name", [MCPCTL, "__complete", "get", "s"]),
         Case("`run`, to its exec", [MCPCTL, "run", "s1"]),
         Case("`add`", [MCPCTL, "add", "new", "--", "npx", "package"]),
+        Case("`set`", [MCPCTL, "set", "new", "env.DEBUG=1"]),
         Case("`remove`", [MCPCTL, "remove", "new"]),
         Case("`sync` to 22 clients, all new", sync, forget_the_clients),
         Case("`sync` to 22 clients, all changed", sync, partial(change_every_server, user_file)),
         Case("`sync` to 22 clients, nothing to do", sync),
+        Case("`status` of 22 clients", [MCPCTL, "status", "--client", ALL_CLIENTS]),
+        Case("`doctor` for 22 clients", [MCPCTL, "doctor", "--client", ALL_CLIENTS]),
         *peers(home),
     ]
     measure(cases, RUNS)

@@ -40,7 +40,8 @@ IGNORED_KEYS = frozenset(
 
 def _field(description: str, default: Any = None) -> Any:
     if default in ([], {}):
-        return Field(default_factory=type(default), description=description)
+        # pydantic reads a factory's signature, which for `list` itself takes several milliseconds.
+        return Field(default_factory=lambda: type(default)(), description=description)
     return Field(default=default, description=description)
 
 

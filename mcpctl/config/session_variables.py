@@ -39,25 +39,24 @@ ALWAYS_PASSED_ON_WINDOWS = (
     *("PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "PROCESSOR_ARCHITECTURE"),
 )
 
-_SYSTEM = re.compile(
+# These patterns are compiled when first used, which most commands never do.
+_SYSTEM = (
     r"(?i)PATH|HOME|USER|LOGNAME|SHELL|TERM|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|"
     r"PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|(?:LOCAL)?APPDATA|"
     r"(?:COMMON)?PROGRAM(?:FILES(?:\(X86\))?|W6432)|PROGRAMDATA|ALLUSERSPROFILE|PUBLIC|PSMODULEPATH|OS|"
     r"COMPUTERNAME|USERDOMAIN|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS|"
     + "|".join([*NETWORK_VARIABLES, *SESSION_VARIABLES])
 )
-_FAMILIES = re.compile(
+_FAMILIES = (
     r"(?i)(?:XDG|DBUS|DOCKER|P?NPM_CONFIG|BUN_CONFIG|COREPACK|UV|PIP|PIPX)_.+|"
     r"(?:NVM|FNM|NODENV|VOLTA|ASDF|MISE|PYENV|RBENV|SDKMAN)_.+|"
     r"SSH_AGENT_PID|CONTAINER_HOST|WSL_(?:DISTRO_NAME|INTEROP)|NODE_USE_(?:ENV_PROXY|SYSTEM_CA)|"
     r"(?:PNPM|CARGO|RUSTUP)_HOME|RUSTUP_TOOLCHAIN|BUN_INSTALL|DENO_DIR|DOTNET_ROOT|GO(?:ROOT|PATH|PROXY)"
 )
 # A runner cannot fetch its package from a private index without these. Other secrets stay out.
-_INDEX_CREDENTIALS = re.compile(
-    r"(?i)UV_INDEX_.+|P?NPM_CONFIG_.*_(?:auth|authToken|password)|COREPACK_NPM_.+"
-)
+_INDEX_CREDENTIALS = r"(?i)UV_INDEX_.+|P?NPM_CONFIG_.*_(?:auth|authToken|password)|COREPACK_NPM_.+"
 # These load code into a program, or choose what a runner runs. An outer npx leaves its own behind.
-_LOADS_CODE = re.compile(
+_LOADS_CODE = (
     r"(?i)LD_(?:PRELOAD|AUDIT|LIBRARY_PATH)|DYLD_\w+|NODE_(?:OPTIONS|PATH)|PYTHON(?:PATH|HOME|STARTUP)|"
     r"RUBY(?:OPT|LIB)|PERL5(?:OPT|LIB)|(?:JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS|BASH_ENV|DOTNET_STARTUP_HOOKS|"
     r"P?NPM_CONFIG_(?:NODE.OPTIONS|SCRIPT.SHELL|ONLOAD.SCRIPT|CALL|PACKAGE)|(?:UV|MISE)_ENV_FILE"
@@ -65,7 +64,7 @@ _LOADS_CODE = re.compile(
 
 
 def loads_code(name: str) -> bool:
-    return bool(_LOADS_CODE.fullmatch(name))
+    return bool(re.fullmatch(_LOADS_CODE, name))
 
 
 def changes_what_runs(name: str) -> bool:
@@ -74,6 +73,6 @@ def changes_what_runs(name: str) -> bool:
 
 
 def belongs_to_session(name: str) -> bool:
-    if _SYSTEM.fullmatch(name) or _INDEX_CREDENTIALS.fullmatch(name):
+    if re.fullmatch(_SYSTEM, name) or re.fullmatch(_INDEX_CREDENTIALS, name):
         return True
-    return bool(_FAMILIES.fullmatch(name)) and not is_secret_name(name) and not loads_code(name)
+    return bool(re.fullmatch(_FAMILIES, name)) and not is_secret_name(name) and not loads_code(name)

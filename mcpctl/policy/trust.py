@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE, header_variables
@@ -16,8 +16,10 @@ from mcpctl.errors import Refused
 from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
 from mcpctl.secrets.mask import shown
 from mcpctl.store.state import StateFile
-from mcpctl.store.transaction import Transaction
 from mcpctl.system import shell
+
+if TYPE_CHECKING:
+    from mcpctl.store.transaction import Transaction
 
 VERSION = 1
 WHOLE_PROJECT = "[project]"  # In the place of an entry's name, for a project that has none to trust.
@@ -115,11 +117,11 @@ class Trust:
     def grant(self, grants: Iterable[Grant]) -> None:
         self._change(self._new_versions(grants), [])
 
-    def grant_with(self, transaction: Transaction, grants: list[Grant]) -> None:
+    def grant_with(self, transaction: "Transaction", grants: list[Grant]) -> None:
         self.change_with(transaction, self._new_versions(grants), [])
 
     def change_with(
-        self, transaction: Transaction, trusted: list[Version], distrusted: list[Version]
+        self, transaction: "Transaction", trusted: list[Version], distrusted: list[Version]
     ) -> None:
         # One that was revoked meanwhile must not come back with a redo.
         distrusted = [each for each in distrusted if each.digest in _versions_in(self._stored, *each[:3])]
