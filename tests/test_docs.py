@@ -23,17 +23,15 @@ def test_completions_and_generated_docs_are_current(mcpctl):
     mcpctl.execute([sys.executable, CHECKOUT / "scripts" / "generate.py", "--check"]).expect(0)
 
 
-@pytest.mark.parametrize("page", ["README.md", pytest.param("docs/scripting.md", marks=pytest.mark.real)])
-def test_the_sh_examples_run(repository, page):
-    """Stand-ins for npx and uvx start a test server. The recipes need jq."""
+def test_the_readmes_sh_examples_run(repository):
+    """Stand-ins for npx and uvx start a test server."""
     mcpctl, server = repository, Plain(repository.base / "log")
     for name in ("npx", "uvx"):
         write(mcpctl.base / "bin" / name, f"#!/bin/sh\nexec {shlex.join(server.command)}\n").chmod(0o755)
     os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
     write(mcpctl.home / ".claude.json", {"mcpServers": {"mine": {"command": "npx"}}})
-    if page == "README.md":
-        write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
-    for block in blocks(CHECKOUT / page, "sh"):
+    write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
+    for block in blocks(CHECKOUT / "README.md", "sh"):
         mcpctl.execute(["bash", "-euo", "pipefail", "-c", block]).expect(0)
     assert server.events("start") and "mcp-server-time" in (mcpctl.home / ".claude.json").read_text()
 

@@ -1,0 +1,8 @@
+def set_up(computer):
+    computer.run("git branch last-year")
+    computer.run("mcpctl add notes --scope project -- npx -y notes-mcp && mcpctl sync")
+    computer.run("git add .mcp.toml .cursor/mcp.json && git commit -q -m 'Declare notes'")
+
+
+def the_sync_is_undone(computer):
+    computer.run("mcpctl undo && mcpctl undo")

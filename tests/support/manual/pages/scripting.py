@@ -1,0 +1,2 @@
+def set_up(computer):
+    computer.run("mcpctl add notes --scope project -- npx -y notes-mcp")

@@ -1,0 +1,29 @@
+from support.manual.computer import NOTES_TOOLS
+
+ORIGIN = "git@example.com:acme/shop.git"
+
+
+def set_up(computer):
+    computer.packages.stand_in("notes-mcp", "1.0.0", NOTES_TOOLS, needs="NOTES_TOKEN")
+    computer.show(computer.base / "origin.git", ORIGIN)
+    computer.run(f"git init -q --bare {ORIGIN} && git remote add origin {ORIGIN} && git push -qu origin main")
+
+
+def a_teammate_arrives(computer):
+    computer.change_person()
+
+
+def a_release_comes_out(computer):
+    tools = NOTES_TOOLS | {"read_note": "Reads a note, and marks it as read."}
+    computer.packages.stand_in("notes-mcp", "1.1.0", tools, needs="NOTES_TOKEN")
+
+
+def a_job_starts(computer):
+    computer.change_person()
+    computer.run(f"rm -r .claude .codex .cursor && git clone -q {ORIGIN} shop && cd shop")
+    computer.run("export NOTES_TOKEN=example-secret-value")
+
+
+def a_server_is_added_by_hand(computer):
+    with (computer.project / ".mcp.toml").open("a") as file:
+        file.write('\n[mcp_servers.time]\ncommand = "uvx"\nargs = ["mcp-server-time"]\n')

@@ -1,0 +1,4 @@
+def set_up(computer):
+    computer.write(
+        "~/.claude.json", {"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}
+    )
