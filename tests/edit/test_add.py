@@ -49,7 +49,7 @@ def test_every_everyday_key_has_a_flag(mcpctl):
         ("a https://h/mcp extra", "no arguments"),
         ("a --url h/mcp", "http://"),
         ("a.b -- npx", "letters, digits"),
-        ("a -e NOVALUE -- npx", "K=V"),
+        ("a -e NOVALUE -- npx", "KEY=VALUE"),
         ("a -H X:1 -- npx", "--header is for"),
         ("a -e A=1 --url https://h", "--env is for"),
         ("a --transport sse -- npx", "needs url"),
