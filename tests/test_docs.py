@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
 def test_the_architecture_leads_each_command_to_code_that_exists():
     text = (CHECKOUT / "docs" / "architecture.md").read_text()
     assert set(COMMANDS) <= set(re.findall(r"`([\w-]+)`", text))
-    modules = set(re.findall(r"`(?!tests/)(\w+/[\w/]+\.py)`", text))
+    modules = set(re.findall(r"`(?!tests/|scripts/)(\w+/[\w/]+\.py)`", text))
     assert modules and not [
         module for module in modules if not (Path(package.__file__).parent / module).exists()
     ]

@@ -37,7 +37,7 @@ NAMES = ["a", "b-2", "with space", "yes", "日本"]
 LAYOUTS = ["block", "block", "block", "flow", "flow lines", "absent", "json"]
 
 
-def _indented(text):
+def indented(text):
     return re.sub(r"(?m)^(?=.)", "  ", text)
 
 
@@ -50,7 +50,7 @@ def _extensions(draw, layout, names, forms):
         )
         for name, key in zip(names, keys, strict=True):
             above = draw(st.sampled_from(["", "\n", f"# note on {name}\n"]))
-            text += _indented(above + draw(st.sampled_from(forms)).format(key=key))
+            text += indented(above + draw(st.sampled_from(forms)).format(key=key))
         return text
     gap = "\n  " if layout == "flow lines" else draw(st.sampled_from(["", " "]))
     members = f",{gap}".join(draw(st.sampled_from(FLOW_ENTRIES)).format(key=key) for key in keys)
@@ -75,7 +75,7 @@ def files(draw, forms=BLOCK_ENTRIES + SHARING_ENTRIES):
         for block in draw(st.permutations(blocks)):
             text += draw(st.sampled_from(["", "", "\n", "\n\n"])) + block
         text += draw(st.sampled_from(["", "", "\n", "# the end\n"]))
-        text = _indented(text) if draw(st.integers(0, 5)) == 5 else text
+        text = indented(text) if draw(st.integers(0, 5)) == 5 else text
         start = draw(st.sampled_from(["", "", "# file header\n", "---\n", "%YAML 1.2\n--- # start\n"]))
         text = start + text + ("...\n" if "---" in start and draw(st.booleans()) else "")
     text = text.removesuffix("\n") if draw(st.booleans()) else text
