@@ -21,7 +21,8 @@ from mcpctl.packages.index import Index
 
 _FOR_OTHER_SYSTEMS = timedelta(hours=1)  # A release's wheels are uploaded one after another.
 _FOR_ITS_SIBLINGS = timedelta(days=1)  # The packages of one release, too.
-_MISREAD = (ValueError, LookupError, TypeError, AttributeError, Malformed)  # Of a tool's output.
+# What a tool's unexpected output leads to.
+_MISREAD = (ValueError, LookupError, TypeError, AttributeError, OverflowError, Malformed)
 
 
 def newest_pin(index: Index, wanted: str, present: Pin | None = None) -> Pin:

@@ -51,10 +51,12 @@ class Version(NamedTuple):
 
 def _is_sound(stored: Table) -> bool:
     """`projects` has the latest digest of each entry, and `versions` all of them, with their content."""
-    latest = [names for scopes in stored["projects"].values() for names in scopes.values()]
-    by_name = [names for scopes in stored.get("versions", {}).values() for names in scopes.values()]
     return all(
-        isinstance(each, dict) for each in [*latest, *(v for names in by_name for v in names.values())]
+        isinstance(value, kind)
+        for part, kind in ((stored["projects"], str), (stored.get("versions", {}), dict))
+        for scopes in part.values()
+        for names in scopes.values()
+        for value in names.values()
     )
 
 

@@ -84,6 +84,13 @@ def test_what_an_indexs_tool_prints(mcpctl, tools, line, data):
     assert result.code or all(each["wanted"][0].isdigit() for each in result.json)
 
 
+def test_an_upload_time_at_the_end_of_the_calendar(mcpctl, tools):
+    write(mcpctl.base / "bin/uv-pip", PYLOCK.replace(DATE, "9999-12-31T23:59:59Z"))
+    write(mcpctl.user_file, '[mcp_servers.a]\ncommand = "uvx"\nargs = ["a"]\n')
+    pin_by_hand(mcpctl.user_file, "a", version="1.0.0")
+    assert "did not report an exact version" in mcpctl("outdated", code=1).text
+
+
 @fewer_examples
 @given(json_like({"Authorization": "Bearer hunter2hunter2", "X-A": "b"}))
 def test_what_a_header_command_prints(mcpctl, content):

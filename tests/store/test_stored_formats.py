@@ -202,3 +202,17 @@ def test_newer_or_damaged_state_stops_the_command_that_would_write_it(
     path, before = write(mcpctl.state / name, content), mcpctl.files()
     assert message in mcpctl(*command.split(), code=5).err
     assert path.read_text() == content and before.items() <= mcpctl.files().items()
+
+
+def test_trust_with_a_list_for_a_digest_is_damaged(mcpctl):
+    write(mcpctl.project_file, '[mcp_servers.a]\ncommand = "x"\n')
+    projects = {str(mcpctl.project): {"project": {"a": []}}}
+    write(mcpctl.state / "trust.json", {"version": 1, "projects": projects})
+    assert "trust.json is damaged" in mcpctl("trust", "--yes", code=5).err
+
+
+def test_a_null_in_the_record_of_a_toml_file_is_refused(mcpctl):
+    restore_machine(mcpctl, "history")
+    record = mcpctl.state / "history/1.json"
+    write(record, record.read_text().replace('"command": "old"', '"command": null'))
+    assert "TOML cannot express" in mcpctl("history", "1", code=5).err

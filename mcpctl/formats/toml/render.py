@@ -6,6 +6,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Item
 
+from mcpctl.errors import Invalid
 from mcpctl.formats.values import KeyPath, Table
 
 # A backslash or a quote, and nothing that a literal string cannot hold. So a Windows path reads as typed.
@@ -13,6 +14,8 @@ _BETTER_LITERAL = re.compile(r"""(?=.*["\\])[^\x00-\x1f\x7f']*""")
 
 
 def item(value: Any) -> Item:
+    if value is None:
+        raise Invalid("an entry holds a null, which TOML cannot express")
     if isinstance(value, dict):
         return _inline_table(value)
     if isinstance(value, list):
