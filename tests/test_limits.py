@@ -31,7 +31,10 @@ def test_a_huge_or_endless_file_in_place(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--", "x")
     with open(write(user_file("cursor"), ""), "wb") as sparse:
         sparse.truncate(2**33)
-    assert "64 MiB" in mcpctl.spawn("sync", code=5, preexec_fn=capped).err
+    try:
+        assert "64 MiB" in mcpctl.spawn("sync", code=5, preexec_fn=capped).err
+    finally:
+        user_file("cursor").unlink()  # pytest keeps its folders, and a backup would copy all 8 GiB.
     mcpctl.project_file.symlink_to("/dev/zero")
     assert "not a regular file" in mcpctl.spawn("list", code=5, preexec_fn=capped).err
 

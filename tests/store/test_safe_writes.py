@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from filelock import FileLock
-from support.machine import SUPPORT, finish, servers_in, write
+from support.crashing import run_until_killed
+from support.machine import finish, servers_in, write
 
 ORIGINAL = '# mine\n[mcp_servers.old]\ncommand = "x"\n'
 
@@ -24,6 +25,7 @@ def test_32_parallel_adds_keep_32_servers(mcpctl):
     assert [each["id"] for each in mcpctl("history", "--json").json] == list(range(32, 0, -1))
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="crashes are forked")
 @pytest.mark.parametrize("command", ["add new -- x", "add ours -- y", "remove ours"])
 def test_after_a_kill_at_each_step_the_file_is_whole_and_the_command_succeeds(repository, command):
     mcpctl = repository
@@ -45,10 +47,8 @@ def test_after_a_kill_at_each_step_the_file_is_whole_and_the_command_succeeds(re
     wanted, seen = outcome(), set()
     for step in itertools.count(1):
         reset()
-        killed = mcpctl.execute([sys.executable, SUPPORT / "crashing.py", step, *command.split()])
-        if killed.code == 0:
+        if not run_until_killed(mcpctl, step, *command.split()):
             break
-        assert killed.code == -9
         seen.add(mcpctl.local_file.read_text())
         assert mcpctl.git("status", "--porcelain") == ""
         mcpctl(*command.split())

@@ -1,4 +1,4 @@
-"""Runs mcpctl and kills it just before its Nth change to the disk: crashing.py N ARG..."""
+"""Runs mcpctl and kills it just before its Nth change to the disk."""
 
 import os
 import signal
@@ -36,10 +36,3 @@ def run_until_killed(mcpctl, step, *args):
     for lock in mcpctl.base.rglob("*.lock"):  # A lock folder counts as abandoned once it is old.
         os.utime(lock, (0, 0))
     return was_killed
-
-
-if __name__ == "__main__":
-    from mcpctl.__main__ import main
-
-    die_at(int(sys.argv.pop(1)))
-    main()
