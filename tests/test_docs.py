@@ -23,6 +23,7 @@ def test_completions_and_generated_docs_are_current(mcpctl):
     mcpctl.execute([sys.executable, CHECKOUT / "scripts" / "generate.py", "--check"]).expect(0)
 
 
+@pytest.mark.slow
 def test_the_readmes_sh_examples_run(repository):
     """Stand-ins for npx and uvx start a test server."""
     mcpctl, server = repository, Plain(repository.base / "log")

@@ -57,6 +57,7 @@ def test_files_made_to_be_slow(mcpctl, opening, repeated, message):
     assert message in mcpctl.spawn("import", "-", stdin=text, code=5, preexec_fn=capped).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "repeated",
     [

@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -203,6 +204,7 @@ class LifeWithGit(RuleBasedStateMachine):
         self.undo_in_full()
 
 
+@pytest.mark.slow
 def test_life_with_git(repository):
     LifeWithGit.base = repository.base
     run_state_machine_as_test(

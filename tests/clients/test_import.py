@@ -153,6 +153,7 @@ def test_literal_secrets_can_move_into_the_store(mcpctl):
     assert "in-a-header" not in (mcpctl.project / ".cursor/mcp.json").read_text()
 
 
+@pytest.mark.slow
 def test_other_peoples_files(mcpctl, samples):
     files = [file for file in sorted((samples / "corpus").glob("*/*")) if file.suffix != ".md"]
     assert {file.name for file in files} >= set(INVALID_SAMPLES)
@@ -213,6 +214,7 @@ odd_entries = junk | st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.sampled_from([client for client in all_clients() if client.syntax.name != "TOML"]), odd_entries)
 def test_no_entry_crashes_import_or_sync(mcpctl, client, entry):
     shutil.rmtree(mcpctl.home, ignore_errors=True)

@@ -73,6 +73,7 @@ def test_its_config_can_be_moved_to_the_dotfiles(mac, earlier, leaves_a_link):
     assert_all_still_works(mac)
 
 
+@pytest.mark.slow
 def test_of_two_configs_the_dotfile_wins_and_the_warning_leads_to_one(mcpctl, mac, earlier):
     write(mac.dotfiles / "config.toml", '[mcp_servers.b]\ncommand = "z"\n')
     listed = mac("list", "--json")

@@ -2,6 +2,7 @@ import json
 import os
 import stat
 
+import pytest
 from support.machine import finish, write
 
 
@@ -9,6 +10,7 @@ def audit_of(mcpctl):
     return [json.loads(line) for line in (mcpctl.state / "audit.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_arguments_are_typed_by_the_schema(mcpctl, web):
     mcpctl("add", "a", *web("http").flags)
     typed = mcpctl.spawn("call", "a", "typed", "text=1.10", "flag=True", "--args", '{"items": [1]}')
@@ -68,6 +70,7 @@ def test_the_audit_log_is_bounded_and_shared(mcpctl, plain):
     assert (mcpctl.state / "audit.1.jsonl").stat().st_size > 5 * 2**20
 
 
+@pytest.mark.slow
 def test_a_server_that_bends_the_protocol(mcpctl, plain):
     def answering(result, code):
         return mcpctl.spawn(
@@ -85,6 +88,7 @@ def test_a_server_that_bends_the_protocol(mcpctl, plain):
     mcpctl.spawn("call", "a", "echo", "--args", '{"n": 1e999}', code=2)
 
 
+@pytest.mark.slow
 def test_arguments_that_are_not_utf_8_are_refused(mcpctl, plain):
     server, garbled = plain("a"), '{"word": "café"}'.encode("cp1252")
     for args, stdin in (

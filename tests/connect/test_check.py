@@ -11,6 +11,7 @@ def verdicts(result):
     return {verdict["name"]: verdict for verdict in result.json}
 
 
+@pytest.mark.slow
 def test_check_tools_and_call_over_every_transport(mcpctl, web):
     mcpctl("add", "stdio", "--", *sdk_command(mcpctl.base / "log", "stdio"))
     for kind in ("http", "sse"):
@@ -23,6 +24,7 @@ def test_check_tools_and_call_over_every_transport(mcpctl, web):
         assert mcpctl.spawn("call", name, "add", "a=1", "b=1.5").out == "2.5\n"
 
 
+@pytest.mark.slow
 def test_each_failure_has_its_own_message(mcpctl, plain, web):
     base = web("http").base
     os.environ["T"] = "hunter2hunter2"
@@ -77,6 +79,7 @@ def test_an_approval_rule_for_a_misspelt_tool_is_named(mcpctl, plain):
     assert warnings == ["its `tools` table names 'Erase', which the server lacks"]
 
 
+@pytest.mark.slow
 def test_older_servers_that_dislike_the_probe_or_print_a_banner(mcpctl, plain):
     plain("exits", "exit-on-probe")
     plain("ignores", "ignore-probe", flags="--startup-timeout 8")
@@ -104,6 +107,7 @@ def test_a_server_without_end_is_cut_off(mcpctl, plain, quirk, message):
     server.assert_all_gone()
 
 
+@pytest.mark.slow
 def test_required_and_disabled(mcpctl, plain):
     plain("needed", flags="--required")
     off = plain("off")
@@ -125,6 +129,7 @@ def test_mcp_timeout(mcpctl, plain):
     assert "MCP_TIMEOUT must be" in mcpctl.spawn("check").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ten_hanging_servers_wait_side_by_side_and_a_signal_ends_them(mcpctl, plain, number):
     servers = [plain(f"s{index}", "hang", "stubborn", flags="--startup-timeout 3600") for index in range(10)]
@@ -136,6 +141,7 @@ def test_ten_hanging_servers_wait_side_by_side_and_a_signal_ends_them(mcpctl, pl
         server.assert_all_gone()
 
 
+@pytest.mark.slow
 def test_no_child_outlives_a_normal_exit_or_a_timeout(mcpctl, plain):
     servers = [plain("fine", "stubborn"), plain("slow", "stubborn", "hang", flags="--startup-timeout 3")]
     assert [each["status"] for each in mcpctl.spawn("check", "--json", code=1).json] == ["ok", "failed"]
@@ -143,6 +149,7 @@ def test_no_child_outlives_a_normal_exit_or_a_timeout(mcpctl, plain):
         server.assert_all_gone()
 
 
+@pytest.mark.slow
 def test_progress_on_a_terminal(mcpctl, plain):
     plain("slow", "hang", flags="--startup-timeout 1")
     assert "0 of 1 checked, waiting for slow" in mcpctl.terminal("check").read()
@@ -162,6 +169,7 @@ def test_what_a_child_is_given(mcpctl, plain):
     assert not {"STRAY", "NODE_OPTIONS", "SOURCE", "UNSET"} & seen["env"].keys()
 
 
+@pytest.mark.slow
 def test_what_a_remote_server_is_sent(mcpctl, web):
     server = web("http")
     os.environ.update(T="token-value", V="v")

@@ -60,6 +60,7 @@ def test_login_call_refresh_and_logout(mcpctl, server):
     mcpctl.spawn("check", code=6)
 
 
+@pytest.mark.slow
 def test_8_parallel_commands_with_an_expired_token_make_one_refresh(mcpctl, server):
     server.control(lifetime=1)
     mcpctl.spawn("login", "a")
@@ -70,6 +71,7 @@ def test_8_parallel_commands_with_an_expired_token_make_one_refresh(mcpctl, serv
     assert (len(server.events("refresh")), server.events("replay")) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_dead_grant_asks_for_a_login(mcpctl, server):
     mcpctl.spawn("login", "a")
     server.control(forget_access=True, forget_refresh=True)
@@ -79,6 +81,7 @@ def test_a_dead_grant_asks_for_a_login(mcpctl, server):
     assert login_state(mcpctl) == "logged-in"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
@@ -95,6 +98,7 @@ def test_a_bad_answer_is_reported_at_once_and_stores_nothing(mcpctl, server, ans
     assert not (mcpctl.state / "credentials.json").exists()
 
 
+@pytest.mark.slow
 def test_a_failed_login_keeps_the_earlier_one(mcpctl, server):
     paste_login(mcpctl).expect(0)
     server.control(answer={"code": None, "error": "access_denied"})
@@ -102,6 +106,7 @@ def test_a_failed_login_keeps_the_earlier_one(mcpctl, server):
     mcpctl.spawn("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["--oauth-callback-port", "--oauth-callback-url"])
 def test_a_pre_registered_client_with_a_fixed_callback(mcpctl, server, flag):
     port = free_port()
@@ -129,6 +134,7 @@ def test_a_pre_registered_client_with_a_fixed_callback(mcpctl, server, flag):
     )
 
 
+@pytest.mark.slow
 def test_a_token_goes_only_to_its_own_url(mcpctl, server, web):
     mcpctl.spawn("login", "a")
     other = web("oauth")
@@ -137,6 +143,7 @@ def test_a_token_goes_only_to_its_own_url(mcpctl, server, web):
     assert not any("authorization" in request["headers"] for request in other.events("request"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_up", [True, False])
 def test_logout_after_the_entry_is_gone(mcpctl, server, is_up):
     mcpctl.spawn("login", "a")
@@ -148,6 +155,7 @@ def test_logout_after_the_entry_is_gone(mcpctl, server, is_up):
     assert json.loads((mcpctl.state / "credentials.json").read_text())["oauth"] == {}
 
 
+@pytest.mark.slow
 def test_login_explains_what_cannot_work(mcpctl, web):
     mcpctl("add", "local", "--", "x")
     mcpctl("add", "open", *web("http").flags)
@@ -158,6 +166,7 @@ def test_login_explains_what_cannot_work(mcpctl, web):
     assert "connection refused" in mcpctl.spawn("login", "down", code=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the desktop's browser would open")
 def test_no_text_browser_starts_unasked(mcpctl, server):
     del os.environ["BROWSER"]

@@ -54,6 +54,7 @@ def check(mcpctl, code=0, **variables):
     return mcpctl.spawn("check", code=code, env=os.environ | variables).text
 
 
+@pytest.mark.slow
 def test_a_private_ca_by_each_variable_that_a_client_honours(mcpctl, private_ca):
     assert "set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE" in check(mcpctl, 1, NODE_TLS_REJECT_UNAUTHORIZED="0")
     for variable in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE"):
@@ -62,6 +63,7 @@ def test_a_private_ca_by_each_variable_that_a_client_honours(mcpctl, private_ca)
     check(mcpctl, NODE_EXTRA_CA_CERTS="absent.pem", CURL_CA_BUNDLE=private_ca)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variable", "scheme", "kind"),
     [
@@ -77,6 +79,7 @@ def test_through_a_proxy(mcpctl, private_ca, proxy, variable, scheme, kind):
     assert proxy.used == {kind}
 
 
+@pytest.mark.slow
 def test_a_login_goes_through_the_proxy_too(mcpctl, web, proxy):
     mcpctl("add", "a", *web("oauth").flags)
     os.environ["ALL_PROXY"] = f"socks5://127.0.0.1:{free_port()}"
@@ -86,6 +89,7 @@ def test_a_login_goes_through_the_proxy_too(mcpctl, web, proxy):
     check(mcpctl)
 
 
+@pytest.mark.slow
 def test_a_dead_proxy_is_named_and_its_password_is_not(mcpctl, proxy):
     dead = f"127.0.0.1:{free_port()}"
     with running(PlainWeb()) as server:

@@ -36,6 +36,7 @@ def assert_login_outlives_its_token(mcpctl, provider, *flags):
     assert provider.token_requests[-1]["grant_type"] == "refresh_token"
 
 
+@pytest.mark.slow
 def test_entra_id_lists_no_pkce_method_and_has_an_app_id_for_a_resource(mcpctl, provider):
     del provider.metadata["code_challenge_methods_supported"], provider.metadata["registration_endpoint"]
     provider.resource = "api://1234"
@@ -49,12 +50,14 @@ def test_entra_id_lists_no_pkce_method_and_has_an_app_id_for_a_resource(mcpctl, 
     assert re.fullmatch(r"http://127.0.0.1:\d+/callback", provider.asked[0]["redirect_uri"])
 
 
+@pytest.mark.slow
 def test_a_provider_that_lists_only_plain_pkce_stays_refused(mcpctl, provider):
     provider.metadata["code_challenge_methods_supported"] = ["plain"]
     mcpctl("set", "a", "oauth.assume_pkce=true")
     assert "S256" in refused(mcpctl) and not provider.asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", [[], ["oauth.client_id=mine"]])
 def test_atlassian_names_another_issuer(mcpctl, provider, client):
     provider.metadata["issuer"] = provider.base
@@ -64,12 +67,14 @@ def test_atlassian_names_another_issuer(mcpctl, provider, client):
     assert_login_outlives_its_token(mcpctl, provider)
 
 
+@pytest.mark.slow
 def test_google_gives_a_refresh_token_for_a_parameter(mcpctl, provider):
     provider.metadata["scopes_supported"] = ["read"]
     provider.grants_refresh = lambda asked: asked.get("access_type") == "offline"
     assert_login_outlives_its_token(mcpctl, provider)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "suggested", "offered", "asked"),
     [
@@ -86,6 +91,7 @@ def test_offline_access_is_asked_for_with_any_scopes(mcpctl, provider, flags, su
     assert provider.asked[0]["scope"] == asked
 
 
+@pytest.mark.slow
 def test_a_login_without_a_refresh_token_says_so_and_a_parameter_can_help(mcpctl, provider):
     provider.grants_refresh = lambda asked: asked.get("token_access_type") == "offline"
     result = mcpctl.spawn("login", "a", "--json")
@@ -100,12 +106,14 @@ def test_a_login_without_a_refresh_token_says_so_and_a_parameter_can_help(mcpctl
     assert ["prompt" in asked for asked in provider.asked] == [True, False]
 
 
+@pytest.mark.slow
 def test_parameters_cannot_replace_those_of_the_login(mcpctl, provider):
     assert "use oauth_resource" in mcpctl("set", "a", "oauth.authorization_params.resource=x", code=2).err
     mcpctl("set", "a", "oauth.authorization_params.state=x")
     assert "state" in refused(mcpctl) and not provider.asked
 
 
+@pytest.mark.slow
 def test_slack_knows_its_client_at_localhost(mcpctl, provider):
     port = free_port()
     provider.only_redirect = f"http://localhost:{port}/callback"
@@ -115,12 +123,14 @@ def test_slack_knows_its_client_at_localhost(mcpctl, provider):
     assert_login_outlives_its_token(mcpctl, provider)
 
 
+@pytest.mark.slow
 def test_figma_admits_only_the_clients_that_it_lists(mcpctl, provider):
     provider.refusals["registration"] = 403, ""
     said = refused(mcpctl)
     assert "log in from such a client" in said and "Register one" not in said
 
 
+@pytest.mark.slow
 def test_github_has_a_registered_client_with_a_secret(mcpctl, provider):
     del provider.metadata["registration_endpoint"]
     provider.metadata["token_endpoint_auth_methods_supported"] = ["client_secret_post"]
@@ -130,6 +140,7 @@ def test_github_has_a_registered_client_with_a_secret(mcpctl, provider):
     assert [request["client_secret"] for request in provider.token_requests] == ["client-s3cret"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["registration", "authorization", "token"])
 def test_the_providers_explanation_is_shown(mcpctl, provider, step):
     provider.refusals[step] = 400, "AADSTS65001: ask your admin.\r\nTrace: 7\x1b[2J"
@@ -137,6 +148,7 @@ def test_the_providers_explanation_is_shown(mcpctl, provider, step):
     assert "The provider says: AADSTS65001: ask your admin. Trace: 7" in said and "\x1b" not in said
 
 
+@pytest.mark.slow
 def test_the_explanation_is_masked_also_at_a_renewal(mcpctl, provider):
     os.environ["S"] = "client-s3cret"
     provider.metadata["token_endpoint_auth_methods_supported"] = ["client_secret_post"]
@@ -150,6 +162,7 @@ def test_the_explanation_is_masked_also_at_a_renewal(mcpctl, provider):
     assert "an admin revoked ***" in mcpctl.spawn("check", code=6).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "key", ["oauth_resource=no uri#x", "oauth.callback_url=http://h/{x}", "url=http://192.0.2.1/mcp"]
 )
@@ -158,11 +171,13 @@ def test_no_message_speaks_to_a_programmer(mcpctl, key):
     assert "hint:" in refused(mcpctl, code=1 if key.startswith("url") else 5)
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_named(mcpctl, provider):
     mcpctl("set", "a", f"oauth.callback_port={provider.server_port}")
     assert f"cannot wait for the redirect at 127.0.0.1:{provider.server_port}" in refused(mcpctl)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["assume_pkce", "allow_other_issuer"])
 def test_a_relaxed_check_needs_trust_by_name_and_the_launcher(mcpctl, provider, key):
     mcpctl("remove", "a")

@@ -62,6 +62,7 @@ def test_it_names_the_folder(mcpctl, server):
     assert f"the folder, since vscode starts it in {mcpctl.home}" in verdict(mcpctl, "vscode", 1)["hint"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", ["claude-desktop", "cursor"])
 def test_it_names_the_variable_and_not_its_value(mcpctl, server, client):
     os.environ["API_TOKEN"] = "only-in-this-shell"
@@ -86,6 +87,7 @@ def test_a_server_that_fails_everywhere_blames_no_client(mcpctl, server):
     assert "works in this shell" not in str(verdict(mcpctl, "claude-desktop", 1)["hint"])
 
 
+@pytest.mark.slow
 def test_a_remote_entry_gets_its_header(mcpctl, web):
     os.environ["WHO"] = "me"
     mcpctl("add", "a", "--scope", "user", "--header", "X-Who: ${WHO}", *web("http").flags)

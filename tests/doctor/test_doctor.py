@@ -259,6 +259,7 @@ def test_a_healthy_machine_gets_one_line_and_nothing_is_started(healthy):
     assert not healthy.server.events("start") and not (healthy.base / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_missing_login_is_mended_by_logging_in(healthy, web):
     healthy("add", "x", "--scope", "user", "--launcher", *web("oauth").flags)
     healthy("set", "x", "scopes=read")
@@ -287,6 +288,7 @@ def test_one_cause_is_said_once_on_a_terminal(healthy):
     assert text.count("fix: mcpctl sync") == 1 and "a, b in gemini, cursor" in text
 
 
+@pytest.mark.slow
 def test_a_repositorys_name_cannot_put_a_command_into_a_fix(healthy):
     append(healthy.project_file, '[mcp_servers."a; touch ran $(touch ran)"]\ncommand = "absent"')
     for found in healthy("doctor", "--json", code=1).json:

@@ -132,6 +132,7 @@ def test_a_dry_run_prints_a_diff_and_creates_nothing(mcpctl):
     assert mcpctl.snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_bootstrap_script_run_twice_changes_no_byte(mcpctl):
     script = """set -e
     mcpctl add a --scope user -e 'T=${T}' -- npx -y a

@@ -89,6 +89,7 @@ def test_a_change_by_another_program_meanwhile_is_not_overwritten(mcpctl, typing
     assert mcpctl.user_file.read_text() == "# theirs"
 
 
+@pytest.mark.slow
 def test_comments_settings_and_a_broken_file_can_be_edited_and_undone(mcpctl, typing):
     for before, expression in (
         (TEXT, "text + '# only this'"),

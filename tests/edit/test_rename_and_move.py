@@ -23,6 +23,7 @@ def add_in_client(path, name, **keys):
     write(path, data)
 
 
+@pytest.mark.slow
 @given(files().filter(lambda file: "a" in file[1]), st.data())
 def test_a_rename_changes_only_the_name_in_every_layout(mcpctl, file, data):
     text, names = file
@@ -110,6 +111,7 @@ def test_added_keys_stay_behind_where_they_would_do_harm(repository, obstacle):
     assert "a" in entries("cursor", theirs) and "hunter2" not in theirs.read_text()
 
 
+@pytest.mark.slow
 def test_the_login_follows(mcpctl, web):
     mcpctl("add", "a", *web("oauth").flags)
     mcpctl.spawn("login", "a")
@@ -139,6 +141,7 @@ def test_a_move_takes_comments_and_the_patches_below_along(mcpctl):
     assert mcpctl.files() == before
 
 
+@pytest.mark.slow
 @given(files().filter(lambda file: file[1]), st.data())
 def test_a_move_keeps_the_entry_and_its_comments_in_every_layout(mcpctl, file, data):
     text, names = file

@@ -20,6 +20,7 @@ def only_difference(before, after):
     return before[start : len(before) - end], after[start : len(after) - end]
 
 
+@pytest.mark.slow
 @given(files().filter(lambda file: file[1]), st.data())
 def test_only_that_keys_bytes_change_in_every_layout(mcpctl, file, data):
     text, names = file

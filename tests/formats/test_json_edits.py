@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.clients import entries, user_file
@@ -57,6 +58,7 @@ settings_files = documents(
 blank_files = st.sampled_from([("", {}), ("\n", {}), ("// nothing yet", {}), ("// c\r\n", {})])
 
 
+@pytest.mark.slow
 @given(settings_files | blank_files, st.sampled_from(["", "\ufeff"]))
 def test_sync_update_and_prune_give_back_the_same_bytes(mcpctl, document, mark):
     shutil.rmtree(mcpctl.home)

@@ -66,6 +66,7 @@ values = st.recursive(
 entries = st.dictionaries(keys, values)
 
 
+@pytest.mark.slow
 @given(files(), entries, entries)
 def test_add_update_and_remove_give_back_the_same_bytes(file, first, second):
     text, _ = file
@@ -74,6 +75,7 @@ def test_add_update_and_remove_give_back_the_same_bytes(file, first, second):
     assert edited(changed(result, "new", MISSING), LISTED.parse(text)) == text
 
 
+@pytest.mark.slow
 @given(files().filter(lambda file: file[1]), st.data())
 def test_any_entries_become_any_others(file, data):
     text, names = file

@@ -13,6 +13,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import same
 
 
+@pytest.mark.slow
 @given(files())
 def test_add_update_and_remove_give_back_the_same_bytes(mcpctl, file):
     text, _ = file
@@ -27,6 +28,7 @@ def test_add_update_and_remove_give_back_the_same_bytes(mcpctl, file):
     assert read(path) == text
 
 
+@pytest.mark.slow
 @given(files().filter(lambda file: file[1]), st.data())
 def test_updating_and_removing_an_entry_leave_all_else(mcpctl, file, data):
     text, names = file
@@ -141,6 +143,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(
     files().filter(lambda file: file[1]),
     st.lists(st.dictionaries(keys, values, min_size=1), min_size=1, max_size=3),
@@ -157,6 +160,7 @@ def test_any_entry_becomes_any_other(file, versions):
         text = edited
 
 
+@pytest.mark.slow
 def test_other_peoples_files(mcpctl, samples):
     corpus = sorted((samples / "corpus" / "codex").glob("*.toml"))
     suite = sorted((samples / "toml-test").rglob("*.toml"))

@@ -44,6 +44,7 @@ values = st.recursive(
 entries = st.dictionaries(keys, values)
 
 
+@pytest.mark.slow
 @given(files(), entries, entries)
 def test_add_update_and_remove_give_back_the_same_bytes(file, first, second):
     text, _ = file
@@ -52,6 +53,7 @@ def test_add_update_and_remove_give_back_the_same_bytes(file, first, second):
     assert edited(changed(result, "new", MISSING), YAML.parse(text)) == text
 
 
+@pytest.mark.slow
 @given(files(BLOCK_ENTRIES + SHARING_ENTRIES[:2]).filter(lambda file: file[1]), st.data())
 def test_any_entries_become_any_others(file, data):
     text, names = file
@@ -70,6 +72,7 @@ def test_any_entries_become_any_others(file, data):
         text = result
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 3)
 @given(files(), st.sampled_from(["", "\ufeff"]), st.booleans())
 def test_syncing_a_server_in_and_out_gives_back_the_same_bytes(mcpctl, file, bom, is_renamed):

@@ -13,6 +13,7 @@ from support.machine import MCPCTL, finish, write
 from support.servers import feature_server, sdk_command, wait_for
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", both_eras)
 @synchronous
 async def test_serve_over_stdio_oauth_and_sse_at_once(mcpctl, web, mode):
@@ -58,6 +59,7 @@ async def test_serve_over_stdio_oauth_and_sse_at_once(mcpctl, web, mode):
         assert await text_of(client, "sse__add", a=2) == "2.0"
 
 
+@pytest.mark.slow
 @synchronous
 async def test_one_upstream_hangs_or_dies_and_the_others_go_on(mcpctl, plain):
     plain("never", "hang", flags="--startup-timeout 3600")
@@ -75,6 +77,7 @@ async def test_one_upstream_hangs_or_dies_and_the_others_go_on(mcpctl, plain):
     assert len(other.events("start")) == 1
 
 
+@pytest.mark.slow
 @synchronous
 async def test_names_filters_and_the_built_in_tool(mcpctl, plain):
     write(mcpctl.user_file, '[mcpctl]\ndisabled_tools = ["*__erase"]\n')
@@ -146,6 +149,7 @@ async def test_cancellation_the_timeout_and_one_call_at_a_time(mcpctl, plain):
         await until(lambda: serial.events("cancelled") and hasty.events("cancelled"))
 
 
+@pytest.mark.slow
 @synchronous
 async def test_list_changes_are_passed_on_between_the_eras(mcpctl, plain):
     plain("older")
@@ -169,6 +173,7 @@ async def test_list_changes_are_passed_on_between_the_eras(mcpctl, plain):
         assert "current__grown" in await names_of(client)
 
 
+@pytest.mark.slow
 @synchronous
 async def test_a_login_counts_without_a_restart(mcpctl, web):
     mcpctl("add", "a", *web("oauth").flags)
@@ -219,6 +224,7 @@ def test_a_tool_rule_needs_the_bridge_and_the_launcher_only_if_it_restricts(mcpc
     assert bool(change["launcher"]) == is_bridged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["eof", "sigterm"])
 def test_no_child_is_left_and_stdout_has_only_messages(mcpctl, plain, ending):
     servers = [plain("a", "stubborn", "noise"), plain("b", "stubborn", "hang")]
@@ -237,6 +243,7 @@ def test_a_required_server_fails_the_start(mcpctl, plain):
     assert mcpctl.spawn("serve", code=1).err.count("a: exited with code 1") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loop", ["run a", "serve", "run b"])
 def test_an_entry_that_leads_back_to_itself_is_refused(mcpctl, plain, loop):
     mcpctl("add", "a", "--required", "--", *MCPCTL, *loop.split())

@@ -54,6 +54,7 @@ def use_every_feature(talker, prefix=""):
     assert f"{prefix}grown" in talker.tools()
 
 
+@pytest.mark.slow
 @transports
 @versions
 def test_run_gives_the_transcript_of_the_server_itself(mcpctl, transport, version):
@@ -63,6 +64,7 @@ def test_run_gives_the_transcript_of_the_server_itself(mcpctl, transport, versio
     assert len(transcript["questions"]) == 3
 
 
+@pytest.mark.slow
 @transports
 @versions
 @pytest.mark.parametrize("protocol", ["old", "new"])
@@ -82,6 +84,7 @@ def test_every_pairing_has_every_feature(mcpctl, plain, transport, version, prot
                     assert endless not in talker.replies
 
 
+@pytest.mark.slow
 @versions
 @pytest.mark.parametrize("protocol", ["old", "new"])
 def test_a_server_learns_what_the_client_cannot_do(mcpctl, version, protocol):
@@ -94,6 +97,7 @@ def test_a_server_learns_what_the_client_cannot_do(mcpctl, version, protocol):
         assert talker.questions == []
 
 
+@pytest.mark.slow
 def test_an_answer_counts_once_and_only_for_its_own_call(mcpctl):
     with feature_server("stdio", "old") as address:
         mcpctl("add", "a", "--approval-mode", "prompt", *flags_for(address))
@@ -108,6 +112,7 @@ def test_an_answer_counts_once_and_only_for_its_own_call(mcpctl):
         assert "error" in talker.outcome("tools/call", name="numbers", **yes)
 
 
+@pytest.mark.slow
 @versions
 def test_a_call_that_needs_more_input_is_approved_once(mcpctl, version):
     with feature_server("stdio", "new") as address:

@@ -126,6 +126,7 @@ def test_a_server_that_wants_roots_at_its_start_gets_no_call_before_them(plain):
     assert order.index("file:///talker") < order.index("tools/call")
 
 
+@pytest.mark.slow
 @commands
 def test_a_call_that_waits_for_a_restart_does_not_overtake_the_roots(plain, command, prefix):
     server = plain("a", "roots", flags=FILTER)
@@ -150,6 +151,7 @@ def test_a_client_that_falls_back_to_the_old_protocol_keeps_its_server(plain):
     assert len(server.events("start")) == 1
 
 
+@pytest.mark.slow
 def test_a_server_has_two_seconds_to_end_by_itself_and_one_after_sigterm(plain):
     server = plain("a", "stubborn", flags=FILTER)
     with through("run", "a"):
@@ -158,6 +160,7 @@ def test_a_server_has_two_seconds_to_end_by_itself_and_one_after_sigterm(plain):
     server.assert_all_gone()
 
 
+@pytest.mark.slow
 def test_a_client_of_any_old_version_gets_its_own(plain):
     plain("a", flags=FILTER)
     for asked, agreed in (("2024-11-05", "2024-11-05"), (OLD, OLD), ("2099-01-01", "2025-03-26")):
@@ -165,6 +168,7 @@ def test_a_client_of_any_old_version_gets_its_own(plain):
             assert talker.greeting["protocolVersion"] == agreed
 
 
+@pytest.mark.slow
 def test_run_waits_as_long_as_its_client_unless_a_timeout_is_set(mcpctl, plain):
     server = plain("a", "late", flags=FILTER)
     del os.environ["MCP_TIMEOUT"]
@@ -202,6 +206,7 @@ def test_a_file_can_be_the_input_even_without_a_last_line_end(mcpctl, plain):
     assert json.loads(answers[1])["result"]["content"][0]["text"] == '{"n": 1}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["read", "sigterm"])
 def test_a_client_that_does_not_read_blocks_nothing_and_loses_nothing(mcpctl, plain, ending):
     server = plain("a", flags=FILTER)

@@ -24,6 +24,7 @@ def echoed(talker, number):
     return json.loads(talker.reply(number)["result"]["content"][0]["text"])
 
 
+@pytest.mark.slow
 def test_a_rejected_call_has_the_servers_words_and_the_others_go_on(mcpctl, remote):
     with through("run", "a") as talker:
         slow = begin(talker, wait=1)
@@ -43,6 +44,7 @@ def test_a_rejected_call_has_the_servers_words_and_the_others_go_on(mcpctl, remo
     assert "my own words" in mcpctl.spawn("call", "a", "do", "--args", '{"status": 400}', code=1).err
 
 
+@pytest.mark.slow
 def test_many_slow_calls_run_or_queue(remote):
     with through("run", "a") as talker:
         numbers = [begin(talker, wait=number) for number in range(230)]
@@ -51,6 +53,7 @@ def test_many_slow_calls_run_or_queue(remote):
         assert [echoed(talker, number)["wait"] for number in numbers] == list(range(230))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [404, 400])
 def test_calls_that_an_expired_session_refused_are_sent_again_and_no_other(remote, status):
     remote.expired_status = status

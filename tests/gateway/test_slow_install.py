@@ -3,11 +3,13 @@
 import os
 import shlex
 
+import pytest
 from support.machine import finish, write
 from support.servers import Plain, wait_for
 from support.talker import through
 
 
+@pytest.mark.slow
 def test_an_installation_outlasts_the_usual_timeout(mcpctl):
     slow = Plain(mcpctl.base / "slow.log", "late")
     write(mcpctl.base / "bin/npx", f"#!/bin/sh\nexec {shlex.join(slow.command)}\n").chmod(0o755)

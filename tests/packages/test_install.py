@@ -353,6 +353,7 @@ INPUTS = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples * 2)
 @given(kind=st.sampled_from(["npm", "pypi", "oci"]), own=INPUTS, its=INPUTS, variables=INPUTS)
 @example(kind="oci", own=[named("-p", value="")], its=[], variables=[])
@@ -375,6 +376,7 @@ def test_no_file_gives_a_reference_another_package_or_an_index(mcpctl, kind, own
 REASONS = "not an exact version|is not a valid [a-z]+ name|it is a bundle|it is a crate|listens on a port"
 
 
+@pytest.mark.slow
 def test_every_published_file_gives_a_valid_entry_or_a_true_reason(mcpctl, samples):
     """Nothing that they name is started."""
     files, installed = sorted((samples / "registry").glob("*.json")), 0

@@ -130,6 +130,7 @@ def test_locking_an_edited_entry_accepts_no_tool_unasked(mcpctl, changing):
     mcpctl("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "prefix"), GATEWAYS)
 @pytest.mark.parametrize("mode", both_eras)
 @synchronous
@@ -149,6 +150,7 @@ async def test_the_gateway_withholds_what_changed_between_starts(mcpctl, changin
         await text_of(client, f"{prefix}read")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "prefix"), GATEWAYS)
 @synchronous
 async def test_a_silent_change_while_running_is_withheld_and_fails_check(mcpctl, changing, command, prefix):
@@ -173,6 +175,7 @@ async def test_a_silent_change_while_running_is_withheld_and_fails_check(mcpctl,
     assert "Changed." not in (mcpctl.project / ".mcp.lock").read_text()
 
 
+@pytest.mark.slow
 @synchronous
 async def test_a_tool_that_appears_only_in_a_session_can_be_accepted(mcpctl, plain):
     plain("notes")
@@ -197,6 +200,7 @@ async def test_a_name_that_is_listed_twice_cannot_slip_a_change_in(mcpctl, chang
         assert await names_of(client) == []
 
 
+@pytest.mark.slow
 @synchronous
 async def test_a_restart_of_the_server_raises_no_alarm(mcpctl, plain):
     server = plain("notes")
@@ -209,6 +213,7 @@ async def test_a_restart_of_the_server_raises_no_alarm(mcpctl, plain):
     mcpctl.spawn("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @synchronous
 async def test_one_lock_serves_clients_of_both_protocols(mcpctl, transport):

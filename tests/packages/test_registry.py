@@ -17,6 +17,7 @@ def found(mcpctl, *words):
     return [each["name"] for each in mcpctl("search", *words, "--json").json]
 
 
+@pytest.mark.slow
 def test_search_ranks_all_pages_and_marks_what_is_deprecated(mcpctl, registry):
     registry.page_size = 2
     for name in (
@@ -55,6 +56,7 @@ def test_a_word_that_most_names_have_still_finds_its_own_server(mcpctl, registry
     assert result.json[0]["name"] == "io.github.github/github-mcp-server" and "rarer word" in result.err
 
 
+@pytest.mark.slow
 def test_a_registrys_text_cannot_steer_the_terminal(mcpctl, registry):
     evil = "\x1b]0;owned\x07\x9b2J\u202e"
     registry.publish(server_json(description=evil), "deprecated", statusMessage=evil)
@@ -148,6 +150,7 @@ def test_a_secret_header_goes_to_its_own_registry_alone(mcpctl, registry):
     assert "x-api-key" not in registry.requests[-1][2]
 
 
+@pytest.mark.slow
 def test_a_login_serves_the_registry_and_renews_itself(mcpctl, registry):
     registry.publish(server_json())
     registry.wants = "login"

@@ -18,6 +18,7 @@ def is_trusted(mcpctl, name="a"):
     return mcpctl("get", name, "--json").json["trusted"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["project_file", "local_file"])
 def test_nothing_starts_before_trust_or_after_a_change(mcpctl, file):
     server = Plain(mcpctl.base / "log")
@@ -35,6 +36,7 @@ def test_nothing_starts_before_trust_or_after_a_change(mcpctl, file):
     assert len(server.events("start")) == 1
 
 
+@pytest.mark.slow
 def test_a_patch_on_a_users_server_opens_no_connection(mcpctl, web):
     server = web("oauth")
     mcpctl("add", "a", "--scope", "user", *server.flags)

@@ -27,6 +27,7 @@ def marks(mcpctl):
     return {name for name in ("read", "secret", "header") if (mcpctl.base / name).exists()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["project_file", "local_file"])
 def test_nothing_runs_and_nothing_is_read(repository, provider, file):
     mcpctl = repository

@@ -36,6 +36,7 @@ def manager(mcpctl):
     return manager
 
 
+@pytest.mark.slow
 def test_a_command_runs_once_and_only_to_connect(mcpctl, manager, plain):
     servers = [plain(name, flags="-e V=${secret:k} --scope user") for name in "abc"]
     for line in ("list", "get a --show-secrets", "validate", "secret list", "sync --client codex", "status"):
@@ -100,6 +101,7 @@ def test_a_command_that_hangs_is_ended_with_its_children(mcpctl, manager, plain)
     assert "gave no answer within 0.5 s" in mcpctl.spawn("run", "a", code=1).err
 
 
+@pytest.mark.slow
 def test_an_agent_that_keeps_the_pipes_holds_nothing_up(mcpctl, manager):
     child = mcpctl.base / "child"
     manager.does(f"sleep 600 & echo $! > {child}; echo {VALUE}")
@@ -142,6 +144,7 @@ def test_a_prompt_that_is_ended_leaves_no_process_and_a_usable_terminal(mcpctl, 
     wait_for(lambda: not is_running(int(child.read_text())))
 
 
+@pytest.mark.slow
 def test_a_command_that_asks_for_its_own_secret_ends(mcpctl):
     mcpctl("secret", "set", "k", "--", sys.executable, "-m", "mcpctl", "secret", "get", "k")
     assert "would loop" in mcpctl.spawn("secret", "get", "k", code=1).err

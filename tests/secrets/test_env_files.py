@@ -36,6 +36,7 @@ def test_a_server_gets_the_variables_and_references_use_them(mcpctl, plain, enco
     mcpctl("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_a_remote_server_takes_its_token_and_address_from_the_file(mcpctl, provider):
     provider.valid.add("hunter2-value")
     write(mcpctl.project / ".env", f"T=hunter2-value\nBASE={provider.base}\n")

@@ -18,6 +18,7 @@ def states(mcpctl, clients):
     return {each["client"]: each["state"] for each in mcpctl("status", "--json", clients).json["servers"]}
 
 
+@pytest.mark.slow
 def test_its_headers_are_sent_and_win_over_the_entrys(mcpctl, provider):
     provider.valid.add("hunter2-value")
     os.environ["T"] = "hunter2-value"
@@ -53,6 +54,7 @@ def test_nothing_is_sent_without_its_headers(mcpctl, provider, line, cause):
     assert cause in said and "hunter2" not in said and not provider.seen_headers
 
 
+@pytest.mark.slow
 def test_it_runs_again_when_its_token_has_expired(mcpctl, provider):
     token = mcpctl.base / "headers"
     mcpctl("add", "a", provider.url, "--header-command", f"cat {token}")
@@ -83,6 +85,7 @@ def test_it_runs_again_when_its_token_has_expired(mcpctl, provider):
         assert "result" in answer_to("tools/call", name="echo")
 
 
+@pytest.mark.slow
 def test_it_works_beside_a_login(mcpctl, provider):
     mcpctl("add", "a", provider.url, "--header-command", printing({"X-Proxy": "yes"}))
     mcpctl.spawn("check", code=6)
@@ -92,6 +95,7 @@ def test_it_works_beside_a_login(mcpctl, provider):
     assert provider.seen_headers[-1]["x-proxy"] == "yes"
 
 
+@pytest.mark.slow
 def test_one_that_gives_the_credential_leaves_nothing_to_log_in_to(mcpctl, provider):
     mcpctl("add", "a", provider.url, "--header-command", printing({"Authorization": "Bearer x"}))
     assert "credentials of its own" in mcpctl.spawn("login", "a", code=2).err

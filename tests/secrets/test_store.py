@@ -34,6 +34,7 @@ def test_a_chosen_keyring_that_cannot_be_reached_is_an_error(mcpctl):
     assert not (mcpctl.state / "credentials.json").exists()
 
 
+@pytest.mark.slow
 def test_a_denied_prompt_is_no_reason_for_a_plain_file(mcpctl, provider):
     os.environ.update(PYTHONPATH=str(SUPPORT), PYTHON_KEYRING_BACKEND="denying_keyring.Keyring")
     assert "credentials_store" in mcpctl.spawn("secret", "set", "k", stdin="v", code=1).err

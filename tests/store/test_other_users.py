@@ -50,6 +50,7 @@ def give(folder, user, group):
         os.chown(path, user, group)
 
 
+@pytest.mark.slow
 def test_all_that_root_makes_in_a_home_belongs_to_its_owner(machine):
     del os.environ["MCPCTL_HOME"]
     os.environ["MCP_TIMEOUT"] = "60000"

@@ -16,6 +16,7 @@ def mode(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
+@pytest.mark.slow
 def test_32_parallel_adds_keep_32_servers(mcpctl):
     os.environ["MCPCTL_LOCK_TIMEOUT"] = "120"
     for process in [mcpctl.start("add", f"s{number}", "--", "x") for number in range(32)]:
@@ -25,6 +26,7 @@ def test_32_parallel_adds_keep_32_servers(mcpctl):
     assert [each["id"] for each in mcpctl("history", "--json").json] == list(range(32, 0, -1))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="crashes are forked")
 @pytest.mark.parametrize("command", ["add new -- x", "add ours -- y", "remove ours"])
 def test_after_a_kill_at_each_step_the_file_is_whole_and_the_command_succeeds(repository, command):

@@ -56,6 +56,7 @@ def test_ledgers_and_trust(mcpctl):
     assert list(synced) == ["api", "tool"] and synced["tool"]["command"] == "uvx"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", ["credentials.json", "credentials-keyring.json"])
 def test_credentials(mcpctl, sample):
     restore(mcpctl, sample)

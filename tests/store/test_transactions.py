@@ -74,6 +74,7 @@ def test_no_file_is_written_unless_all_can_be_locked(mcpctl, held):
     assert "a" in servers_in(mcpctl.user_file) and "a" in servers_in(mcpctl.local_file)
 
 
+@pytest.mark.slow
 def test_syncs_that_name_their_clients_in_opposite_orders_do_not_wait_for_each_other(mcpctl):
     declare(mcpctl, "a")
     os.environ["MCPCTL_LOCK_TIMEOUT"] = "100"

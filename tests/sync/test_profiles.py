@@ -57,6 +57,7 @@ def test_clients_get_the_active_servers_alone(mcpctl, three):
     assert set(exported["mcpServers"]) == {"always", "work"}
 
 
+@pytest.mark.slow
 def test_an_inactive_server_is_started_only_by_its_name(mcpctl, plain):
     plain("always")
     idle = plain("idle", flags="--profile work")

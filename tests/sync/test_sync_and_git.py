@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from support.clients import EVERY_CLIENT, entries, user_file
 from support.machine import Machine, write
 
@@ -24,6 +25,7 @@ def test_local_values_never_reach_git(repository):
     assert "/.cursor/mcp.json\n" not in (mcpctl.project / ".git/info/exclude").read_text()
 
 
+@pytest.mark.slow
 def test_two_clones_produce_the_same_tracked_files(repository, web):
     first, server = repository, web("oauth")
     first("add", "api", "--scope", "project", *server.flags)

@@ -47,6 +47,7 @@ def each_kill(mcpctl, start_anew, *command):
         yield step
 
 
+@pytest.mark.slow
 def test_running_it_again_completes_it_and_undo_takes_back_both_runs(repository, restore):
     mcpctl, old = repository, state(repository)
     mcpctl(*SYNC)
@@ -61,6 +62,7 @@ def test_running_it_again_completes_it_and_undo_takes_back_both_runs(repository,
     assert len(seen) == 7  # Before the first of the six files, and after each.
 
 
+@pytest.mark.slow
 def test_undo_takes_back_the_part_that_was_done(repository, restore):
     mcpctl, old, states = repository, state(repository), set()
     for step in each_kill(mcpctl, restore, *SYNC):
@@ -70,6 +72,7 @@ def test_undo_takes_back_the_part_that_was_done(repository, restore):
     assert states == {"interrupted"}
 
 
+@pytest.mark.slow
 def test_a_killed_undo_is_completed_by_the_next(repository, restore):
     mcpctl, old = repository, state(repository)
 
