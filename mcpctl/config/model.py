@@ -12,8 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mcpctl.config.client_ids import ClientId
 from mcpctl.config.keys import Key, Role
-from mcpctl.config.paths import SERVERS as SERVERS
-from mcpctl.config.paths import SETTINGS as SETTINGS
 
 NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mcpctl.config.model import ALIASES, SERVERS, SETTINGS, Server, Settings
+from mcpctl.config.model import ALIASES, Server, Settings
+from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.formats.values import Table
 
 

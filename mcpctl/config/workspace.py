@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer, is_patch, stack
 from mcpctl.config.lock import RECORDS, read_lock, with_pin
-from mcpctl.config.model import PROJECT_SETTINGS, SERVERS, SETTINGS, Settings
-from mcpctl.config.paths import Paths, Scope, lock_file
+from mcpctl.config.model import PROJECT_SETTINGS, Settings
+from mcpctl.config.paths import SERVERS, SETTINGS, Paths, Scope, lock_file
 from mcpctl.config.problems import validated
 from mcpctl.config.profiles import Profiles, active_profiles
 from mcpctl.config.references import Values

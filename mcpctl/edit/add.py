@@ -9,8 +9,8 @@ from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import with_pin
-from mcpctl.config.model import NEW_NAME, SERVERS, keys_where
-from mcpctl.config.paths import Scope
+from mcpctl.config.model import NEW_NAME, keys_where
+from mcpctl.config.paths import SERVERS, Scope
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit import checks

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import SERVERS, Paths, Scope
 from mcpctl.config.workspace import Declared, Source, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Report, change_scope, explained

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import SERVERS, Paths, Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath
 from mcpctl.store.draft import Draft, Holder

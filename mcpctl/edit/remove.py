@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import SERVERS, Paths, Scope
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, all_or_nothing, change_scope, explained
 from mcpctl.edit.lock_records import carry_own_tools, put_record

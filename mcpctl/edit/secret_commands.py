@@ -1,7 +1,6 @@
 """Records in the user file which command prints a secret, or takes that out."""
 
-from mcpctl.config.model import SETTINGS
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import SETTINGS, Paths, Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import MISSING
 from mcpctl.store.draft import Draft, Holder

@@ -5,8 +5,8 @@ from typing import Any
 
 from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
-from mcpctl.config.model import ALIASES, SERVERS
-from mcpctl.config.paths import Scope
+from mcpctl.config.model import ALIASES
+from mcpctl.config.paths import SERVERS, Scope
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back

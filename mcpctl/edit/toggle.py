@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from mcpctl.config.entries import is_patch
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Scope
+from mcpctl.config.paths import SERVERS, Scope
 from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, change_scope
 from mcpctl.errors import Invalid

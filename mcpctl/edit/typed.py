@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
-from mcpctl.config.paths import Scope
+from mcpctl.config.model import NEW_NAME, Settings
+from mcpctl.config.paths import SERVERS, SETTINGS, Scope
 from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.workspace import Declared, Source, Workspace, allowed_settings, check_tables
 from mcpctl.edit import checks

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
-from mcpctl.config.model import NEW_NAME, SERVERS, SETTINGS, Settings
-from mcpctl.config.paths import Scope
+from mcpctl.config.model import NEW_NAME, Settings
+from mcpctl.config.paths import SERVERS, SETTINGS, Scope
 from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.references import reference_problems
 from mcpctl.config.workspace import Source, Workspace, allowed_settings

@@ -8,8 +8,7 @@ from pathlib import Path
 from mcpctl.clients.locations import Location
 from mcpctl.clients.synced import declared_as
 from mcpctl.config.entries import Entry
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import OVERLAY_NAMES, Scope
+from mcpctl.config.paths import OVERLAY_NAMES, SERVERS, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
 from mcpctl.errors import McpctlError

@@ -8,8 +8,7 @@ from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_workspace
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
-from mcpctl.config.model import SERVERS
-from mcpctl.config.paths import Scope
+from mcpctl.config.paths import SERVERS, Scope
 from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
 from mcpctl.formats.secret_shapes import has_secret_in_comment
