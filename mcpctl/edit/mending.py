@@ -11,10 +11,10 @@ from mcpctl.formats.values import Table, table_at, without
 from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
 from mcpctl.system.batch import PATH_ALONE, USUAL_NAMES
 
-_UNWRAPPED = "mended {}: each was started through cmd /c, which sync adds for the clients that need it."
+_UNWRAPPED = "mended {}: cmd /c is taken off, and sync adds it for the clients that need it."
 _SPLIT = "mended {}: its command was a whole line, and is split into command and args."
-_LIFTED = "mended {}: each variable stood before the command, and is in env now."
-_THAWED = "mended {}: each was plain text, and now refers to the variable."
+_LIFTED = "mended {}: what was set before the command is in env now."
+_THAWED = "mended {}: that was plain text, and now refers to the variable."
 _LEFT_TO_SERVER = (
     "mended {}: an argument names the entry's own variable, and is left for the server to expand."
 )

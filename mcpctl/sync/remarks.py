@@ -48,7 +48,7 @@ def on_losses(written: list[Change]) -> Iterator[str]:
             lost_by[_listed(clients)].append(lost)
         if losses:
             what = "; ".join(f"{clients} cannot {verb} {_listed(lost)}" for clients, lost in lost_by.items())
-            yield f"{what}. That concerns {_names([change for _, change in losses])}.{advice}"
+            yield f"left out of {_names([change for _, change in losses])}: {what}.{advice}"
 
 
 def on_all_files(changes: list[Change]) -> Iterator[str]:

@@ -289,4 +289,4 @@ def test_servers_that_lose_the_same_hint_share_one_warning(mcpctl, command):
         "".join(f'[mcp_servers.{name}]\ncommand = "npx"\ndescription = "Mine."\n' for name in "ab"),
     )
     warnings = mcpctl(command, "--client", "cursor").err
-    assert warnings == "warning: cursor cannot take description. That concerns 'a', 'b'.\n"
+    assert warnings == "warning: left out of 'a', 'b': cursor cannot take description.\n"
