@@ -1,7 +1,7 @@
 """How every writing command reports and exits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import typer
 
@@ -16,8 +16,7 @@ _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused":
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
 
 
-@dataclass(frozen=True)
-class Reporter:
+class Reporter(NamedTuple):
     as_json: bool
     dry_run: bool
     show_secrets: bool = False

@@ -66,7 +66,7 @@ class Import:
         for each in [each for each in versions if not each.declared]:
             new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
         for (scope, is_trusted), entries in new_entries.items():
-            how = replace(options, grants_trust=is_trusted, keep_earlier_keys=True)
+            how = options._replace(grants_trust=is_trusted, keep_earlier_keys=True)
             report.extend(add_servers(transaction, self._workspace, scope, entries, how))
         clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
         report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]

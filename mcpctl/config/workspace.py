@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -27,8 +27,7 @@ from mcpctl.store.snapshot import take_snapshot
 _NO_FILE = Document(None, "", {})
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     scope: Scope
     path: Path
     document: Document

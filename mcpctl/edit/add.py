@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config, is_patch
@@ -36,8 +36,7 @@ class NewEntry:
     text: str | None = None  # Its TOML with comments, used when the entry is new.
 
 
-@dataclass(frozen=True)
-class AddOptions:
+class AddOptions(NamedTuple):
     claim: Claim
     allow_inline_secrets: bool = False
     keep_earlier_keys: bool = False

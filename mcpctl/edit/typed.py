@@ -1,7 +1,7 @@
 """The work of `edit`: which text a person gets to change, and what becomes of the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from mcpctl.config.model import NEW_NAME, Settings
@@ -53,7 +53,7 @@ def passage_of(workspace: Workspace, name: str | None, scope: Scope | None) -> P
         content = documents.read_bytes(source.path, TOML)
         if content is None:
             raise source.error
-        source = replace(source, document=Document(content, documents.decode(content, str(source.path)), {}))
+        source = source._replace(document=Document(content, documents.decode(content, str(source.path)), {}))
     return Passage(source, 0, len(source.document.text))
 
 
@@ -68,7 +68,7 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
     old, text = passage.source, passage.file_with(typed)
     _require_unchanged(old, documents.read_bytes(old.path, TOML))
     documents.parse(typed, label, TOML)  # For the line numbers that the editor shows.
-    new = replace(old, document=Document(b"", text, documents.parse(text, str(old.path), TOML)))
+    new = old._replace(document=Document(b"", text, documents.parse(text, str(old.path), TOML)))
     check_tables(new.document.data, label)
     names = [
         name

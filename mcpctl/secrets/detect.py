@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mcpctl.config.model import keys_where
 from mcpctl.config.references import (
@@ -23,15 +23,13 @@ from mcpctl.formats.values import Table
 _HOLDS_NAMES = keys_where(holds_names=True, with_aliases=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     parts: Parts
     is_secret: bool
     is_literal: bool = False
 
 
-@dataclass(frozen=True)
-class LiteralSecret:
+class LiteralSecret(NamedTuple):
     field: str
     value: str
     variable: str  # A good name for a variable to hold it.

@@ -2,8 +2,7 @@
 
 import codecs
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.errors import Failed, Invalid
 from mcpctl.formats import documents
@@ -18,8 +17,7 @@ from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     snapshot: Snapshot
     draft: Draft
     revision: Revision

@@ -1,8 +1,8 @@
 """A file and its ledger, as they were read."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
@@ -15,8 +15,7 @@ from mcpctl.store.state import StateFile
 from mcpctl.store.target import Target
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     target: Target
     document: Document
     ledger_digest: str | None

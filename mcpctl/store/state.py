@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpctl.errors import Failed, Invalid
 from mcpctl.formats.documents import read_bytes
@@ -15,8 +15,7 @@ from mcpctl.store.access import make_folder
 from mcpctl.store.locks import file_lock
 
 
-@dataclass(frozen=True)
-class StateFile:
+class StateFile(NamedTuple):
     path: Path
     version: int
     is_sound: Callable[[Table], bool]

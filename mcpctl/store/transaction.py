@@ -1,9 +1,8 @@
 """All that one command would write. Planning changes nothing, so a dry run is a transaction not committed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mcpctl.formats.documents import Document
 from mcpctl.store.draft import Draft
@@ -15,8 +14,7 @@ from mcpctl.store.target import Target
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """What a transaction does to one file."""
 
     changes: list[Callable[[Draft], Any]]
