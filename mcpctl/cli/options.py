@@ -50,7 +50,9 @@ DryRun = Annotated[bool, common("--dry-run", help="Show what would change, and w
 Owner = Annotated[
     str | None,
     common(
-        "--owner", metavar="OWNER", help="Act as this owner of entries. Default: $MCPCTL_OWNER, or mcpctl."
+        "--owner",
+        metavar="OWNER",
+        help="For scripts: the owner whose entries are written. Default: $MCPCTL_OWNER, or mcpctl.",
     ),
 ]
 Adopt = Annotated[bool, past_a_refusal("--adopt", help="Take over an entry that mcpctl did not write.")]

@@ -127,6 +127,10 @@ def verbatim(line: str, style: str = "") -> None:
     print(styled(safe(line, keep="\t"), style, sys.stderr), file=sys.stderr, flush=True)
 
 
+def mention_no_servers() -> None:
+    note("No servers yet. To bring in those of your clients: mcpctl import --all")
+
+
 def mention_sync() -> None:
     if on_terminal():
         note(SYNC_ADVICE)

@@ -19,9 +19,10 @@ _WIDEST_WORD, _WIDEST_NAME = len("launcher"), 26
 Words = dict[tuple[str, Scope], dict[str, str]]  # For each server, by client.
 
 
-def print_states(presences: list[Presence]) -> None:
+def print_states(presences: list[Presence], files: list[FileFound]) -> None:
     """A column for each client while they fit, and else a line for each state."""
-    words, clients = _words(presences), sorted({each.client for each in presences})
+    words = _words(presences)
+    clients = sorted({each.client for each in presences} | {file.client for file in files})
     if not words:
         return
     widths = [min(_WIDEST_NAME, max(len(name) for name, _ in words)), len(Scope.project)]

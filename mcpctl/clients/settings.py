@@ -92,4 +92,4 @@ def nearest_verdict(root: Path, verdicts: Mapping[str, Any]) -> Any:
 
 
 def untrusted_folder(program: str) -> Obstacle:
-    return Obstacle("it has not trusted this folder. Start it here, and say yes", program)
+    return Obstacle("the client has not trusted this folder. Start it here and agree", program)

@@ -112,7 +112,9 @@ class Server(_Table):
     oauth: OAuth | None = _remote("OAuth client settings.", expands=True)
     enabled: bool = _key(Role.SWITCH, "Whether the server is used.", True, on_launcher=True)
     required: bool = _hint(
-        "`serve` fails without it, and `check --required` looks at it.", False, on_launcher=True
+        "`serve` and Codex do not start without it, and `check --required` looks at it.",
+        False,
+        on_launcher=True,
     )
     startup_timeout_sec: Seconds | None = _hint(
         "Time to connect. Else `MCP_TIMEOUT` (ms), else 10 s, 120 s for a package, or no limit under `run`.",

@@ -16,7 +16,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         if entry.has_outgrown_its_lock:
             yield Finding("warning", entry.name, None, "it has changed since it was locked", "mcpctl lock")
         elif package_to_pin(entry.config) and not entry.is_locked:
-            message = "it is not locked, so a new release can change what runs"
+            message = "not locked, so a new release can change what runs"
             yield Finding("warning", entry.name, None, message, shell.in_turn("mcpctl lock", "mcpctl sync"))
         if entry.is_guarded:
             yield from _withheld(workspace, entry)

@@ -82,6 +82,6 @@ class Index:
         if done.returncode:
             said = self._prepared.redactor.text((done.stderr or done.stdout).decode(errors="replace"))
             quoted = [line[:_LONGEST_LINE] for line in said.splitlines() if line.strip()][:_QUOTED_LINES]
-            hint = "If no index has it, set lock_version = false in its entry."
+            hint = "If the index can be reached and lacks it, set lock_version = false in its entry."
             raise Failed(f"{name} could not look up {self.package.label}", hint, quoted)
         return done.stdout.decode(errors="replace")

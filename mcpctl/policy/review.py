@@ -85,7 +85,7 @@ def _risks(workspace: Workspace, entry: Entry) -> Iterator[str]:
     config = entry.config
     command = config.get("command")
     if command is not None and not _KNOWN_RUNNER.fullmatch(str(command)):
-        yield "its command is not a known runner"
+        yield "its command is not a known runner, such as npx or uvx"
     names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
     for name in names:
         if changes_what_runs(name):

@@ -67,3 +67,10 @@ def test_config_commands_import_nothing_heavy(mcpctl, command):
     imported = {name.split(".")[0] for name in re.findall(r"\| +([\w.]+)$", log, re.MULTILINE)}
     assert "typer" in imported
     assert not imported & {"mcp", "mcp_types", "keyring", "httpx2", "cryptography", "rich"}
+
+
+@pytest.mark.parametrize("command", ["list", "sync --client cursor"])
+def test_without_servers_it_says_how_to_get_some(mcpctl, command):
+    assert "No servers yet" in on_terminal(mcpctl, *command.split())
+    mcpctl("add", "a", "--", "x")
+    assert "No servers yet" not in on_terminal(mcpctl, *command.split())

@@ -33,7 +33,7 @@ FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(store
 # A launcher that has two reasons now gives this one.
 FIRST_REASON = "a default, which it ignores for an empty variable"
 # Sentences for people, inside JSON, that read otherwise now.
-REWORDED = {"its command is no known launcher": "its command is not a known runner"}
+REWORDED = {"its command is no known launcher": "its command is not a known runner, such as npx or uvx"}
 
 # Each is run with --json before and after the upgrade. Together they leave the machine as they found it.
 SCRIPT = [

@@ -151,3 +151,13 @@ def test_a_switch_that_sync_writes_itself_counts_as_one_too(mcpctl):
     [found] = mcpctl("doctor", "--json", code=1).json
     mcpctl(*shlex.split(found["fix"])[1:])
     assert words(mcpctl, "goose") == {"a": "in-sync"}
+
+
+def test_a_client_that_gets_no_server_still_has_its_column(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--client", "codex", "--", "true")
+    mcpctl("sync", "--client", "codex,cursor")
+    text = re.sub(r"\x1b\[[0-9;]*m", "", mcpctl.terminal("status", "--client", "codex,cursor").read())
+    assert [line.split() for line in text.splitlines()[:2]] == [
+        ["NAME", "SCOPE", "codex", "cursor"],
+        ["a", "user", "in-sync", "-"],
+    ]

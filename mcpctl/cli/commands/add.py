@@ -93,7 +93,9 @@ def main(
     tool_timeout: Annotated[float | None, _time(metavar="SEC", help="Wait this long for a call.")] = None,
     client: Annotated[Texts, _where(metavar="A,B", help="Sync it only to these clients.")] = None,
     profile: Annotated[Texts, _where(metavar="A,B", help="Make it active only in these profiles.")] = None,
-    required: Annotated[bool, _where("--required", help="Make `serve` fail without it.")] = False,
+    required: Annotated[
+        bool, _where("--required", help="Make `serve` and Codex fail to start without it.")
+    ] = False,
     launcher: Annotated[bool, _where("--launcher", help="Always sync it as `mcpctl run NAME`.")] = False,
     description: Annotated[Text, Option(metavar="TEXT", help="Add a note for people.")] = None,
     scope: options.WriteScope = Scope.local,

@@ -46,7 +46,7 @@ def main(
             for problem in view["problems"] if view["enabled"] and view["active"] else []:
                 output.warning(f"{view['name']}: {problem}")
     elif output.on_terminal() and not workspace.errors():
-        output.note("No servers yet. To bring in those of your clients: mcpctl import --all")
+        output.mention_no_servers()
     exit_on(workspace.errors(scope or Scope.local))
 
 

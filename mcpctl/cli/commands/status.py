@@ -37,7 +37,7 @@ def main(
     if as_json:
         output.as_json({"servers": list(map(asdict, presences)), "files": list(map(asdict, files))})
     elif output.on_terminal():
-        status_view.print_states(presences)
+        status_view.print_states(presences, files)
         status_view.print_files(files)
     else:
         output.table(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options
+from mcpctl.cli import options, output
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.paths import Scope
@@ -58,3 +58,5 @@ def main(
         options.claim_of(owner, adopt, force),
         drift_fails=check,
     )
+    if output.on_terminal() and not as_json and not writer.workspace.entries():
+        output.mention_no_servers()
