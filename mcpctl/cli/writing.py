@@ -37,7 +37,7 @@ class Writer:
                 word.removesuffix(secret) + MASK if word.endswith(secret) else word for word in self._argv
             ]
 
-    def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> None:
+    def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> Report:
         transaction = self._transaction()
         report = work(transaction, claim)
 
@@ -64,6 +64,7 @@ class Writer:
             ]
         report.warnings += exposed
         self._reporter.finish(report, transaction.plans, drift_fails=drift_fails)
+        return report
 
     def _transaction(self) -> Transaction:
         line = output.command_line(["mcpctl", *shown_arguments(self._argv)])

@@ -51,12 +51,12 @@ def main(
         raise BadUsage("--strict goes with --check", "To remove what it would fail on, use --prune.")
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     writer = Writer(ctx, Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run))
-    writer.write(
+    report = writer.write(
         lambda transaction, claim: Sync(
             transaction, writer.workspace, SyncOptions(claim, clients, only, check, prune or strict)
         ).plan(),
         options.claim_of(owner, adopt, force),
         drift_fails=check,
     )
-    if output.on_terminal() and not as_json and not writer.workspace.entries():
+    if output.on_terminal() and not (as_json or report.changes or writer.workspace.entries()):
         output.mention_no_servers()
