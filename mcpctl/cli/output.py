@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from mcpctl.errors import McpctlError
+from mcpctl.formats.text import UNSAFE_CHARACTER
 from mcpctl.system import shell
 from mcpctl.system.terminal import allow_colours, is_terminal
 
 Cell = str | tuple[str, str]  # A text, or a text and its style.
 
-# Control characters, those that reorder a line, and the halves that stand for undecodable bytes.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 SYNC_ADVICE = "Run `mcpctl sync` to pass this on to your clients."
 _ANSI = {"red": "31", "green": "32", "yellow": "33", "cyan": "36", "bold": "1", "dim": "2"}
 
@@ -34,7 +33,7 @@ def prepare_streams() -> None:
 
 
 def safe(text: str, keep: str = "") -> str:
-    return _UNSAFE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+    return UNSAFE_CHARACTER.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
 def on_terminal() -> bool:
@@ -59,7 +58,7 @@ def json_text(value: Any) -> str:
         text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, default=str)
     except ValueError:
         return json_text(_finite(value))
-    return _UNSAFE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
+    return UNSAFE_CHARACTER.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text)
 
 
 def _finite(value: Any) -> Any:

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 _INDENT = re.compile(r"[ \t]*")
 
+# Control characters, those that reorder a line, and the halves that stand for undecodable bytes.
+UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class Splice(NamedTuple):
     start: int

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_snake
 
 from mcpctl.config.problems import validated
 from mcpctl.errors import Invalid
+from mcpctl.formats.text import UNSAFE_CHARACTER
 from mcpctl.formats.values import Table
 
 _GENERIC_WORDS = ("mcp", "server", "com", "io", "dev", "org", "net", "ai", "app")
@@ -18,7 +19,7 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, bool | int | float):
         return str(value).lower()
     if isinstance(value, str):
-        return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", " ", value)
+        return UNSAFE_CHARACTER.sub(" ", value)
     return value
 
 
