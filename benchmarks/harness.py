@@ -77,6 +77,7 @@ class Case:
     label: str
     command: list
     prepare: object = None
+    code: int = 0
     seconds: list = field(default_factory=list)
     megabytes: float = 0
 
@@ -89,7 +90,7 @@ class Case:
         _, status, usage = os.wait4(process.pid, 0)
         self.seconds.append(time.perf_counter() - start)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode != self.code:
             raise SystemExit(f"{self.label} exited with {process.returncode}")
         self.megabytes = max(self.megabytes, usage.ru_maxrss * 1024 / 1e6)
 
