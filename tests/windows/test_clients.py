@@ -104,6 +104,6 @@ def test_only_those_that_need_it_get_cmd_and_an_import_takes_it_off(mcpctl):
 def test_doctor_asks_for_the_launcher_where_a_teams_argument_is_at_risk(mcpctl, batch_file):
     batch_file("tool")
     mcpctl("add", "a", "--scope", "project", "--", "tool", "https://h/x?a=1&b=2")
-    assert "let cmd.exe act" in mcpctl("doctor", code=None).text
+    assert "interpret part of its arguments" in mcpctl("doctor", code=None).text
     mcpctl("set", "a", "launcher=true", "--scope", "project")
-    assert "let cmd.exe act" not in mcpctl("doctor", code=None).text
+    assert "interpret part of its arguments" not in mcpctl("doctor", code=None).text
