@@ -27,6 +27,7 @@ def test_endless_tool_arguments(mcpctl):
     assert "64 MiB" in finish(process).expect(5).err
 
 
+@pytest.mark.slow
 def test_a_huge_or_endless_file_in_place(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--", "x")
     with open(write(user_file("cursor"), ""), "wb") as sparse:

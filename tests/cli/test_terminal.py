@@ -19,6 +19,7 @@ def test_version(mcpctl):
     assert mcpctl.spawn("--version").out == f"mcpctl {__version__}\n"
 
 
+@pytest.mark.slow
 def test_a_files_text_is_never_markup_or_an_escape(mcpctl):
     write(mcpctl.user_file, HOSTILE)
     assert "[red]x" in on_terminal(mcpctl, "list")

@@ -58,12 +58,14 @@ def assert_all_still_works(mac):
     assert "a" not in entries("codex")
 
 
+@pytest.mark.slow
 def test_an_earlier_installation_goes_on_where_it_is(mac, earlier):
     mac.dotfiles.mkdir(parents=True)
     assert_all_still_works(mac)
     assert not any(mac.dotfiles.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leaves_a_link", [False, True])
 def test_its_config_can_be_moved_to_the_dotfiles(mac, earlier, leaves_a_link):
     mac.dotfiles.mkdir(parents=True)

@@ -116,6 +116,7 @@ def test_a_worktree_cannot_replace_the_main_checkouts_server_in_claude_code(repo
     assert in_claude(mcpctl)["mcpServers"]["mine"]["command"] == "x"
 
 
+@pytest.mark.slow
 def test_commands_for_one_server_look_in_the_projects_above(mcpctl):
     os.environ["MCP_TIMEOUT"] = "60000"
     server = Plain(mcpctl.base / "log")

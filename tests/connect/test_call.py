@@ -25,6 +25,7 @@ def test_arguments_are_typed_by_the_schema(mcpctl, web):
     mcpctl.spawn("call", "a", "add", "--args", "[]", code=2)
 
 
+@pytest.mark.slow
 def test_filters_hold_on_all_pages_and_on_calls(mcpctl, plain):
     write(mcpctl.user_file, '[mcpctl]\ndisabled_tools = ["a__gr*"]\n')
     write(mcpctl.project_file, "[mcpctl]\ndisabled_tools = []\n")
@@ -43,6 +44,7 @@ def test_the_tool_timeout(mcpctl, plain):
     assert "no answer within 0.2 s" in mcpctl.spawn("call", "a", "wait", "until=never", code=1).err
 
 
+@pytest.mark.slow
 def test_the_audit_log_is_private_masked_and_can_be_off(mcpctl, plain):
     os.environ["T"] = "known-value"
     plain("a", flags="-e API_TOKEN=${T}")
@@ -60,6 +62,7 @@ def test_the_audit_log_is_private_masked_and_can_be_off(mcpctl, plain):
     assert len(audit_of(mcpctl)) == 2
 
 
+@pytest.mark.slow
 def test_the_audit_log_is_bounded_and_shared(mcpctl, plain):
     plain("a")
     write(mcpctl.state / "audit.jsonl", "{}\n" * 2**21)

@@ -92,6 +92,7 @@ def test_older_servers_that_dislike_the_probe_or_print_a_banner(mcpctl, plain):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quirk", "message"),
     [
@@ -120,6 +121,7 @@ def test_required_and_disabled(mcpctl, plain):
     assert list(verdicts(mcpctl.spawn("check", "--required", "--json"))) == ["needed"]
 
 
+@pytest.mark.slow
 def test_mcp_timeout(mcpctl, plain):
     plain("a", "hang")
     os.environ["MCP_TIMEOUT"] = "300"

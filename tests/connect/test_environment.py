@@ -27,6 +27,7 @@ OTHERS = ["GITHUB_TOKEN", "AWS_PROFILE", "UV_PUBLISH_TOKEN", "DOCKER_PASSWORD"]
 GIVEN = {name: f"/value-of-{name}" for name in [*SESSION, *LOADING_CODE, *OTHERS]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

@@ -236,6 +236,7 @@ def mend(mcpctl, fix, then):
     return mcpctl.execute(["sh", "-ec", f"{{ {fix}; }} >/dev/null 2>&1; {then}"], stdin="a-value")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plant", FAULTS, ids=lambda plant: plant.__name__)
 def test_it_finds_the_fault_and_its_fix_mends_it(healthy, plant):
     level, name, client, words = plant(healthy)
@@ -276,6 +277,7 @@ def test_a_disabled_server_needs_nothing(healthy):
     assert healthy("doctor", "--json").json == []
 
 
+@pytest.mark.slow
 def test_the_fix_reaches_a_client_that_was_only_named(healthy):
     [fix] = {each["fix"] for each in healthy("doctor", "--client", "zed", "--json", code=1).json}
     assert mend(healthy, fix, "mcpctl doctor --client zed --json").expect(0).json == []

@@ -105,6 +105,7 @@ def test_comments_settings_and_a_broken_file_can_be_edited_and_undone(mcpctl, ty
         assert mcpctl.project_file.read_bytes().decode() == before
 
 
+@pytest.mark.slow
 def test_a_new_entry_is_trusted_unless_it_may_be_an_untrusted_one(mcpctl, typing):
     write(mcpctl.project_file, TEXT)
     typing("""text + '[mcp_servers.new]\\ncommand = "x"\\n'""")
@@ -114,6 +115,7 @@ def test_a_new_entry_is_trusted_unless_it_may_be_an_untrusted_one(mcpctl, typing
     assert [each["name"] for each in mcpctl("list", "--json").json if each["trusted"]] == ["new"]
 
 
+@pytest.mark.slow
 def test_nothing_is_written_without_an_editor_a_change_or_a_clean_exit(mcpctl, typing):
     assert "EDITOR" in mcpctl.spawn("edit", code=2).err
     typing("text")

@@ -176,6 +176,7 @@ def test_a_secret_stays_out_of_the_project_file_and_of_the_historys_lines(mcpctl
         mcpctl("undo")
 
 
+@pytest.mark.slow
 def test_parallel_runs_lose_no_key(mcpctl):
     mcpctl("add", "a", "--", "x")
     for process in [mcpctl.start("set", "a", f"env.V{n}=1") for n in range(6)]:

@@ -7,6 +7,7 @@ from mcpctl.formats.text import Splice, spliced
 texts = st.text("ab\n", max_size=12)
 
 
+@pytest.mark.slow
 @given(texts, st.data())
 def test_the_way_back_leads_to_the_original_after_any_rounds_of_splices(original, data):
     revision = Revision(original)

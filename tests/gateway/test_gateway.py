@@ -107,6 +107,7 @@ async def test_names_filters_and_the_built_in_tool(mcpctl, plain):
         assert (await names_of(client))[:7] == names[:7]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", both_eras)
 @synchronous
 async def test_approval(mcpctl, plain, mode):
@@ -130,6 +131,7 @@ async def test_approval(mcpctl, plain, mode):
     assert [call["tool"] for call in server.events("call")] == ["echo", "erase"]
 
 
+@pytest.mark.slow
 @synchronous
 async def test_cancellation_the_timeout_and_one_call_at_a_time(mcpctl, plain):
     serial, hasty = plain("serial"), plain("hasty", flags="--tool-timeout 0.2")
@@ -190,6 +192,7 @@ async def test_a_login_counts_without_a_restart(mcpctl, web):
         assert await text_of(client, "add", a=1) == "1.0"
 
 
+@pytest.mark.slow
 def test_run_becomes_a_plain_server_without_the_sdk(mcpctl, plain):
     server = plain("a", flags="-e A=${HOME}")
     result = mcpctl.execute([sys.executable, "-X", "importtime", *MCPCTL[1:], "run", "a"]).expect(0)

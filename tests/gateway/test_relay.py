@@ -42,6 +42,7 @@ def test_unknown_fields_methods_and_content_pass_both_ways(plain, command, prefi
     assert {"any": "thing"} in heard and [1] in [params.get("extra") for params in heard]
 
 
+@pytest.mark.slow
 def test_one_malformed_item_or_list_spoils_nothing_else(plain):
     resources = [{"uri": "a://nameless"}, {"name": "no uri"}, 7, {"uri": "a://good", "name": "good", "x": 1}]
     canned = {"resources/list": {"resources": resources}, "prompts/list": {"prompts": "no list"}}
@@ -61,6 +62,7 @@ def test_one_malformed_item_or_list_spoils_nothing_else(plain):
         assert [talker.replies[number]["error"]["code"] for number in (1, None)] == [-32600, -32700]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quirk", ["empty-cursor", "empty-end"])
 def test_an_empty_cursor_is_followed_once(mcpctl, plain, quirk):
     plain("a", quirk, flags=FILTER)
@@ -117,6 +119,7 @@ def test_a_link_leads_to_the_server_that_gave_it(plain):
             assert talker.ask("resources/read", uri=uri)["contents"] == [{"uri": uri, "text": f"of {name}"}]
 
 
+@pytest.mark.slow
 def test_a_server_that_wants_roots_at_its_start_gets_no_call_before_them(plain):
     server = plain("a", "roots", flags=FILTER)
     with through("run", "a", version=NEW) as talker:
@@ -183,6 +186,7 @@ def test_run_waits_as_long_as_its_client_unless_a_timeout_is_set(mcpctl, plain):
     talker.__exit__()
 
 
+@pytest.mark.slow
 def test_a_stdio_server_needs_neither_the_sdk_nor_an_http_library(mcpctl, plain):
     plain("a", flags=FILTER)
     timed = [sys.executable, "-X", "importtime", *MCPCTL[1:]]

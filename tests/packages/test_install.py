@@ -89,6 +89,7 @@ def test_a_secret_reaches_the_server_and_no_file_or_output(mcpctl, runner):
     assert runner.events("start")[0]["env"]["CLIENT"] == TOKEN
 
 
+@pytest.mark.slow
 def test_a_terminal_is_asked_for_the_required_inputs_alone(mcpctl):
     session = mcpctl.terminal("install", write(mcpctl.base / "server.json", NEEDY))
     for prompt, answer in [("CLIENT (hidden", TOKEN), ("Enter takes eu):", ""), ("Save it? [y/N]", "y")]:

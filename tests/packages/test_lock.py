@@ -46,6 +46,7 @@ def test_each_command_starts_the_pin(mcpctl, image, command):
     assert image.last_started.endswith(f":latest@{image.first}")
 
 
+@pytest.mark.slow
 def test_update_asks_on_a_terminal(mcpctl, image):
     mcpctl("lock")
     second = image.release(2)
@@ -216,6 +217,7 @@ def test_a_patch_with_more_tools_keeps_the_teams_pin(mcpctl, plain):
     assert (mcpctl.project / ".mcp.lock").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_tools_that_differ_on_one_machine_are_accepted_for_that_one(mcpctl, changing):
     team, local = mcpctl.project / ".mcp.lock", mcpctl.project / ".mcp.local.lock"
     mcpctl("lock")

@@ -112,6 +112,7 @@ def test_a_variables_value_stays_out_and_raises_no_alarm_for_a_teammate(mcpctl, 
     mcpctl("check", code=1)
 
 
+@pytest.mark.slow
 def test_locking_an_edited_entry_accepts_no_tool_unasked(mcpctl, changing):
     mcpctl("lock")
     changing.offer(read="Changed.", echo="Says it back.")
@@ -191,6 +192,7 @@ async def test_a_tool_that_appears_only_in_a_session_can_be_accepted(mcpctl, pla
         await text_of(client, "grown")
 
 
+@pytest.mark.slow
 @synchronous
 async def test_a_name_that_is_listed_twice_cannot_slip_a_change_in(mcpctl, changing):
     changing.offer(TOOL)

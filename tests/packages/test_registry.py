@@ -163,6 +163,7 @@ def test_a_login_serves_the_registry_and_renews_itself(mcpctl, registry):
     mcpctl("search", "notes", code=6)
 
 
+@pytest.mark.slow
 def test_no_other_command_asks_the_registry(mcpctl, registry, image):
     write(mcpctl.base / "server.json", server_json("com.example/other"))
     mcpctl("install", mcpctl.base / "server.json", "--yes")
@@ -171,6 +172,7 @@ def test_no_other_command_asks_the_registry(mcpctl, registry, image):
     assert registry.requests == []
 
 
+@pytest.mark.slow
 def test_the_loopback_registry_and_its_client_follow_the_openapi_file(mcpctl, registry, samples):
     spec = yaml.safe_load((samples / "registry/spec/openapi.yaml").read_text())
     registry.page_size = 1

@@ -63,6 +63,7 @@ def test_a_command_runs_once_and_only_to_connect(mcpctl, manager, plain):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
@@ -86,6 +87,7 @@ def test_a_failure_stops_its_servers_alone_and_says_why(mcpctl, manager, plain, 
     assert not any(server.events("start") for server in servers)
 
 
+@pytest.mark.slow
 def test_a_command_that_hangs_is_ended_with_its_children(mcpctl, manager, plain):
     child = mcpctl.base / "child"
     manager.does(f"sleep 600 & echo $! > {child}; wait")
@@ -121,6 +123,7 @@ def test_a_command_leaves_the_clients_messages_alone(mcpctl, manager, plain):
     finish(process)
 
 
+@pytest.mark.slow
 def test_a_command_can_ask_on_the_terminal_and_nothing_draws_over_it(mcpctl, manager, plain):
     manager.does('printf "Passphrase: " > /dev/tty; read word; echo "got-$word"')
     server = plain("a", flags="-e V=${secret:k}")
@@ -132,6 +135,7 @@ def test_a_command_can_ask_on_the_terminal_and_nothing_draws_over_it(mcpctl, man
     assert server.events("start")[0]["env"]["V"] == "got-it"
 
 
+@pytest.mark.slow
 def test_a_prompt_that_is_ended_leaves_no_process_and_a_usable_terminal(mcpctl, manager):
     child = mcpctl.base / "child"
     manager.does(f"stty -echo; trap '' HUP; sleep 600 & echo $! > {child}; echo asks > /dev/tty; wait")

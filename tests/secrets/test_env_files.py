@@ -64,6 +64,7 @@ def test_a_bad_file_stops_the_server(mcpctl, plain, content, code, cause):
     assert cause in mcpctl("validate").err and cause in mcpctl("get", "a", "--json").json["problems"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["user", "local"])
 def test_an_unset_variable_that_the_projects_file_has_says_so(mcpctl, plain, scope):
     plain("a", flags=f"-e V=${{API_KEY}} --scope {scope}")
@@ -75,6 +76,7 @@ def test_an_unset_variable_that_the_projects_file_has_says_so(mcpctl, plain, sco
     mcpctl.spawn("check")
 
 
+@pytest.mark.slow
 def test_a_tracked_file_cannot_change_what_runs(repository, plain):
     mcpctl = repository
     plain("a", flags="--env-file .env --scope project")
@@ -84,6 +86,7 @@ def test_a_tracked_file_cannot_change_what_runs(repository, plain):
     assert "cannot set NODE_OPTIONS" in mcpctl.spawn("check", code=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [".env", "${workspaceFolder}/.env", "${PWD}/.env"])
 @pytest.mark.parametrize("origin", ["clone", "archive"])
 def test_a_users_server_reads_a_projects_file_only_after_trust(mcpctl, request, plain, path, origin):
@@ -98,6 +101,7 @@ def test_a_users_server_reads_a_projects_file_only_after_trust(mcpctl, request, 
     assert server.events("start")[0]["env"]["A"] == "1"
 
 
+@pytest.mark.slow
 def test_a_users_own_file_needs_no_trust(mcpctl, plain):
     write(mcpctl.home / ".env", "PYTHONPATH=lib\n")
     plain("fixed", flags="--env-file ~/.env --scope user")
@@ -106,6 +110,7 @@ def test_a_users_own_file_needs_no_trust(mcpctl, plain):
     mcpctl.spawn("check", cwd=mcpctl.home)
 
 
+@pytest.mark.slow
 def test_a_value_that_expects_to_be_expanded_is_pointed_out(mcpctl, plain):
     write(mcpctl.project / ".env", "PW=hunter2\nDSN=db://me:${PW}@h\n")
     server = plain("a", flags="--env-file .env")

@@ -71,6 +71,7 @@ def test_all_that_root_makes_in_a_home_belongs_to_its_owner(machine):
         as_user(ANNA, machine, line).expect(0)
 
 
+@pytest.mark.slow
 def test_two_people_edit_one_group_writable_file(machine):
     write(machine.project_file, "# The team's.\n").chmod(0o664)
     give(machine.project, ANNA, TEAM)

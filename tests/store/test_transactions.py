@@ -34,6 +34,7 @@ def declare(mcpctl, *names):
         mcpctl("add", name, "--scope", "user", "--", "ours")
 
 
+@pytest.mark.slow
 def test_nothing_is_written_before_the_answer_and_a_no_leaves_the_rest_to_be_done(mcpctl):
     declare(mcpctl, "a", "b")
     by_hand(a="theirs")
@@ -44,6 +45,7 @@ def test_nothing_is_written_before_the_answer_and_a_no_leaves_the_rest_to_be_don
     assert commands() == {"a": "theirs", "b": "ours"} and list(entries("codex")) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_yes_does_not_cover_an_entry_of_another_source(mcpctl):
     by_hand(a="theirs")
     mcpctl("sync", "--config", write(mcpctl.base / "other.toml", 'mcp_servers.b.command = "other"\n'))
@@ -54,6 +56,7 @@ def test_a_yes_does_not_cover_an_entry_of_another_source(mcpctl):
     assert commands() == {"a": "ours", "b": "other"}
 
 
+@pytest.mark.slow
 def test_a_yes_covers_neither_a_later_edit_nor_a_later_entry(mcpctl):
     declare(mcpctl, "a", "b", "c")
     by_hand(a="shown", b="shown")

@@ -109,6 +109,7 @@ def test_an_edited_entry_shows_what_differs_and_both_ways_out(mcpctl, offer, arg
     assert words(mcpctl, "claude-code") == {"a": "in-sync"}
 
 
+@pytest.mark.slow
 def test_all_clients_fit_80_columns(mcpctl):
     set_up("prx")
     mcpctl("add", "plain", "--scope", "user", "--", "true")

@@ -194,6 +194,7 @@ def test_a_shipped_link_does_not_lead_a_project_sync_into_the_home(mcpctl):
     assert os.listdir(mcpctl.home / "elsewhere") == ["mcp.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", ["claude-code", "cline"])
 def test_a_clients_lock_folder_is_honoured(mcpctl, client):
     path = write(user_file(client), "{}")
