@@ -33,7 +33,12 @@ FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(store
 # A launcher that has two reasons now gives this one.
 FIRST_REASON = "a default, which it ignores for an empty variable"
 # Sentences for people, inside JSON, that read otherwise now.
-REWORDED = {"its command is no known launcher": "its command is not a known runner, such as npx or uvx"}
+REWORDED = {
+    "its command is no known launcher": "its command is not a known runner, such as npx or uvx",
+    "a user's server cannot be off in one project there": (
+        "the client cannot switch off a user-scope server in one project"
+    ),
+}
 
 # Each is run with --json before and after the upgrade. Together they leave the machine as they found it.
 SCRIPT = [
@@ -121,12 +126,12 @@ def losses(old, new, where=""):
 
 def surface(mcpctl, *command):
     """Each command, its flags, and their choices, as --help lists them."""
-    options, _, commands = mcpctl(*command, "--help").out.partition("Options:")[2].partition("Commands:")
-    for usage in re.findall(r"(?m)^  (-.*?)(?:  |$)", options):
+    rows = "".join(re.findall(r"(?m)^\S.*:\n((?:  .*\n)+)", mcpctl(*command, "--help").out))
+    for usage in re.findall(r"(?m)^  (-.*?)(?:  |$)", rows):
         flags = re.findall(r"(?:^|, )(--?[\w-]+)", usage)
         choices = re.findall(r"[\w-]+(?=\|)|(?<=\|)[\w-]+", usage)
         yield from ((*command, flag, *choice) for flag in flags for choice in [(), *zip(choices)])
-    for name in re.findall(r"(?m)^  ([\w-]+)", commands):
+    for name in re.findall(r"(?m)^  (\w[\w-]*)", rows):
         yield from surface(mcpctl, *command, name)
 
 
