@@ -10,9 +10,8 @@ from harness import (
     MCPCTL,
     Case,
     change_every_server,
+    compare_sizes,
     large_claude_file,
-    measure,
-    print_table,
     servers,
     set_up_prx,
     throwaway_home,
@@ -91,16 +90,4 @@ def cases_for(size, base):
 
 
 with throwaway_home() as base:
-    pairs = list(zip(cases_for(1, base), cases_for(10, base), strict=True))
-    measure([case for pair in pairs for case in pair], RUNS)
-rows = [
-    [
-        small.label,
-        f"{small.milliseconds:.0f}",
-        f"{large.milliseconds:.0f}",
-        f"{large.milliseconds / small.milliseconds:.1f}",
-        f"{large.megabytes:.0f}",
-    ]
-    for small, large in pairs
-]
-print_table(["command", "everyday, ms", "ten times, ms", "ratio", "peak MB"], rows)
+    compare_sizes(cases_for(1, base), cases_for(10, base), ["everyday, ms", "ten times, ms"], RUNS)

@@ -109,3 +109,20 @@ def print_table(headers, rows):
     for row in (headers, ["---"] * len(headers), *rows):
         print(f"| {' | '.join(map(str, row))} |")
     print()
+
+
+def compare_sizes(small_cases, large_cases, headers, runs):
+    """Times the same commands at two sizes, and prints how they grow."""
+    pairs = list(zip(small_cases, large_cases, strict=True))
+    measure([case for pair in pairs for case in pair], runs)
+    rows = [
+        [
+            small.label,
+            f"{small.milliseconds:.0f}",
+            f"{large.milliseconds:.0f}",
+            f"{large.milliseconds / small.milliseconds:.1f}",
+            f"{large.megabytes:.0f}",
+        ]
+        for small, large in pairs
+    ]
+    print_table(["command", *headers, "ratio", "peak MB"], rows)

@@ -9,6 +9,7 @@ from harness import (
     CLIENTS,
     MCPCTL,
     Case,
+    compare_sizes,
     large_claude_file,
     measure,
     print_table,
@@ -46,19 +47,7 @@ def cases_for(count, base):
 
 
 with throwaway_home() as home:
-    pairs = list(zip(cases_for(500, home), cases_for(5000, home), strict=True))
-    measure([case for pair in pairs for case in pair], RUNS)
-rows = [
-    [
-        few.label,
-        f"{few.milliseconds:.0f}",
-        f"{many.milliseconds:.0f}",
-        f"{many.milliseconds / few.milliseconds:.1f}",
-        f"{many.megabytes:.0f}",
-    ]
-    for few, many in pairs
-]
-print_table(["command", "500 servers, ms", "5,000 servers, ms", "ratio", "peak MB"], rows)
+    compare_sizes(cases_for(500, home), cases_for(5000, home), ["500 servers, ms", "5,000 servers, ms"], RUNS)
 
 with throwaway_home() as home:
     state = home / ".claude.json"
