@@ -11,12 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
-from mcpctl import __version__
+from mcpctl import __version__, shell
 from mcpctl.cli import output
 from mcpctl.cli.help import COMMON, Command, Group
 from mcpctl.cli.invocation import Invocation, exit_code
 from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
-from mcpctl.system import shell
 
 # As --help shows them. Only the command that runs is imported and built.
 _TASKS = {

@@ -6,26 +6,26 @@ from contextlib import contextmanager
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import output
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
-from mcpctl.system import shell
 from mcpctl.system.terminal import is_terminal
 
 
 def open_preparer(
     ctx: typer.Context, names: list[str] | None, scope: Scope | None = None, *, show_secrets: bool = False
 ) -> Preparer:
-    workspace = open_workspace(ctx, names, scope)
-    workspace.require_readable(scope or Scope.local)
-    return Preparer(workspace, output.warning, scope or Scope.local, show_secrets=show_secrets)
+    state = open_state(ctx, names, scope)
+    state.require_readable(scope or Scope.local)
+    return Preparer(state, output.warning, scope or Scope.local, show_secrets=show_secrets)
 
 
 def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> Entry:
-    entry = preparer.workspace.entry(name, scope)
+    entry = preparer.state.entry(name, scope)
     if not entry.enabled:
         command = f"mcpctl enable {shell.quote(name)}" + (f" --scope {scope}" if scope else "")
         raise Failed(f"'{name}' is disabled", f"To switch it on: {command}")

@@ -11,13 +11,13 @@ from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
 from mcpctl.cli.writing import Writer
 from mcpctl.clients.convert import behaviour
-from mcpctl.clients.finder import Finder
-from mcpctl.clients.importing import Import
-from mcpctl.clients.versions import Answer, Conflict, Sorter, Version
 from mcpctl.edit.add import AddOptions
 from mcpctl.edit.changes import Change
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import MISSING, flattened, same
+from mcpctl.importing.finder import Finder
+from mcpctl.importing.versions import Answer, Conflict, Sorter, Version
+from mcpctl.importing.write import Import
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown
@@ -37,12 +37,12 @@ class ImportRun:
     is_of_all: bool = False
 
     def finish(self, finder: Finder) -> None:
-        workspace, found = self.writer.workspace, finder.report
+        state, found = self.writer.state, finder.report
         finder.check_choice()
-        sorter = Sorter(workspace, finder, self._decide)
+        sorter = Sorter(state, finder, self._decide)
         versions = list(sorter.versions())
         found.changes += [self._left_alone(*each) for each in sorter.left_alone]
-        mover = SecretMover(workspace, output.note)
+        mover = SecretMover(state, output.note)
         if self.is_of_all or not found.refusals:
             with prompts.reading_the_terminal() if self.was_piped else nullcontext():
                 for version in [each for each in versions if each.is_changed and self.writer.may_ask]:
@@ -50,7 +50,7 @@ class ImportRun:
             self._offer_the_store(versions, mover)
         if not (versions or found.changes or found.errors):
             output.note("There are no servers to import.")
-        importing = Import(workspace, versions, found, mover)
+        importing = Import(state, versions, found, mover)
         self.writer.write(
             lambda transaction, claim: importing.plan(
                 transaction, AddOptions(claim, self.allow_inline_secrets), goes_on=self.is_of_all
@@ -77,16 +77,16 @@ class ImportRun:
 
     def _replaces_unasked(self, conflict: Conflict) -> bool:
         """A snippet and an edit of a synced entry are newer than ours. One by hand has its own guard."""
-        workspace, find, mine = self.writer.workspace, conflict.theirs.finds[0], conflict.mine
+        state, find, mine = self.writer.state, conflict.theirs.finds[0], conflict.mine
         if find.their_name != find.name and not find.was_synced:
             return False
-        entry = workspace.find(mine.name, mine.scope)
+        entry = state.find(mine.name, mine.scope)
         is_newer = find.origin.client is None or (find.was_synced and find.added is None)
-        return is_newer or not (mine.declared and entry and workspace.owner(entry))
+        return is_newer or not (mine.declared and entry and state.owner(entry))
 
     def _left_alone(self, conflict: Conflict, answer: Answer | None) -> Change:
         mine, theirs = conflict
-        change = partial(Change, mine.name, mine.scope, self.writer.workspace.paths.file(mine.scope))
+        change = partial(Change, mine.name, mine.scope, self.writer.state.paths.file(mine.scope))
         if answer == "skip":
             return change("skipped", "collision", "it differs, and is left as it is")
         hint = "Answer with --on-conflict keep, take, both or skip."
@@ -99,7 +99,7 @@ class ImportRun:
 
     def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
         """--store-secrets also moves those that an earlier import left."""
-        trust = Trust(self.writer.workspace.paths)
+        trust = Trust(self.writer.state.paths)
         having = [
             each
             for each in versions

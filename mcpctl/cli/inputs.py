@@ -5,16 +5,16 @@ import sys
 
 from mcpctl.cli import output
 from mcpctl.config.paths import absolute
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, NotFound
 from mcpctl.formats.documents import decode, read_stream
 from mcpctl.formats.syntax import Syntax
+from mcpctl.state.state import State
 from mcpctl.system.terminal import END_OF_INPUT, is_terminal
 
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t\r]*$")
 
 
-def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str, str]:
+def read_argument(file: str, state: State, syntax: Syntax) -> tuple[str, str]:
     """The text, and what to call it in a message."""
     label = "stdin" if file == "-" else file
     if file == "-" and is_terminal(sys.stdin):
@@ -23,7 +23,7 @@ def read_argument(file: str, workspace: Workspace, syntax: Syntax) -> tuple[str,
         if file == "-":
             content = read_stream(sys.stdin.buffer, label, syntax)
         else:
-            with open(absolute(file, workspace.paths.start), "rb") as stream:
+            with open(absolute(file, state.paths.start), "rb") as stream:
                 content = read_stream(stream, label, syntax)
     except FileNotFoundError:
         raise NotFound(f"no such file: {file}") from None

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import output
 from mcpctl.errors import BadUsage, Invalid, LoginNeeded, McpctlError, NotFound, Refused
-from mcpctl.system import shell
 
 if TYPE_CHECKING:
-    from mcpctl.config.workspace import Workspace
+    from mcpctl.state.state import State
 
 FAILED, BAD_USAGE, NOT_FOUND, REFUSED, INVALID, LOGIN_NEEDED = range(1, 7)
 
@@ -42,24 +42,22 @@ class Invocation:
     config: str | None = None
     profile: list[str] | None = None
 
-    def workspace(self) -> "Workspace":
+    def state(self) -> "State":
         from mcpctl.config.paths import find_paths
-        from mcpctl.config.workspace import Workspace
+        from mcpctl.state.state import State
 
-        return Workspace(find_paths(self.directory, self.config), self.profile)
+        return State(find_paths(self.directory, self.config), self.profile)
 
 
-def open_workspace(
-    ctx: typer.Context, names: list[str] | None = None, scope: str | None = None
-) -> "Workspace":
+def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | None = None) -> "State":
     """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
-    workspace = invocation.workspace()
-    if (unread := workspace.paths.former_user_file) and unread.exists():
+    state = invocation.state()
+    if (unread := state.paths.former_user_file) and unread.exists():
         output.warning(
-            f"{unread} is not read, since {workspace.paths.user_file} exists. "
+            f"{unread} is not read, since {state.paths.user_file} exists. "
             f"Copy its servers over, then delete it: mcpctl add-toml {shell.quote(unread)} --scope user"
         )
-    for warning in workspace.unknown_profiles(workspace.profiles.names if invocation.profile else ()):
+    for warning in state.unknown_profiles(state.profiles.names if invocation.profile else ()):
         output.warning(warning)
-    return workspace.declaring(names) if names and scope != "user" else workspace
+    return state.declaring(names) if names and scope != "user" else state

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from mcpctl import shell
 from mcpctl.errors import McpctlError
 from mcpctl.formats.text import UNSAFE_CHARACTER
-from mcpctl.system import shell
 from mcpctl.system.terminal import allow_colours, is_terminal
 
 Cell = str | tuple[str, str]  # A text, or a text and its style.

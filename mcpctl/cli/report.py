@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import output
 from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
 from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Remark, Report
 from mcpctl.formats.values import Table
 from mcpctl.store.plan import Plan
-from mcpctl.system import shell
 
 _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}

@@ -5,17 +5,17 @@ from typing import Any
 
 from mcpctl.cli import output
 from mcpctl.config.entries import Entry
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import shown
 from mcpctl.secrets.store import Vault, login_of
+from mcpctl.state.state import State
 
 
-def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
-    trust, vault = Trust(workspace.paths), Vault(workspace)
-    env_files, views = EnvFiles(workspace, trust), []
+def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
+    trust, vault = Trust(state.paths), Vault(state)
+    env_files, views = EnvFiles(state, trust), []
     for entry in entries:
         values = env_files.readable_values(entry)
         # An env file is where secrets are kept, whatever their names.
@@ -30,13 +30,13 @@ def views_of(workspace: Workspace, entries: list[Entry], raw: bool, show_secrets
                 "path": str(entry.path),
                 "transport": entry.transport,
                 "enabled": entry.enabled,
-                "owner": workspace.owner(entry),
+                "owner": state.owner(entry),
                 "config": config,
                 "shadowed_by": list(entry.other_scopes),
                 "problems": entry.problems + env_files.problems(entry, entry.config),
                 "trusted": not trust.pending(entry),
-                "login": login_of(values or workspace.values, vault, entry.config),
-                "active": workspace.is_active(entry),
+                "login": login_of(values or state.values, vault, entry.config),
+                "active": state.is_active(entry),
             }
         )
     return views

@@ -6,7 +6,7 @@ from dataclasses import replace
 import typer
 
 from mcpctl.cli import output, prompts
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter, sentence
 from mcpctl.config.paths import OVERLAY_NAMES
 from mcpctl.edit.changes import Report
@@ -23,7 +23,7 @@ Work = Callable[[Transaction, Claim], Report]  # It only plans, and may be calle
 class Writer:
     def __init__(self, ctx: typer.Context, reporter: Reporter, names: list[str] | None = None) -> None:
         """With `names`, it works in the project that declares them."""
-        self.workspace = open_workspace(ctx, names)
+        self.state = open_state(ctx, names)
         self._reporter, self._argv = reporter, ctx.obj.argv
 
     @property
@@ -43,7 +43,7 @@ class Writer:
 
         def plan_again() -> Transaction:
             nonlocal transaction, report
-            self.workspace.forget_files()
+            self.state.forget_files()
             transaction = self._transaction()
             report = work(transaction, claim)
             return transaction
@@ -54,7 +54,7 @@ class Writer:
         self._warn_of_a_project_at_home(transaction)
         exposed = list(readable_secrets(transaction.plans))
         if not self._reporter.dry_run:
-            outcome = commit(transaction, plan_again, History(self.workspace.paths.state))
+            outcome = commit(transaction, plan_again, History(self.state.paths.state_folder))
             report.warnings += outcome.warnings
             report.errors += outcome.errors.values()
             report.changes = [
@@ -68,10 +68,10 @@ class Writer:
 
     def _transaction(self) -> Transaction:
         line = output.command_line(["mcpctl", *shown_arguments(self._argv)])
-        return Transaction(Command(line, str(self.workspace.paths.root)))
+        return Transaction(Command(line, str(self.state.paths.root)))
 
     def _warn_of_a_project_at_home(self, transaction: Transaction) -> None:
-        paths = self.workspace.paths
+        paths = self.state.paths
         for plan in transaction.plans if paths.root_is_home else ():
             is_made = plan.before.content is None and plan.after.content is not None
             if is_made and plan.target.path in map(paths.file, OVERLAY_NAMES):

@@ -7,8 +7,8 @@ from pathlib import Path
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.registry import has_address
 from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import KeyPath, Table
+from mcpctl.state.state import State
 from mcpctl.store.draft import Holder
 from mcpctl.store.target import Target
 from mcpctl.system import wsl
@@ -67,20 +67,20 @@ def first_existing(paths: list[Path]) -> Path:
     return next((path for path in paths if os.path.lexists(path)), paths[0])
 
 
-def user_file(workspace: Workspace, client: Client) -> Path:
-    if chosen := workspace.user_settings.client_paths.get(client.id):
-        return absolute(os.path.expandvars(chosen), workspace.paths.user_file.parent)
+def user_file(state: State, client: Client) -> Path:
+    if chosen := state.user_settings.client_paths.get(client.id):
+        return absolute(os.path.expandvars(chosen), state.paths.user_file.parent)
     return first_existing(client.user_files())
 
 
-def is_across_wsl(workspace: Workspace, client: Client) -> bool:
+def is_across_wsl(state: State, client: Client) -> bool:
     """Whether it is a Windows program, while mcpctl runs on the Linux side."""
-    is_named = client.id in workspace.user_settings.client_paths
-    return is_named and wsl.is_on_windows_side(user_file(workspace, client))
+    is_named = client.id in state.user_settings.client_paths
+    return is_named and wsl.is_on_windows_side(user_file(state, client))
 
 
-def is_installed(workspace: Workspace, client: Client) -> bool:
-    path = user_file(workspace, client)
+def is_installed(state: State, client: Client) -> bool:
+    path = user_file(state, client)
     folder = client.home_folder() if client.home_folder else path.parent
     return os.path.lexists(path) or _is_its_folder(client, folder) or any(map(_is_on_path, client.programs))
 
@@ -100,31 +100,33 @@ def _is_on_path(program: str) -> bool:
     )
 
 
-def project_location(workspace: Workspace, client: Client, scope: Scope, path: Path) -> Location:
-    paths = workspace.paths
-    target = Target(path, client.syntax, paths.state, paths.root, scope is Scope.local, client.entry_depth)
+def project_location(state: State, client: Client, scope: Scope, path: Path) -> Location:
+    paths = state.paths
+    target = Target(
+        path, client.syntax, paths.state_folder, paths.root, scope is Scope.local, client.entry_depth
+    )
     return Location(client, scope, target, client.table, OVERLAY_NAMES[scope], client.project_off_list)
 
 
-def locations_of(workspace: Workspace, client: Client) -> dict[Scope, Location]:
-    paths = workspace.paths
+def locations_of(state: State, client: Client) -> dict[Scope, Location]:
+    paths = state.paths
     user = Target(
-        user_file(workspace, client),
+        user_file(state, client),
         client.syntax,
-        paths.state,
+        paths.state_folder,
         entry_depth=client.entry_depth,
         foreign_lock=client.lock,
     )
     locations = [Location(client, Scope.user, user, client.table, str(paths.user_file))]
     if client.project_files:
         path = first_existing([paths.root / name for name in client.project_files])
-        locations.append(project_location(workspace, client, Scope.project, path))
+        locations.append(project_location(state, client, Scope.project, path))
     if client.local_file:
-        locations.append(project_location(workspace, client, Scope.local, paths.root / client.local_file))
+        locations.append(project_location(state, client, Scope.local, paths.root / client.local_file))
     if client.local_section:
         section, source = client.local_section(paths.root), str(paths.file(Scope.local))
         off_list = (*section, client.switched_off_list) if client.switched_off_list else None
-        main = str(workspace.paths.main_local_file) if workspace.paths.main_local_file else None
+        main = str(state.paths.main_local_file) if state.paths.main_local_file else None
         locations.append(
             Location(client, Scope.local, user, (*section, *client.table), source, off_list, main)
         )

@@ -7,18 +7,18 @@ from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import PASS_VARIABLE, Scope
 from mcpctl.config.runners import command_line_of
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
 from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value, without
+from mcpctl.state.state import State
 from mcpctl.store.ledger import Record, fingerprint
 
 
-def declared_as(workspace: Workspace, their_name: str, scope: Scope) -> Entry | None:
+def declared_as(state: State, their_name: str, scope: Scope) -> Entry | None:
     """Our entry for one that sync wrote. It may have been renamed or moved since."""
     name = convert.usable_name(their_name)
-    later = Lineage(workspace.paths).other_names(workspace.paths.file(scope), name)
+    later = Lineage(state.paths).other_names(state.paths.file(scope), name)
     names = [their_name, name, name.removesuffix(GIVEN_WAY), our_name(name), *(other.name for other in later)]
-    return next(filter(None, (workspace.find(each, scope) or workspace.find(each) for each in names)), None)
+    return next(filter(None, (state.find(each, scope) or state.find(each) for each in names)), None)
 
 
 def added_since(location: Location, ours: Entry, theirs: Table, record: Record) -> tuple[Table, Table]:

@@ -135,6 +135,6 @@ EDITOR = Dialect(
 # For a snippet that names no client.
 ANY = Dialect(
     fields=EXPANDING_KEYS,
-    reads=r"\$\{(?P<editor>input:[^${}]+|workspace(?:Folder|Root)|userHome|pathSeparator)\}"
+    reads=r"\$\{(?P<editor>input:[^${}]+|state(?:Folder|Root)|userHome|pathSeparator)\}"
     rf"|\$\{{(?:env:)?(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
 )

@@ -1,1 +1,1 @@
-"""Servers as they are declared: the model, references, and the files of the three scopes."""
+"""What a config file may say: the model, references, runners and pins, and where the files are."""

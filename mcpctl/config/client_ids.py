@@ -1,20 +1,16 @@
-"""The ids that a config file may name. Each is an adapter's file name, found without importing it."""
+"""The ids of the clients, which a config file may name. Each has an adapter of that name."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from pkgutil import iter_modules
 from typing import Annotated
 
 from pydantic import Field
 
 from mcpctl.errors import did_you_mean
 
-_ADAPTERS = Path(__file__).parents[1] / "clients" / "adapters"
-
-CLIENT_IDS = tuple(
-    module.name.replace("_", "-")
-    for module in iter_modules([str(_ADAPTERS)])
-    if not module.name.startswith("_")
+CLIENT_IDS = (
+    *("amp", "antigravity", "claude-code", "claude-desktop", "cline", "codex", "copilot", "cursor"),
+    *("droid", "gemini", "goose", "kilo", "kimi", "kiro", "opencode", "pi", "prx", "qwen", "vibe"),
+    *("vscode", "windsurf", "zed"),
 )
 
 # Another id is valid too, since a teammate's later version may know it.

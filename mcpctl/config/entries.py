@@ -7,10 +7,10 @@ from typing import Any
 
 from mcpctl.config import lock
 from mcpctl.config.aliases import main_spelling
+from mcpctl.config.mistakes import connection_problems, validated
 from mcpctl.config.model import NEW_NAME, Server
 from mcpctl.config.paths import Scope
 from mcpctl.config.pins import Pin, pinned
-from mcpctl.config.problems import connection_problems, validated
 from mcpctl.config.references import reference_problems, texts_of
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table, overlay

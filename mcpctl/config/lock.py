@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mcpctl.config.mistakes import validated
 from mcpctl.config.paths import LOCK
 from mcpctl.config.pins import Pin
-from mcpctl.config.problems import validated
 from mcpctl.config.runners import VERSIONS, Package, is_version, package_of
 from mcpctl.errors import InvalidFile
 from mcpctl.formats import documents

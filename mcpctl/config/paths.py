@@ -47,7 +47,7 @@ PASS_VARIABLE = "MCPCTL_PASS_ENV"
 class Paths:
     user_file: Path
     usual_user_file: Path
-    state: Path
+    state_folder: Path
     root: Path
     start: Path
     former_user_file: Path | None = None  # On macOS, where 0.1.0 had it.
@@ -113,14 +113,14 @@ class Paths:
         for scope, name in OVERLAY_NAMES.items():
             if file.name == name and file != self.user_file:
                 return self.at(file.parent).target(scope)
-        return Target(file, TOML, self.state)
+        return Target(file, TOML, self.state_folder)
 
     def target(self, scope: Scope) -> Target:
         root = None if scope is Scope.user else self.root
         return Target(
             self.file(scope),
             TOML,
-            self.state,
+            self.state_folder,
             root,
             personal=scope is not Scope.project,
             always_hidden=scope is Scope.local,

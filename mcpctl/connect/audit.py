@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mcpctl.config.references import map_texts
-from mcpctl.config.workspace import Workspace
 from mcpctl.connect.protocol import needs_input
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import Redactor, shown_data
+from mcpctl.state.state import State
 from mcpctl.store.access import hand_over, make_folder
 from mcpctl.store.atomic import PRIVATE
 from mcpctl.store.locks import file_lock
@@ -48,9 +48,9 @@ class Call:
 
 
 class AuditLog:
-    def __init__(self, workspace: Workspace, via: str, warn: Callable[[str], None]) -> None:
-        self._path = workspace.paths.state / "audit.jsonl"
-        self._enabled = workspace.user_settings.audit_log
+    def __init__(self, state: State, via: str, warn: Callable[[str], None]) -> None:
+        self._path = state.paths.state_folder / "audit.jsonl"
+        self._enabled = state.user_settings.audit_log
         self._via, self._warn, self._has_warned = via, warn, False
 
     @contextmanager

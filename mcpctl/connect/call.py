@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.connect.arguments import typed_arguments
 from mcpctl.connect.audit import AuditLog
@@ -14,7 +15,6 @@ from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolLock, how_to_accept
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.system import shell
 
 _RESULT_DEFAULTS = {
     "isError": False,
@@ -38,7 +38,7 @@ async def call_tool(
     given: Table,
     warn: Callable[[str], None],
 ) -> Table:
-    audit = AuditLog(preparer.workspace, "call", warn)
+    audit = AuditLog(preparer.state, "call", warn)
     with audit.recording(entry.name, tool, given | words) as call:
         prepared, rules = await prepare_aside(preparer, entry), preparer.rules(entry)
         call.redactors = lambda: [prepared.redactor]

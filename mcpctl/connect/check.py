@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
@@ -14,8 +15,7 @@ from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, ToolsChanged, how_to_accept
-from mcpctl.system import shell
+from mcpctl.policy.tool_lock import Difference, ToolLock, ToolsChanged, WithheldToolLog, how_to_accept
 
 _NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
 _AT_ONCE = 16
@@ -66,7 +66,7 @@ async def check_all(
     named: bool,
 ) -> list[Verdict]:
     """A server that the user has `named` is checked whatever its profiles are."""
-    verdicts = [Verdict(entry, named or preparer.workspace.is_active(entry)) for entry in entries]
+    verdicts = [Verdict(entry, named or preparer.state.is_active(entry)) for entry in entries]
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def check(verdict: Verdict) -> None:
@@ -138,5 +138,5 @@ async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -
 def _differences(
     preparer: Preparer, prepared: Prepared, entry: Entry, tools: list[Table]
 ) -> list[Difference]:
-    seen = Sightings(preparer.workspace.paths.state).of(entry)
+    seen = WithheldToolLog(preparer.state.paths.state_folder).of(entry)
     return ToolLock(entry).differences(tools, prepared.normaliser(), seen)

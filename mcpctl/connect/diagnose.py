@@ -8,6 +8,7 @@ from http.client import responses
 import httpx2
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 
+from mcpctl import shell
 from mcpctl.connect.channel import Rejected
 from mcpctl.connect.network import BadCaSetting, ProxyFailed, proxy_for, unreadable_ca_variables
 from mcpctl.connect.oauth.failures import failure_of, providers_words
@@ -16,7 +17,6 @@ from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import leaves
 from mcpctl.connect.wire import decode
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
-from mcpctl.system import shell
 
 _LONGEST_QUOTE = 300
 

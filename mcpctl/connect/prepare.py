@@ -14,7 +14,6 @@ from mcpctl.config.model import Server
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.runners import UVX, command_line_of, package_of
-from mcpctl.config.workspace import Workspace
 from mcpctl.connect.environment import environment_of
 from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.errors import Failed, Invalid, NotFound
@@ -29,6 +28,7 @@ from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import Redactor, shown
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_key
+from mcpctl.state.state import State
 from mcpctl.system import batch
 from mcpctl.system.programs import SYSTEM_PATH, which_from
 
@@ -91,21 +91,21 @@ class Prepared:
 class Preparer:
     def __init__(
         self,
-        workspace: Workspace,
+        state: State,
         warn: Callable[[str], None],
         up_to: Scope = Scope.local,
         *,
         show_secrets: bool = False,
     ) -> None:
-        self.workspace, self.show_secrets, self.up_to = workspace, show_secrets, up_to
-        self.vault = Vault(workspace, warn)
-        self.trust = Trust(workspace.paths)
-        self.secrets = Secrets(workspace, self.vault)
-        self.env_files = EnvFiles(workspace, self.trust)
+        self.state, self.show_secrets, self.up_to = state, show_secrets, up_to
+        self.vault = Vault(state, warn)
+        self.trust = Trust(state.paths)
+        self.secrets = Secrets(state, self.vault)
+        self.env_files = EnvFiles(state, self.trust)
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
-        patterns = self.workspace.settings_up_to(self.up_to).disabled_tools
+        patterns = self.state.settings_up_to(self.up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
     def prepare(self, entry: Entry, *, patient: bool = False, config: Table | None = None) -> Prepared:
@@ -144,7 +144,7 @@ class Preparer:
         if server.transport == "stdio":
             env = environment_of(server, from_file, prepared.redactor)
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
-            cwd = self.workspace.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
+            cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
             prepared = replace(prepared, cwd=cwd, env=env)
             if asks_uv:
                 from mcpctl.connect.offline import with_cache_to_fall_back_on
@@ -156,7 +156,7 @@ class Preparer:
         return replace(prepared, headers=_headers(prepared, values), header_command=helper)
 
     def _own_words(self, server: Server) -> list[str]:
-        paths = self.workspace.paths
+        paths = self.state.paths
         found = [str(paths.root), str(paths.start), os.path.expanduser("~"), server.cwd, server.url]
         found += [word.partition("=")[2] if word.startswith("-") else word for word in server.args]
         return [value for value in [*found, *server.env.values()] if value]
@@ -186,9 +186,9 @@ class Preparer:
         command = SecretCommand(
             "its header command",
             server.http_headers_helper,
-            Path.home() if entry.user_decides("http_headers_helper") else self.workspace.paths.root,
+            Path.home() if entry.user_decides("http_headers_helper") else self.state.paths.root,
             env | {CHAIN_VARIABLE: " ".join(refuse_a_loop(entry))},
-            self.workspace.user_settings.secret_timeout_sec,
+            self.state.user_settings.secret_timeout_sec,
         )
         return HeaderCommand(command, prepared.redactor)
 

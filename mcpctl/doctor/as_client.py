@@ -43,23 +43,21 @@ class _Start:
 class AsClient:
     def __init__(self, preparer: Preparer, client_id: str, claim: Claim) -> None:
         client = client_named(client_id)
-        self._preparer, self._client, self._paths = preparer, client, preparer.workspace.paths
-        self._sync = Sync(
-            Transaction(), preparer.workspace, SyncOptions(claim, [client.id], only_looking=True)
-        )
+        self._preparer, self._client, self._paths = preparer, client, preparer.state.paths
+        self._sync = Sync(Transaction(), preparer.state, SyncOptions(claim, [client.id], only_looking=True))
         report = self._sync.plan()
         for error in [] if self._sync.entries.invalid else report.errors:
             raise error
         rows = [each for each in report.changes if each.client == client.id and each.action != "removed"]
         rows.sort(key=lambda each: (each.reason != "no-project-file", each.scope.rank))
         self._rows = {each.name: each for each in rows}
-        self._variables = variables_of(client, is_across_wsl=is_across_wsl(preparer.workspace, client))
+        self._variables = variables_of(client, is_across_wsl=is_across_wsl(preparer.state, client))
 
     def its_version_of(self, entry: Entry) -> Entry:
         """A project's entry hides the user's only in a client that the project reaches."""
         row = self._rows.get(entry.name)
         has_the_users = row and row.scope is Scope.user and not self._client.project_files
-        return (has_the_users and self._preparer.workspace.find(entry.name, Scope.user)) or entry
+        return (has_the_users and self._preparer.state.find(entry.name, Scope.user)) or entry
 
     def is_meant_for_it(self, entry: Entry) -> bool:
         """A client without project files gets the user's servers alone."""

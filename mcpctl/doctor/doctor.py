@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcpctl.config.workspace import Workspace
+from mcpctl import shell
 from mcpctl.doctor import in_clients, locks, needs, readable
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, lookup
 from mcpctl.policy import validate
+from mcpctl.state.state import State
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
 from mcpctl.sync.planned import PlannedLocation
 from mcpctl.sync.sync import Sync, SyncOptions
-from mcpctl.system import shell
 
 
 class Examination(NamedTuple):
@@ -22,28 +22,28 @@ class Examination(NamedTuple):
     clients: int
 
 
-def examine(workspace: Workspace, claim: Claim, clients: list[str]) -> Examination:
-    findings = list(_in_config_files(workspace))
-    entries = [entry for entry in workspace.entries() if workspace.is_in_use(entry) and not entry.defects]
+def examine(state: State, claim: Claim, clients: list[str]) -> Examination:
+    findings = list(_in_config_files(state))
+    entries = [entry for entry in state.entries() if state.is_in_use(entry) and not entry.defects]
     try:
-        _ = workspace.settings
+        _ = state.settings
     except McpctlError:  # It is among the findings, and all else depends on it.
         return Examination(findings, len(entries), 0)
-    sync = Sync(Transaction(), workspace, SyncOptions(claim, clients, only_looking=True))
+    sync = Sync(Transaction(), state, SyncOptions(claim, clients, only_looking=True))
     sync.plan()
     findings += needs.unmet(sync, entries)
     findings += in_clients.findings(sync)
     findings += _stopping_a_session(sync, findings)
-    findings += locks.findings(workspace)
+    findings += locks.findings(state)
     findings += readable.secrets(sync)
     findings = sorted(dict.fromkeys(findings), key=lambda each: each.level != "error")
     return Examination(findings, len(entries), len(sync.own_clients))
 
 
-def _in_config_files(workspace: Workspace) -> Iterator[Finding]:
-    for each in validate.findings(workspace):
-        entry = workspace.find(each.name, each.scope) if each.name else None
-        stops_it = each.level == "error" or bool(each.kind and entry and workspace.is_in_use(entry))
+def _in_config_files(state: State) -> Iterator[Finding]:
+    for each in validate.findings(state):
+        entry = state.find(each.name, each.scope) if each.name else None
+        stops_it = each.level == "error" or bool(each.kind and entry and state.is_in_use(entry))
         place = "" if each.name else ":".join(filter(None, [each.path, str(each.line or "")])) + ": "
         editing = shell.join(["mcpctl", "edit", *filter(None, [each.name]), "--scope", each.scope])
         yield Finding(

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.registry import client_named
 from mcpctl.config.entries import Entry
@@ -17,7 +18,6 @@ from mcpctl.sync.obstacles import Obstacles
 from mcpctl.sync.run_entry import own_command
 from mcpctl.sync.status import presence_of
 from mcpctl.sync.sync import Sync
-from mcpctl.system import shell
 from mcpctl.system.programs import which
 
 _OUT_OF_SYNC = {
@@ -32,7 +32,7 @@ def findings(sync: Sync) -> Iterator[Finding]:
         if location := sync.unusable.get(error):
             fix = _mode_change_in(error.hint) or shell.editing(getattr(error, "file", location.target.path))
             yield Finding("error", None, location.client.id, error.with_hint(), fix)
-    obstacles = {client.id: Obstacles(sync.workspace, sync.planned, client) for client in sync.own_clients}
+    obstacles = {client.id: Obstacles(sync.state, sync.planned, client) for client in sync.own_clients}
     for change in [change for change in sync.report.changes if change.client]:
         yield from _of_change(sync, change)
         if change.client in obstacles and (awaited := obstacles[change.client].awaited(change)):
@@ -46,7 +46,7 @@ def findings(sync: Sync) -> Iterator[Finding]:
             fix = f"mcpctl import --client {client} --only {shell.quote(convert.usable_name(name))}"
             message = "it is in the project's client files, and not declared. Use sync --prune, or declare it"
             yield Finding("warning", name, client, message, fix)
-    if not sync.locations and sync.workspace.names():
+    if not sync.locations and sync.state.names():
         yield Finding("warning", None, None, "no client was found", "mcpctl sync --client ID")
 
 
@@ -76,7 +76,7 @@ def _of_change(sync: Sync, change: Change) -> Iterator[Finding]:
 
 def _of_skip(sync: Sync, change: Change) -> Iterator[Finding]:
     name, client, detail = shell.quote(change.name), client_named(str(change.client)), str(change.detail)
-    entry, hinted = sync.workspace.find(change.name), command_in(change.hint) or shell.editing(change.path)
+    entry, hinted = sync.state.find(change.name), command_in(change.hint) or shell.editing(change.path)
     if change.reason == "unusable":
         yield Finding("error", change.name, client.id, detail, hinted)
     elif change.reason == "not-set-up":
@@ -114,7 +114,7 @@ def _of_launcher(sync: Sync, change: Change) -> Iterator[Finding]:
 
 def _of_variables(sync: Sync, change: Change) -> Iterator[Finding]:
     """Those that an app without a shell does not have. A stored secret needs none."""
-    entry = sync.workspace.find(change.name, change.scope)
+    entry = sync.state.find(change.name, change.scope)
     if entry is None or not entry.enabled:
         return
     for variable in [each[1:] for each in change.lost if each.startswith("$")]:

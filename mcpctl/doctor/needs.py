@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import BadReference, Values, expanded
@@ -19,7 +20,7 @@ from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault, login_of
 from mcpctl.sync.on_windows import has_risky_arguments
 from mcpctl.sync.sync import Sync
-from mcpctl.system import batch, shell
+from mcpctl.system import batch
 from mcpctl.system.programs import interpreter_of, which, which_from
 from mcpctl.system.variables import value_of
 
@@ -35,17 +36,17 @@ def unmet(sync: Sync, entries: list[Entry]) -> list[Finding]:
             findings += [Finding("error", entry.name, None, *need) for need in needs.of(entry)]
             findings += [*needs.login(entry), *_for_a_team_on_windows(entry)]
         except McpctlError as error:  # The trust or the credentials cannot be read.
-            fix = shell.editing(getattr(error, "file", sync.workspace.paths.state))
+            fix = shell.editing(getattr(error, "file", sync.state.paths.state_folder))
             findings.append(Finding("error", None, None, error.with_hint(), fix))
     return findings
 
 
 class _Needs:
     def __init__(self, sync: Sync) -> None:
-        self._workspace, self._trust = sync.workspace, sync.entries.trust
-        self._vault = Vault(sync.workspace)
-        self._secrets = Secrets(sync.workspace, self._vault)
-        self._env_files = EnvFiles(sync.workspace, self._trust)
+        self._state, self._trust = sync.state, sync.entries.trust
+        self._vault = Vault(sync.state)
+        self._secrets = Secrets(sync.state, self._vault)
+        self._env_files = EnvFiles(sync.state, self._trust)
         self._launched = {change.name for change in sync.report.changes if change.launcher}
 
     def of(self, entry: Entry) -> Iterator[Need]:
@@ -77,7 +78,7 @@ class _Needs:
         own_path = value_of(entry.config.get("env", {}), "PATH")
         env = {} if own_path is None else {"PATH": own_path}
         config = expanded(written | {"env": env}, values)
-        folder = self._workspace.folder_for(entry, "cwd") / os.path.expanduser(config.get("cwd", ""))
+        folder = self._state.folder_for(entry, "cwd") / os.path.expanduser(config.get("cwd", ""))
         if not folder.is_dir():
             shown = str(folder) if written["cwd"] == config["cwd"] else written["cwd"]
             yield f"its cwd is not a folder: {shown}", shell.making_a_folder(shown)
@@ -102,7 +103,7 @@ class _Needs:
 
     def login(self, entry: Entry) -> Iterator[Finding]:
         """Without asking the server, only the entry or an earlier login shows that it wants one."""
-        state = login_of(self._workspace.values, self._vault, entry.config)
+        state = login_of(self._state.values, self._vault, entry.config)
         wants_one = "url" in entry.config and any(
             entry.config.get(key) for key in ("oauth", "scopes", "oauth_resource")
         )

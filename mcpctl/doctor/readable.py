@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.clients.convert import config_or_nothing
 from mcpctl.config.paths import Scope
 from mcpctl.doctor.finding import Finding
@@ -12,12 +13,11 @@ from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
 from mcpctl.store.target import real
 from mcpctl.sync.sync import Sync
-from mcpctl.system import shell
 
 
 def secrets(sync: Sync) -> Iterator[Finding]:
     """One in the team's file is among the findings of `validate`."""
-    for source in sync.workspace.sources():
+    for source in sync.state.sources():
         if source.scope is not Scope.project:
             yield from _among(source.servers, source.path, None)
     for place in sync.planned.all():
@@ -25,7 +25,7 @@ def secrets(sync: Sync) -> Iterator[Finding]:
         # In our words, a list of names such as Goose's `env_keys` does not look like one of keys.
         servers = {name: config_or_nothing(client, entry) or entry for name, entry in place.before.items()}
         yield from _among(servers, file, client.id)
-    if others_can_read(credentials := Vault(sync.workspace).path):
+    if others_can_read(credentials := Vault(sync.state).path):
         yield _finding(credentials, None, None)
 
 

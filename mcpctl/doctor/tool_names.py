@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.entries import Entry
-from mcpctl.config.workspace import Workspace
+from mcpctl.state.state import State
 from mcpctl.sync.reach import is_own
 
 
-def clients_to_ask(workspace: Workspace, named: str | None) -> list[Client]:
-    return [client_named(named)] if named else [each for each in all_clients() if is_own(workspace, each)]
+def clients_to_ask(state: State, named: str | None) -> list[Client]:
+    return [client_named(named)] if named else [each for each in all_clients() if is_own(state, each)]
 
 
 def too_long(entry: Entry, tools: list[str], clients: list[Client]) -> Iterator[str]:

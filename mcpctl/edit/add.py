@@ -12,13 +12,13 @@ from mcpctl.config.lock import with_pin
 from mcpctl.config.model import NEW_NAME, keys_where
 from mcpctl.config.paths import SERVERS, Scope
 from mcpctl.config.references import reference_problems
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Remark, Report, change_scope, explained, held_back
 from mcpctl.edit.lock_records import if_unlocked
 from mcpctl.formats.values import MISSING, Table, flattened, same
 from mcpctl.policy.trust import Grant, Trust
 from mcpctl.secrets.detect import literal_secrets
+from mcpctl.state.state import Declared, State
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import Claim, Wanted
@@ -55,13 +55,13 @@ def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
 
 def add_servers(
     transaction: Transaction,
-    workspace: Workspace,
+    state: State,
     scope: Scope,
     new_entries: list[NewEntry],
     options: AddOptions,
 ) -> Report:
     """All or nothing: one refusal leaves the file as it is."""
-    target, trust = workspace.paths.target(scope), Trust(workspace.paths)
+    target, trust = state.paths.target(scope), Trust(state.paths)
 
     def change(draft: Draft) -> tuple[Report, list[Grant]]:
         report, grants = Report(), []
@@ -71,9 +71,9 @@ def add_servers(
             report.changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
             after = draft.get(path)
             report.remarks += [Remark(_DROPPED, name, key) for key in _dropped_keys(before, after)]
-            place = Declared(workspace.source(scope), name)
+            place = Declared(state.source(scope), name)
             if report.changes[-1].is_write:
-                report.remarks += if_unlocked(workspace, place, after, place.record)
+                report.remarks += if_unlocked(state, place, after, place.record)
             # Keys or a pin that were there before, and that the user did not type, are not trusted by this.
             if before is MISSING or trust.covers(scope, name, place.content_if(before)):
                 grants.append((scope, name, place.content_if(after)))
@@ -84,23 +84,21 @@ def add_servers(
             return Report(list(map(held_back, report.changes))), []
         return report, grants
 
-    planned, grants = change_scope(transaction, workspace.paths, scope, change)
+    planned, grants = change_scope(transaction, state.paths, scope, change)
     if options.grants_trust:
         trust.grant_with(transaction, grants)
     written = {change.name for change in planned.changes if change.is_write}
-    return Report.of(
-        [planned, _warnings(workspace, scope, [new for new in new_entries if new.name in written])]
-    )
+    return Report.of([planned, _warnings(state, scope, [new for new in new_entries if new.name in written])])
 
 
-def _warnings(workspace: Workspace, scope: Scope, written: list[NewEntry]) -> Report:
+def _warnings(state: State, scope: Scope, written: list[NewEntry]) -> Report:
     report = Report()
     for new in written:
         report.warnings += [f"{new.name}: {problem}" for problem in reference_problems(new.config, None)]
-        report.warnings += checks.if_hidden(workspace, new.name, scope)
-        report.remarks += checks.pointed_out(new.name, new.config)
+        report.warnings += checks.if_hidden(state, new.name, scope)
+        report.remarks += checks.entry_warnings(new.name, new.config)
     if any(literal_secrets(new.config) for new in written):
-        report.warnings += checks.if_git_tracks(scope, workspace.paths.file(scope))
+        report.warnings += checks.if_git_tracks(scope, state.paths.file(scope))
     return report
 
 

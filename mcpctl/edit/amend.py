@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.config.paths import SERVERS, Paths, Scope
-from mcpctl.config.workspace import Declared, Source, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Report, change_scope, explained
 from mcpctl.edit.lock_records import if_unlocked, put_record
@@ -15,6 +14,7 @@ from mcpctl.errors import Failed
 from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import LiteralSecret
+from mcpctl.state.state import Declared, Source, State
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
@@ -45,7 +45,7 @@ class Amendment:
 @dataclass(frozen=True)
 class Amender:
     transaction: Transaction
-    workspace: Workspace
+    state: State
     claim: Claim
     allow_inline_secrets: bool = False
 
@@ -65,11 +65,11 @@ class Amender:
                 if change.action in ("added", "updated"):
                     report.extend(self._follow_up(amendment))
                 if change.action == "removed" or (amendment.comes_from and change.action != "refused"):
-                    put_record(self.transaction, self.workspace, amendment.place, amendment.lock_record)
+                    put_record(self.transaction, self.state, amendment.place, amendment.lock_record)
         return report
 
     def paths_of(self, source: Source) -> Paths:
-        return self.workspace.paths.of_file(source.scope, source.path)
+        return self.state.paths.of_file(source.scope, source.path)
 
     def snapshot(self, source: Source) -> Snapshot:
         return self.transaction.snapshot(self.paths_of(source).target(source.scope), source.document)
@@ -105,7 +105,7 @@ class Amender:
         if not change.is_write:
             return explained(change, draft, path)
         if draft.get((*path, "enabled")) is MISSING:
-            draft.ledger.made.discard((*path, "enabled"))
+            draft.ledger.created_paths.discard((*path, "enabled"))
         if amendment.text:
             draft.texts[path] = amendment.text
         if source.scope is not Scope.project or self.allow_inline_secrets:
@@ -122,10 +122,10 @@ class Amender:
         if amendment.may_be_trusted and self.is_trusted(amendment.origin):
             content = amendment.origin.content_if(value)
             Trust(self.paths_of(source)).grant_with(self.transaction, [(source.scope, name, content)])
-        known = checks.pointed_out(name, amendment.origin.raw)
-        remarks = [remark for remark in checks.pointed_out(name, value) if remark not in known]
+        known = checks.entry_warnings(name, amendment.origin.raw)
+        remarks = [remark for remark in checks.entry_warnings(name, value) if remark not in known]
         return Report(
-            remarks=[*remarks, *if_unlocked(self.workspace, amendment.place, value, amendment.lock_record)],
+            remarks=[*remarks, *if_unlocked(self.state, amendment.place, value, amendment.lock_record)],
             warnings=list(checks.if_git_tracks(source.scope, source.path))
             if self._new_secrets(amendment)
             else [],

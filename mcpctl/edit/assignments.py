@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
+from mcpctl import shell
 from mcpctl.config.aliases import main_spelling, tidy_number
 from mcpctl.config.model import ALIASES, Server
 from mcpctl.errors import BadUsage, Invalid, did_you_mean
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, KeyPath, lookup, nested
-from mcpctl.system import shell
 
 _WORD = re.compile(r"(?s)([^=]+?)([+-]?=)(.*)")
 _BOOLEANS = {"true": True, "false": False}

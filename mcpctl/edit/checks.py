@@ -8,11 +8,11 @@ from typing import Any
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import is_patch
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.policy import pitfalls
 from mcpctl.secrets.detect import LiteralSecret, has_secret, literal_secrets
+from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
 
@@ -30,7 +30,7 @@ _NOT_FOR_A_SHELL = (
 _SSE = "the url of {} ends in /sse, and is taken for HTTP. For an SSE server: mcpctl set NAME type=sse"
 
 
-def pointed_out(name: str, raw: Any) -> list[Remark]:
+def entry_warnings(name: str, raw: Any) -> list[Remark]:
     config = main_spelling(raw) if isinstance(raw, dict) else {}
     if config.get("enabled") is False:
         return []
@@ -81,7 +81,7 @@ def if_git_tracks(scope: Scope, file: Path) -> Iterator[str]:
         yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
 
 
-def if_hidden(workspace: Workspace, name: str, scope: Scope) -> Iterator[str]:
-    entry = workspace.find(name)
+def if_hidden(state: State, name: str, scope: Scope) -> Iterator[str]:
+    entry = state.find(name)
     if entry and entry.base.scope.rank > scope.rank and not is_patch(entry.base.raw):
         yield f"{name}: here the {entry.base.scope} scope's entry is used instead"

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.edit.checks import new_secrets
 from mcpctl.formats.values import table_at
 from mcpctl.store.plan import Plan
-from mcpctl.system import shell
 
 
 def readable_secrets(plans: list[Plan]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcpctl.config.paths import Paths
-from mcpctl.store.state import StateFile
+from mcpctl.store.state_file import StateFile
 from mcpctl.store.transaction import Transaction
 
 VERSION = 1
@@ -21,7 +21,7 @@ class Name(NamedTuple):
 class Lineage:
     def __init__(self, paths: Paths) -> None:
         self._file = StateFile(
-            paths.state / "renames.json",
+            paths.state_folder / "renames.json",
             VERSION,
             lambda stored: all(list(map(type, link)) == [str] * 4 for link in stored["links"]),
             "run the command again",

@@ -6,9 +6,9 @@ from typing import Any
 
 from mcpctl.config.lock import RECORDS
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.values import MISSING, Table
+from mcpctl.state.state import Declared, State
 from mcpctl.store.draft import Draft, Holder
 from mcpctl.store.ownership import Action
 from mcpctl.store.transaction import Transaction
@@ -16,10 +16,10 @@ from mcpctl.store.transaction import Transaction
 NOT_LOCKED = "the lock has no pin or tools for {} as declared now. To lock: mcpctl lock"
 
 
-def put_record(transaction: Transaction, workspace: Workspace, place: Declared, record: Table) -> Change:
+def put_record(transaction: Transaction, state: State, place: Declared, record: Table) -> Change:
     """An empty record takes the server out of the lock."""
     source, name = place
-    target = workspace.paths.of_file(source.scope, source.path).lock_target(source.scope)
+    target = state.paths.of_file(source.scope, source.path).lock_target(source.scope)
     action: Action = "unchanged"
     if record != place.record:
         transaction.snapshot(target, source.lock)
@@ -36,21 +36,19 @@ def _put(place: Declared, record: Table, draft: Draft) -> None:
         draft.delete((RECORDS, place.name))
 
 
-def carry_own_tools(
-    transaction: Transaction, workspace: Workspace, old: Declared, new_name: str | None
-) -> None:
+def carry_own_tools(transaction: Transaction, state: State, old: Declared, new_name: str | None) -> None:
     """Those that this person has accepted for a team's entry, when that is renamed or goes."""
-    own = Declared(workspace.source(Scope.local), old.name)
+    own = Declared(state.source(Scope.local), old.name)
     if old.source.scope is Scope.project and own.raw is MISSING and own.record:
-        put_record(transaction, workspace, own, {})
+        put_record(transaction, state, own, {})
         if new_name:
-            put_record(transaction, workspace, Declared(own.source, new_name), own.record)
+            put_record(transaction, state, Declared(own.source, new_name), own.record)
 
 
-def if_unlocked(workspace: Workspace, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:
+def if_unlocked(state: State, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:
     """For an entry that has just been written. Who has a lock relies on it."""
-    if raw is not MISSING and any(source.lock.data for source in workspace.sources()):
-        entry = workspace.entry_if(place, raw, record)
-        has_lock = workspace.declared(place.name, entry.base).source.lock.data
+    if raw is not MISSING and any(source.lock.data for source in state.sources()):
+        entry = state.entry_if(place, raw, record)
+        has_lock = state.declared(place.name, entry.base).source.lock.data
         if has_lock and entry.enabled and not entry.defects and not entry.is_locked:
             yield Remark(NOT_LOCKED, place.name)

@@ -7,11 +7,11 @@ from functools import partial, reduce
 from itertools import takewhile
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Report, all_or_nothing
 from mcpctl.edit.lineage import Lineage
@@ -22,24 +22,24 @@ from mcpctl.formats.values import MISSING, overlay, same
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.store import Vault, url_of
+from mcpctl.state.state import Declared, State
 from mcpctl.store.history import History
-from mcpctl.system import shell
 
 
 def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
-    workspace = amender.workspace
-    workspace.require_readable()
+    state = amender.state
+    state.require_readable()
     if not NEW_NAME.fullmatch(new):
         raise BadUsage("a new name may have only letters, digits, - and _")
-    taken = workspace.find(new)
-    if taken and (old == new or _was_renamed(workspace, old, taken)):
+    taken = state.find(new)
+    if taken and (old == new or _was_renamed(state, old, taken)):
         return Report([Change(new, taken.base.scope, taken.base.path, "unchanged")])
-    entry, places = _with_its_patches(workspace, old, scope)
+    entry, places = _with_its_patches(state, old, scope)
     if taken:
         hint = f"Choose another name, or remove that one: mcpctl remove {shell.quote(new)} --all"
         return _refused(new, taken.scope, taken.path, "collision", "already exists", hint)
 
-    elsewhere = list(_patches_in_other_projects(workspace, entry))
+    elsewhere = list(_patches_in_other_projects(state, entry))
     amendments = []
     for place in places + [each for each in elsewhere if each.source.scope is Scope.local]:
         if new in place.source.servers:
@@ -47,18 +47,18 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
         amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
     report = _told_as("renamed", f"was {old}", amender.plan(amendments))
     report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
-    carry_own_tools(amender.transaction, workspace, places[0], new)
-    report.warnings += _lifted_patterns(workspace, entry, new)
+    carry_own_tools(amender.transaction, state, places[0], new)
+    report.warnings += _lifted_patterns(state, entry, new)
     _leave_a_trail(amender, entry, amendments[0].place)
     return all_or_nothing(amender.transaction, report)
 
 
 def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
     """Patches up to the new scope become part of the entry, since nothing would be left below them."""
-    workspace = amender.workspace
-    workspace.require_readable()
-    entry, (base, *patches) = _with_its_patches(workspace, name, scope)
-    target = Declared(workspace.source(to), name)
+    state = amender.state
+    state.require_readable()
+    entry, (base, *patches) = _with_its_patches(state, name, scope)
+    target = Declared(state.source(to), name)
     if base.source.scope is to:
         return Report([Change(name, to, base.source.path, "unchanged")])
     parts = [base, *(patch for patch in patches if patch.source.scope.rank <= to.rank)]
@@ -76,12 +76,12 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
     departures = [Amendment(part, MISSING) for part in parts if part != target]
-    carry_own_tools(amender.transaction, workspace, base, None)
+    carry_own_tools(amender.transaction, state, base, None)
     report = _told_as("moved", f"from {base.source.scope}", amender.plan([arrival, *departures]))
-    report.warnings += _left_behind(list(_patches_in_other_projects(workspace, entry)))
+    report.warnings += _left_behind(list(_patches_in_other_projects(state, entry)))
     report.warnings += [
         f"{name}: here the {source.scope} scope's entry is used instead"
-        for source in workspace.sources()
+        for source in state.sources()
         if source.scope.rank > to.rank
         and source != base.source
         and not is_patch(source.servers.get(name, {}))
@@ -90,22 +90,22 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
     return all_or_nothing(amender.transaction, report)
 
 
-def _with_its_patches(workspace: Workspace, name: str, scope: Scope | None) -> tuple[Entry, list[Declared]]:
+def _with_its_patches(state: State, name: str, scope: Scope | None) -> tuple[Entry, list[Declared]]:
     """Lowest first. A full entry in a higher scope is another server, and so are the patches above that."""
-    entry = workspace.entry(name, scope)
-    base = workspace.declared(name, entry.base)
+    entry = state.entry(name, scope)
+    base = state.declared(name, entry.base)
     if not isinstance(base.raw, dict):
         raise Invalid(f"{base.source.path}: '{name}' must be a table")
-    sources = workspace.sources()
+    sources = state.sources()
     above = [
         Declared(each, name) for each in sources[sources.index(base.source) + 1 :] if name in each.servers
     ]
     return entry, [base, *takewhile(lambda each: is_patch(each.raw), above)]
 
 
-def _was_renamed(workspace: Workspace, old: str, entry: Entry) -> bool:
-    others = Lineage(workspace.paths).other_names(entry.base.path, entry.name)
-    return not workspace.scopes_with(old) and any(other.name == old for other in others)
+def _was_renamed(state: State, old: str, entry: Entry) -> bool:
+    others = Lineage(state.paths).other_names(entry.base.path, entry.name)
+    return not state.scopes_with(old) and any(other.name == old for other in others)
 
 
 def _told_as(verb: str, detail: str, report: Report) -> Report:
@@ -121,18 +121,21 @@ def _refused(name: str, scope: Scope, path: Path, reason: str, detail: str, hint
     return Report([Change(name, scope, path, "refused", reason, detail, hint)])
 
 
-def _patches_in_other_projects(workspace: Workspace, entry: Entry) -> Iterator[Declared]:
+def _patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:
     """Those on a user's server, in each project that mcpctl has trusted or written to."""
     if entry.base.scope is not Scope.user:
         return
-    paths = workspace.paths
+    paths = state.paths
     roots = set(Trust(paths).projects())
     with suppress(McpctlError):
         roots.update(
-            Path(file.root) for each in History(paths.state) for file in each.command.files if file.root
+            Path(file.root)
+            for each in History(paths.state_folder)
+            for file in each.command.files
+            if file.root
         )
     for root in sorted(roots - {paths.root, paths.main_root}):
-        other = Workspace(paths.at(root))
+        other = State(paths.at(root))
         for place in (Declared(other.source(scope), entry.name) for scope in (Scope.project, Scope.local)):
             if is_patch(place.raw):
                 yield place
@@ -145,8 +148,8 @@ def _left_behind(patches: list[Declared]) -> Iterator[str]:
         yield f"another project's patch of '{patches[0].name}' now has no server: {files}"
 
 
-def _lifted_patterns(workspace: Workspace, entry: Entry, new: str) -> Iterator[str]:
-    for pattern in workspace.settings.disabled_tools if entry.server else []:
+def _lifted_patterns(state: State, entry: Entry, new: str) -> Iterator[str]:
+    for pattern in state.settings.disabled_tools if entry.server else []:
         assert entry.server
         before, after = (ToolRules(name, entry.server, [pattern]) for name in (entry.name, new))
         if before.may_match_patterns and not after.may_match_patterns:
@@ -155,8 +158,8 @@ def _lifted_patterns(workspace: Workspace, entry: Entry, new: str) -> Iterator[s
 
 def _leave_a_trail(amender: Amender, entry: Entry, new: Declared) -> None:
     """For the next sync, and for `logout`, which must find a login by its name when the entry is gone."""
-    workspace, transaction = amender.workspace, amender.transaction
-    Lineage(workspace.paths).note(transaction, (entry.base.path, entry.name), (new.source.path, new.name))
-    if url := url_of(workspace.values, entry.config):
-        place = "" if new.source.scope is Scope.user else str(workspace.paths.root)
-        transaction.preparations.append(partial(Vault(workspace).name_login, url, place, new.name))
+    state, transaction = amender.state, amender.transaction
+    Lineage(state.paths).note(transaction, (entry.base.path, entry.name), (new.source.path, new.name))
+    if url := url_of(state.values, entry.config):
+        place = "" if new.source.scope is Scope.user else str(state.paths.root)
+        transaction.preparations.append(partial(Vault(state).name_login, url, place, new.name))

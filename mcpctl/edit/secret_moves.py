@@ -5,16 +5,16 @@ from collections.abc import Callable, Container
 from functools import partial
 
 from mcpctl.config.references import Text, escape, map_texts
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault
+from mcpctl.state.state import State
 from mcpctl.store.transaction import Transaction
 
 
 class SecretMover:
-    def __init__(self, workspace: Workspace, announce: Callable[[str], None]) -> None:
-        self._workspace, self._vault = workspace, Vault(workspace, announce)
+    def __init__(self, state: State, announce: Callable[[str], None]) -> None:
+        self._state, self._vault = state, Vault(state, announce)
         self.secrets: dict[str, str] = {}  # Still to be stored.
         self.has_moved_any = False  # Out of an entry, and not just typed in.
 
@@ -50,7 +50,7 @@ class SecretMover:
         name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).lstrip("-")
         while (
             self.secrets.get(name, value) != value
-            or name in self._workspace.user_settings.secrets
+            or name in self._state.user_settings.secrets
             or (name not in replaceable and not self._fits(name, value))
         ):
             name += "_"

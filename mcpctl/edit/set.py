@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import Entry, is_patch
+from mcpctl.config.mistakes import server_warnings
 from mcpctl.config.model import KEYS
 from mcpctl.config.paths import Scope
-from mcpctl.config.problems import server_warnings
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
 from mcpctl.edit.changes import Report, all_or_nothing
 from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
-from mcpctl.system import shell
+from mcpctl.state.state import Declared, State
 
 
 def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str], unset: list[str]) -> Report:
-    workspace = amender.workspace
-    workspace.require_readable(scope or Scope.local)
-    entry = workspace.find(name, scope or Scope.local)
+    state = amender.state
+    state.require_readable(scope or Scope.local)
+    entry = state.find(name, scope or Scope.local)
     if entry is None:
-        raise workspace.no_such_server(name, scope)
-    place = Declared(workspace.source(scope), name) if scope else workspace.declared(name, entry.base)
+        raise state.no_such_server(name, scope)
+    place = Declared(state.source(scope), name) if scope else state.declared(name, entry.base)
     before = {} if place.raw is MISSING else place.raw
     if not isinstance(before, dict):
         raise Invalid(f"{place.source.path}: '{name}' must be a table")
@@ -33,16 +33,16 @@ def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str],
     assignments = [*(unsetting(key, before) for key in unset), *read_assignments(words)]
     after = before
     for assignment in assignments:
-        after = _assign(workspace, place, after, assignment)
-    _check(workspace.entry_if(place, before), workspace.entry_if(place, after))
+        after = _assign(state, place, after, assignment)
+    _check(state.entry_if(place, before), state.entry_if(place, after))
     report = amender.plan([Amendment(place, after or MISSING)])
-    report.warnings += _overridden(workspace, place, assignments)
+    report.warnings += _overridden(state, place, assignments)
     return all_or_nothing(amender.transaction, report)
 
 
-def _assign(workspace: Workspace, place: Declared, raw: Table, assignment: Assignment) -> Table:
+def _assign(state: State, place: Declared, raw: Table, assignment: Assignment) -> Table:
     path, value = assignment.path, assignment.value
-    current = lookup(workspace.entry_if(place, raw).config, path)
+    current = lookup(state.entry_if(place, raw).config, path)
     if assignment.sign != "=":
         value = _changed_list(current, assignment)
     if value is MISSING and current is not MISSING and lookup(main_spelling(raw), path) is MISSING:
@@ -114,10 +114,10 @@ def _check(before: Entry, after: Entry) -> None:
         raise BadUsage(f"cannot change '{name}': {'; '.join(new)}")
 
 
-def _overridden(workspace: Workspace, place: Declared, assignments: list[Assignment]) -> Iterator[str]:
+def _overridden(state: State, place: Declared, assignments: list[Assignment]) -> Iterator[str]:
     scope = place.source.scope
-    yield from checks.if_hidden(workspace, place.name, scope)
-    for layer in workspace.entry(place.name).layers[1:]:
+    yield from checks.if_hidden(state, place.name, scope)
+    for layer in state.entry(place.name).layers[1:]:
         patch = main_spelling(layer.raw)
         keys = ", ".join(each.key for each in assignments if lookup(patch, each.path) is not MISSING)
         if keys and layer.scope.rank > scope.rank:

@@ -7,7 +7,6 @@ from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
 from mcpctl.config.model import ALIASES
 from mcpctl.config.paths import SERVERS, Scope
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Change, Report, held_back
 from mcpctl.errors import Invalid
@@ -18,6 +17,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
+from mcpctl.state.state import Declared, State
 from mcpctl.store.transaction import Transaction
 
 _PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
@@ -70,14 +70,14 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
 
 def add_snippet(
     transaction: Transaction,
-    workspace: Workspace,
+    state: State,
     scope: Scope,
     new_entries: list[NewEntry],
     options: AddOptions,
     *,
     strict: bool,
 ) -> Report:
-    path, existing = workspace.paths.file(scope), set(workspace.names())
+    path, existing = state.paths.file(scope), set(state.names())
     valid, report = [], Report()
     for new in new_entries:
         name = new.name
@@ -90,5 +90,5 @@ def add_snippet(
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
         report.errors.append(Invalid("nothing was written, because of --strict"))
     else:
-        report.extend(add_servers(transaction, workspace, scope, valid, options))
+        report.extend(add_servers(transaction, state, scope, valid, options))
     return report

@@ -2,38 +2,34 @@
 
 from dataclasses import replace
 
+from mcpctl import shell
 from mcpctl.config.entries import is_patch
 from mcpctl.config.paths import SERVERS, Scope
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.changes import Change, Report, change_scope
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
 from mcpctl.policy.trust import Trust
+from mcpctl.state.state import Declared, State
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
 from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
 from mcpctl.store.transaction import Transaction
-from mcpctl.system import shell
 
 
 def set_enabled(
-    transaction: Transaction, workspace: Workspace, names: list[str], scope: Scope, enabled: bool
+    transaction: Transaction, state: State, names: list[str], scope: Scope, enabled: bool
 ) -> Report:
-    return Report.of(
-        _set_enabled(transaction, workspace, name, scope, enabled) for name in dict.fromkeys(names)
-    )
+    return Report.of(_set_enabled(transaction, state, name, scope, enabled) for name in dict.fromkeys(names))
 
 
-def _set_enabled(
-    transaction: Transaction, workspace: Workspace, name: str, scope: Scope, enabled: bool
-) -> Report:
-    workspace.require_readable(scope)
-    if workspace.find(name, scope) is None:
-        raise workspace.no_such_server(name, scope)
-    below = workspace.find_below(name, scope)
-    target, trust = workspace.paths.target(scope), Trust(workspace.paths)
-    place = Declared(workspace.source(scope), name)
+def _set_enabled(transaction: Transaction, state: State, name: str, scope: Scope, enabled: bool) -> Report:
+    state.require_readable(scope)
+    if state.find(name, scope) is None:
+        raise state.no_such_server(name, scope)
+    below = state.find_below(name, scope)
+    target, trust = state.paths.target(scope), Trust(state.paths)
+    place = Declared(state.source(scope), name)
 
     def change(draft: Draft) -> tuple[Action, bool]:
         current = draft.table((SERVERS,)).get(name, MISSING)
@@ -48,13 +44,13 @@ def _set_enabled(
             draft.ledger.put((SERVERS, name), replace(record, keys=keys))
         return action, current is MISSING or trust.covers(scope, name, place.content_if(current))
 
-    action, was_trusted = change_scope(transaction, workspace.paths, scope, change)
+    action, was_trusted = change_scope(transaction, state.paths, scope, change)
     after = transaction.plan(target).draft.get((SERVERS, name))
     if was_trusted and after is not MISSING:
         trust.grant_with(transaction, [(scope, name, place.content_if(after))])
     verb = None if action == "unchanged" else "enabled" if enabled else "disabled"
     report = Report([Change(name, scope, target.path, action, verb=verb)])
-    for source in [source for source in workspace.sources() if source.scope.rank > scope.rank]:
+    for source in [source for source in state.sources() if source.scope.rank > scope.rank]:
         higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
             command = f"mcpctl {'enable' if enabled else 'disable'} {shell.quote(name)} --scope {higher}"
@@ -69,14 +65,14 @@ def _switch(draft: Draft, name: str, enabled: bool, *, by_default: bool) -> Acti
         return "unchanged"
     if enabled == by_default and current.keys() == {"enabled"}:
         draft.ledger.records.pop(path, None)
-        draft.ledger.made.discard(key)
+        draft.ledger.created_paths.discard(key)
         draft.delete(path)
         return "removed"
-    if enabled == by_default and key in draft.ledger.made:
+    if enabled == by_default and key in draft.ledger.created_paths:
         draft.delete(key)
         return "updated"
     if was is MISSING:
-        draft.ledger.made.add(key)
+        draft.ledger.created_paths.add(key)
     if current is MISSING:
         draft.ledger.records[path] = Record(DEFAULT_OWNER, None, {})
         draft.set(path, {"enabled": enabled})

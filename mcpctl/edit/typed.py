@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Scope
-from mcpctl.config.problems import server_warnings, settings_warnings, validated
-from mcpctl.config.workspace import Declared, Source, Workspace, allowed_settings, check_tables
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Report, all_or_nothing
@@ -20,6 +19,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import span_of
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import MISSING, same
+from mcpctl.state.state import Declared, Source, State, allowed_settings, check_tables
 from mcpctl.store.draft import Draft, Holder
 
 
@@ -41,14 +41,14 @@ class Passage:
         return before + typed + newline_of(text) * bool(after and typed and typed[-1] != "\n") + after
 
 
-def passage_of(workspace: Workspace, name: str | None, scope: Scope | None) -> Passage:
+def passage_of(state: State, name: str | None, scope: Scope | None) -> Passage:
     """An entry alone, where it stands in one piece. Otherwise a whole file."""
-    if name and not workspace.errors(scope or Scope.local):
-        entry = workspace.entry(name, scope)
-        source = workspace.declared(name, entry.layers[-1] if scope else entry.base).source
+    if name and not state.errors(scope or Scope.local):
+        entry = state.entry(name, scope)
+        source = state.declared(name, entry.layers[-1] if scope else entry.base).source
         text = source.document.text
         return Passage(source, *span_of(text, (SERVERS, name)) or (0, len(text)))
-    source = workspace.source(scope) if scope and not name else _most_likely(workspace)
+    source = state.source(scope) if scope and not name else _most_likely(state)
     if source.error:  # It is opened all the same, since this is how it gets mended.
         content = documents.read_bytes(source.path, TOML)
         if content is None:
@@ -57,9 +57,9 @@ def passage_of(workspace: Workspace, name: str | None, scope: Scope | None) -> P
     return Passage(source, 0, len(source.document.text))
 
 
-def _most_likely(workspace: Workspace) -> Source:
-    sources = [workspace.source(scope) for scope in reversed(Scope)]
-    broken = [source for source in workspace.sources() if source.error]
+def _most_likely(state: State) -> Source:
+    sources = [state.source(scope) for scope in reversed(Scope)]
+    broken = [source for source in state.sources() if source.error]
     return [*broken, *(source for source in sources if source.document.content is not None), sources[0]][0]
 
 
@@ -75,7 +75,7 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
         for name in old.servers | new.servers
         if not same(Declared(old, name).raw, Declared(new, name).raw)
     ]
-    report = Report(warnings=_checked(amender.workspace, old, new, names))
+    report = Report(warnings=_checked(amender.state, old, new, names))
 
     amender.snapshot(old)
     if not old.error:  # Else nothing is known of its entries, so none gains an owner or trust.
@@ -100,22 +100,22 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
 
 def _on_renames(amender: Amender, old: Source, new: Source) -> Iterator[str]:
     """The keys that clients added follow a new header, as after `rename`. Patches in other files do not."""
-    workspace, added = amender.workspace, new.servers.keys() - old.servers.keys()
+    state, added = amender.state, new.servers.keys() - old.servers.keys()
     for name in old.servers.keys() - new.servers.keys():
         for successor in [each for each in added if same(old.servers[name], new.servers[each])]:
-            Lineage(workspace.paths).note(amender.transaction, (old.path, name), (old.path, successor))
-        entry = workspace.find(name)
+            Lineage(state.paths).note(amender.transaction, (old.path, name), (old.path, successor))
+        entry = state.find(name)
         if entry and entry.base.path == old.path and entry.layers[1:]:
             yield f"{entry.path} still patches '{name}'. Change that too, or undo this and use rename."
 
 
-def _checked(workspace: Workspace, old: Source, new: Source, names: list[str]) -> list[str]:
+def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[str]:
     """Returns the warnings."""
     problems, warnings = [], []
     for name in [name for name in names if name in new.servers]:
-        entry = workspace.entry_if(Declared(old, name), new.servers[name])
+        entry = state.entry_if(Declared(old, name), new.servers[name])
         problems += [f"{name}: {defect}" for defect in entry.defects if not entry.is_idle_patch]
-        if not (NEW_NAME.fullmatch(name) or workspace.scopes_with(name) or old.error):
+        if not (NEW_NAME.fullmatch(name) or state.scopes_with(name) or old.error):
             problems.append(f"{name}: a new name may have only letters, digits, - and _")
         warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]
     if not same(old.settings, new.settings):

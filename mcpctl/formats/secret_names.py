@@ -7,8 +7,8 @@ from functools import lru_cache
 HOLE = "\ufffc"  # Stands for a reference while the text around it is looked at.
 
 
-class Sound(IntEnum):
-    """How secret a name sounds."""
+class SecretLikelihood(IntEnum):
+    """How likely it is, going by its name alone, that a value is secret."""
 
     NOT = 0
     FAINTLY = 1  # SLACK_TOKEN_USER, code: only a random value is a secret.
@@ -57,49 +57,53 @@ _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z]
 
 
 @lru_cache(maxsize=4096)
-def sound_of(name: str) -> Sound:
+def likelihood_of(name: str) -> SecretLikelihood:
     """The last word that says anything decides."""
     words = [word.lower() for word in _WORDS.findall(name[:200])]
     if not words or name in ("PWD", "OLDPWD", "SSH_AUTH_SOCK") or _HARMLESS_FIRST_WORD.fullmatch(words[0]):
-        return Sound.NOT
+        return SecretLikelihood.NOT
     is_about_it = False
     for before, word in reversed(list(zip(["", *words], words, strict=False))):
-        sound = _sound_of_word(before, word)
-        if is_about_it and sound:
-            return Sound.FAINTLY if sound is Sound.CLEARLY else Sound.NOT
-        if sound > Sound.FAINTLY or (sound and word == words[-1]):
-            return sound
+        likelihood = _likelihood_of_word(before, word)
+        if is_about_it and likelihood:
+            return (
+                SecretLikelihood.FAINTLY if likelihood is SecretLikelihood.CLEARLY else SecretLikelihood.NOT
+            )
+        if likelihood > SecretLikelihood.FAINTLY or (likelihood and word == words[-1]):
+            return likelihood
         is_about_it |= bool(_ABOUT_IT.fullmatch(word))
-    return Sound.NOT
+    return SecretLikelihood.NOT
 
 
-def _sound_of_word(before: str, word: str) -> Sound:
+def _likelihood_of_word(before: str, word: str) -> SecretLikelihood:
     is_key = word in ("key", "keys")
     if _CLEAR.fullmatch(before + word if is_key else word) or (before, word) in _CLEAR_PAIRS:
-        return Sound.CLEARLY
+        return SecretLikelihood.CLEARLY
     if is_key and before in ("public", "publishable"):
-        return Sound.NOT
+        return SecretLikelihood.NOT
     if _FAINT.fullmatch(word) or (is_key and _NAMING_KEY.fullmatch(before)):
-        return Sound.FAINTLY
-    return Sound.PARTLY if _PARTIAL.fullmatch(word) else Sound.NOT
+        return SecretLikelihood.FAINTLY
+    return SecretLikelihood.PARTLY if _PARTIAL.fullmatch(word) else SecretLikelihood.NOT
 
 
 def is_secret_name(name: str) -> bool:
     """For when there is no value to look at."""
-    return sound_of(name) >= Sound.PARTLY
+    return likelihood_of(name) >= SecretLikelihood.PARTLY
 
 
 def is_secret_under(name: str, value: str) -> bool:
-    sound = sound_of(name)
-    if not sound or NOT_A_SECRET.fullmatch(value) or (value == name and "_" in name):
+    likelihood = likelihood_of(name)
+    if not likelihood or NOT_A_SECRET.fullmatch(value) or (value == name and "_" in name):
         return False
     if _PATH.fullmatch(value) and not _TOKEN_LIKE_A_PATH.fullmatch(value):
         return False
-    if sound is Sound.FAINTLY or (name.lower().endswith("header") and _HEADER_NAME.fullmatch(value)):
+    if likelihood is SecretLikelihood.FAINTLY or (
+        name.lower().endswith("header") and _HEADER_NAME.fullmatch(value)
+    ):
         return looks_random(value)
     if value.isdigit() and len(value) < 10:
         return bool(_PASSWORD_WORD.search(name))
-    return sound is Sound.CLEARLY or not _PLAIN_WORDS.fullmatch(value)
+    return likelihood is SecretLikelihood.CLEARLY or not _PLAIN_WORDS.fullmatch(value)
 
 
 def looks_random(value: str) -> bool:

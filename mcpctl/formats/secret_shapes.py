@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mcpctl.formats.placeholders import is_placeholder
-from mcpctl.formats.secret_names import HOLE, NOT_A_SECRET, is_secret_under, looks_random, sound_of
+from mcpctl.formats.secret_names import HOLE, NOT_A_SECRET, is_secret_under, likelihood_of, looks_random
 
 Span = tuple[int, int]
 
@@ -92,7 +92,11 @@ def _named_values(text: str, *, is_header: bool) -> Iterator[Span]:
     covered = 0
     for match in _NAMED.finditer(text):
         name, sign = match["name"], match["sign"]
-        if match.start() < covered or not sound_of(name) or (sign.isspace() and not name.startswith("--")):
+        if (
+            match.start() < covered
+            or not likelihood_of(name)
+            or (sign.isspace() and not name.startswith("--"))
+        ):
             continue
         if not (value := _VALUE.match(text, match.end())):
             continue

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.workspace import Workspace
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.policy.tool_lock import Sightings, ToolLock, how_to_accept
+from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog, how_to_accept
+from mcpctl.state.state import State
 
 
 class Guard:
     def __init__(self, entry: Entry, preparer: Preparer, warn: Callable[[str], None]) -> None:
-        self._entry, self._paths, self._warn = entry, preparer.workspace.paths, warn
+        self._entry, self._paths, self._warn = entry, preparer.state.paths, warn
         self._rules, self._up_to = preparer.rules(entry), preparer.up_to
         self._lock = ToolLock(entry)
         self._listed: list[Table] | None = None
@@ -34,12 +34,14 @@ class Guard:
             name = self._entry.name
             self._warn(f"{name}: withheld tools that differ from the lock ({news}). {how_to_accept(name)}")
         self.withheld = {name: each.kind for name, each in found.items()}
-        Sightings(self._paths.state).note(self._entry, {d.tool: d.after or {} for d in found.values()})
+        WithheldToolLog(self._paths.state_folder).note(
+            self._entry, {d.tool: d.after or {} for d in found.values()}
+        )
 
     def _read_lock_again(self) -> None:
         """The user may have accepted them since. A record of another pin is not for this process."""
         with suppress(McpctlError):
-            entry = Workspace(self._paths).find(self._entry.name, self._up_to)
+            entry = State(self._paths).find(self._entry.name, self._up_to)
             if (
                 entry
                 and entry.is_guarded

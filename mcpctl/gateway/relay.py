@@ -47,7 +47,7 @@ async def serve(
             guard = Guard(entry, preparer, warn) if entry.is_guarded else None
             upstreams.append(Upstream(entry, preparer, Link(client, log), report, guard, merged=merged))
         view = Hub(upstreams) if merged else Bridge(upstreams[0])
-        audit = AuditLog(preparer.workspace, "serve" if merged else "run", warn)
+        audit = AuditLog(preparer.state, "serve" if merged else "run", warn)
         await _Relay(client, view, Calls(view, audit)).run()
 
 

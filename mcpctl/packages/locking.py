@@ -7,45 +7,45 @@ from dataclasses import replace
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import TOOLS, pin_in
 from mcpctl.config.paths import Scope, lock_file
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.lock_records import put_record
 from mcpctl.formats.values import Table
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
 from mcpctl.policy.trust import Trust
+from mcpctl.state.state import Declared, State
 from mcpctl.store.ownership import Action
 from mcpctl.store.transaction import Transaction
 
 AT_ONCE = 4  # Each may be an installation.
 
 
-def entries_to_lock(workspace: Workspace, names: list[str], scope: Scope | None) -> list[Entry]:
+def entries_to_lock(state: State, names: list[str], scope: Scope | None) -> list[Entry]:
     """Each full entry with its patches, also one that a higher scope hides here."""
-    workspace.require_readable()
+    state.require_readable()
     for name in names:
-        is_teams = scope is Scope.local and Scope.project in workspace.scopes_with(name)
-        if not workspace.scopes_with(name) or not (is_teams or scope in (None, *workspace.scopes_with(name))):
-            raise workspace.no_such_server(name, scope)
+        is_teams = scope is Scope.local and Scope.project in state.scopes_with(name)
+        if not state.scopes_with(name) or not (is_teams or scope in (None, *state.scopes_with(name))):
+            raise state.no_such_server(name, scope)
     found = {
         (name, entry.base.path): entry
-        for name in names or workspace.names()
+        for name in names or state.names()
         for each in Scope
-        if (entry := workspace.find(name, each)) and not entry.is_idle_patch
+        if (entry := state.find(name, each)) and not entry.is_idle_patch
     }
     return [entry for entry in found.values() if names or scope in (None, entry.base.scope, entry.scope)]
 
 
-def _leftovers(workspace: Workspace, scope: Scope | None) -> Iterator[Declared]:
-    for source in [workspace.source(each) for each in Scope if scope in (None, each)]:
+def _leftovers(state: State, scope: Scope | None) -> Iterator[Declared]:
+    for source in [state.source(each) for each in Scope if scope in (None, each)]:
         for place in (Declared(source, name) for name in source.records):
-            entry = workspace.find(place.name, source.scope)
+            entry = state.find(place.name, source.scope)
             layers = [layer for layer in (entry.layers if entry else ()) if layer.path == source.path]
             if not (any(layer.record for layer in layers) or (entry and entry.own_record)):
                 yield place
 
 
-def disagreements(workspace: Workspace, names: list[str], scope: Scope | None) -> list[Change]:
+def disagreements(state: State, names: list[str], scope: Scope | None) -> list[Change]:
     """What `lock` would change."""
 
     def change(place: Declared, action: Action, reason: str, detail: str) -> Change:
@@ -53,20 +53,20 @@ def disagreements(workspace: Workspace, names: list[str], scope: Scope | None) -
         return Change(place.name, source.scope, lock_file(source.scope, source.path), action, reason, detail)
 
     found = []
-    for entry in entries_to_lock(workspace, names, scope):
+    for entry in entries_to_lock(state, names, scope):
         base = team_view(entry)
         due = [base] if base.enabled and not base.is_locked else []
         if not due and entry.scope is Scope.local and is_patched(entry) and not entry.is_locked:
             due = [entry]
         for place in (
-            workspace.declared(each.name, each.layers[-1]) for each in due if scope in (None, each.scope)
+            state.declared(each.name, each.layers[-1]) for each in due if scope in (None, each.scope)
         ):
             found.append(
                 change(place, "updated", "stale", "has changed since it was locked")
                 if place.record
                 else change(place, "added", "not-locked", "is not locked")
             )
-    gone = [] if names else _leftovers(workspace, scope)
+    gone = [] if names else _leftovers(state, scope)
     found += [change(place, "removed", "not-declared", "is locked, but not declared") for place in gone]
     return found
 
@@ -85,7 +85,7 @@ async def propose_all(
     return [task.result() for task in running]
 
 
-def plan_proposals(transaction: Transaction, workspace: Workspace, proposals: list[Proposal]) -> Report:
+def plan_proposals(transaction: Transaction, state: State, proposals: list[Proposal]) -> Report:
     """Who pins a trusted entry trusts that pin."""
     report = Report()
     for proposal in proposals:
@@ -95,18 +95,18 @@ def plan_proposals(transaction: Transaction, workspace: Workspace, proposals: li
             report.errors.append(proposal.error.about(name))
             continue
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
-            place = workspace.declared(name, new)
+            place = state.declared(name, new)
             if old.record or new.record:
-                change = put_record(transaction, workspace, place, place.record if old == new else new.record)
+                change = put_record(transaction, state, place, place.record if old == new else new.record)
                 report.changes.append(replace(change, detail=summary(new.record)))
             if old.content != new.content:
-                trust = Trust(workspace.paths.of_file(new.scope, new.path))
+                trust = Trust(state.paths.of_file(new.scope, new.path))
                 trust.grant_with(transaction, [(new.scope, name, new.content)])
     return report
 
 
-def plan_pruning(transaction: Transaction, workspace: Workspace, scope: Scope | None) -> Report:
-    return Report([put_record(transaction, workspace, place, {}) for place in _leftovers(workspace, scope)])
+def plan_pruning(transaction: Transaction, state: State, scope: Scope | None) -> Report:
+    return Report([put_record(transaction, state, place, {}) for place in _leftovers(state, scope)])
 
 
 def summary(record: Table) -> str:

@@ -19,7 +19,7 @@ from mcpctl.formats.values import Table, without
 from mcpctl.packages.index import Index
 from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
-from mcpctl.policy.tool_lock import Difference, Sightings, ToolLock, connection_of, how_to_accept
+from mcpctl.policy.tool_lock import Difference, ToolLock, WithheldToolLog, connection_of, how_to_accept
 
 Listed = tuple[list[Table], Normaliser]
 
@@ -73,10 +73,10 @@ class Proposer:
     def __init__(self, preparer: Preparer, entry: Entry, scope: Scope | None, *, moves: bool) -> None:
         """Unless it `moves` them, pins and tools stay as they are while they fit the declaration."""
         self._preparer, self._entry, self._scope, self._moves = preparer, entry, scope, moves
-        self._sightings = Sightings(preparer.workspace.paths.state)
+        self._withheld_log = WithheldToolLog(preparer.state.paths.state_folder)
         self._is_for_one_person = moves and scope is Scope.local and entry.is_guarded and entry.enabled
         if self._is_for_one_person and entry.base.scope is entry.scope is Scope.project:
-            own = preparer.workspace.source(Scope.local).layer(entry.name, {})
+            own = preparer.state.source(Scope.local).layer(entry.name, {})
             entry = replace(entry, layers=(*entry.layers, own), own_record={})
         self._proposal = Proposal(entry, entry)
 
@@ -113,7 +113,7 @@ class Proposer:
         # What this person has accepted for one machine must not become the team's.
         own = self._entry.layers[-1].record if self._entry.layers[1:] else self._entry.own_record
         known = replace(base, own_record=own) if proposed.pin == base.pin else base
-        found = ToolLock(known).differences(tools, normaliser, self._sightings.of(proposed))
+        found = ToolLock(known).differences(tools, normaliser, self._withheld_log.of(proposed))
         self._proposal.differences += found if lock.TOOLS in old else []
         earlier = {**old.get(lock.EXTRA_TOOLS, {}), **old.get(lock.TOOLS, {})}
         at_start = {name: earlier[name] for name in map(normaliser.name, tools) if name in earlier}
@@ -175,7 +175,7 @@ class Proposer:
         if self._proposed.is_guarded:
             tools, normaliser = await self._start(self._entry, self._proposed)
             found = ToolLock(self._proposed).differences(
-                tools, normaliser, self._sightings.of(self._proposed)
+                tools, normaliser, self._withheld_log.of(self._proposed)
             )
             found = [each for each in found if each.kind != "missing"]
             self._proposal.own_differences += found if self._entry.is_guarded else []

@@ -6,33 +6,33 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, reference_problems
 from mcpctl.config.session_variables import changes_what_runs
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats import env_file
 from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.trust import Trust, inputs
+from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
-from mcpctl.system import shell
 from mcpctl.system.variables import merged
 
 _USUAL_NAME = ".env"
 
 
 class EnvFiles:
-    def __init__(self, workspace: Workspace, trust: Trust) -> None:
-        self._workspace, self._trust = workspace, trust
+    def __init__(self, state: State, trust: Trust) -> None:
+        self._state, self._trust = state, trust
 
     def variables(self, entry: Entry) -> dict[str, str]:
         if "env_file" not in entry.config:
             return {}
         if refusal := self._trust.refusal(entry):
             raise refusal
-        path = _path_of(self._workspace, entry)
+        path = _path_of(self._state, entry)
         if self.awaits_trust(entry):
             hint = "Review it with: mcpctl trust"
             raise Refused(f"its env_file {path} is in a project that is not trusted yet", hint)
@@ -49,7 +49,7 @@ class EnvFiles:
         return variables
 
     def values_with(self, variables: dict[str, str]) -> Values:
-        values = self._workspace.values
+        values = self._state.values
         return replace(values, variables=merged(values.variables, variables)) if variables else values
 
     def readable_values(self, entry: Entry) -> Values | None:
@@ -81,7 +81,7 @@ class EnvFiles:
 
     def hint_for_unset(self, entry: Entry) -> str | None:
         """Where the project's `.env` has a variable that the entry lacks."""
-        path = self._workspace.paths.root / _USUAL_NAME
+        path = self._state.paths.root / _USUAL_NAME
         is_trusted = entry.base.scope is not Scope.user or self._trust.covers_project
         values = self.readable_values(entry) if path.is_file() and not self._trust.pending(entry) else None
         if values is None or (not is_trusted and _is_tracked(path)):
@@ -100,7 +100,7 @@ class EnvFiles:
         """What trust in the project would allow."""
         return [
             f"its {entry.config['env_file']} gives variables to your '{entry.name}'"
-            for entry in self._workspace.entries()
+            for entry in self._state.entries()
             if entry.server and entry.server.env_file and self.awaits_trust(entry)
         ]
 
@@ -109,7 +109,7 @@ class EnvFiles:
         if "env_file" not in entry.config or not entry.user_decides("env_file") or self._trust.covers_project:
             return False
         with suppress(McpctlError):
-            return not self._is_users_own(entry) and os.path.lexists(_path_of(self._workspace, entry))
+            return not self._is_users_own(entry) and os.path.lexists(_path_of(self._state, entry))
         return False
 
     def _is_users_own(self, entry: Entry) -> bool:
@@ -117,17 +117,17 @@ class EnvFiles:
         if not entry.user_decides("env_file"):
             return False
         follows_folder = re.search(rf"\b({WORKSPACE}|PWD)\b", entry.config["env_file"])
-        is_fixed = os.path.isabs(_expanded(self._workspace, entry)) and not follows_folder
-        return is_fixed or real(self._workspace.paths.start) == real(Path.home())
+        is_fixed = os.path.isabs(_expanded(self._state, entry)) and not follows_folder
+        return is_fixed or real(self._state.paths.start) == real(Path.home())
 
 
-def is_read_from_elsewhere(workspace: Workspace, entry: Entry) -> bool:
+def is_read_from_elsewhere(state: State, entry: Entry) -> bool:
     """Whether a project names an env file that is not its own, also by way of a link or a variable."""
     if "env_file" not in entry.config or entry.user_decides("env_file"):
         return False
     with suppress(McpctlError):
         has_variable = "$" in str(entry.config["env_file"]).replace(f"${{{WORKSPACE}}}", "")
-        return has_variable or not real(_path_of(workspace, entry)).is_relative_to(real(workspace.paths.root))
+        return has_variable or not real(_path_of(state, entry)).is_relative_to(real(state.paths.root))
     return True
 
 
@@ -135,14 +135,14 @@ def _is_tracked(path: Path) -> bool:
     return any(map(git.is_tracked, {path, real(path)}))
 
 
-def _expanded(workspace: Workspace, entry: Entry) -> str:
+def _expanded(state: State, entry: Entry) -> str:
     if entry.defects:
         raise Failed(entry.defects[0])
     try:
-        return os.path.expanduser(workspace.values.expand(parse(entry.config["env_file"])))
+        return os.path.expanduser(state.values.expand(parse(entry.config["env_file"])))
     except BadReference as error:
         raise Failed(f"env_file {error}") from None
 
 
-def _path_of(workspace: Workspace, entry: Entry) -> Path:
-    return workspace.folder_for(entry, "env_file") / _expanded(workspace, entry)
+def _path_of(state: State, entry: Entry) -> Path:
+    return state.folder_for(entry, "env_file") / _expanded(state, entry)

@@ -8,18 +8,18 @@ from functools import cached_property
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Source, Workspace
 from mcpctl.policy.trust import Trust, needs_trust
+from mcpctl.state.state import Source, State
 from mcpctl.store import git
 
 
 class UntrustedRestrictions:
-    def __init__(self, workspace: Workspace, trust: Trust) -> None:
-        self._workspace, self._trust = workspace, trust
+    def __init__(self, state: State, trust: Trust) -> None:
+        self._state, self._trust = state, trust
 
     @cached_property
     def _shipped(self) -> list[Source]:
-        sources = [source for source in self._workspace.sources() if source.scope is not Scope.user]
+        sources = [source for source in self._state.sources() if source.scope is not Scope.user]
         restricting = [source for source in sources if any(self._restrictions_in(source))]
         if not restricting or self._trust.covers_project:
             return []
@@ -28,7 +28,7 @@ class UntrustedRestrictions:
         ]
 
     def _restrictions_in(self, source: Source) -> Iterator[str]:
-        users = self._workspace.source(Scope.user).servers
+        users = self._state.source(Scope.user).servers
         for name, raw in source.servers.items():
             if name in users and not needs_trust(source.scope, raw):
                 yield f"switches off '{name}'"

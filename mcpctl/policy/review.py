@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.session_variables import changes_what_runs
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
 from mcpctl.policy.env_files import is_read_from_elsewhere
 from mcpctl.policy.trust import WHOLE_PROJECT, Inputs, Trust, inputs, masked
 from mcpctl.secrets.mask import MASK
+from mcpctl.state.state import State
 
 _KNOWN_RUNNER = re.compile(
     r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
@@ -35,29 +35,29 @@ class Review:
 
 
 def review_pending(
-    workspace: Workspace, names: list[str], decide: Callable[[Review], bool]
+    state: State, names: list[str], decide: Callable[[Review], bool]
 ) -> list[tuple[Review, bool]]:
     """Each entry that needs trust, or each of `names`, with what was decided. A yes is stored at once."""
-    workspace.require_readable()
-    trust, named = Trust(workspace.paths), {workspace.entry(name).name for name in names}
-    entries = [entry for entry in workspace.entries_in_use() if not named or entry.name in named]
+    state.require_readable()
+    trust, named = Trust(state.paths), {state.entry(name).name for name in names}
+    entries = [entry for entry in state.entries_in_use() if not named or entry.name in named]
     decisions = []
     for entry in [entry for entry in entries if trust.pending(entry)]:
-        review = Review(entry, inputs(entry), list(_risks(workspace, entry)), list(_changes(trust, entry)))
+        review = Review(entry, inputs(entry), list(_risks(state, entry)), list(_changes(trust, entry)))
         if is_trusted := decide(review):
             trust.grant((layer.scope, entry.name, layer.content) for layer in entry.layers)
-            workspace.paths.hide_local_file()
+            state.paths.hide_local_file()
         decisions.append((review, is_trusted))
     return decisions
 
 
-def revoke_trust(workspace: Workspace, names: list[str], *, dry_run: bool) -> list[str]:
+def revoke_trust(state: State, names: list[str], *, dry_run: bool) -> list[str]:
     """Of `names`, or of all. Returns those that were trusted."""
-    trust = Trust(workspace.paths)
+    trust = Trust(state.paths)
     trusted = trust.trusted_names()
     for name in names:
-        if name not in trusted and not workspace.scopes_with(name):
-            raise workspace.no_such_server(name)
+        if name not in trusted and not state.scopes_with(name):
+            raise state.no_such_server(name)
     revoked = trusted & set(names or trusted)
     if not dry_run:
         trust.revoke(revoked)
@@ -80,7 +80,7 @@ def _changes(trust: Trust, entry: Entry) -> Iterator[KeyChange]:
             yield KeyChange("a masked value", MASK, MASK)
 
 
-def _risks(workspace: Workspace, entry: Entry) -> Iterator[str]:
+def _risks(state: State, entry: Entry) -> Iterator[str]:
     """Why the entry must be trusted by its name."""
     config = entry.config
     command = config.get("command")
@@ -94,7 +94,7 @@ def _risks(workspace: Workspace, entry: Entry) -> Iterator[str]:
         yield "it gets all of your variables"
     if "http_headers_helper" in config:
         yield "it runs a shell command for its headers"
-    if is_read_from_elsewhere(workspace, entry):
+    if is_read_from_elsewhere(state, entry):
         yield "its env_file is outside the project"
     for key in ("assume_pkce", "allow_other_issuer"):
         if table_at(config, ("oauth",)).get(key):

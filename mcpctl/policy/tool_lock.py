@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import EXTRA_TOOLS, TOOLS
@@ -11,8 +12,7 @@ from mcpctl.config.model import keys_where
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, digest, table_at
 from mcpctl.policy.definitions import Definition, Definitions, Normaliser, is_same
-from mcpctl.store.state import StateFile
-from mcpctl.system import shell
+from mcpctl.store.state_file import StateFile
 
 
 class Difference(NamedTuple):
@@ -77,7 +77,7 @@ class ToolLock:
         return [each._replace(was_running=True) for each in found if each]
 
 
-class Sightings:
+class WithheldToolLog:
     """What a gateway withheld when it last listed a server's tools.
 
     A tool that changes or appears only in the course of a session could otherwise never be reviewed.

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mcpctl import shell
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE, header_variables
 from mcpctl.config.lock import PIN_KEY
@@ -15,8 +16,7 @@ from mcpctl.config.references import references_of
 from mcpctl.errors import Refused
 from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
 from mcpctl.secrets.mask import shown
-from mcpctl.store.state import StateFile
-from mcpctl.system import shell
+from mcpctl.store.state_file import StateFile
 
 if TYPE_CHECKING:
     from mcpctl.store.transaction import Transaction
@@ -77,7 +77,9 @@ def masked(raw: Any) -> Any:
 
 class Trust:
     def __init__(self, paths: Paths) -> None:
-        self._file = StateFile(paths.state / "trust.json", VERSION, _is_sound, "run mcpctl trust again")
+        self._file = StateFile(
+            paths.state_folder / "trust.json", VERSION, _is_sound, "run mcpctl trust again"
+        )
         # All checkouts of a repository share what is trusted, which is kept under the main one.
         self._roots = [str(root) for root in (paths.main_root, paths.root) if root]
 

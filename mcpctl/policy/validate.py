@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
+from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Scope
-from mcpctl.config.problems import server_warnings, settings_warnings, validated
 from mcpctl.config.references import reference_problems
-from mcpctl.config.workspace import Source, Workspace, allowed_settings
 from mcpctl.errors import InvalidFile, McpctlError, command_in, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
@@ -21,8 +21,8 @@ from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, references_in_header_command, words_of
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
+from mcpctl.state.state import Source, State, allowed_settings
 from mcpctl.store import git
-from mcpctl.system import shell
 
 Level = Literal["error", "warning"]
 # `unset` is what this machine lacks, and another may have.
@@ -49,11 +49,11 @@ class _Note(NamedTuple):
     fix: str | None = None
 
 
-def findings(workspace: Workspace) -> Iterator[Finding]:
-    if message := workspace.missing_user_file():
-        yield Finding("warning", Scope.user, str(workspace.paths.user_file), None, None, message)
-    env_files = EnvFiles(workspace, Trust(workspace.paths))
-    for source in workspace.sources():
+def findings(state: State) -> Iterator[Finding]:
+    if message := state.missing_user_file():
+        yield Finding("warning", Scope.user, str(state.paths.user_file), None, None, message)
+    env_files = EnvFiles(state, Trust(state.paths))
+    for source in state.sources():
         if source.error:
             yield _unreadable(source, source.error)
             continue
@@ -62,9 +62,9 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
             yield Finding(note.level, scope, path, None, None, note.message, fix=note.fix)
         for level, message in _settings_findings(source):
             yield Finding(level, scope, path, lines.get((SETTINGS,)), None, f"[{SETTINGS}] {message}")
-        for entry in [entry for entry in workspace.entries(scope) if entry.path == source.path]:
+        for entry in [entry for entry in state.entries(scope) if entry.path == source.path]:
             line = lines.get((SERVERS, entry.name))
-            for level, message, kind, fix in _entry_findings(workspace, env_files, entry):
+            for level, message, kind, fix in _entry_findings(state, env_files, entry):
                 yield Finding(level, scope, path, line, entry.name, message, kind=kind, fix=fix)
 
 
@@ -103,15 +103,15 @@ def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
         yield "warning", f"{key} is ignored here; only the user file can set it"
 
 
-def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> Iterator[_Note]:
+def _entry_findings(state: State, env_files: EnvFiles, entry: Entry) -> Iterator[_Note]:
     raw = entry.layers[-1].raw
     own = main_spelling(raw) if isinstance(raw, dict) else {}
     malformed = reference_problems(own, None)
     for problem in entry.problems + malformed:
         removal = f"mcpctl remove {shell.quote(entry.name)} --scope {entry.scope} --force"
         yield _Note("warning", problem, fix=removal) if entry.is_idle_patch else _Note("error", problem)
-    if workspace.is_in_use(entry):
-        yield from _on_this_machine(workspace, env_files, entry, own)
+    if state.is_in_use(entry):
+        yield from _on_this_machine(state, env_files, entry, own)
     yield from (_Note("warning", message) for message in server_warnings(own))
     for text, word in placeholders(own) if entry.enabled else []:
         message = f"{text.field} has the placeholder {word}; put your own value there"
@@ -131,9 +131,9 @@ def _entry_findings(workspace: Workspace, env_files: EnvFiles, entry: Entry) -> 
         yield _Note("warning", message, fix=_setting(entry, secret.field, reference) if is_whole else None)
 
 
-def _on_this_machine(workspace: Workspace, env_files: EnvFiles, entry: Entry, own: Table) -> Iterator[_Note]:
+def _on_this_machine(state: State, env_files: EnvFiles, entry: Entry, own: Table) -> Iterator[_Note]:
     # A teammate's own patch may name the file that has the variables.
-    in_effect = workspace.find(entry.name) or entry
+    in_effect = state.find(entry.name) or entry
     reading = in_effect if entry.layers[-1].path in [layer.path for layer in in_effect.layers] else entry
     malformed = reference_problems(own, None)
     unset = [problem for problem in env_files.problems(reading, own) if problem not in malformed]

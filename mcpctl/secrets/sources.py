@@ -7,11 +7,11 @@ from typing import Literal
 
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, Invalid
 from mcpctl.secrets.commands import SecretCommand
 from mcpctl.secrets.mask import Redactor
 from mcpctl.secrets.store import Vault
+from mcpctl.state.state import State
 
 Source = Literal["command", "stored"]
 
@@ -19,14 +19,14 @@ _ASKED_FOR = "MCPCTL_SECRET_CHAIN"  # The secrets whose commands have led to thi
 
 
 class Secrets:
-    def __init__(self, workspace: Workspace, vault: Vault) -> None:
-        self._workspace, self._vault = workspace, vault
+    def __init__(self, state: State, vault: Vault) -> None:
+        self._state, self._vault = state, vault
         self._printed: dict[str, str | Failed] = {}
         self._lock = threading.Lock()
 
     @property
     def commands(self) -> dict[str, list[str]]:
-        return self._workspace.user_settings.secrets
+        return self._state.user_settings.secrets
 
     def sources(self) -> dict[str, Source]:
         found: dict[str, Source] = dict.fromkeys(self._vault.secret_names(), "stored")
@@ -36,7 +36,7 @@ class Secrets:
     def users(self) -> dict[str, list[str]]:
         """For each secret that is referenced here, in any scope, the servers that do."""
         users: dict[str, set[str]] = {}
-        for entry in [entry for scope in Scope for entry in self._workspace.entries(scope)]:
+        for entry in [entry for scope in Scope for entry in self._state.entries(scope)]:
             for reference in references_of(entry.config):
                 if reference.kind == "secret":
                     users.setdefault(reference.name, set()).add(entry.name)
@@ -71,6 +71,6 @@ class Secrets:
             [os.path.expanduser(program), *args],
             Path.home(),  # In a repository, its files could steer the program.
             {**os.environ, _ASKED_FOR: " ".join([*chain, name])},
-            self._workspace.user_settings.secret_timeout_sec,
+            self._state.user_settings.secret_timeout_sec,
         )
         return command.output(Redactor())

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from mcpctl.config.references import BadReference, Values, parse
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.values import Table, digest
-from mcpctl.store.state import StateFile
+from mcpctl.state.state import State
+from mcpctl.store.state_file import StateFile
 
 VERSION = 1
 _SERVICE = "mcpctl"
@@ -33,9 +33,9 @@ def _is_sound(stored: Table) -> bool:
 class Vault:
     """Names and the list of logins are plain, so that showing them needs no keyring."""
 
-    def __init__(self, workspace: Workspace, announce: Callable[[str], None] = lambda message: None) -> None:
-        self._workspace, self._announce = workspace, announce
-        self.path = workspace.paths.state / "credentials.json"
+    def __init__(self, state: State, announce: Callable[[str], None] = lambda message: None) -> None:
+        self._state, self._announce = state, announce
+        self.path = state.paths.state_folder / "credentials.json"
         self._file = StateFile(self.path, VERSION, _is_sound, "log in and set your secrets again")
         self._ciphers: dict[str, Any] = {}
 
@@ -97,7 +97,7 @@ class Vault:
         stored = self._file.read()
         if stored.get("protection") == "keyring":
             self._cipher(stored["key_id"])
-        elif (choice := self._workspace.user_settings.credentials_store) == "keyring" or (
+        elif (choice := self._state.user_settings.credentials_store) == "keyring" or (
             choice == "auto" and not stored and _has_keyring()
         ):
             _keyring_key("probe", None)
@@ -115,7 +115,7 @@ class Vault:
         self.__dict__.pop("logins", None)
 
     def _apply_choice(self, stored: Table) -> None:
-        choice = self._workspace.user_settings.credentials_store
+        choice = self._state.user_settings.credentials_store
         if not stored:
             stored |= {"protection": "file", "key_id": os.urandom(8).hex()}
             stored |= {"secrets": {}, "logins": {}, "oauth": {}}

@@ -62,20 +62,20 @@ class Draft:
 
     def delete(self, path: KeyPath) -> None:
         """Also drops the tables above that were made for it and are empty again."""
-        self.ledger.made.difference_update([path])
+        self.ledger.created_paths.difference_update([path])
         if self.get(path) is MISSING:
             return
         parent = self._own(path[:-1])
         del parent[path[-1]]
         self._forget_copies(path)
-        if not parent and path[:-1] in self.ledger.made:
+        if not parent and path[:-1] in self.ledger.created_paths:
             self.delete(path[:-1])
 
     def _own(self, path: KeyPath) -> Table:
         if path not in self._copies:
             parent = self._own(path[:-1])
             if path[-1] not in parent:
-                self.ledger.made.add(path)
+                self.ledger.created_paths.add(path)
             self._copies[path] = parent[path[-1]] = dict(self.table(path))
         return self._copies[path]
 

@@ -19,7 +19,7 @@ from mcpctl.store import atomic
 from mcpctl.store.access import make_folder
 from mcpctl.store.ledger import Record
 from mcpctl.store.locks import file_lock
-from mcpctl.store.state import StateFile
+from mcpctl.store.state_file import StateFile
 from mcpctl.store.trace import FileTrace
 from mcpctl.system.files import when_free
 

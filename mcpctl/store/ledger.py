@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mcpctl.formats.values import MISSING, KeyPath, Table, digest, lookup
-from mcpctl.store.state import StateFile
+from mcpctl.store.state_file import StateFile
 
 VERSION = 1
 MAX_EARLIER_VERSIONS = 20
@@ -38,7 +38,7 @@ class Record:
 class Ledger:
     records: dict[KeyPath, Record] = field(default_factory=dict)
     # Tables, keys and list items that were not there before us.
-    made: set[KeyPath] = field(default_factory=set)
+    created_paths: set[KeyPath] = field(default_factory=set)
     found: Found = "content"
     backups: list[str] = field(default_factory=list)  # A `.bak` with one of these hashes is ours.
     # Records that were replaced, oldest first. A checkout can bring their entries back.
@@ -55,7 +55,7 @@ class Ledger:
         return replace(
             self,
             records=dict(self.records),
-            made=set(self.made),
+            created_paths=set(self.created_paths),
             earlier=dict(self.earlier),
             vanished=set(self.vanished),
             shelved=dict(self.shelved),
@@ -162,7 +162,7 @@ def to_stored(ledger: Ledger) -> Table:
     return {
         "found": ledger.found,
         "backups": ledger.backups,
-        "made": sorted(ledger.made),
+        "made": sorted(ledger.created_paths),
         "entries": [_stored_entry(path, record) for path, record in ledger.records.items()],
         **{key: value for key, value in optional.items() if value},
     }
@@ -172,7 +172,7 @@ def to_stored_ahead(before: Ledger, after: Ledger, data_after: Table) -> Table:
     """Written before the file, and true whether or not the file then changes."""
     either = Ledger(
         before.records,
-        before.made | after.made,
+        before.created_paths | after.created_paths,
         before.found if after.found == "content" else after.found,
         before.backups + after.backups,
         after.earlier,

@@ -168,7 +168,7 @@ class _Entry:
             self._keys = earlier | self._keys
             written = {key: was for key, was in written.items() if key in wanted.value or key not in earlier}
         if self.record:  # A switch that we set, outside the record, is no hand edit.
-            made = [key for key in wanted.value if (*self._path, key) in self._draft.ledger.made]
+            made = [key for key in wanted.value if (*self._path, key) in self._draft.ledger.created_paths]
             written = written | {key: fingerprint(self.current[key]) for key in made if key in self.current}
         self._merged, self._is_edited = merge(self.current, wanted.value, written)
 

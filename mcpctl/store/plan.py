@@ -86,7 +86,7 @@ def _restored(target: Target, text: str, earlier: EarlierFile) -> Document:
 
 def _proven(target: Target, before: Document, text: str, draft: Draft) -> Document:
     if draft.ledger.found == "nothing" and not text.strip() and not target.path.is_symlink():
-        draft.ledger.found, draft.ledger.made = "content", set()
+        draft.ledger.found, draft.ledger.created_paths = "content", set()
         return Document(None, "", {})
 
     try:

@@ -11,7 +11,7 @@ from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import digest_of_bytes, lookup
 from mcpctl.store import excludes, git, ledger
 from mcpctl.store.draft import Draft
-from mcpctl.store.state import StateFile
+from mcpctl.store.state_file import StateFile
 from mcpctl.store.target import Target
 
 

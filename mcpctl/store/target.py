@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.errors import Failed, Refused
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import digest_of_bytes
@@ -16,8 +17,7 @@ from mcpctl.store.access import hand_over, make_folder
 from mcpctl.store.atomic import temporary_pattern
 from mcpctl.store.excludes import ANYWHERE, PROJECT_STATE
 from mcpctl.store.ledger import ledger_file
-from mcpctl.store.state import StateFile
-from mcpctl.system import shell
+from mcpctl.store.state_file import StateFile
 
 BACKUP, SPARE_BACKUP = ".bak", ".mcpctl.bak"
 

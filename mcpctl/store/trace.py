@@ -84,8 +84,8 @@ def trace_of(plan: Plan) -> FileTrace:
         had_bom=plan.before.has_bom,
         first_new_folder=_first_missing_folder(target.real_path),
         found=before.found,
-        no_longer_made=sorted(before.made - after.made),
-        newly_made=sorted(after.made - before.made),
+        no_longer_made=sorted(before.created_paths - after.created_paths),
+        newly_made=sorted(after.created_paths - before.created_paths),
         was_incomplete=before.incomplete,
         was_hidden=bool(target.root) and excludes.is_hidden_by_us(target.path),
     )

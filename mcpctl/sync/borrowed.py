@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, locations_of
@@ -15,21 +16,20 @@ from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change
+from mcpctl.state.state import State
 from mcpctl.sync.desired import USE_THE_USER_SCOPE
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.planned import PlannedLocation
-from mcpctl.system import shell
 
 
 def lenders_first(clients: list[Client]) -> list[Client]:
     return sorted(clients, key=lambda client: lender_of(client) in clients[clients.index(client) :])
 
 
-def borrowed_location(workspace: Workspace, client: Client) -> Location | None:
+def borrowed_location(state: State, client: Client) -> Location | None:
     lender = lender_of(client)
-    return locations_of(workspace, lender).get(Scope.project) if lender else None
+    return locations_of(state, lender).get(Scope.project) if lender else None
 
 
 def as_its_own(client: Client, lent: PlannedLocation, entries: EntriesToSync) -> Iterator[Change]:

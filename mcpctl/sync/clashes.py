@@ -10,11 +10,11 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.config.paths import Paths, Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import Table, overlay, same, table_at, without
 from mcpctl.policy.trust import Trust
+from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.draft import Draft
 from mcpctl.store.snapshot import take_snapshot
@@ -58,15 +58,15 @@ class Projects:
 
 def _project_files(client: Client, paths: Paths) -> list[Target]:
     names = [] if paths.root_is_home else filter(None, (*client.project_files, client.local_file))
-    return [Target(paths.root / name, client.syntax, paths.state, paths.root) for name in names]
+    return [Target(paths.root / name, client.syntax, paths.state_folder, paths.root) for name in names]
 
 
-def described_clashes(workspace: Workspace) -> Iterator[str]:
+def described_clashes(state: State) -> Iterator[str]:
     """The user's servers that this project's client files have too, where the client would merge them."""
     for client in [client for client in all_clients() if client.merging]:
-        for target in _project_files(client, workspace.paths):
+        for target in _project_files(client, state.paths):
             with suppress(McpctlError):
                 theirs = table_at(documents.load(target.path, client.syntax).data, client.table)
-                for name in sorted(theirs.keys() & workspace.source(Scope.user).servers.keys()):
-                    file = target.path.relative_to(workspace.paths.root)
+                for name in sorted(theirs.keys() & state.source(Scope.user).servers.keys()):
+                    file = target.path.relative_to(state.paths.root)
                     yield f"{file} has a '{name}' too, so yours may get another name in that client"

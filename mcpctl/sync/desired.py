@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from mcpctl import shell
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import lender_of
@@ -14,7 +15,6 @@ from mcpctl.sync.desktop_path import NOWHERE
 from mcpctl.sync.entries import DesiredEntry, EntriesToSync, EntryToSync
 from mcpctl.sync.on_windows import NeedsBothSides
 from mcpctl.sync.sources import Sources
-from mcpctl.system import shell
 
 USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
 
@@ -130,7 +130,7 @@ class Placement:
     def _place_personal(self, to_sync: EntryToSync) -> None:
         client, name = self._client, to_sync.entry.name
         shared = self.states.get(Scope.project, DesiredState()).entries.get(name)
-        user_entry = self._entries.workspace.find(name, Scope.user)
+        user_entry = self._entries.state.find(name, Scope.user)
         if client.merging and (shared or user_entry):
             to_sync = replace(
                 to_sync, forced=to_sync.forced or "a name that it would merge with another scope's"
@@ -162,7 +162,7 @@ class Placement:
     def _switch_off(self, to_sync: EntryToSync, *, has_shared: bool) -> None:
         name = to_sync.entry.name
         in_user_file = self._entries.is_in_user_files(name)
-        main = self._entries.workspace.main_local_source
+        main = self._entries.state.main_local_source
         # The main checkout's entry of this name is in the place that the client has for all checkouts.
         is_mains = bool(self._client.local_section and main and name in main.servers)
         is_mains = is_mains and not self._sources.is_as_in_main(to_sync.entry)

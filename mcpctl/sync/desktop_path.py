@@ -12,9 +12,9 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import is_across_wsl
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import BadReference, escape, parse
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.policy.trust import inputs
+from mcpctl.state.state import State
 from mcpctl.system.programs import SYSTEM_FOLDERS, find_program, interpreter_of
 
 PATH_FLAG = "--path"
@@ -46,13 +46,13 @@ NOWHERE = Whereabouts()
 
 
 class Locator:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, state: State) -> None:
+        self._state = state
         self._found: dict[tuple[str, ...], str | None] = {}
 
     def whereabouts(self, client: Client, entry: Entry, present: object) -> Whereabouts:
         """`present` is the client's entry so far. A sync from cron, with less PATH, keeps what that knows."""
-        has_the_shells_path = client.environment == "terminal" and not is_across_wsl(self._workspace, client)
+        has_the_shells_path = client.environment == "terminal" and not is_across_wsl(self._state, client)
         if has_the_shells_path or sys.platform == "win32":  # There, apps have the user's PATH.
             return NOWHERE
         command, others = self._command_of(entry), list(self._helpers_of(entry))
@@ -63,11 +63,11 @@ class Locator:
     def _command_of(self, entry: Entry) -> str | None:
         if "command" in entry.config and "PATH" not in entry.config.get("env", {}):
             with suppress(BadReference):
-                return self._workspace.values.expand(parse(entry.config["command"]))
+                return self._state.values.expand(parse(entry.config["command"]))
         return None
 
     def _helpers_of(self, entry: Entry) -> Iterator[str]:
-        commands = self._workspace.user_settings.secrets
+        commands = self._state.user_settings.secrets
         yield from (
             commands[name][0] for name in (inputs(entry).secrets if commands else ()) if name in commands
         )

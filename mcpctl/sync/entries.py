@@ -11,13 +11,13 @@ from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault, login_of
+from mcpctl.state.state import State
 from mcpctl.sync import on_windows
 from mcpctl.sync.desktop_path import NOWHERE, Locator, Whereabouts
 from mcpctl.sync.run_entry import Audience, launcher_entry, wsl_launcher_entry
@@ -62,31 +62,31 @@ class DesiredEntry:
 class EntriesToSync:
     """A name is in both `shared` and `personal` when this person's entry differs from the team's."""
 
-    def __init__(self, workspace: Workspace, scopes: list[Scope], *, check_trust: bool) -> None:
-        self.workspace = workspace
-        self.trust, self._checks_trust = Trust(workspace.paths), check_trust
-        self._vault, self.locator = Vault(workspace), Locator(workspace)
+    def __init__(self, state: State, scopes: list[Scope], *, check_trust: bool) -> None:
+        self.state = state
+        self.trust, self._checks_trust = Trust(state.paths), check_trust
+        self._vault, self.locator = Vault(state), Locator(state)
         self.invalid: dict[tuple[Scope, str], str] = {}
-        of_user = workspace.entries(Scope.user) if Scope.user in scopes else []
-        self.user = self._valid([entry for entry in of_user if workspace.is_active(entry)], "user")
+        of_user = state.entries(Scope.user) if Scope.user in scopes else []
+        self.user = self._valid([entry for entry in of_user if state.is_active(entry)], "user")
         self.shared: dict[str, EntryToSync] = {}
         self.personal: dict[str, EntryToSync] = {}
         self.withheld: set[str] = set()  # The user's servers that an untrusted project would restrict.
         if Scope.project in scopes:
-            full = [entry for entry in workspace.entries(Scope.project) if entry.base.scope is Scope.project]
+            full = [entry for entry in state.entries(Scope.project) if entry.base.scope is Scope.project]
             self.shared = self._valid([entry for entry in full if not entry.profiles], "shared")
-            has_own_patterns = workspace.settings.disabled_tools != workspace.user_settings.disabled_tools
-            differing = [e for e in workspace.entries() if has_own_patterns or e.scope is not Scope.user]
+            has_own_patterns = state.settings.disabled_tools != state.user_settings.disabled_tools
+            differing = [e for e in state.entries() if has_own_patterns or e.scope is not Scope.user]
             here = self._valid(list(filter(None, map(self._by_profile, differing))), "personal")
             self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
-            restrictions = UntrustedRestrictions(workspace, self.trust)
+            restrictions = UntrustedRestrictions(state, self.trust)
             self.withheld = {name for name, each in self.personal.items() if restrictions.shape(each.entry)}
             for name in self.withheld:
                 del self.personal[name]
 
     def _by_profile(self, entry: Entry) -> Entry | None:
         """An inactive entry is left out, unless a client would then start a lower scope's in its place."""
-        if self.workspace.is_active(entry):
+        if self.state.is_active(entry):
             return entry
         is_in_clients = entry.name in self.shared or self.is_in_user_files(entry.name)
         return replace(entry, is_held_off=True) if is_in_clients else None
@@ -105,8 +105,8 @@ class EntriesToSync:
         ]
 
     def is_in_user_files(self, name: str) -> bool:
-        entry = self.workspace.find(name, Scope.user)
-        return bool(entry and self.workspace.is_in_use(entry))
+        entry = self.state.find(name, Scope.user)
+        return bool(entry and self.state.is_in_use(entry))
 
     def _is_personal(self, to_sync: EntryToSync) -> bool:
         entry = to_sync.entry
@@ -126,20 +126,18 @@ class EntriesToSync:
 
     def to_sync(self, entry: Entry, audience: Audience) -> EntryToSync:
         is_trusted = not self._checks_trust or not self.trust.pending(entry)
-        return EntryToSync(
-            entry, audience, is_trusted, self._forced(entry, audience), self.workspace.paths.root
-        )
+        return EntryToSync(entry, audience, is_trusted, self._forced(entry, audience), self.state.paths.root)
 
     def _forced(self, entry: Entry, audience: Audience) -> str | None:
-        workspace = self.workspace
+        state = self.state
         assert entry.server
         if entry.server.launcher:
             return "launcher = true"
         if audience == "shared":  # Nothing of one person's may shape the team's files.
-            patterns = workspace.source(Scope.project).settings.get("disabled_tools", [])
+            patterns = state.source(Scope.project).settings.get("disabled_tools", [])
         else:
-            patterns = (workspace.user_settings if audience == "user" else workspace.settings).disabled_tools
-            if login_of(workspace.values, self._vault, entry.config):
+            patterns = (state.user_settings if audience == "user" else state.settings).disabled_tools
+            if login_of(state.values, self._vault, entry.config):
                 return "an mcpctl login"
         return (
             "[mcpctl] disabled_tools"
@@ -157,7 +155,7 @@ class EntriesToSync:
         is_tracked: bool = False,
     ) -> DesiredEntry:
         """Raises Inexpressible if the client can take not even the launcher, for a `$` in a path."""
-        is_across = to_sync.audience == "user" and is_across_wsl(self.workspace, client)
+        is_across = to_sync.audience == "user" and is_across_wsl(self.state, client)
         is_for_windows = is_across or (sys.platform == "win32" and to_sync.audience != "shared")
         config, forced, other_forms = to_sync.config, to_sync.forced, []
         if is_for_windows and not forced:
@@ -187,7 +185,7 @@ class EntriesToSync:
     def _launcher(
         self, client: Client, to_sync: EntryToSync, reason: str, flags: list[str], is_across: bool
     ) -> ClientEntry:
-        entry, paths = to_sync.entry, self.workspace.paths
+        entry, paths = to_sync.entry, self.state.paths
         if is_across and on_windows.is_of_windows(to_sync.config):
             raise on_windows.NeedsBothSides(reason)
         if is_across:

@@ -3,23 +3,21 @@
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table, nested
+from mcpctl.state.state import State
 from mcpctl.sync.entries import EntriesToSync
 from mcpctl.sync.remarks import on_losses
 
 
-def export(
-    workspace: Workspace, client: Client, scope: Scope | None, *, show_secrets: bool
-) -> tuple[Table, Report]:
+def export(state: State, client: Client, scope: Scope | None, *, show_secrets: bool) -> tuple[Table, Report]:
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
-    workspace.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
-    entries = EntriesToSync(workspace, [], check_trust=False)
+    state.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
+    entries = EntriesToSync(state, [], check_trust=False)
     servers, report = {}, Report()
-    for entry in workspace.entries(scope):
-        if entry.is_idle_patch or not workspace.is_active(entry) or not (entry.enabled or client.can_disable):
+    for entry in state.entries(scope):
+        if entry.is_idle_patch or not state.is_active(entry) or not (entry.enabled or client.can_disable):
             continue
         defects = entry.defects
         if error := Invalid(defects[0]) if defects else entries.trust.refusal(entry):

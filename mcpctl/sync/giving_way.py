@@ -27,7 +27,7 @@ def give_way(
     transaction: Transaction, entries: EntriesToSync, user: Reconciler, in_project: list[Reconciler]
 ) -> list[str]:
     """Fits the user's desired state to what the projects' files hold or are about to. Returns warnings."""
-    client, paths = user.location.client, entries.workspace.paths
+    client, paths = user.location.client, entries.state.paths
     user_file = transaction.snapshot(user.location.target).draft()
     projects = Projects(client, paths, entries.trust, user_file.data)
     above = list(projects.tables(but=[each.location.target.path for each in in_project]))

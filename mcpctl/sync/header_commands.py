@@ -6,12 +6,12 @@ An import by 0.1.0 left it behind in that way.
 from contextlib import suppress
 from dataclasses import replace
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.edit.changes import Report
 from mcpctl.sync.entries import DesiredEntry
-from mcpctl.system import shell
 
 
 def is_undeclared(client: Client, desired: DesiredEntry, current: object) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.clients.locations import Location
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
 from mcpctl.errors import McpctlError
@@ -18,7 +19,6 @@ from mcpctl.store import excludes, git, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.merge import additions
 from mcpctl.store.snapshot import take_snapshot
-from mcpctl.system import shell
 
 _PERSONAL = OVERLAY_NAMES[Scope.local]
 _ADDED_BY_CLIENTS = ("$schema", "$version")  # OpenCode and Qwen put these into each file that they load.
@@ -118,7 +118,7 @@ def _by_hand(draft: Draft, data: Table, path: KeyPath = ()) -> Table:
         elif isinstance(value, dict):
             value = _by_hand(draft, value, (*path, key))
         elif isinstance(value, list):
-            value = [item for item in value if (*path, key, str(item)) not in draft.ledger.made]
+            value = [item for item in value if (*path, key, str(item)) not in draft.ledger.created_paths]
         if value not in (None, [], {}) and key not in _ADDED_BY_CLIENTS:
             found[key] = value
     return found

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import user_file
@@ -14,22 +15,19 @@ from mcpctl.clients.settings import Obstacle, Settings, SettingsFile, Switch
 from mcpctl.clients.translation import is_relative
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import MISSING, Table, lookup
+from mcpctl.state.state import State
 from mcpctl.sync import on_windows
 from mcpctl.sync.borrowed import borrowed_location
 from mcpctl.sync.planned import PlannedLocation, PlannedLocations
-from mcpctl.system import shell
 
 # How clients say in an entry that it is off.
 _OFF = {"disabled": True, "enabled": False}
 
 
-def mark_blocked(workspace: Workspace, planned: PlannedLocations, changes: list[Change]) -> list[Change]:
-    by_client = {
-        id: Obstacles(workspace, planned, client_named(id)) for id in {c.client for c in changes} if id
-    }
+def mark_blocked(state: State, planned: PlannedLocations, changes: list[Change]) -> list[Change]:
+    by_client = {id: Obstacles(state, planned, client_named(id)) for id in {c.client for c in changes} if id}
     found = [by_client[change.client].first(change) if change.client else None for change in changes]
     return [
         replace(change, blocked=obstacle.reason, fix=obstacle.fix) if obstacle else change
@@ -40,16 +38,16 @@ def mark_blocked(workspace: Workspace, planned: PlannedLocations, changes: list[
 class Obstacles:
     """Of one client, as its files will be after the sync."""
 
-    def __init__(self, workspace: Workspace, planned: PlannedLocations, client: Client) -> None:
-        self._workspace, self._planned, self._client = workspace, planned, client
+    def __init__(self, state: State, planned: PlannedLocations, client: Client) -> None:
+        self._state, self._planned, self._client = state, planned, client
         self._own = planned.of_client(client.id)
         self._rejections: dict[Path, str | None] = {}
 
     @cached_property
     def settings(self) -> Settings:
-        settings = Settings([], self._workspace.paths.root)
+        settings = Settings([], self._state.paths.root)
         files = {each.location.target.path: _file_of(each) for each in self._own.values()}
-        user = user_file(self._workspace, self._client)
+        user = user_file(self._state, self._client)
         users = files.pop(user) if user in files else settings.load(user, self._client.syntax)
         settings.files = [users, *files.values()]
         return settings
@@ -74,7 +72,7 @@ class Obstacles:
 
     def awaited(self, change: Change) -> Obstacle | None:
         """The client asks for this by itself, so it is no part of a sync."""
-        place, root = self._place_if_on(change), self._workspace.paths.root
+        place, root = self._place_if_on(change), self._state.paths.root
         if place is None or place.location.scope is Scope.user:
             return None
         return self._client.awaits(self.settings, root, change.key or change.name, place.location.scope)
@@ -126,7 +124,7 @@ class Obstacles:
 
     @cached_property
     def _undeclared_above(self) -> list[tuple[PlannedLocation, list[str]]]:
-        lent = borrowed_location(self._workspace, self._client)
+        lent = borrowed_location(self._state, self._client)
         places = [*self._own.values(), *filter(None, [self._planned.at(lent) if lent else None])]
         return [] if self._client.merging else [(each, each.undeclared()) for each in places]
 
@@ -136,7 +134,7 @@ class Obstacles:
             path = os.path.expanduser(config.get(key, "/"))
             needs += [f"a relative {key}"] * (is_relative(path) and not (Path.home() / path).exists())
         if needs:
-            to_project = self._client.project_files and not self._workspace.paths.root_is_home
+            to_project = self._client.project_files and not self._state.paths.root_is_home
             fix = (
                 f"mcpctl move {name} local" if to_project else f"mcpctl set {name} clients-={self._client.id}"
             )

@@ -21,7 +21,7 @@ def update(
     draft: Draft, location: Location, desired: DesiredState, sources: Sources, *, may_prune: bool
 ) -> list[Change]:
     """Only a name that mcpctl put on the list is ever taken off again."""
-    path, made = location.off_list or (), draft.ledger.made
+    path, made = location.off_list or (), draft.ledger.created_paths
     draft.holders[path] = location.holder._replace(is_list=True)
     is_absent = draft.get(path) is MISSING
     current = [] if is_absent else draft.get(path)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, is_installed, locations_of
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.policy.trust import Trust
+from mcpctl.state.state import State
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,12 @@ class Reach:
     is_mine: bool  # The user has this client, or has named it.
 
 
-def reach_of(
-    workspace: Workspace, trust: Trust, client: Client, scopes: list[Scope], *, named: bool
-) -> Reach:
+def reach_of(state: State, trust: Trust, client: Client, scopes: list[Scope], *, named: bool) -> Reach:
     """`named` is for a client on the command line, which counts whatever the settings say."""
-    locations = locations_of(workspace, client)
+    locations = locations_of(state, client)
     project, local = locations.get(Scope.project), locations.get(Scope.local)
-    is_mine = named or is_own(workspace, client)
-    in_project = Scope.project in scopes and (named or _is_the_projects(workspace, client, project, is_mine))
+    is_mine = named or is_own(state, client)
+    in_project = Scope.project in scopes and (named or _is_the_projects(state, client, project, is_mine))
     is_reached = {
         Scope.user: is_mine and Scope.user in scopes,
         Scope.project: in_project,
@@ -34,7 +32,7 @@ def reach_of(
     takes_personal = is_reached[Scope.local if local else Scope.project]
     if takes_personal and project and not (local or is_mine or os.path.lexists(project.target.path)):
         # Only a setting names this client. An untrusted one must not carry the user's servers there.
-        takes_personal = "clients" in workspace.source(Scope.local).settings or trust.covers_project
+        takes_personal = "clients" in state.source(Scope.local).settings or trust.covers_project
     return Reach(
         [location for scope, location in locations.items() if is_reached[scope]],
         takes_personal_entries=takes_personal,
@@ -43,12 +41,12 @@ def reach_of(
     )
 
 
-def is_own(workspace: Workspace, client: Client) -> bool:
-    chosen = workspace.user_settings.clients
-    return is_installed(workspace, client) if chosen is None else client.id in chosen
+def is_own(state: State, client: Client) -> bool:
+    chosen = state.user_settings.clients
+    return is_installed(state, client) if chosen is None else client.id in chosen
 
 
-def _is_the_projects(workspace: Workspace, client: Client, project: Location | None, is_mine: bool) -> bool:
-    if (chosen := workspace.settings.clients) is not None:
+def _is_the_projects(state: State, client: Client, project: Location | None, is_mine: bool) -> bool:
+    if (chosen := state.settings.clients) is not None:
         return client.id in chosen
     return is_mine or bool(client.keeps_found_file and project and os.path.lexists(project.target.path))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import address_keys, connection_keys
@@ -25,7 +26,6 @@ from mcpctl.sync.desired import DesiredState
 from mcpctl.sync.entries import DesiredEntry
 from mcpctl.sync.prune import Pruner, change_at
 from mcpctl.sync.sources import Sources
-from mcpctl.system import shell
 
 Pruning = Literal["none", "ours", "thorough"]
 

@@ -9,11 +9,11 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.synced import declared_as
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import OVERLAY_NAMES, SERVERS, Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.lineage import Lineage
 from mcpctl.errors import McpctlError
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, same
+from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
@@ -23,10 +23,10 @@ from mcpctl.sync.entries import EntryToSync
 
 
 class Sources:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._paths = workspace, workspace.paths
+    def __init__(self, state: State) -> None:
+        self._state, self._paths = state, state.paths
         self._ledgers: dict[Path, Ledger] = {}
-        self._lineage = Lineage(workspace.paths)
+        self._lineage = Lineage(state.paths)
 
     def former_names(self, entry: Entry) -> list[str]:
         """Those that it had before a `rename` or a `move`."""
@@ -34,11 +34,11 @@ class Sources:
 
     def declared(self, location: Location, their_name: str) -> Entry | None:
         return declared_as(
-            self._workspace, their_name, Scope.user if location.scope is Scope.user else Scope.local
+            self._state, their_name, Scope.user if location.scope is Scope.user else Scope.local
         )
 
     def is_resting(self, entry: Entry) -> bool:
-        return not self._workspace.is_in_use(entry)
+        return not self._state.is_in_use(entry)
 
     def of(self, location: Location, to_sync: EntryToSync) -> tuple[str, str | None]:
         """The source and the origin for its record."""
@@ -54,7 +54,7 @@ class Sources:
 
     def is_as_in_main(self, entry: Entry) -> bool:
         """In a worktree: it comes from the main checkout's local file, or from a copy of that."""
-        main = self._workspace.main_local_source
+        main = self._state.main_local_source
         return bool(
             main
             and entry.scope is Scope.local
@@ -77,10 +77,10 @@ class Sources:
 
     def is_left_to_main(self, location: Location, name: str, record: Record) -> bool:
         """All checkouts may share a location. A worktree must not prune what the main one still wants."""
-        main = self._workspace.main_local_source
+        main = self._state.main_local_source
         if main is None or record.source != location.main_source:
             return False
-        entry = self._workspace.find(name)
+        entry = self._state.find(name)
         return bool(record.origin) or bool(name in main.servers and entry and not self.is_as_in_main(entry))
 
     def declaring_file(self, record: Record) -> Path:
@@ -99,7 +99,7 @@ class Sources:
             draft.ledger.deleted = False
             draft.ledger.vanished = {path for path in draft.ledger.vanished if draft.get(path) is MISSING}
 
-        for source in map(self._workspace.source, Scope):
+        for source in map(self._state.source, Scope):
             if source.document.content is not None:
                 ledger = self._ledger(source.path, source.document)
                 if ledger.deleted or any(path[-1] in source.servers for path in ledger.vanished):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.config.paths import Scope
 from mcpctl.edit.changes import Change
@@ -13,7 +14,6 @@ from mcpctl.formats.values import Table, flattened, same
 from mcpctl.secrets.mask import shown
 from mcpctl.sync.planned import PlannedLocation
 from mcpctl.sync.sync import Sync
-from mcpctl.system import shell
 
 _BY_ACTION = {"added": "missing", "updated": "stale", "removed": "stale", "unchanged": "in-sync"}
 _BY_REASON = {"modified": "edited", "not-owned": "not-ours", "owner-mismatch": "not-ours", "clash": "clash"}

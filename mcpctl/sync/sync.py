@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, user_file
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.client_ids import unknown_clients
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Invalid, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import KeyPath, Table, table_at
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 from mcpctl.store.plan import Plan
@@ -32,7 +33,6 @@ from mcpctl.sync.planned import PlannedLocation, PlannedLocations
 from mcpctl.sync.reach import Reach, reach_of
 from mcpctl.sync.reconcile import Pruning, Reconciler
 from mcpctl.sync.sources import Sources
-from mcpctl.system import shell
 
 
 @dataclass(frozen=True)
@@ -51,28 +51,28 @@ class SyncOptions:
 
 
 class Sync:
-    def __init__(self, transaction: Transaction, workspace: Workspace, options: SyncOptions) -> None:
+    def __init__(self, transaction: Transaction, state: State, options: SyncOptions) -> None:
         self._transaction = transaction
-        self.workspace, self.options, self.report = workspace, options, Report()
+        self.state, self.options, self.report = state, options, Report()
         self.locations: list[Location] = []  # All that were looked at.
         self.planned = PlannedLocations()
         self.own_clients: list[Client] = []  # Those that the user has or has named.
         self.unusable: dict[McpctlError, Location] = {}  # Those of the errors that are of a client's file.
         self._scopes = [options.scope] if options.scope else [Scope.user, Scope.project]
-        self._sources = Sources(workspace)
+        self._sources = Sources(state)
         self._writers: dict[tuple[Path, KeyPath], str] = {}
-        workspace.require_readable(Scope.user)
+        state.require_readable(Scope.user)
         if Scope.project in self._scopes:
             try:
-                _ = workspace.settings
+                _ = state.settings
             except McpctlError as error:  # The user's servers can still be synced.
                 self.report.errors.append(error)
                 self._scopes.remove(Scope.project)
-        self.entries = EntriesToSync(workspace, self._scopes, check_trust=not options.only_looking)
+        self.entries = EntriesToSync(state, self._scopes, check_trust=not options.only_looking)
 
     def plan(self) -> Report:
-        self._transaction.preparations.append(self.workspace.paths.hide_local_file)
-        self.report.warnings += filter(None, [self.workspace.missing_user_file()])
+        self._transaction.preparations.append(self.state.paths.hide_local_file)
+        self.report.warnings += filter(None, [self.state.missing_user_file()])
         self.report.warnings += self._unknown_clients()
         self._report_invalid_entries()
         named = list(map(client_named, dict.fromkeys(self.options.clients)))
@@ -80,7 +80,7 @@ class Sync:
             self._sync_client(client)
         self._sources.note_returns(self._transaction)
         header_commands.mark_copies_without(self.report)
-        self.report.changes = mark_blocked(self.workspace, self.planned, self.report.changes)
+        self.report.changes = mark_blocked(self.state, self.planned, self.report.changes)
         self.report.warnings += remarks.on_all_files(self.report.changes)
         updated = {change.name for change in self.report.changes if change.action == "updated"}
         self.report.remarks += [
@@ -96,7 +96,7 @@ class Sync:
 
     def _report_invalid_entries(self) -> None:
         for (scope, name), problem in self.entries.invalid.items():
-            path = self.workspace.paths.file(scope)
+            path = self.state.paths.file(scope)
             hint = f"Fix it, or remove it: mcpctl remove {shell.quote(name)} --scope {scope} --force"
             self.report.changes.append(Change(name, scope, path, "skipped", "invalid", problem, hint))
         if self.entries.invalid:
@@ -118,15 +118,15 @@ class Sync:
             yield "no client was found. Name one with --client, or set [mcpctl] clients."
 
     def _unknown_clients(self) -> Iterator[str]:
-        tables = [source.settings for source in self.workspace.sources()]
-        tables += [entry.config for entry in self.workspace.entries()]
+        tables = [source.settings for source in self.state.sources()]
+        tables += [entry.config for entry in self.state.entries()]
         return (warning for table in tables for warning in unknown_clients(table.get("clients")))
 
     def _sync_client(self, client: Client) -> None:
         named = bool(self.options.clients)
-        reach = reach_of(self.workspace, self.entries.trust, client, self._scopes, named=named)
+        reach = reach_of(self.state, self.entries.trust, client, self._scopes, named=named)
         self.own_clients += [client] * reach.is_mine
-        lent = borrowed.borrowed_location(self.workspace, client) if Scope.project in self._scopes else None
+        lent = borrowed.borrowed_location(self.state, client) if Scope.project in self._scopes else None
         own = next((each for each in reach.locations if each.scope is Scope.project), None)
         if lent and own and client.borrows and client.borrows.instead and self._will_exist(lent):
             self._sync_through(lent, client, own, reach)
@@ -225,7 +225,7 @@ class Sync:
     def _reserve(self, location: Location) -> bool:
         """False for one of our own files, and for a table that another client shares by a link."""
         path = location.target.real_path
-        if path in self.workspace.paths.real_files:
+        if path in self.state.paths.real_files:
             return False
         first = self._writers.setdefault((path, location.table), location.client.id)
         if first != location.client.id:
@@ -253,7 +253,7 @@ class Sync:
             user_data = plan.after.data
         else:
             with suppress(McpctlError):
-                user_data = documents.load(user_file(self.workspace, client), client.syntax).data
+                user_data = documents.load(user_file(self.state, client), client.syntax).data
         for reconciler in in_project:
             self._plan_file([replace(reconciler, below=table_at(user_data, client.table))])
 

@@ -6,11 +6,11 @@ from functools import partial
 from mcpctl.clients.registry import client_named
 from mcpctl.clients.settings import Switch
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
 from mcpctl.errors import Failed
 from mcpctl.formats.values import MISSING, lookup
 from mcpctl.policy.trust import Trust
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
 from mcpctl.store.ownership import Claim
 from mcpctl.store.target import Target
@@ -19,17 +19,17 @@ from mcpctl.sync.obstacles import Obstacles
 from mcpctl.sync.sync import Sync, SyncOptions
 
 
-def unblock(transaction: Transaction, workspace: Workspace, names: list[str], ids: list[str]) -> Report:
-    for entry in map(workspace.entry, names):
-        if refusal := Trust(workspace.paths).refusal(entry):
+def unblock(transaction: Transaction, state: State, names: list[str], ids: list[str]) -> Report:
+    for entry in map(state.entry, names):
+        if refusal := Trust(state.paths).refusal(entry):
             raise refusal.about(entry.name)
         if not entry.enabled:
             raise Failed(f"'{entry.name}' is disabled in mcpctl", "Enable it without --client first.")
-    sync = Sync(Transaction(), workspace, SyncOptions(Claim(), ids, only_looking=True))
+    sync = Sync(Transaction(), state, SyncOptions(Claim(), ids, only_looking=True))
     looked, report = sync.plan(), Report()
     report.errors += looked.errors
     for client in map(client_named, dict.fromkeys(ids)):
-        obstacles = Obstacles(workspace, sync.planned, client)
+        obstacles = Obstacles(state, sync.planned, client)
         for change in _rows_of(names, client.id, looked.changes):
             switches = [switch for switch in obstacles.switches(change) if not switch.is_shared]
             if change.blocked and not switches:
@@ -37,7 +37,7 @@ def unblock(transaction: Transaction, workspace: Workspace, names: list[str], id
                 raise Failed(f"'{change.name}' is blocked in {client.id}, since {change.blocked}", hint)
             row = Change(change.name, change.scope, change.path, "unchanged", client=client.id)
             for switch in switches:
-                target = _target_of(workspace, sync, switch)
+                target = _target_of(state, sync, switch)
                 holder = Holder(Scope.project if target.root else Scope.user, client.id)
                 transaction.change(target, partial(_set, switch, holder))
                 report.changes.append(replace(row, path=target.path, action="updated"))
@@ -55,11 +55,11 @@ def _rows_of(names: list[str], client: str, changes: list[Change]) -> list[Chang
     return rows
 
 
-def _target_of(workspace: Workspace, sync: Sync, switch: Switch) -> Target:
-    paths, file = workspace.paths, switch.file
+def _target_of(state: State, sync: Sync, switch: Switch) -> Target:
+    paths, file = state.paths, switch.file
     root = paths.root if file.path.is_relative_to(paths.root) and not paths.root_is_home else None
     known = {location.target.path: location.target for location in sync.locations}
-    return known.get(file.path) or Target(file.path, file.syntax, paths.state, root, personal=not root)
+    return known.get(file.path) or Target(file.path, file.syntax, paths.state_folder, root, personal=not root)
 
 
 def _set(switch: Switch, holder: Holder, draft: Draft) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from mcpctl.errors import Failed
-from mcpctl.system.shell import in_double_quotes
+from mcpctl.shell import in_double_quotes
 
 # Keeps cmd.exe from trying the current folder, which may be a repository, before PATH.
 PATH_ALONE = {"NoDefaultCurrentDirectoryInExePath": "1"}

@@ -26,7 +26,7 @@ from mcpctl.undo.recorded import action_between, change_of, syntax_of, target_of
 
 def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Claim) -> Report:
     """A refusal anywhere leaves every file as it is."""
-    history = History(paths.state)
+    history = History(paths.state_folder)
     candidates = (
         (each for each in history if not each.command.takes_back) if number is None else [history[number]]
     )
@@ -62,7 +62,7 @@ def _plan_files(transaction: Transaction, paths: Paths, recorded: Recorded, clai
         if _is_gone(file):
             report.warnings.append(f"the project {file.root} is gone, so its files are left out.")
             continue
-        target = target_of(file, paths.state)
+        target = target_of(file, paths.state_folder)
         report.changes += transaction.change(target, partial(_take_back, file, recorded.is_finished, claim))
         report.warnings += _about_git(file, transaction.plan(target))
     return report
@@ -107,8 +107,10 @@ def _take_back(file: FileTrace, was_finished: bool, claim: Claim, draft: Draft) 
     else:
         _keep_comments(file, draft)
     # A table that was made for these entries may hold later ones by now, and must still go with the last.
-    draft.ledger.made -= {path for path in file.newly_made if draft.back_to or not _is_table(draft, path)}
-    draft.ledger.made.update(file.no_longer_made)
+    draft.ledger.created_paths -= {
+        path for path in file.newly_made if draft.back_to or not _is_table(draft, path)
+    }
+    draft.ledger.created_paths.update(file.no_longer_made)
     draft.ledger.incomplete |= file.was_incomplete
     if file.root and not file.always_hidden:
         draft.hidden_from_git = _must_be_hidden(file, draft)
@@ -147,7 +149,7 @@ def _set_listed(draft: Draft, path: KeyPath, name: str, *, listed: bool) -> None
     current = draft.get(path)
     names = [each for each in current if each != name] if isinstance(current, list) else []
     names += [name] * listed
-    _set(draft, path, MISSING if not names and path in draft.ledger.made else names)
+    _set(draft, path, MISSING if not names and path in draft.ledger.created_paths else names)
 
 
 def _is_table(draft: Draft, path: KeyPath) -> bool:

@@ -9,12 +9,12 @@ from support.machine import servers_in, write
 from support.mutations import SIGNS, bytes_like, data_like, fewer_examples, json_like, texts_like
 from support.registry import npm_package, server_json
 
+from mcpctl import shell
 from mcpctl.config.entries import check_config
 from mcpctl.config.pins import Pin, pinned
 from mcpctl.config.runners import package_of
 from mcpctl.edit.mending import mended
 from mcpctl.policy.pitfalls import words_of
-from mcpctl.system import shell
 
 DECLARED = (
     '# Mine.\n[mcp_servers.s]\ncommand = "x" # why\nargs = ["a"]\n\n[mcp_servers.r]\nurl = "https://h"\n'

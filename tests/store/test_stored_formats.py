@@ -20,8 +20,8 @@ import asyncio
 from mcpctl.cli.invocation import Invocation
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.oauth.tokens import stored_auth
-preparer = Preparer(Invocation([]).workspace(), print)
-auth = stored_auth(preparer.prepare(preparer.workspace.entry("api")), preparer.vault, [])
+preparer = Preparer(Invocation([]).state(), print)
+auth = stored_auth(preparer.prepare(preparer.state.entry("api")), preparer.vault, [])
 print(asyncio.run(auth.get_tokens()).refresh_token, preparer.vault.secret("k"))
 """
 

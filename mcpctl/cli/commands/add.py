@@ -13,9 +13,9 @@ from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.aliases import as_written, tidy_number
 from mcpctl.config.client_ids import unknown_clients
+from mcpctl.config.mistakes import URL_START
 from mcpctl.config.model import ApprovalMode, keys_where
 from mcpctl.config.paths import Scope
-from mcpctl.config.problems import URL_START
 from mcpctl.config.references import VARIABLE_NAME
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
 from mcpctl.edit.changes import Remark, Report
@@ -155,21 +155,21 @@ def main(
     config = as_written({key: value for key, value in given.items() if value is not None})
     _check_flags(config)
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    workspace = writer.workspace
-    problem = why_invalid(name, config, is_new=not workspace.scopes_with(name))
+    state = writer.state
+    problem = why_invalid(name, config, is_new=not state.scopes_with(name))
     if problem := problem or next(unknown_clients(config.get("clients")), None):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
     config, remarks = mended(name, config, is_imported=False, is_for_team=scope is Scope.project)
     if transport is None and looks_like_sse(config.get("url")):
         config, remarks = {"type": "sse"} | config, [*remarks, Remark(_SSE, name)]
-    mover = SecretMover(workspace, output.note)
+    mover = SecretMover(state, output.note)
     if writer.may_ask:
         config = filled_in(name, config, mover)
 
     def work(transaction: Transaction, claim: Claim) -> Report:
         how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
-        report = add_servers(transaction, workspace, scope, [NewEntry(name, config)], how)
+        report = add_servers(transaction, state, scope, [NewEntry(name, config)], how)
         if any(change.is_write for change in report.changes):
             mover.store_with(transaction)
             report.remarks += remarks

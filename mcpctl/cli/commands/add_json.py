@@ -9,12 +9,12 @@ from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.finder import Choice, Finder
-from mcpctl.clients.finds import Origin
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.paths import Scope
 from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.jsonc import JSON
+from mcpctl.importing.finder import Choice, Finder
+from mcpctl.importing.finds import Origin
 
 
 def main(
@@ -44,9 +44,9 @@ def main(
     if text != "-" and not text.lstrip().startswith(("{", "[", '"')):
         raise BadUsage("that is no JSON object", f"To read a file: mcpctl import FILE --name {name}")
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    writer.workspace.require_readable()
-    finder = Finder(writer.workspace, Choice(None, []))
-    snippet, label = read_argument(text, writer.workspace, JSON) if text == "-" else (text, "the JSON")
+    writer.state.require_readable()
+    finder = Finder(writer.state, Choice(None, []))
+    snippet, label = read_argument(text, writer.state, JSON) if text == "-" else (text, "the JSON")
     finder.read_snippet(snippet, label, None, name, Origin(scope, is_trusted=True))
     for skipped in finder.report.changes:
         raise Invalid(f"cannot add '{name}': {skipped.detail}")

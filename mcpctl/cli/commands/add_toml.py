@@ -38,13 +38,13 @@ def main(
     from mcpctl.edit.snippet import add_snippet, read_snippet
 
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    workspace = writer.workspace
-    new_entries = read_snippet(*read_argument(file, workspace, TOML))
+    state = writer.state
+    new_entries = read_snippet(*read_argument(file, state, TOML))
     if not new_entries:
         output.note("There are no servers to add.")
     writer.write(
         lambda transaction, claim: add_snippet(
-            transaction, workspace, scope, new_entries, AddOptions(claim, allow_inline_secrets), strict=strict
+            transaction, state, scope, new_entries, AddOptions(claim, allow_inline_secrets), strict=strict
         ),
         options.claim_of(owner, adopt, force),
     )

@@ -11,9 +11,9 @@ from mcpctl.cli import options, output, tool_diff
 from mcpctl.cli.connecting import cost_of, open_preparer, waiting
 from mcpctl.cli.invocation import FAILED, exit_code
 from mcpctl.config.entries import Entry
-from mcpctl.config.workspace import Workspace
 from mcpctl.connect.prepare import Preparer
 from mcpctl.formats.values import Table
+from mcpctl.state.state import State
 
 if TYPE_CHECKING:
     from mcpctl.connect.check import Examine, Verdict
@@ -53,9 +53,9 @@ def main(
     from mcpctl.connect.runtime import run_async
 
     preparer = open_preparer(ctx, servers, show_secrets=show_secrets)
-    workspace = preparer.workspace
-    named = [workspace.entry(name) for name in dict.fromkeys(servers or [])]
-    entries = named or [entry for entry in workspace.entries() if not entry.is_idle_patch]
+    state = preparer.state
+    named = [state.entry(name) for name in dict.fromkeys(servers or [])]
+    entries = named or [entry for entry in state.entries() if not entry.is_idle_patch]
     entries = [entry for entry in entries if not required or entry.config.get("required")]
     examine: Examine = partial(as_declared, preparer)
     if client:
@@ -66,7 +66,7 @@ def main(
         entries = entries if named else list(filter(as_client.is_meant_for_it, entries))
     with _progress(preparer, entries) as on_done:
         verdicts = run_async(lambda: check_all(preparer, entries, examine, on_done, named=bool(named)))
-    _warn_of_long_names(workspace, verdicts, client)
+    _warn_of_long_names(state, verdicts, client)
 
     if as_json:
         output.as_json(list(map(_as_json, verdicts)))
@@ -79,14 +79,14 @@ def main(
     raise typer.Exit(min(codes, default=0))
 
 
-def _warn_of_long_names(workspace: Workspace, verdicts: list["Verdict"], client_id: str | None) -> None:
+def _warn_of_long_names(state: State, verdicts: list["Verdict"], client_id: str | None) -> None:
     suspects = [
         each for each in verdicts if any(len(each.entry.name + tool) > _SHORT_NAME for tool in each.tools)
     ]
     if suspects:
         from mcpctl.doctor.tool_names import clients_to_ask, too_long
 
-        clients = clients_to_ask(workspace, client_id)
+        clients = clients_to_ask(state, client_id)
         for verdict in suspects:
             verdict.warnings += too_long(verdict.entry, verdict.tools, clients)
 

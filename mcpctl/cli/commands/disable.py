@@ -29,5 +29,5 @@ def main(
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     writer.write(
-        lambda transaction, _: set_enabled(transaction, writer.workspace, servers, scope, False), Claim()
+        lambda transaction, _: set_enabled(transaction, writer.state, servers, scope, False), Claim()
     )

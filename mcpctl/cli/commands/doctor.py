@@ -6,7 +6,7 @@ from dataclasses import asdict
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import FAILED, open_workspace
+from mcpctl.cli.invocation import FAILED, open_state
 from mcpctl.doctor.doctor import examine
 from mcpctl.doctor.finding import Finding
 
@@ -28,7 +28,7 @@ def main(
       mcpctl doctor --client cursor --json
     """
     claim = options.claim_of(owner, adopt=False, force=False)
-    findings, servers, clients = examine(open_workspace(ctx), claim, options.comma_separated(client) or [])
+    findings, servers, clients = examine(open_state(ctx), claim, options.comma_separated(client) or [])
     errors = [each for each in findings if each.level == "error"]
     if as_json:
         output.as_json(list(map(asdict, findings)))

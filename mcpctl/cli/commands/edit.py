@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import INVALID, exit_on
 from mcpctl.cli.report import Reporter
@@ -23,7 +24,7 @@ from mcpctl.formats.documents import decode, read_bytes
 from mcpctl.formats.toml import TOML
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
-from mcpctl.system import batch, shell
+from mcpctl.system import batch
 from mcpctl.system.programs import which
 
 
@@ -49,7 +50,7 @@ def main(
       mcpctl edit --scope user
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), [server] if server else None)
-    passage, editor = passage_of(writer.workspace, server, scope), _editor()
+    passage, editor = passage_of(writer.state, server, scope), _editor()
     copy = Path(tempfile.mkdtemp(prefix="mcpctl-"), passage.source.path.name.lstrip("."))
     copy.write_bytes(passage.text.encode())
 
@@ -57,7 +58,7 @@ def main(
         if (typed := _text_of(copy)) == passage.text:
             return Report(notes=["Nothing was changed."])
         return save(
-            Amender(transaction, writer.workspace, claim, allow_inline_secrets), passage, typed, copy.name
+            Amender(transaction, writer.state, claim, allow_inline_secrets), passage, typed, copy.name
         )
 
     is_saved = False

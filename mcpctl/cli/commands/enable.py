@@ -36,8 +36,6 @@ def main(
     if ids := options.comma_separated(client):
         from mcpctl.sync.unblock import unblock
 
-        writer.write(lambda transaction, _: unblock(transaction, writer.workspace, servers, ids), Claim())
+        writer.write(lambda transaction, _: unblock(transaction, writer.state, servers, ids), Claim())
         return
-    writer.write(
-        lambda transaction, _: set_enabled(transaction, writer.workspace, servers, scope, True), Claim()
-    )
+    writer.write(lambda transaction, _: set_enabled(transaction, writer.state, servers, scope, True), Claim())

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_on, open_workspace
+from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.clients.registry import client_named
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Layout
@@ -30,7 +30,7 @@ def main(
     from mcpctl.sync.export import export
 
     chosen = client_named(client)
-    document, report = export(open_workspace(ctx), chosen, scope, show_secrets=show_secrets)
+    document, report = export(open_state(ctx), chosen, scope, show_secrets=show_secrets)
     if as_json or chosen.syntax is JSON:
         output.as_json(document)
     else:

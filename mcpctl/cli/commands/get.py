@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_on, open_workspace
+from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import SERVERS, Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.syntax import Layout
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, same
 from mcpctl.secrets.mask import shown
+from mcpctl.state.state import State
 
 
 def main(
@@ -41,23 +41,23 @@ def main(
     """
     if as_toml and as_json:
         raise BadUsage("give --toml or --json, not both")
-    workspace = open_workspace(ctx, [server], scope)
-    entry = workspace.entry(server, scope)
-    [view] = views_of(workspace, [entry], raw, show_secrets)
+    state = open_state(ctx, [server], scope)
+    entry = state.entry(server, scope)
+    [view] = views_of(state, [entry], raw, show_secrets)
     if as_toml:
-        _print_toml(workspace, entry, show_secrets)
+        _print_toml(state, entry, show_secrets)
     elif as_json:
         output.as_json(view)
     else:
         output.facts(_details(view))
-    exit_on(workspace.errors(scope or Scope.local))
+    exit_on(state.errors(scope or Scope.local))
 
 
-def _print_toml(workspace: Workspace, entry: Entry, show_secrets: bool) -> None:
+def _print_toml(state: State, entry: Entry, show_secrets: bool) -> None:
     from mcpctl.edit.snippet import text_with_comments
 
     config = shown(entry.config, None, show_secrets=show_secrets)
-    text = text_with_comments([workspace.declared(entry.name, layer) for layer in entry.layers], config)
+    text = text_with_comments([state.declared(entry.name, layer) for layer in entry.layers], config)
     is_masked = not same(config, entry.config)
     if text is None or is_masked or (has_secret_in_comment(text) and not show_secrets):
         text = TOML.edit("", {}, {SERVERS: {entry.name: config}}, Layout())

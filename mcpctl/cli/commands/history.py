@@ -8,7 +8,7 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.diff import diff
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import change_as_json
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
@@ -34,7 +34,7 @@ def main(
       mcpctl history 12
       mcpctl history --clear
     """
-    history = History(open_workspace(ctx).paths.state)
+    history = History(open_state(ctx).paths.state_folder)
     if clear and number is not None:
         raise BadUsage("--clear forgets every command, and takes no ID")
     if clear:

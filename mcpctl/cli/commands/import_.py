@@ -5,20 +5,20 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from mcpctl import shell
 from mcpctl.cli import options, output
 from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.finder import Choice, Finder
-from mcpctl.clients.finds import origin_of_file
-from mcpctl.clients.other_projects import other_projects
 from mcpctl.clients.registry import client_named
 from mcpctl.config.paths import Scope, absolute
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
 from mcpctl.formats.jsonc import JSON
-from mcpctl.system import shell
+from mcpctl.importing.finder import Choice, Finder
+from mcpctl.importing.finds import origin_of_file
+from mcpctl.importing.other_projects import other_projects
+from mcpctl.state.state import State
 
 
 def main(
@@ -74,20 +74,20 @@ def main(
     if file is not None and chosen[1:]:
         raise BadUsage("a FILE has one format, so give one --client")
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    workspace = writer.workspace
-    workspace.require_readable()
-    finder = Finder(workspace, Choice(_names(only), _names(skip) or []))
+    state = writer.state
+    state.require_readable()
+    finder = Finder(state, Choice(_names(only), _names(skip) or []))
     if file is not None:
-        path = None if file == "-" else absolute(file, workspace.paths.start)
-        text, label = read_argument(file, workspace, JSON)
-        origin = origin_of_file(workspace, path, label, scope or Scope.local, force=force)
+        path = None if file == "-" else absolute(file, state.paths.start)
+        text, label = read_argument(file, state, JSON)
+        origin = origin_of_file(state, path, label, scope or Scope.local, force=force)
         finder.read_snippet(text, label, next(iter(chosen), None), name, origin)
     elif chosen:
         for each in chosen:
             finder.read_client(each, scope)
     else:
         finder.read_every_client(scope)
-        finder.report.warnings += _on_other_projects(workspace) if not (scope or only) else []
+        finder.report.warnings += _on_other_projects(state) if not (scope or only) else []
     claim = options.claim_of(owner, adopt, force)
     ImportRun(
         writer, claim, on_conflict, store_secrets, allow_inline_secrets, file == "-", every_client
@@ -99,12 +99,12 @@ def _names(texts: list[str] | None) -> list[str] | None:
     return None if texts is None else [name.strip() for text in texts for name in text.split(",") if name]
 
 
-def _on_other_projects(workspace: Workspace) -> list[str]:
-    roots = other_projects(workspace)
+def _on_other_projects(state: State) -> list[str]:
+    roots = other_projects(state)
     if not roots:
         return []
     folder = shell.quote(roots[0]) if len(roots) == 1 else "DIR"
-    flags = f"-C {folder}" + " --scope local" * (roots == [workspace.paths.root])
+    flags = f"-C {folder}" + " --scope local" * (roots == [state.paths.root])
     names = ", ".join(map(output.short_path, roots))
     return [
         f"your clients hold servers for other projects too ({names}). For those: mcpctl import --all {flags}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
+from mcpctl import shell
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.inputs import read_argument
@@ -14,7 +15,6 @@ from mcpctl.cli.views import config_rows
 from mcpctl.cli.writing import Writer
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.paths import Scope, absolute
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers
 from mcpctl.edit.changes import Change, Report
@@ -24,9 +24,9 @@ from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import without
 from mcpctl.secrets.mask import shown
+from mcpctl.state.state import Declared, State
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
-from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.packages.registry.answers import Question
@@ -77,11 +77,11 @@ def main(
     if name is not None and not NEW_NAME.fullmatch(name):
         raise BadUsage("a new name may have only letters, digits, - and _")
     writer, claim = Writer(ctx, Reporter(as_json, dry_run)), options.claim_of(owner, adopt, force)
-    workspace, may_ask = writer.workspace, writer.may_ask
-    workspace.require_readable(scope)
-    server = _published(workspace, source, timeout)
-    place = Declared(workspace.source(scope), name or short_name(server.name))
-    installation = Installation(workspace, place, server, via, url)
+    state, may_ask = writer.state, writer.may_ask
+    state.require_readable(scope)
+    server = _published(state, source, timeout)
+    place = Declared(state.source(scope), name or short_name(server.name))
+    installation = Installation(state, place, server, via, url)
     if installation.replaces_another and not force:
         hint = "Give this one another name with --name, or replace that one with --force."
         detail = "already exists as another server"
@@ -91,13 +91,13 @@ def main(
     def ask(question: "Question") -> str | None:
         return _ask(question) if may_ask and not (yes and question.input.default) else None
 
-    mover = SecretMover(workspace, output.note)
+    mover = SecretMover(state, output.note)
     filled = installation.filled(given, ask, mover)
     writer.keep_out_of_history(mover.secrets.values())
 
     def work(transaction: Transaction, claim: Claim) -> Report:
         how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
-        report = add_servers(transaction, workspace, scope, [NewEntry(place.name, filled.config)], how)
+        report = add_servers(transaction, state, scope, [NewEntry(place.name, filled.config)], how)
         if not report.refusals:
             mover.store_with(transaction)
         return report
@@ -125,12 +125,12 @@ def _given(inputs: list[str]) -> dict[str, list[str]]:
     return given
 
 
-def _published(workspace: Workspace, source: str, seconds: float) -> "ServerJson":
+def _published(state: State, source: str, seconds: float) -> "ServerJson":
     from mcpctl.packages.registry.server_json import read_server_json
 
-    path = absolute(source, workspace.paths.start)
+    path = absolute(source, state.paths.start)
     if source == "-" or source.endswith(".json") or (os.path.exists(path) and not os.path.isdir(path)):
-        text, label = read_argument(source, workspace, JSON)
+        text, label = read_argument(source, state, JSON)
         return read_server_json(documents.parse(text, label, JSON), label)
     name, _, version = source.partition("@")
     if "/" not in name:
@@ -140,7 +140,7 @@ def _published(workspace: Workspace, source: str, seconds: float) -> "ServerJson
     from mcpctl.connect.runtime import run_async
     from mcpctl.packages.registry.api import Registry
 
-    preparer = Preparer(workspace, output.warning)
+    preparer = Preparer(state, output.warning)
     registry = Registry(preparer, seconds)
     with waiting("Asking the registry", preparer, [registry.entry]):
         listing = run_async(lambda: registry.version(name, version or "latest"))

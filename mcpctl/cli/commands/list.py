@@ -3,7 +3,7 @@
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_on, open_workspace
+from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.cli.views import state_of, views_of
 from mcpctl.config.paths import Scope
 from mcpctl.formats.values import Table
@@ -26,8 +26,8 @@ def main(
       mcpctl list --scope project --raw
       mcpctl list --json | jq -r '.[] | select(.enabled) | .name'
     """
-    workspace = open_workspace(ctx)
-    views = views_of(workspace, workspace.entries(scope), raw, show_secrets)
+    state = open_state(ctx)
+    views = views_of(state, state.entries(scope), raw, show_secrets)
     if as_json:
         output.as_json(views)
     elif views:
@@ -45,9 +45,9 @@ def main(
         for view in views:
             for problem in view["problems"] if view["enabled"] and view["active"] else []:
                 output.warning(f"{view['name']}: {problem}")
-    elif output.on_terminal() and not workspace.errors():
+    elif output.on_terminal() and not state.errors():
         output.mention_no_servers()
-    exit_on(workspace.errors(scope or Scope.local))
+    exit_on(state.errors(scope or Scope.local))
 
 
 def _target_of(config: Table) -> str:

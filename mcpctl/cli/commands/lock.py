@@ -43,11 +43,11 @@ def main(
     from mcpctl.packages import locking
 
     writer, names = Writer(ctx, Reporter(as_json, dry_run), servers), servers or []
-    workspace = writer.workspace
+    state = writer.state
     if check:
-        _report(locking.disagreements(workspace, names, scope), as_json)
+        _report(locking.disagreements(state, names, scope), as_json)
         return
-    entries, preparer = locking.entries_to_lock(workspace, names, scope), Preparer(workspace, output.warning)
+    entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=False))
     for proposal in [each for each in proposals if each.has_other_tools]:
@@ -57,8 +57,8 @@ def main(
             proposal.keep_the_tools()
 
     def work(transaction: Transaction, _: Claim) -> Report:
-        report = locking.plan_proposals(transaction, workspace, proposals)
-        report.extend(Report() if names else locking.plan_pruning(transaction, workspace, scope))
+        report = locking.plan_proposals(transaction, state, proposals)
+        report.extend(Report() if names else locking.plan_pruning(transaction, state, scope))
         report.notes += [] if report.changes or report.errors else ["No servers to lock."]
         return report
 

@@ -45,10 +45,10 @@ def main(
 
     server = options.server_or_registry(server, registry)
     preparer = open_preparer(ctx, [server], scope)
-    entry = registry_entry(preparer.workspace) if registry else preparer.workspace.entry(server, scope)
+    entry = registry_entry(preparer.state) if registry else preparer.state.entry(server, scope)
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
-    place = "" if entry.base.scope is Scope.user else str(preparer.workspace.paths.root)
+    place = "" if entry.base.scope is Scope.user else str(preparer.state.paths.root)
     wanted = options.comma_separated(scopes) or None
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
     with about("the registry" if registry else server):

@@ -6,7 +6,7 @@ from functools import partial
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import McpctlError
@@ -34,15 +34,15 @@ def main(
 
     server = options.server_or_registry(server, registry)
     whom = "the registry" if registry else f"'{server}'"
-    workspace = open_workspace(ctx, [server], scope)
-    preparer, prepared = Preparer(workspace, output.warning), None
-    entry = registry_entry(workspace) if registry else workspace.find(server, scope or Scope.local)
+    state = open_state(ctx, [server], scope)
+    preparer, prepared = Preparer(state, output.warning), None
+    entry = registry_entry(state) if registry else state.find(server, scope or Scope.local)
     with suppress(McpctlError):
         if entry and entry.transport != "stdio" and preparer.vault.logins:
             prepared = preparer.prepare(entry)
     vault = preparer.vault
     keys = [prepared.login_key] if prepared and prepared.login_key in vault.logins else []
-    keys = keys or vault.logins_named(server, ("", str(workspace.paths.root)))
+    keys = keys or vault.logins_named(server, ("", str(state.paths.root)))
     keys = keys or ([] if entry else vault.logins_named(server))
     revoked = [not dry_run and run_async(partial(log_out, key, prepared, vault)) for key in keys]
     if as_json:

@@ -36,7 +36,7 @@ def main(
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), [server])
     writer.write(
         lambda transaction, claim: move(
-            Amender(transaction, writer.workspace, claim, allow_inline_secrets), server, to, scope
+            Amender(transaction, writer.state, claim, allow_inline_secrets), server, to, scope
         ),
         options.claim_of(owner, adopt=False, force=force),
     )

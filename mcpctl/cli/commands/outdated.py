@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import open_preparer, waiting
 from mcpctl.cli.invocation import exit_on
 from mcpctl.formats.values import Table
-from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.packages.outdated import Outdated
@@ -37,7 +37,7 @@ def main(
     from mcpctl.packages.outdated import floating, look_up, with_a_version
 
     preparer = open_preparer(ctx, servers)
-    entries = entries_to_lock(preparer.workspace, servers or [], scope)
+    entries = entries_to_lock(preparer.state, servers or [], scope)
     held = with_a_version(entries)
     with waiting("Asking the indexes", preparer, [entry for entry, _, _ in held]):
         found, errors = run_async(lambda: look_up(preparer, held))

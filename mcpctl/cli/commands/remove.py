@@ -40,7 +40,7 @@ def main(
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     writer.write(
         lambda transaction, claim: remove_servers(
-            transaction, writer.workspace, servers, scope, claim, everywhere=everywhere
+            transaction, writer.state, servers, scope, claim, everywhere=everywhere
         ),
         options.claim_of(owner, adopt, force),
     )

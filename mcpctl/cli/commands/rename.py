@@ -32,6 +32,6 @@ def main(
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), [server])
     writer.write(
-        lambda transaction, claim: rename(Amender(transaction, writer.workspace, claim), server, new, scope),
+        lambda transaction, claim: rename(Amender(transaction, writer.state, claim), server, new, scope),
         options.claim_of(owner, adopt=False, force=force),
     )

@@ -10,11 +10,10 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter
 from mcpctl.cli.writing import Writer
 from mcpctl.config.references import SECRET_NAME
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Report
 from mcpctl.edit.secret_commands import set_command
 from mcpctl.errors import BadUsage, did_you_mean
@@ -26,6 +25,7 @@ from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown_arguments
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault
+from mcpctl.state.state import State
 from mcpctl.store.ownership import Claim
 from mcpctl.system.programs import which
 from mcpctl.system.terminal import is_terminal
@@ -57,9 +57,9 @@ def set_secret(
         raise _value_as_argument()
     if not SECRET_NAME.fullmatch(secret):
         raise BadUsage("a secret's name may have only letters, digits, and . - _")
-    workspace = open_workspace(ctx)
-    vault = Vault(workspace, output.note)
-    secrets, reference = Secrets(workspace, vault), f"${{secret:{secret}}}"
+    state = open_state(ctx)
+    vault = Vault(state, output.note)
+    secrets, reference = Secrets(state, vault), f"${{secret:{secret}}}"
     if command:
         _write_command(ctx, secret, _checked(command), dry_run, as_json)
         if secret in vault.secret_names():
@@ -107,7 +107,7 @@ def _write_command(
     ctx: typer.Context, name: str, command: list[str] | None, dry_run: bool, as_json: bool
 ) -> None:
     writer = Writer(ctx, Reporter(as_json, dry_run, lists_changes=False))
-    paths = writer.workspace.paths
+    paths = writer.state.paths
     writer.write(lambda transaction, _: Report([set_command(transaction, paths, name, command)]), Claim())
 
 
@@ -129,8 +129,8 @@ def _read_value(name: str) -> str:
     return value
 
 
-def _secrets(workspace: Workspace) -> Secrets:
-    return Secrets(workspace, Vault(workspace))
+def _secrets(state: State) -> Secrets:
+    return Secrets(state, Vault(state))
 
 
 def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
@@ -142,7 +142,7 @@ def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = F
     Examples:
       mcpctl secret get github
     """
-    value = _secrets(open_workspace(ctx)).value(secret)
+    value = _secrets(open_state(ctx)).value(secret)
     if as_json:
         output.as_json({"name": secret, "value": value})
     else:
@@ -163,8 +163,8 @@ def list_secrets(
       mcpctl secret list
       mcpctl secret list --missing
     """
-    workspace = open_workspace(ctx)
-    secrets = _secrets(workspace)
+    state = open_state(ctx)
+    secrets = _secrets(state)
     sources, users = secrets.sources(), secrets.users()
     absent = [name for name in users if name not in sources]
     found = [
@@ -176,7 +176,7 @@ def list_secrets(
         }
         for name in (absent if missing else sources)
     ]
-    for error in workspace.errors():
+    for error in state.errors():
         output.warning(f"its servers are left out: {error.message}")
     if as_json:
         output.as_json(found)
@@ -206,9 +206,9 @@ def remove_secret(
     Examples:
       mcpctl secret remove github
     """
-    workspace = open_workspace(ctx)
-    vault = Vault(workspace)
-    secrets = Secrets(workspace, vault)
+    state = open_state(ctx)
+    vault = Vault(state)
+    secrets = Secrets(state, vault)
     removed = secret in secrets.sources()
     if secret in secrets.commands:
         _write_command(ctx, secret, None, dry_run, as_json)

@@ -25,8 +25,8 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
     for entry in named:
         if refusal := preparer.trust.refusal(entry):
             raise refusal.about(entry.name)
-    workspace = preparer.workspace
-    entries = named or [e for e in workspace.entries(scope) if workspace.is_in_use(e) and not e.is_idle_patch]
+    state = preparer.state
+    entries = named or [e for e in state.entries(scope) if state.is_in_use(e) and not e.is_idle_patch]
     for entry in entries:
         with about(entry.name):
             refuse_a_loop(entry)

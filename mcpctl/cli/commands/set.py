@@ -45,7 +45,7 @@ def main(
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), None if scope else [server])
     writer.write(
         lambda transaction, claim: set_keys(
-            Amender(transaction, writer.workspace, claim, allow_inline_secrets),
+            Amender(transaction, writer.state, claim, allow_inline_secrets),
             server,
             scope,
             changes or [],

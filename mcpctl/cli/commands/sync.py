@@ -53,10 +53,10 @@ def main(
     writer = Writer(ctx, Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run))
     report = writer.write(
         lambda transaction, claim: Sync(
-            transaction, writer.workspace, SyncOptions(claim, clients, only, check, prune or strict)
+            transaction, writer.state, SyncOptions(claim, clients, only, check, prune or strict)
         ).plan(),
         options.claim_of(owner, adopt, force),
         drift_fails=check,
     )
-    if output.on_terminal() and not (as_json or report.changes or writer.workspace.entries()):
+    if output.on_terminal() and not (as_json or report.changes or writer.state.entries()):
         output.mention_no_servers()

@@ -4,18 +4,18 @@ from typing import Annotated
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.invocation import REFUSED, open_workspace
+from mcpctl.cli.invocation import REFUSED, open_state
 from mcpctl.cli.views import config_rows, value_text
-from mcpctl.config.workspace import Workspace
 from mcpctl.formats.values import Table
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.review import KeyChange, Review, review_pending, revoke_trust
 from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import MASK, shown
+from mcpctl.state.state import State
 from mcpctl.sync.clashes import described_clashes
-from mcpctl.system import shell
 
 
 def main(
@@ -39,12 +39,12 @@ def main(
       mcpctl trust build-tools --yes
       mcpctl trust --revoke
     """
-    workspace = open_workspace(ctx, servers)
+    state = open_state(ctx, servers)
     if revoke:
-        _revoke(workspace, servers or [], dry_run, as_json)
+        _revoke(state, servers or [], dry_run, as_json)
         return
     if dry_run:
-        _show_pending(workspace, servers or [], show_secrets, as_json)
+        _show_pending(state, servers or [], show_secrets, as_json)
         return
     can_answer = yes or (prompts.can_ask() and not as_json)
 
@@ -56,9 +56,9 @@ def main(
             return False
         return yes or (can_answer and prompts.confirm("Trust it?"))
 
-    decisions = review_pending(workspace, servers or [], decide)
+    decisions = review_pending(state, servers or [], decide)
     trusted = sum(is_trusted for _, is_trusted in decisions)
-    has_effects = not servers and _review_project(workspace, yes, can_answer, as_json)
+    has_effects = not servers and _review_project(state, yes, can_answer, as_json)
     if as_json:
         output.as_json([_as_json(*decision, show_secrets) for decision in decisions])
     if decisions and not can_answer:
@@ -69,30 +69,30 @@ def main(
         raise typer.Exit(REFUSED)
 
 
-def _show_pending(workspace: Workspace, names: list[str], show_secrets: bool, as_json: bool) -> None:
-    reviews = [review for review, _ in review_pending(workspace, names, lambda _: False)]
+def _show_pending(state: State, names: list[str], show_secrets: bool, as_json: bool) -> None:
+    reviews = [review for review, _ in review_pending(state, names, lambda _: False)]
     if as_json:
         output.as_json([_as_json(review, False, show_secrets) for review in reviews])
         return
     for review in reviews:
         _print(review, show_secrets)
-    if effects := [] if names else _effects_of_project(workspace, Trust(workspace.paths)):
+    if effects := [] if names else _effects_of_project(state, Trust(state.paths)):
         output.facts(("project", effect) for effect in effects)
     output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
 
 
-def _effects_of_project(workspace: Workspace, trust: Trust) -> list[str]:
+def _effects_of_project(state: State, trust: Trust) -> list[str]:
     """How a project with no trusted entry would still bear on the user's own servers."""
     if trust.covers_project:
         return []
-    restrictions, env_files = UntrustedRestrictions(workspace, trust), EnvFiles(workspace, trust)
-    return [*restrictions.described(), *described_clashes(workspace), *env_files.described()]
+    restrictions, env_files = UntrustedRestrictions(state, trust), EnvFiles(state, trust)
+    return [*restrictions.described(), *described_clashes(state), *env_files.described()]
 
 
-def _review_project(workspace: Workspace, yes: bool, can_answer: bool, as_json: bool) -> bool:
+def _review_project(state: State, yes: bool, can_answer: bool, as_json: bool) -> bool:
     """Returns whether there was anything to review."""
-    trust = Trust(workspace.paths)
-    effects = _effects_of_project(workspace, trust)
+    trust = Trust(state.paths)
+    effects = _effects_of_project(state, trust)
     if effects and not as_json:
         output.facts(("project", effect) for effect in effects)
     if effects and not can_answer:
@@ -152,8 +152,8 @@ def _change_text(change: KeyChange) -> str:
     return f"{change.key}: {before} -> {after}"
 
 
-def _revoke(workspace: Workspace, names: list[str], dry_run: bool, as_json: bool) -> None:
-    revoked = revoke_trust(workspace, names, dry_run=dry_run)
+def _revoke(state: State, names: list[str], dry_run: bool, as_json: bool) -> None:
+    revoked = revoke_trust(state, names, dry_run=dry_run)
     if as_json:
         output.as_json([{"name": name, "approved": False} for name in revoked])
     else:

@@ -33,6 +33,6 @@ def main(
     """
     writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     writer.write(
-        lambda transaction, claim: undo(transaction, writer.workspace.paths, number, claim),
+        lambda transaction, claim: undo(transaction, writer.state.paths, number, claim),
         Claim(force=force),
     )

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mcpctl import shell
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.report import Reporter
@@ -13,10 +14,9 @@ from mcpctl.config.paths import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Report
 from mcpctl.errors import Refused
-from mcpctl.policy.tool_lock import Sightings
+from mcpctl.policy.tool_lock import WithheldToolLog
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
-from mcpctl.system import shell
 
 if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
@@ -44,8 +44,8 @@ def main(
     from mcpctl.packages import locking
 
     writer = Writer(ctx, Reporter(as_json, dry_run), servers)
-    workspace, preparer = writer.workspace, Preparer(writer.workspace, output.warning)
-    entries = locking.entries_to_lock(workspace, servers or [], scope)
+    state, preparer = writer.state, Preparer(writer.state, output.warning)
+    entries = locking.entries_to_lock(state, servers or [], scope)
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=True))
@@ -54,12 +54,12 @@ def main(
         if yes or dry_run or (writer.may_ask and prompts.confirm("Accept that?")):
             continue
         if writer.may_ask:  # A no is an answer too, and `check` need not ask again.
-            Sightings(workspace.paths.state).note(proposal.entry, {})
+            WithheldToolLog(state.paths.state_folder).note(proposal.entry, {})
         hint = None if writer.may_ask else "To accept it, add --yes."
         proposal.error = Refused("the update was not accepted, so its lock stays as it is", hint)
 
     def work(transaction: Transaction, _: Claim) -> Report:
-        report = locking.plan_proposals(transaction, workspace, proposals)
+        report = locking.plan_proposals(transaction, state, proposals)
         report.notes += [] if entries else ["No server is locked. To begin: mcpctl lock"]
         return report
 

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import open_workspace
+from mcpctl.cli.invocation import open_state
 from mcpctl.config.model import NEW_NAME
-from mcpctl.config.profiles import VARIABLE, Profiles, choose_profiles, names_in
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import BadUsage
+from mcpctl.state.profiles import VARIABLE, Profiles, choose_profiles, names_in
+from mcpctl.state.state import State
 
 
 def main(
@@ -35,20 +35,20 @@ def main(
         raise BadUsage("give profiles or --none, not both")
     if not all(map(NEW_NAME.fullmatch, names)):
         raise BadUsage("a profile's name may have only letters, digits, - and _")
-    workspace = open_workspace(ctx)
-    before = workspace.profiles
+    state = open_state(ctx)
+    before = state.profiles
     active = Profiles(names, "use") if is_choosing else before
     if is_choosing and not dry_run:
-        choose_profiles(workspace.paths, names)
+        choose_profiles(state.paths, names)
 
     if as_json:
-        declared = workspace.declared_profiles()
+        declared = state.declared_profiles()
         output.as_json({"profiles": active.names, "source": active.source, "declared": declared})
     elif output.on_terminal():
-        _print(workspace, active.names)
+        _print(state, active.names)
     else:
         output.table([], zip(active.names))
-    for warning in workspace.unknown_profiles(names):
+    for warning in state.unknown_profiles(names):
         output.warning(warning)
     if before.source == "variable":
         (output.warning if is_choosing else output.note)(f"{VARIABLE} overrides this machine's choice.")
@@ -56,14 +56,14 @@ def main(
         output.mention_sync()
 
 
-def _print(workspace: Workspace, active: list[str]) -> None:
+def _print(state: State, active: list[str]) -> None:
     rows: list[list[output.Cell]] = [
         [
             (name, "bold"),
             ("active", "green") if name in active else ("inactive", "dim"),
-            ", ".join(entry.name for entry in workspace.entries() if name in entry.profiles),
+            ", ".join(entry.name for entry in state.entries() if name in entry.profiles),
         ]
-        for name in sorted({*active, *workspace.declared_profiles()})
+        for name in sorted({*active, *state.declared_profiles()})
     ]
     if rows:
         output.table(["PROFILE", "STATE", "SERVERS"], rows)

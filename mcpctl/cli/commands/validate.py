@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import INVALID, open_workspace
+from mcpctl.cli.invocation import INVALID, open_state
 from mcpctl.policy.validate import findings
 
 
@@ -28,8 +28,8 @@ def main(
       mcpctl validate
       mcpctl validate --strict --ignore-unset --json
     """
-    workspace = open_workspace(ctx)
-    found = [each for each in findings(workspace) if not (ignore_unset and each.kind == "unset")]
+    state = open_state(ctx)
+    found = [each for each in findings(state) if not (ignore_unset and each.kind == "unset")]
     errors = sum(finding.level == "error" for finding in found)
     is_valid = not (found if strict else errors)
     if as_json:
@@ -41,7 +41,7 @@ def main(
             )
             text = ": ".join(filter(None, [place, finding.name, finding.message]))
             (output.error if finding.level == "error" else output.warning)(text)
-        counts = [(len(workspace.names()), "server"), (errors, "error"), (len(found) - errors, "warning")]
+        counts = [(len(state.names()), "server"), (errors, "error"), (len(found) - errors, "warning")]
         output.note(", ".join(output.count(*each) for each in counts) + ".")
     if not is_valid:
         raise typer.Exit(INVALID)

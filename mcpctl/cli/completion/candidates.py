@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from mcpctl import shell
 from mcpctl.cli.completion.outline import PATHS, PROFILES, SERVERS, Values, read_outline
 from mcpctl.errors import McpctlError
-from mcpctl.system import shell
 
 
 def candidates_for(words: list[str]) -> list[str]:
@@ -69,12 +69,12 @@ def _look_up(kind: str, given: dict[str, str]) -> Iterable[str]:
     if kind == SERVERS:
         return server_names(paths, given.get("--scope") or given.get("-s"))
 
-    from mcpctl.config.workspace import Workspace
     from mcpctl.secrets.sources import Secrets
     from mcpctl.secrets.store import Vault
+    from mcpctl.state.state import State
 
-    workspace = Workspace(paths)
+    state = State(paths)
     if kind == PROFILES:
-        return workspace.declared_profiles()
-    secrets = Secrets(workspace, Vault(workspace))
+        return state.declared_profiles()
+    secrets = Secrets(state, Vault(state))
     return sorted({*secrets.sources(), *secrets.users()})

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from mcpctl import shell
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.adapters import gemini
@@ -21,7 +22,6 @@ from mcpctl.clients.settings import (
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.paths import Scope
 from mcpctl.formats.values import Table, lookup
-from mcpctl.system import shell
 
 _EXCLUDED = ("mcp", "excluded")
 

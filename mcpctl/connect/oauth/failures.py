@@ -4,9 +4,9 @@ import re
 
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
+from mcpctl import shell
 from mcpctl.connect.prepare import Prepared
 from mcpctl.errors import Failed
-from mcpctl.system import shell
 
 _LONGEST_QUOTE = 500
 # The SDK's advice is for programmers, and stands in sentences of its own.

@@ -16,6 +16,7 @@ from mcp.client.oauth import (
     StoreKey,
 )
 
+from mcpctl import shell
 from mcpctl.config.model import OAuth
 from mcpctl.connect.diagnose import network_cause
 from mcpctl.connect.oauth.callback import can_listen_at, listening_at
@@ -34,7 +35,6 @@ from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.store import Vault
-from mcpctl.system import shell
 
 _PASTE_PORT = 53682  # Nothing listens there. The browser only has to show the address.
 _REVOKE_SECONDS = 10

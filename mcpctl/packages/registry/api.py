@@ -4,12 +4,12 @@ import asyncio
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from mcpctl import shell
 from mcpctl.connect.fetch import Answer, get_json
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, LoginNeeded, McpctlError, NotFound
 from mcpctl.formats.values import Table, table_at
 from mcpctl.packages.registry.address import LOGIN_NAME, registry_entry
-from mcpctl.system import shell
 
 _SERVERS = "/v0.1/servers"
 _OFFICIAL_FACTS = ("_meta", "io.modelcontextprotocol.registry/official")
@@ -40,7 +40,7 @@ def _listing(row: Any) -> Listing | None:
 class Registry:
     def __init__(self, preparer: Preparer, seconds: float) -> None:
         self._vault, self._seconds = preparer.vault, seconds
-        self.entry = registry_entry(preparer.workspace)
+        self.entry = registry_entry(preparer.state)
         try:
             self._prepared = preparer.prepare(self.entry)
         except McpctlError as error:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from mcpctl.config.references import references_of
 from mcpctl.config.runners import command_line_of, package_of
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import Invalid
@@ -14,6 +13,7 @@ from mcpctl.packages.registry.answers import Answers, Ask
 from mcpctl.packages.registry.offers import cautions, choose
 from mcpctl.packages.registry.server_json import ServerJson
 from mcpctl.secrets.mask import shown_arguments
+from mcpctl.state.state import Declared, State
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Filled:
 
 class Installation:
     def __init__(
-        self, workspace: Workspace, place: Declared, server: ServerJson, via: str | None, url: str | None
+        self, state: State, place: Declared, server: ServerJson, via: str | None, url: str | None
     ) -> None:
         self.name, self._server = place.name, server
-        present = {} if place.raw is MISSING else workspace.entry_if(place, place.raw).config
+        present = {} if place.raw is MISSING else state.entry_if(place, place.raw).config
         self.offer, self.others = choose(server, via, url, present)
         self._earlier = present if self.offer.is_in(present) else {}
         is_same = any(each.is_in(present) for each in [self.offer, *self.others])

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_snake
 
-from mcpctl.config.problems import validated
+from mcpctl.config.mistakes import validated
 from mcpctl.errors import Invalid
 from mcpctl.formats.text import UNSAFE_CHARACTER
 from mcpctl.formats.values import Table

@@ -5,11 +5,11 @@ from collections import defaultdict
 from mcpctl.clients.adapter import USUAL_TABLE, Certainty, Client
 from mcpctl.clients.locations import is_server_map
 from mcpctl.clients.registry import all_clients, has_address
-from mcpctl.clients.unnamed import ANY_CLIENT
 from mcpctl.errors import Invalid
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
+from mcpctl.importing.unnamed import ANY_CLIENT
 
 
 def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:

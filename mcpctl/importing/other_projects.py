@@ -8,13 +8,13 @@ from pathlib import Path
 from mcpctl.clients.locations import Location, locations_of
 from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import table_at
+from mcpctl.state.state import State
 from mcpctl.store.snapshot import Snapshot, take_snapshot
 
 
-def other_projects(workspace: Workspace) -> list[Path]:
+def other_projects(state: State) -> list[Path]:
     """Those that a client knows of, and holds servers for that mcpctl does not manage."""
     snapshots: dict[Path, Snapshot] = {}
 
@@ -37,16 +37,16 @@ def other_projects(workspace: Workspace) -> list[Path]:
     for client in all_clients():
         if client.lists_projects_at:
             with suppress(McpctlError):
-                data = snapshot(locations_of(workspace, client)[Scope.user]).document.data
+                data = snapshot(locations_of(state, client)[Scope.user]).document.data
                 roots.update(
                     Path(root) for root in table_at(data, client.lists_projects_at) if os.path.isdir(root)
                 )
-    paths = workspace.paths
+    paths = state.paths
     here = set() if paths.root_is_home else {paths.root, paths.main_root}
-    return [root for root in sorted(roots - here) if any(map(holds_servers, _in_project(workspace, root)))]
+    return [root for root in sorted(roots - here) if any(map(holds_servers, _in_project(state, root)))]
 
 
-def _in_project(workspace: Workspace, root: Path) -> Iterator[Location]:
-    there = Workspace(workspace.paths.at(root))
+def _in_project(state: State, root: Path) -> Iterator[Location]:
+    there = State(state.paths.at(root))
     for client in all_clients():
         yield from (each for scope, each in locations_of(there, client).items() if scope is not Scope.user)

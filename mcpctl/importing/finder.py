@@ -7,18 +7,18 @@ from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.detect import detect
-from mcpctl.clients.finds import Find, Origin, Skipped, read_find
 from mcpctl.clients.locations import Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients, has_address, lender_of
-from mcpctl.clients.snippets import parse_snippet
 from mcpctl.clients.synced import added_since, declared_as, without_our_paths, without_our_pin
 from mcpctl.config.paths import OVERLAY_NAMES, Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.mending import mended
 from mcpctl.errors import BadUsage, McpctlError, NotFound, did_you_mean
 from mcpctl.formats.values import KeyPath, Table, overlay, table_at
+from mcpctl.importing.detect import detect
+from mcpctl.importing.finds import Find, Origin, Skipped, read_find
+from mcpctl.importing.snippets import parse_snippet
+from mcpctl.state.state import State
 from mcpctl.store import excludes, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
@@ -38,8 +38,8 @@ class Choice:
 
 
 class Finder:
-    def __init__(self, workspace: Workspace, choice: Choice) -> None:
-        self._workspace, self._choice = workspace, choice
+    def __init__(self, state: State, choice: Choice) -> None:
+        self._state, self._choice = state, choice
         self.finds: list[Find] = []
         self.report = Report()
         self.unread: dict[tuple[Scope, str], set[str]] = defaultdict(set)  # Clients whose entry was skipped.
@@ -47,7 +47,7 @@ class Finder:
 
     def read_every_client(self, only: Scope | None) -> None:
         """A file that cannot be read is reported, and stops nothing."""
-        at_home, tables = self._workspace.paths.root_is_home and only is None, set()
+        at_home, tables = self._state.paths.root_is_home and only is None, set()
         for client in all_clients():
             for location in self._locations(client, Scope.user if at_home else only):
                 if (table := (location.target.real_path, location.table)) not in tables:
@@ -58,10 +58,10 @@ class Finder:
                         self.report.errors.append(error)
 
     def read_client(self, client: Client, only: Scope | None) -> None:
-        own, root = self._locations(client, only), self._workspace.paths.root
+        own, root = self._locations(client, only), self._state.paths.root
         lender = lender_of(client) if only in (None, Scope.project) else None
         borrowed = [
-            project_location(self._workspace, client, Scope.project, root / name)
+            project_location(self._state, client, Scope.project, root / name)
             for name in (lender.project_files if lender else ())
         ]
         if not any(location.target.path.exists() for location in own + borrowed):
@@ -105,10 +105,10 @@ class Finder:
             )
 
     def _locations(self, client: Client, only: Scope | None) -> list[Location]:
-        return [each for each in locations_of(self._workspace, client).values() if only in (None, each.scope)]
+        return [each for each in locations_of(self._state, client).values() if only in (None, each.scope)]
 
     def _read_location(self, location: Location, *, takes_over: bool) -> None:
-        if location.target.real_path in self._workspace.paths.real_files:
+        if location.target.real_path in self._state.paths.real_files:
             return
         draft = take_snapshot(location.target).draft()
         table = location.table_in(draft.data)
@@ -137,7 +137,7 @@ class Finder:
         is_edited, in_project = ownership.was_edited(draft, path), location.scope is Scope.project
         is_personal = bool(record and in_project and record.source == OVERLAY_NAMES[Scope.local])
         scope = Scope.local if is_personal else location.scope
-        entry = declared_as(self._workspace, their_name, scope) if record and not is_edited else None
+        entry = declared_as(self._state, their_name, scope) if record and not is_edited else None
         if record and entry:
             theirs = draft.get(path)
             added, keys = added_since(location, entry, theirs, record)
@@ -161,11 +161,11 @@ class Finder:
         return True
 
     def _is_teams(self, name: str) -> bool:
-        return self._workspace.scopes_with(name) == [Scope.project]
+        return self._state.scopes_with(name) == [Scope.project]
 
     def _leave(self, name: str, scope: Scope, *outcome: Any) -> None:
         """Reports a server that is not imported. `outcome` is its action, reason, detail and hint."""
-        self.report.changes.append(Change(name, scope, self._workspace.paths.file(scope), *outcome))
+        self.report.changes.append(Change(name, scope, self._state.paths.file(scope), *outcome))
 
     def _read_table(
         self, client: Client, servers: Table, data: Table, origin: Origin, edited: Mapping[str, Record]
@@ -179,7 +179,7 @@ class Finder:
                 self._leave(their_name, origin.scope, "skipped", *skipped.args)
                 self.unread[origin.scope, name].add(client.id)
                 continue
-            if ours := self._workspace.find(name, origin.scope) or self._workspace.find(name):
+            if ours := self._state.find(name, origin.scope) or self._state.find(name):
                 find = replace(find, config=without_our_pin(find.config, ours))
             if name != their_name and uses[name] > 1:
                 detail = f"would be renamed to '{name}', which is taken"
@@ -194,7 +194,7 @@ class Finder:
 
     def _as_edited(self, client: Client, find: Find, record: Record) -> Table:
         got_paths = client.environment != "terminal" and find.origin.scope is Scope.user
-        ours = declared_as(self._workspace, find.their_name, Scope.user) if got_paths else None
+        ours = declared_as(self._state, find.their_name, Scope.user) if got_paths else None
         return without_our_paths(find.config, ours, find.entry, record) if ours else find.config
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from mcpctl.config.paths import Paths
-from mcpctl.store.state import StateFile
+from mcpctl.store.state_file import StateFile
 
 VERSION = 1
 VARIABLE = "MCPCTL_PROFILE"
@@ -35,7 +35,7 @@ def choose_profiles(paths: Paths, names: list[str]) -> None:
 
 def _file(paths: Paths) -> StateFile:
     return StateFile(
-        paths.state / "profiles.json",
+        paths.state_folder / "profiles.json",
         VERSION,
         lambda stored: (
             isinstance(stored["profiles"], list) and all(isinstance(name, str) for name in stored["profiles"])

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry, Layer, is_patch, stack
 from mcpctl.config.lock import RECORDS, read_lock, with_pin
+from mcpctl.config.mistakes import validated
 from mcpctl.config.model import PROJECT_SETTINGS, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, Scope, lock_file
-from mcpctl.config.problems import validated
-from mcpctl.config.profiles import Profiles, active_profiles
 from mcpctl.config.references import Values
 from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, Table, table_at
+from mcpctl.state.profiles import Profiles, active_profiles
 from mcpctl.store.ledger import Ledger
 from mcpctl.store.ownership import record_of
 from mcpctl.store.snapshot import take_snapshot
@@ -73,7 +73,7 @@ class Declared(NamedTuple):
         return with_pin(raw, {}) if self.raw is MISSING else self.source.layer(self.name, raw).content
 
 
-class Workspace:
+class State:
     def __init__(self, paths: Paths, profile_flags: list[str] | None = None) -> None:
         self.paths, self._profile_flags = paths, profile_flags
         self.values = Values(os.environ, paths.root)
@@ -86,9 +86,9 @@ class Workspace:
         for cached in (self._sources, self._settings, self._ledgers):
             cached.clear()
 
-    def declaring(self, names: Iterable[str]) -> "Workspace":
+    def declaring(self, names: Iterable[str]) -> "State":
         """The nearest project of this repository that declares each of `names`, if it is one for all."""
-        workspaces = [self, *(Workspace(each, self._profile_flags) for each in self.paths.projects_above())]
+        workspaces = [self, *(State(each, self._profile_flags) for each in self.paths.projects_above())]
         nearest = {next((each for each in workspaces if each._may_declare(name)), self) for name in names}
         return nearest.pop() if len(nearest) == 1 else self
 

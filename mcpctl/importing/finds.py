@@ -12,12 +12,12 @@ from mcpctl.clients.registry import all_clients
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.paths import Scope
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
 from mcpctl.edit.mending import mended
 from mcpctl.errors import Refused
 from mcpctl.formats.values import Table, lookup, table_at
+from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.ledger import Record, fingerprint
 from mcpctl.store.ownership import DEFAULT_OWNER
@@ -95,11 +95,9 @@ def _tool_switches(client: Client, data: Table, name: str) -> list[str]:
     return [f"the file's '{'.'.join(client.tool_switches or ())}' setting"] if is_named else []
 
 
-def origin_of_file(
-    workspace: Workspace, path: Path | None, label: str, scope: Scope, *, force: bool
-) -> Origin:
+def origin_of_file(state: State, path: Path | None, label: str, scope: Scope, *, force: bool) -> Origin:
     """`path` is None for what was pasted."""
-    is_foreign = path is not None and _is_from_a_repository(path, workspace)
+    is_foreign = path is not None and _is_from_a_repository(path, state)
     if is_foreign and scope is Scope.user and not force:
         raise Refused(
             f"{label} is a repository's file, and in the user scope its servers would start unreviewed",
@@ -108,7 +106,7 @@ def origin_of_file(
     return Origin(scope, is_trusted=not is_foreign or scope is Scope.user)
 
 
-def _is_from_a_repository(path: Path, workspace: Workspace) -> bool:
+def _is_from_a_repository(path: Path, state: State) -> bool:
     names = [name for client in all_clients() for name in (*client.project_files, client.local_file) if name]
-    is_project_file = real(path) in {real(workspace.paths.root / name) for name in names}
-    return (is_project_file and not workspace.paths.root_is_home) or git.is_tracked(real(path))
+    is_project_file = real(path) in {real(state.paths.root / name) for name in names}
+    return (is_project_file and not state.paths.root_is_home) or git.is_tracked(real(path))

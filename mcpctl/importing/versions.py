@@ -9,8 +9,6 @@ from itertools import chain, count
 from typing import Literal, NamedTuple
 
 from mcpctl.clients import convert
-from mcpctl.clients.finder import Finder
-from mcpctl.clients.finds import Find
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import check_config, is_patch
@@ -18,11 +16,13 @@ from mcpctl.config.keys import Role
 from mcpctl.config.model import KEYS
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import escape, map_texts
-from mcpctl.config.workspace import Declared, Workspace
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import MISSING, Table, overlay, same
+from mcpctl.importing.finder import Finder
+from mcpctl.importing.finds import Find
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.store import Vault
+from mcpctl.state.state import Declared, State
 
 # `replace` writes theirs as `add` would, under the rules of ownership. Nobody is offered it.
 Answer = Literal["keep", "take", "both", "skip", "replace"]
@@ -72,15 +72,13 @@ class Conflict(NamedTuple):
 
 
 class Sorter:
-    def __init__(
-        self, workspace: Workspace, finder: Finder, decide: Callable[[Conflict], Answer | None]
-    ) -> None:
-        self._workspace, self._finder, self._decide = workspace, finder, decide
-        self._vault = Vault(workspace)
-        self._names = {*workspace.names(), *(find.name for find in finder.finds)}
+    def __init__(self, state: State, finder: Finder, decide: Callable[[Conflict], Answer | None]) -> None:
+        self._state, self._finder, self._decide = state, finder, decide
+        self._vault = Vault(state)
+        self._names = {*state.names(), *(find.name for find in finder.finds)}
         self._seconds: dict[tuple[Scope, str], list[str]] = defaultdict(list)  # From an earlier `both`.
         for scope in Scope:
-            for match in filter(None, map(_SECOND_NAME.fullmatch, workspace.source(scope).servers)):
+            for match in filter(None, map(_SECOND_NAME.fullmatch, state.source(scope).servers)):
                 self._seconds[scope, match[1]].append(match[0])
         self.left_alone: list[tuple[Conflict, Answer | None]] = []
 
@@ -129,14 +127,14 @@ class Sorter:
 
     def _declared(self, scope: Scope, name: str, *, even_below: bool = False) -> Version | None:
         """With `even_below`, a lower scope's entry counts too, and would get a patch."""
-        entry = self._workspace.find(name, scope)
+        entry = self._state.find(name, scope)
         if entry is None or not (even_below or (entry.scope is scope and entry.server)):
             return None
-        place = Declared(self._workspace.source(scope), name)
+        place = Declared(self._state.source(scope), name)
         if entry.scope is scope:  # In a worktree, that may be the main checkout's file.
-            place = self._workspace.declared(name, entry.layers[-1])
+            place = self._state.declared(name, entry.layers[-1])
         raw = place.raw if isinstance(place.raw, dict) else {}
-        below = self._workspace.entry_if(place, {}).config if is_patch(raw) else {}
+        below = self._state.entry_if(place, {}).config if is_patch(raw) else {}
         return Version(name, scope, raw, declared=place, below=below)
 
     def _second_name(self, version: Version) -> str:

@@ -5,36 +5,34 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from mcpctl import shell
 from mcpctl.clients import convert
-from mcpctl.clients.finds import Find
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import connection_keys
-from mcpctl.clients.versions import Version
 from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
-from mcpctl.config.workspace import Workspace
 from mcpctl.edit.add import AddOptions, NewEntry, add_servers
 from mcpctl.edit.amend import Amender, Amendment
 from mcpctl.edit.changes import Change, Remark, Report, all_or_nothing
 from mcpctl.edit.lineage import Lineage
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
+from mcpctl.importing.finds import Find
+from mcpctl.importing.versions import Version
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.store import Vault
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
 from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import Transaction
-from mcpctl.system import shell
 
 _OUTVOTED = "the next sync replaces the other version of {}."
 
 
 class Import:
-    def __init__(
-        self, workspace: Workspace, versions: list[Version], found: Report, mover: SecretMover
-    ) -> None:
-        self._workspace, self._versions, self._found, self._mover = workspace, versions, found, mover
+    def __init__(self, state: State, versions: list[Version], found: Report, mover: SecretMover) -> None:
+        self._state, self._versions, self._found, self._mover = state, versions, found, mover
 
     def plan(self, transaction: Transaction, options: AddOptions, *, goes_on: bool) -> Report:
         """A refusal leaves every file as it is. If the import `goes_on`, it leaves out only that name."""
@@ -54,7 +52,7 @@ class Import:
         return report
 
     def _declare(self, transaction: Transaction, versions: list[Version], options: AddOptions) -> Report:
-        amender = Amender(transaction, self._workspace, options.claim, options.allow_inline_secrets)
+        amender = Amender(transaction, self._state, options.claim, options.allow_inline_secrets)
         report = amender.plan(
             [
                 Amendment(each.declared, each.raw, may_be_trusted=each.is_trusted)
@@ -67,13 +65,13 @@ class Import:
             new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
         for (scope, is_trusted), entries in new_entries.items():
             how = options._replace(grants_trust=is_trusted, keep_earlier_keys=True)
-            report.extend(add_servers(transaction, self._workspace, scope, entries, how))
+            report.extend(add_servers(transaction, self._state, scope, entries, how))
         clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
         report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
         for each in [each for each in versions if not each.is_changed]:
             # What sync wrote is reported as the entry in effect, with its patches.
             is_synced = any(find.was_synced for find in each.finds)
-            if entry := self._workspace.find(each.name, Scope.local if is_synced else each.scope):
+            if entry := self._state.find(each.name, Scope.local if is_synced else each.scope):
                 report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
         return report
 
@@ -84,8 +82,8 @@ class Import:
                 if find.origin.location and find.record:
                     by_location[find.origin.location].append(find)
             if version.former_name and version.clients:
-                file = self._workspace.paths.file(version.scope)
-                Lineage(self._workspace.paths).note(
+                file = self._state.paths.file(version.scope)
+                Lineage(self._state.paths).note(
                     transaction, (file, version.former_name), (file, version.name)
                 )
         for location, finds in by_location.items():
@@ -96,7 +94,7 @@ class Import:
             reference for each in versions if each.is_changed for reference in references_of(each.raw)
         ]
         used = {reference.name for reference in references if reference.kind == "secret"}
-        known = Secrets(self._workspace, Vault(self._workspace)).sources()
+        known = Secrets(self._state, Vault(self._state)).sources()
         lacking = sorted(used - {*self._mover.secrets, *known})
         if lacking:
             which = shell.quote(lacking[0]) if len(lacking) == 1 else "NAME"

@@ -1,0 +1,1 @@
+"""Reads the servers of clients' files and of snippets, and makes entries of them."""

@@ -1,0 +1,1 @@
+"""What is declared and decided on this machine: config files, locks, trust, profiles and renames."""
