@@ -17,7 +17,7 @@ _mcpctl_flags() {
         'mcpctl sync') printf '%s ' --client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help ;;
         'mcpctl status') printf '%s ' --client --scope -s --owner --json -C --config --profile --help ;;
         'mcpctl doctor') printf '%s ' --client --owner --json -C --config --profile --help ;;
-        'mcpctl undo') printf '%s ' --dry-run --force --show-secrets --json -C --config --help ;;
+        'mcpctl undo') printf '%s ' --force --dry-run --show-secrets --json -C --config --help ;;
         'mcpctl import') printf '%s ' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help ;;
         'mcpctl search') printf '%s ' --limit --timeout --json -C --config --help ;;
         'mcpctl install') printf '%s ' --name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --json -C --config --help ;;

@@ -17,7 +17,7 @@ function __mcpctl_flags
         case 'mcpctl sync'; printf '%s\n' --client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help
         case 'mcpctl status'; printf '%s\n' --client --scope -s --owner --json -C --config --profile --help
         case 'mcpctl doctor'; printf '%s\n' --client --owner --json -C --config --profile --help
-        case 'mcpctl undo'; printf '%s\n' --dry-run --force --show-secrets --json -C --config --help
+        case 'mcpctl undo'; printf '%s\n' --force --dry-run --show-secrets --json -C --config --help
         case 'mcpctl import'; printf '%s\n' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help
         case 'mcpctl search'; printf '%s\n' --limit --timeout --json -C --config --help
         case 'mcpctl install'; printf '%s\n' --name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --json -C --config --help

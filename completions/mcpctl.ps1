@@ -16,7 +16,7 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl sync' = '--client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help'
         'mcpctl status' = '--client --scope -s --owner --json -C --config --profile --help'
         'mcpctl doctor' = '--client --owner --json -C --config --profile --help'
-        'mcpctl undo' = '--dry-run --force --show-secrets --json -C --config --help'
+        'mcpctl undo' = '--force --dry-run --show-secrets --json -C --config --help'
         'mcpctl import' = '--all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help'
         'mcpctl search' = '--limit --timeout --json -C --config --help'
         'mcpctl install' = '--name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --json -C --config --help'

@@ -10,7 +10,7 @@ from mcpctl import shell
 from mcpctl.cli import output
 from mcpctl.cli.invocation import open_state
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.system.terminal import is_terminal

@@ -11,17 +11,14 @@ from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
 from mcpctl.cli.writing import Writer
 from mcpctl.clients.convert import behaviour
-from mcpctl.edit.add import AddOptions
 from mcpctl.edit.changes import Change
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import MISSING, flattened, same
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.versions import Answer, Conflict, Sorter, Version
-from mcpctl.importing.write import Import
-from mcpctl.policy.trust import Trust
+from mcpctl.importing.write import plan_import
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown
-from mcpctl.store.ownership import Claim
 
 _ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s": "skip"}
 
@@ -29,10 +26,8 @@ _ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s
 @dataclass(frozen=True)
 class ImportRun:
     writer: Writer
-    claim: Claim
     on_conflict: ConflictAnswer | None
     store_secrets: bool
-    allow_inline_secrets: bool
     was_piped: bool
     is_of_all: bool = False
 
@@ -50,13 +45,7 @@ class ImportRun:
             self._offer_the_store(versions, mover)
         if not (versions or found.changes or found.errors):
             output.note("There are no servers to import.")
-        importing = Import(state, versions, found, mover)
-        self.writer.write(
-            lambda transaction, claim: importing.plan(
-                transaction, AddOptions(claim, self.allow_inline_secrets), goes_on=self.is_of_all
-            ),
-            self.claim,
-        )
+        self.writer.write(lambda edit: plan_import(edit, versions, found, mover, goes_on=self.is_of_all))
 
     def _decide(self, conflict: Conflict) -> Answer | None:
         if self.on_conflict:
@@ -64,7 +53,7 @@ class ImportRun:
                 _show(conflict)
             return self.on_conflict
         replaces = not self.is_of_all and self._replaces_unasked(conflict)
-        if self.claim.force or (replaces and (self.claim.adopt or not self.writer.may_ask)):
+        if self.writer.claim.force or (replaces and (self.writer.claim.adopt or not self.writer.may_ask)):
             return "replace" if replaces else "take"
         _show(conflict)
         while (
@@ -99,7 +88,7 @@ class ImportRun:
 
     def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
         """--store-secrets also moves those that an earlier import left."""
-        trust = Trust(self.writer.state.paths)
+        trust = self.writer.state.trust
         having = [
             each
             for each in versions
@@ -112,7 +101,7 @@ class ImportRun:
         names = ", ".join(dict.fromkeys(each.name for each in having))
         if not having:
             return
-        if not self.store_secrets and (self.allow_inline_secrets or not self.writer.may_ask):
+        if not self.store_secrets and (self.writer.allow_inline_secrets or not self.writer.may_ask):
             output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
         elif self.store_secrets or prompts.confirm(f"Move the secrets of {names} into the secret store?"):
             for each in having:

@@ -46,7 +46,7 @@ class Invocation:
         from mcpctl.config.paths import find_paths
         from mcpctl.state.state import State
 
-        return State(find_paths(self.directory, self.config), self.profile)
+        return State(find_paths(self.directory, self.config), profile_flags=self.profile)
 
 
 def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | None = None) -> "State":

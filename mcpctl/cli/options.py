@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from mcpctl.cli.help import COMMON, REFUSALS
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 

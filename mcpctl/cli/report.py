@@ -21,13 +21,13 @@ class Reporter(NamedTuple):
     dry_run: bool
     show_secrets: bool = False
     show_diff: bool = True
-    lists_changes: bool = True  # Else the command says what it did, which was to no server.
+    drift_fails: bool = False
 
-    def finish(self, report: Report, plans: list[Plan], *, drift_fails: bool = False) -> None:
+    def finish(self, report: Report, plans: list[Plan], *, lists_changes: bool) -> None:
         diffs = self._diffs(plans)
         for text in report.notes:
             output.note(text)
-        if not self.lists_changes:
+        if not lists_changes:
             for text in [] if self.as_json else diffs:
                 output.diff(text)
         elif self.as_json:
@@ -45,12 +45,12 @@ class Reporter(NamedTuple):
 
         wrote = any(change.is_write for change in report.changes)
         reached_clients = any(change.client for change in report.changes)
-        if wrote and self.lists_changes and not (reached_clients or self.dry_run or self.as_json):
+        if wrote and lists_changes and not (reached_clients or self.dry_run or self.as_json):
             output.mention_sync()
         if report.errors:
             raise typer.Exit(max(map(exit_code, report.errors)))
-        if report.refusals or (drift_fails and wrote):
-            raise typer.Exit(FAILED if drift_fails else REFUSED)
+        if report.refusals or (self.drift_fails and wrote):
+            raise typer.Exit(FAILED if self.drift_fails else REFUSED)
 
     def _diffs(self, plans: list[Plan]) -> list[str]:
         if not (self.dry_run and self.show_diff):

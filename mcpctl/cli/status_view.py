@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from mcpctl.cli import output
 from mcpctl.cli.views import value_text
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.sync.status import Difference, FileFound, Presence
 
 _STYLES = {

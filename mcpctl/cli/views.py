@@ -7,15 +7,12 @@ from mcpctl.cli import output
 from mcpctl.config.entries import Entry
 from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.env_files import EnvFiles
-from mcpctl.policy.trust import Trust
 from mcpctl.secrets.mask import shown
-from mcpctl.secrets.store import Vault, login_of
 from mcpctl.state.state import State
 
 
 def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) -> list[Table]:
-    trust, vault = Trust(state.paths), Vault(state)
-    env_files, views = EnvFiles(state, trust), []
+    env_files, views = EnvFiles(state), []
     for entry in entries:
         values = env_files.readable_values(entry)
         # An env file is where secrets are kept, whatever their names.
@@ -34,8 +31,8 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
                 "config": config,
                 "shadowed_by": list(entry.other_scopes),
                 "problems": entry.problems + env_files.problems(entry, entry.config),
-                "trusted": not trust.pending(entry),
-                "login": login_of(values or state.values, vault, entry.config),
+                "trusted": not state.trust.pending(entry),
+                "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),
             }
         )

@@ -1,60 +1,92 @@
-"""How every writing command goes: plan, ask, commit, report."""
+"""The one path of every command that writes: plan, ask, commit, report."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
+from inspect import Signature, signature
+from typing import Any
 
 import typer
 
-from mcpctl.cli import output, prompts
+from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter, sentence
-from mcpctl.config.paths import OVERLAY_NAMES
-from mcpctl.edit.changes import Report
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
+from mcpctl.edit.changes import Edit, Report
 from mcpctl.edit.exposure import readable_secrets
 from mcpctl.secrets.mask import MASK, shown_arguments
+from mcpctl.state.state import State
 from mcpctl.store.commit import commit
+from mcpctl.store.disk import Disk
 from mcpctl.store.history import Command, History
-from mcpctl.store.ownership import Claim, Subject
-from mcpctl.store.transaction import Transaction
+from mcpctl.store.ownership import Subject
+from mcpctl.store.transaction import StateUpdate, Transaction
 
-Work = Callable[[Transaction, Claim], Report]  # It only plans, and may be called more than once.
+Work = Callable[[Edit], Report]  # It only plans, and may be called more than once.
 
 
 class Writer:
-    def __init__(self, ctx: typer.Context, reporter: Reporter, names: list[str] | None = None) -> None:
-        """With `names`, it works in the project that declares them."""
-        self.state = open_state(ctx, names)
-        self._reporter, self._argv = reporter, ctx.obj.argv
+    def __init__(
+        self,
+        ctx: typer.Context,
+        dry_run: options.DryRun = False,
+        owner: options.Owner = None,
+        adopt: options.Adopt = False,
+        force: options.Force = False,
+        allow_inline_secrets: options.AllowInlineSecrets = False,
+        show_secrets: options.ShowSecrets = False,
+        as_json: options.Json = False,
+    ) -> None:
+        self._ctx, self.argv = ctx, ctx.obj.argv
+        self.dry_run, self.show_secrets, self.as_json = dry_run, show_secrets, as_json
+        self.claim, self.allow_inline_secrets = options.claim_of(owner, adopt, force), allow_inline_secrets
+        self.reporter = Reporter(as_json, dry_run, show_secrets)
+
+    @cached_property
+    def state(self) -> State:
+        """After a write, it has what was written. After a dry run, what would have been."""
+        return open_state(self._ctx)
+
+    def open(self, names: list[str] | None, scope: Scope | None = None) -> State:
+        """From here on it works in the project that declares these servers."""
+        self.state = open_state(self._ctx, names, scope)
+        return self.state
 
     @property
     def may_ask(self) -> bool:
-        return prompts.can_ask() and not (self._reporter.dry_run or self._reporter.as_json)
+        return prompts.can_ask() and not (self.reporter.dry_run or self.as_json)
 
     def keep_out_of_history(self, secrets: Iterable[str]) -> None:
         """For those on the command line that neither their name nor their shape gives away."""
         for secret in secrets:
-            self._argv = [
-                word.removesuffix(secret) + MASK if word.endswith(secret) else word for word in self._argv
+            self.argv = [
+                word.removesuffix(secret) + MASK if word.endswith(secret) else word for word in self.argv
             ]
 
-    def write(self, work: Work, claim: Claim, *, drift_fails: bool = False) -> Report:
-        transaction = self._transaction()
-        report = work(transaction, claim)
+    def new_edit(self) -> Edit:
+        line = output.command_line(["mcpctl", *shown_arguments(self.argv)])
+        transaction = Transaction(self.state.disk, Command(line, str(self.state.paths.root)))
+        return Edit(self.state, transaction, self.claim, self.allow_inline_secrets)
+
+    def write(self, work: Work, *, lists_changes: bool = True) -> Report:
+        """Without `lists_changes` the command says itself what it did, which was to no server."""
+        report = work(edit := self.new_edit())
 
         def plan_again() -> Transaction:
-            nonlocal transaction, report
-            self.state.forget_files()
-            transaction = self._transaction()
-            report = work(transaction, claim)
-            return transaction
+            nonlocal edit, report
+            self.state = replace(self.state, disk=Disk())
+            report = work(edit := self.new_edit())
+            return edit.transaction
 
         if consent := self._ask(report):
-            claim = replace(claim, consent=consent)
+            self.claim = replace(self.claim, consent=consent)
             plan_again()
-        self._warn_of_a_project_at_home(transaction)
-        exposed = list(readable_secrets(transaction.plans))
-        if not self._reporter.dry_run:
-            outcome = commit(transaction, plan_again, History(self.state.paths.state_folder))
+        self._warn_of_a_project_at_home(edit.transaction)
+        exposed = list(readable_secrets(edit.transaction.plans))
+        if self.reporter.dry_run:
+            report.changed = edit.transaction.changes_stored_state
+        else:
+            outcome = commit(edit.transaction, plan_again, History(self.state.paths.state_folder))
             report.warnings += outcome.warnings
             report.errors += outcome.errors.values()
             report.changes = [
@@ -62,13 +94,21 @@ class Writer:
                 for change in report.changes
                 if not (change.is_write and change.path in outcome.unwritten)
             ]
+            report.changed = outcome.changed_stored_state
         report.warnings += exposed
-        self._reporter.finish(report, transaction.plans, drift_fails=drift_fails)
+        report.changed |= any(change.is_write for change in report.changes)
+        self.state = self.state.after(edit.transaction)
+        self.reporter.finish(report, edit.transaction.plans, lists_changes=lists_changes)
         return report
 
-    def _transaction(self) -> Transaction:
-        line = output.command_line(["mcpctl", *shown_arguments(self._argv)])
-        return Transaction(Command(line, str(self.state.paths.root)))
+    def update(self, *updates: StateUpdate) -> bool:
+        """For a command that changes no config file. Returns whether anything changed."""
+
+        def work(edit: Edit) -> Report:
+            edit.transaction.updates += updates
+            return Report()
+
+        return self.write(work, lists_changes=False).changed
 
     def _warn_of_a_project_at_home(self, transaction: Transaction) -> None:
         paths = self.state.paths
@@ -89,3 +129,26 @@ class Writer:
             output.note(sentence(change) + ".")
         agrees = prompts.confirm("Change it anyway?" if len(conflicts) == 1 else "Change them all anyway?")
         return frozenset(conflicts if agrees else ())
+
+
+def writes(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command these of the `Writer`'s flags, with --dry-run and --json, and the `Writer` itself."""
+    ctx, *shared = signature(Writer).parameters.values()
+    shared = [each for each in shared if each.name in ("dry_run", *flags, "as_json")]
+
+    def decorate(main: Callable[..., None]) -> Callable[..., None]:
+        def command(ctx: typer.Context, **given: Any) -> None:
+            writer = Writer(ctx, **{each.name: given.pop(each.name) for each in shared})
+            main(writer, **given)
+
+        _, *own = signature(main).parameters.values()
+        vars(command)["__signature__"] = Signature([ctx, *own, *shared])
+        command.__doc__, command.__annotations__ = main.__doc__, {}
+        return command
+
+    return decorate
+
+
+# For a command that declares new servers, and for one that changes those that are there.
+adds_servers = writes("owner", "adopt", "force", "allow_inline_secrets", "show_secrets")
+changes_servers = writes("owner", "force", "allow_inline_secrets", "show_secrets")

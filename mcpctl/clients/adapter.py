@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from mcpctl.clients.settings import Obstacle, Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.registry import has_address
-from mcpctl.config.paths import OVERLAY_NAMES, Scope, absolute
+from mcpctl.config.paths import absolute
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.state.state import State
 from mcpctl.store.draft import Holder

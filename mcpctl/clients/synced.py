@@ -5,9 +5,9 @@ from mcpctl.clients.locations import GIVEN_WAY, Location, our_name
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
-from mcpctl.config.paths import PASS_VARIABLE, Scope
+from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.config.runners import command_line_of
-from mcpctl.edit.lineage import Lineage
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value, without
 from mcpctl.state.state import State
 from mcpctl.store.ledger import Record, fingerprint
@@ -16,8 +16,8 @@ from mcpctl.store.ledger import Record, fingerprint
 def declared_as(state: State, their_name: str, scope: Scope) -> Entry | None:
     """Our entry for one that sync wrote. It may have been renamed or moved since."""
     name = convert.usable_name(their_name)
-    later = Lineage(state.paths).other_names(state.paths.file(scope), name)
-    names = [their_name, name, name.removesuffix(GIVEN_WAY), our_name(name), *(other.name for other in later)]
+    later = state.renames.other_names(state.paths.file(scope), name)
+    names = [their_name, name, name.removesuffix(GIVEN_WAY), our_name(name), *later]
     return next(filter(None, (state.find(each, scope) or state.find(each) for each in names)), None)
 
 

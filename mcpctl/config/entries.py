@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.config import lock
 from mcpctl.config.aliases import main_spelling
+from mcpctl.config.header_command import header_variables
 from mcpctl.config.mistakes import connection_problems, validated
 from mcpctl.config.model import NEW_NAME, Server
-from mcpctl.config.paths import Scope
 from mcpctl.config.pins import Pin, pinned
-from mcpctl.config.references import reference_problems, texts_of
+from mcpctl.config.references import reference_problems, references_of, texts_of
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table, overlay
 
@@ -37,8 +38,17 @@ def check_config(config: Table) -> tuple[Server | None, list[str]]:
     return None if problems else server, problems
 
 
+class Inputs(NamedTuple):
+    """The names of the variables and the stored secrets that a server would get."""
+
+    variables: list[str]
+    secrets: list[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Layer:
+    """What one file says of a server."""
+
     scope: Scope
     path: Path
     raw: Any
@@ -75,7 +85,7 @@ class Entry:
         having = (
             layer for layer in reversed(self.layers) if isinstance(layer.raw, dict) and key in layer.raw
         )
-        return next(having, self.base).scope is Scope.user
+        return not next(having, self.base).scope.in_project
 
     @cached_property
     def config(self) -> Table:
@@ -153,7 +163,15 @@ class Entry:
     def problems(self) -> list[str]:
         return self._checked[1]
 
-    @property
+    @cached_property
+    def inputs(self) -> Inputs:
+        references = list(references_of(self.config))
+        variables = {each.name for each in references if each.kind == "variable"}
+        if self.server:
+            variables |= self.server.named_variables | header_variables(self.config)
+        return Inputs(sorted(variables), sorted({each.name for each in references if each.kind == "secret"}))
+
+    @cached_property
     def defects(self) -> list[str]:
         """What keeps it from working on any machine: its problems, else its malformed references."""
         return self.problems or reference_problems(self.config, None)

@@ -16,4 +16,4 @@ def variables_in(command: str) -> set[str]:
 
 def header_variables(config: Table) -> set[str]:
     named = config.get("http_headers_helper_env_vars", [])
-    return variables_in(config.get("http_headers_helper", "")).union(named)
+    return variables_in(config.get("http_headers_helper", "")).union(named) - {NAME_VARIABLE, URL_VARIABLE}

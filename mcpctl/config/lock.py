@@ -14,6 +14,7 @@ from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml.generated import VERSION_KEY
 from mcpctl.formats.values import Table, digest, table_at
+from mcpctl.store.disk import Disk
 
 RECORDS = "servers"
 TOOLS, EXTRA_TOOLS = "tools", "extra_tools"
@@ -33,9 +34,9 @@ class _Record(BaseModel):
     extra_tools: dict[str, dict[str, str]] = {}  # Accepted too, though a plain start does not offer them.
 
 
-def read_lock(path: Path) -> Document:
+def read_lock(disk: Disk, path: Path) -> Document:
     try:
-        document = documents.load(path, LOCK)
+        document = disk.document(path, LOCK)
     except InvalidFile as error:
         if error.hint == documents.CONFLICT:
             error.hint = (

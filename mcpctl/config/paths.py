@@ -5,35 +5,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import NotFound
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.generated import GeneratedToml
 from mcpctl.store import excludes, git
 from mcpctl.store.target import BACKUP, Target, everywhere_patterns, real
 
-
-class Scope(StrEnum):
-    """Lowest first."""
-
-    user = "user"
-    project = "project"
-    local = "local"
-
-    @property
-    def rank(self) -> int:
-        return _RANKS[self]
-
-
-_RANKS = {scope: rank for rank, scope in enumerate(Scope)}
-
-
 SERVERS, SETTINGS = "mcp_servers", "mcpctl"  # The two tables of a config file.
 _USER_FILE = "config.toml"
-OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}
 LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`.")
 
 # What decides the paths below, and whether the keyring can be reached.
@@ -64,10 +47,6 @@ class Paths:
     def at(self, root: Path) -> "Paths":
         return replace(self, root=root)
 
-    def of_file(self, scope: Scope, file: Path) -> "Paths":
-        """Those of the project or the checkout that a config file belongs to."""
-        return self if file == self.file(scope) else self.at(file.parent)
-
     def projects_above(self) -> Iterator["Paths"]:
         """Nearest first, up to the top of the repository."""
         root, top = self.root, git.work_tree_of(self.root)
@@ -82,7 +61,8 @@ class Paths:
         return {name: absolute(os.environ[name]) for name in names if os.environ.get(name)}
 
     def file(self, scope: Scope) -> Path:
-        return self.user_file if scope is Scope.user else self.root / OVERLAY_NAMES[scope]
+        """The one that commands write for this scope."""
+        return self.root / OVERLAY_NAMES[scope] if scope.in_project else self.user_file
 
     @cached_property
     def main_local_file(self) -> Path | None:
@@ -91,7 +71,7 @@ class Paths:
 
     @cached_property
     def config_files(self) -> list[tuple[Scope, Path]]:
-        """All that are read, lowest first."""
+        """The layers: all files that are read, lowest first. A new one is added here alone."""
         files = [(scope, self.file(scope)) for scope in Scope]
         if self.main_local_file:
             files.insert(-1, (Scope.local, self.main_local_file))
@@ -99,7 +79,7 @@ class Paths:
 
     @cached_property
     def real_files(self) -> set[Path]:
-        return {real(self.file(scope)) for scope in Scope}
+        return {real(file) for _, file in self.config_files}
 
     def hide_local_file(self) -> None:
         """It may have been written by hand, or before `git init`."""
@@ -109,33 +89,31 @@ class Paths:
                 excludes.set_excluded(self.root, dict.fromkeys(everywhere_patterns(name), True))
 
     def target_of(self, file: Path) -> Target:
-        """For a config file of any project, or any user file."""
+        """For any config file, also another project's."""
         for scope, name in OVERLAY_NAMES.items():
             if file.name == name and file != self.user_file:
-                return self.at(file.parent).target(scope)
-        return Target(file, TOML, self.state_folder)
+                return self.target(scope, file)
+        return self.target(Scope.user, file)
 
-    def target(self, scope: Scope) -> Target:
-        root = None if scope is Scope.user else self.root
+    def target(self, scope: Scope, file: Path) -> Target:
         return Target(
-            self.file(scope),
+            file,
             TOML,
             self.state_folder,
-            root,
-            personal=scope is not Scope.project,
-            always_hidden=scope is Scope.local,
-            former_path=self.former_user_file if scope is Scope.user else None,
+            file.parent if scope.in_project else None,
+            personal=not scope.is_shared,
+            always_hidden=scope.in_project and not scope.is_shared,
+            former_path=self.former_user_file if file == self.user_file else None,
         )
 
-    def lock_target(self, scope: Scope) -> Target:
-        path = lock_file(scope, self.file(scope))
-        return replace(self.target(scope), path=path, syntax=LOCK, former_path=None)
+    def lock_target(self, scope: Scope, file: Path) -> Target:
+        return replace(self.target(scope, file), path=lock_file(scope, file), syntax=LOCK, former_path=None)
 
 
 def lock_file(scope: Scope, config_file: Path) -> Path:
     """A user file may be a link into the dotfiles, and its lock belongs there too."""
     beside = config_file.with_name(config_file.name.removesuffix(".toml") + ".lock")
-    if scope is not Scope.user or not os.path.islink(config_file):
+    if scope.in_project or not os.path.islink(config_file):
         return beside
     beside_real = real(config_file).with_name(beside.name)
     # The user file may have been moved there and linked back, without its lock.

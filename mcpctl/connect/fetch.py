@@ -16,7 +16,7 @@ from mcpctl.connect.oauth.tokens import stored_auth
 from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.runtime import in_background
 from mcpctl.errors import Failed
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 
 MAX_MEBIBYTES = 8
 _LOGIN_IS_FOR = "mcp.server_url"  # Else the SDK sends a token only to the very URL of its login.

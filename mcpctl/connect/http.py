@@ -26,7 +26,7 @@ from mcpctl.connect.rpc import NOT_MCP, Id, RpcError
 from mcpctl.connect.wire import MAX_MESSAGE_BYTES, TOO_BIG, encode, readable
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, table_at
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 
 _CONNECT_SECONDS = 30
 _ABOUT_THE_SESSION = re.compile("(?i)session|not initialized")

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from mcpctl.config.entries import Entry
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.runners import UVX, command_line_of, package_of
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.environment import environment_of
 from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.errors import Failed, Invalid, NotFound
@@ -22,12 +22,12 @@ from mcpctl.formats.values import Table, digest
 from mcpctl.policy.definitions import Normaliser
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.policy.trust import Trust, inputs
 from mcpctl.secrets.commands import SecretCommand
 from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import Redactor, shown
 from mcpctl.secrets.sources import Secrets
-from mcpctl.secrets.store import Vault, login_key
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.credentials import login_key
 from mcpctl.state.state import State
 from mcpctl.system import batch
 from mcpctl.system.programs import SYSTEM_PATH, which_from
@@ -99,9 +99,8 @@ class Preparer:
     ) -> None:
         self.state, self.show_secrets, self.up_to = state, show_secrets, up_to
         self.vault = Vault(state, warn)
-        self.trust = Trust(state.paths)
         self.secrets = Secrets(state, self.vault)
-        self.env_files = EnvFiles(state, self.trust)
+        self.env_files = EnvFiles(state)
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
@@ -115,7 +114,7 @@ class Preparer:
         """
         if defects := entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
-        if refusal := self.trust.refusal(entry):
+        if refusal := self.state.trust.refusal(entry):
             raise refusal
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
@@ -136,7 +135,7 @@ class Preparer:
             Redactor(secret_values(config, values), active=not self.show_secrets),
             own_values=[
                 *from_file.values(),
-                *(visible.variables.get(name, "") for name in inputs(entry).variables),
+                *(visible.variables.get(name, "") for name in entry.inputs.variables),
             ],
             own_words=self._own_words(server),
         )
@@ -170,7 +169,7 @@ class Preparer:
         return self.runs_a_command_for(entry) or _is_pinned_with_uv(entry)
 
     def runs_a_command_for(self, entry: Entry) -> bool:
-        return any(name in self.secrets.commands for name in inputs(entry).secrets)
+        return any(name in self.secrets.commands for name in entry.inputs.secrets)
 
     def _secret(self, name: str) -> str:
         try:

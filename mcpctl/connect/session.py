@@ -25,7 +25,7 @@ from mcpctl.connect.runtime import first_of, in_background
 from mcpctl.connect.stdio import Stdio
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table, table_at, without
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 
 MAX_PAGES = 1000
 MAX_ITEMS = 50_000

@@ -10,15 +10,14 @@ from mcpctl.clients import convert
 from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.registry import client_named, connection_keys
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import BadReference, Values, escape, expanded, map_texts, references_of
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.check import Verdict, as_declared, list_tools
 from mcpctl.connect.prepare import Prepared, Preparer
 from mcpctl.doctor.surroundings import Surroundings, surroundings_of, variables_of
 from mcpctl.edit.changes import Change
 from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused, listed
 from mcpctl.formats.values import Table, without
-from mcpctl.policy.trust import inputs
 from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import shown
 from mcpctl.store.ledger import fingerprint
@@ -44,7 +43,11 @@ class AsClient:
     def __init__(self, preparer: Preparer, client_id: str, claim: Claim) -> None:
         client = client_named(client_id)
         self._preparer, self._client, self._paths = preparer, client, preparer.state.paths
-        self._sync = Sync(Transaction(), preparer.state, SyncOptions(claim, [client.id], only_looking=True))
+        self._sync = Sync(
+            Transaction(preparer.state.disk),
+            preparer.state,
+            SyncOptions(claim, [client.id], only_looking=True),
+        )
         report = self._sync.plan()
         for error in [] if self._sync.entries.invalid else report.errors:
             raise error
@@ -78,7 +81,7 @@ class AsClient:
             if await self._works_as_declared(verdict.entry):
                 error.hint = f"It works in this shell. {await self._difference(start)}"
             raise
-        if lacking := self._lacking(start, inputs(start.entry).variables):
+        if lacking := self._lacking(start, start.entry.inputs.variables):
             verdict.warnings.append(
                 f"it starts, but without {_listed(lacking)}, which {self._client.id} does not have"
             )
@@ -86,7 +89,7 @@ class AsClient:
     def _start_of(self, verdict: Verdict) -> _Start:
         """Only what is ours, trusted and unedited is started, since a client's file may be a repository's."""
         entry = verdict.entry
-        if entry.defects or self._preparer.trust.pending(entry):
+        if entry.defects or self._preparer.state.trust.pending(entry):
             self._preparer.prepare(entry)  # Raises.
         row = self._rows.get(entry.name)
         if row is None:
@@ -114,7 +117,7 @@ class AsClient:
 
     def _is_as_reviewed(self, place: PlannedLocation, row: Change, theirs: Table) -> bool:
         desired = place.desired.entries.get(row.name)
-        if desired is None or self._preparer.trust.pending(desired.ours.entry):
+        if desired is None or self._preparer.state.trust.pending(desired.ours.entry):
             return False
         record = place.record_before(row.key or row.name)
         if record and record.keys == fingerprint(theirs) and row.is_write:
@@ -202,7 +205,7 @@ class AsClient:
             around = replace(around, folder=self._paths.start)
             yield f"The difference is the folder, since {client} starts it in {folder}. Set cwd.", around
         in_shell = self._preparer.prepare(start.entry).env
-        for names in (inputs(start.entry).variables, list(in_shell)):
+        for names in (start.entry.inputs.variables, list(in_shell)):
             if lacking := [
                 each for each in names if each in os.environ and self._misses(start, around, each)
             ]:
@@ -211,7 +214,7 @@ class AsClient:
                 yield f"The difference is that {client} lacks {_listed(lacking)}. {advice}", around
 
     def _misses(self, start: _Start, around: Surroundings, name: str) -> bool:
-        is_asked_for = name in inputs(start.entry).variables
+        is_asked_for = name in start.entry.inputs.variables
         return (around.variables if is_asked_for else around.passed).get(name) != os.environ[name]
 
     def _lacking(self, start: _Start, names: list[str]) -> list[str]:

@@ -29,7 +29,7 @@ def examine(state: State, claim: Claim, clients: list[str]) -> Examination:
         _ = state.settings
     except McpctlError:  # It is among the findings, and all else depends on it.
         return Examination(findings, len(entries), 0)
-    sync = Sync(Transaction(), state, SyncOptions(claim, clients, only_looking=True))
+    sync = Sync(Transaction(state.disk), state, SyncOptions(claim, clients, only_looking=True))
     sync.plan()
     findings += needs.unmet(sync, entries)
     findings += in_clients.findings(sync)

@@ -8,8 +8,8 @@ from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.registry import client_named
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of, texts_of
+from mcpctl.config.scopes import Scope
 from mcpctl.doctor.finding import Finding
 from mcpctl.edit.changes import Change
 from mcpctl.errors import command_in

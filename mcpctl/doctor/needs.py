@@ -8,16 +8,15 @@ from pathlib import Path
 
 from mcpctl import shell
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import BadReference, Values, expanded
+from mcpctl.config.scopes import Scope
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.pitfalls import holds_a_command_line, placeholders
-from mcpctl.policy.trust import inputs
 from mcpctl.secrets.sources import Secrets
-from mcpctl.secrets.store import Vault, login_of
+from mcpctl.secrets.vault import Vault
 from mcpctl.sync.on_windows import has_risky_arguments
 from mcpctl.sync.sync import Sync
 from mcpctl.system import batch
@@ -46,7 +45,7 @@ class _Needs:
         self._state, self._trust = sync.state, sync.entries.trust
         self._vault = Vault(sync.state)
         self._secrets = Secrets(sync.state, self._vault)
-        self._env_files = EnvFiles(sync.state, self._trust)
+        self._env_files = EnvFiles(sync.state)
         self._launched = {change.name for change in sync.report.changes if change.launcher}
 
     def of(self, entry: Entry) -> Iterator[Need]:
@@ -63,9 +62,9 @@ class _Needs:
             yield f"bearer_token_env_var needs the variable {name}, which is not set", shell.setting(name)
 
     def _secrets_of(self, entry: Entry) -> Iterator[Need]:
-        for name in inputs(entry).secrets:
+        for name in entry.inputs.secrets:
             command = self._secrets.commands.get(name)
-            if name not in self._secrets.sources():
+            if name not in self._state.secret_sources:
                 yield f"the secret '{name}' is not set", f"mcpctl secret set {name}"
             elif command and not _is_found_from_home(command[0]):
                 message = f"the secret '{name}' comes from {command[0]}. Install that, or store the secret"
@@ -103,7 +102,7 @@ class _Needs:
 
     def login(self, entry: Entry) -> Iterator[Finding]:
         """Without asking the server, only the entry or an earlier login shows that it wants one."""
-        state = login_of(self._state.values, self._vault, entry.config)
+        state = self._state.login_of(entry.config)
         wants_one = "url" in entry.config and any(
             entry.config.get(key) for key in ("oauth", "scopes", "oauth_resource")
         )

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from mcpctl import shell
 from mcpctl.clients.convert import config_or_nothing
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.doctor.finding import Finding
 from mcpctl.edit.checks import new_secrets
 from mcpctl.edit.exposure import others_can_read
 from mcpctl.formats.values import Table
-from mcpctl.secrets.store import Vault
+from mcpctl.state.credentials import credentials_file
 from mcpctl.store.target import real
 from mcpctl.sync.sync import Sync
 
@@ -25,7 +25,7 @@ def secrets(sync: Sync) -> Iterator[Finding]:
         # In our words, a list of names such as Goose's `env_keys` does not look like one of keys.
         servers = {name: config_or_nothing(client, entry) or entry for name, entry in place.before.items()}
         yield from _among(servers, file, client.id)
-    if others_can_read(credentials := Vault(sync.state).path):
+    if others_can_read(credentials := credentials_file(sync.state.paths).path):
         yield _finding(credentials, None, None)
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import Paths
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.system.programs import SYSTEM_FOLDERS
 

@@ -3,26 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from mcpctl.config.aliases import meaning
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import with_pin
 from mcpctl.config.model import NEW_NAME, keys_where
-from mcpctl.config.paths import SERVERS, Scope
+from mcpctl.config.paths import SERVERS
 from mcpctl.config.references import reference_problems
+from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
-from mcpctl.edit.changes import Change, Remark, Report, change_scope, explained, held_back
+from mcpctl.edit.changes import Change, Edit, Remark, Report, explained, held_back
 from mcpctl.edit.lock_records import if_unlocked
+from mcpctl.edit.trust import Grant, grant
 from mcpctl.formats.values import MISSING, Table, flattened, same
-from mcpctl.policy.trust import Grant, Trust
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
-from mcpctl.store.ownership import Claim, Wanted
-from mcpctl.store.transaction import Transaction
+from mcpctl.store.ownership import Wanted
 
 _ADDRESS_KEYS = frozenset(keys_where(is_address=True))
 _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
@@ -36,13 +37,6 @@ class NewEntry:
     text: str | None = None  # Its TOML with comments, used when the entry is new.
 
 
-class AddOptions(NamedTuple):
-    claim: Claim
-    allow_inline_secrets: bool = False
-    keep_earlier_keys: bool = False
-    grants_trust: bool = True
-
-
 def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
     if not isinstance(config, dict):
         return "must be a table"
@@ -54,28 +48,24 @@ def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
 
 
 def add_servers(
-    transaction: Transaction,
-    state: State,
-    scope: Scope,
-    new_entries: list[NewEntry],
-    options: AddOptions,
+    edit: Edit, scope: Scope, new_entries: list[NewEntry], *, replaces: bool = False, is_trusted: bool = True
 ) -> Report:
-    """All or nothing: one refusal leaves the file as it is."""
-    target, trust = state.paths.target(scope), Trust(state.paths)
+    """All or nothing. Unless it `replaces` an earlier entry, all but its connection stays."""
+    state, source = edit.state, edit.state.source(scope)
 
     def change(draft: Draft) -> tuple[Report, list[Grant]]:
         report, grants = Report(), []
         for new in new_entries:
             name, path = new.name, (SERVERS, new.name)
             before = draft.table((SERVERS,)).get(name, MISSING)
-            report.changes.append(_put(draft, Change(name, scope, target.path, "added"), new, options))
+            report.changes.append(_put(edit, draft, Change(name, scope, source.path, "added"), new, replaces))
             after = draft.get(path)
             report.remarks += [Remark(_DROPPED, name, key) for key in _dropped_keys(before, after)]
-            place = Declared(state.source(scope), name)
+            place = Declared(source, name)
             if report.changes[-1].is_write:
                 report.remarks += if_unlocked(state, place, after, place.record)
             # Keys or a pin that were there before, and that the user did not type, are not trusted by this.
-            if before is MISSING or trust.covers(scope, name, place.content_if(before)):
+            if before is MISSING or state.trust.covers(scope, name, place.content_if(before)):
                 grants.append((scope, name, place.content_if(after)))
             elif _all_typed(new.config, after):
                 grants.append((scope, name, with_pin(after, {})))
@@ -84,9 +74,8 @@ def add_servers(
             return Report(list(map(held_back, report.changes))), []
         return report, grants
 
-    planned, grants = change_scope(transaction, state.paths, scope, change)
-    if options.grants_trust:
-        trust.grant_with(transaction, grants)
+    planned, grants = edit.change_servers(source, change)
+    grant(edit.transaction, state.trust, grants if is_trusted else [])
     written = {change.name for change in planned.changes if change.is_write}
     return Report.of([planned, _warnings(state, scope, [new for new in new_entries if new.name in written])])
 
@@ -111,19 +100,19 @@ def _dropped_keys(before: Any, after: Any) -> Iterator[str]:
             yield ".".join(path)
 
 
-def _put(draft: Draft, change: Change, new: NewEntry, options: AddOptions) -> Change:
+def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool) -> Change:
     path, config = (SERVERS, new.name), new.config
     wanted = Wanted(
         config,
         _ADDRESS_KEYS,
         _CONNECTION_KEYS,
         found_in=partial(_found_in, config),
-        keep_earlier_keys=options.keep_earlier_keys,
+        keep_earlier_keys=not replaces,
     )
-    action, reason = ownership.put(draft, path, wanted, options.claim)
+    action, reason = ownership.put(draft, path, wanted, edit.claim)
     if action == "added" and new.text:
         draft.texts[path] = new.text
-    guarded = change.scope is Scope.project and not options.allow_inline_secrets
+    guarded = change.scope.is_shared and not edit.allow_inline_secrets
     if guarded and action in ("added", "updated"):
         comments = new.text if action == "added" else None
         if refusal := checks.refusal_for_secrets(change, literal_secrets(config), comments):

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpctl.config.paths import SERVERS, Paths, Scope
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath
+from mcpctl.state.sources import Source
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
-from mcpctl.store.ownership import Action, Subject, record_at, subject_at
-from mcpctl.store.transaction import Result, Transaction
+from mcpctl.store.ownership import Action, Claim, Subject, record_at, subject_at
+from mcpctl.store.snapshot import Snapshot
+from mcpctl.store.target import Target
+from mcpctl.store.transaction import Result, StateUpdate, Transaction
 
 OWNERSHIP_REASONS = frozenset({"not-owned", "owner-mismatch", "modified"})
 
@@ -59,6 +64,7 @@ class Report:
     errors: list[McpctlError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    changed: bool = False  # Known once the command has run: it wrote something, or a dry run would have.
 
     @classmethod
     def of(cls, reports: Iterable["Report"]) -> "Report":
@@ -99,21 +105,37 @@ def held_back(change: Change) -> Change:
     return replace(change, action="skipped", reason="held-back", detail="nothing was written")
 
 
-def all_or_nothing(transaction: Transaction, report: Report) -> Report:
-    """A refusal anywhere leaves every file as it is."""
-    if not report.refusals:
-        return report
-    transaction.discard()
-    return Report(list(map(held_back, report.changes)))
+class Edit(NamedTuple):
+    """What a writing command plans with. It adds to the transaction, and leaves the state as it is."""
 
+    state: State
+    transaction: Transaction
+    claim: Claim
+    allow_inline_secrets: bool = False
 
-def change_scope(
-    transaction: Transaction, paths: Paths, scope: Scope, change: Callable[[Draft], Result]
-) -> Result:
-    """Plans a change to the servers in one of our own files."""
+    def trial(self) -> "Edit":
+        """For seeing what would happen, with a transaction that is never committed."""
+        return self._replace(transaction=Transaction(self.state.disk))
 
-    def of_its_servers(draft: Draft) -> Result:
-        draft.holders[SERVERS,] = Holder(scope)
-        return change(draft)
+    def target(self, source: Source) -> Target:
+        return self.state.paths.target(source.scope, source.path)
 
-    return transaction.change(paths.target(scope), of_its_servers)
+    def snapshot(self, source: Source) -> Snapshot:
+        return self.transaction.snapshot(self.target(source), source.document)
+
+    def change_servers(self, source: Source, change: Callable[[Draft], Result]) -> Result:
+        def of_its_servers(draft: Draft) -> Result:
+            draft.holders[SERVERS,] = Holder(source.scope)
+            return change(draft)
+
+        return self.transaction.change(self.target(source), of_its_servers)
+
+    def update(self, update: StateUpdate) -> None:
+        self.transaction.updates.append(update)
+
+    def all_or_nothing(self, report: Report) -> Report:
+        """A refusal anywhere leaves every file as it is."""
+        if not report.refusals:
+            return report
+        self.transaction.discard()
+        return Report(list(map(held_back, report.changes)))

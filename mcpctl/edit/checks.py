@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import is_patch
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.policy import pitfalls
@@ -77,7 +77,7 @@ def refusal_for_secrets(change: Change, secrets: list[LiteralSecret], comments: 
 
 def if_git_tracks(scope: Scope, file: Path) -> Iterator[str]:
     """A warning for a personal file that gets a literal secret."""
-    if scope is not Scope.project and git.is_tracked(path := real(file)):
+    if not scope.is_shared and git.is_tracked(path := real(file)):
         yield f"git tracks {path}, which now holds a secret. Use ${{VAR}} or ${{secret:NAME}} instead."
 
 

@@ -5,25 +5,25 @@ from functools import partial
 from typing import Any
 
 from mcpctl.config.lock import RECORDS
-from mcpctl.config.paths import Scope
-from mcpctl.edit.changes import Change, Remark
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Change, Edit, Remark
 from mcpctl.formats.values import MISSING, Table
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
 from mcpctl.store.ownership import Action
-from mcpctl.store.transaction import Transaction
 
 NOT_LOCKED = "the lock has no pin or tools for {} as declared now. To lock: mcpctl lock"
 
 
-def put_record(transaction: Transaction, state: State, place: Declared, record: Table) -> Change:
+def put_record(edit: Edit, place: Declared, record: Table) -> Change:
     """An empty record takes the server out of the lock."""
     source, name = place
-    target = state.paths.of_file(source.scope, source.path).lock_target(source.scope)
+    target = edit.state.paths.lock_target(source.scope, source.path)
     action: Action = "unchanged"
     if record != place.record:
-        transaction.snapshot(target, source.lock)
-        transaction.change(target, partial(_put, place, record))
+        edit.transaction.snapshot(target, source.lock)
+        edit.transaction.change(target, partial(_put, place, record))
         action = "removed" if not record else "updated" if place.record else "added"
     return Change(name, source.scope, target.path, action)
 
@@ -36,13 +36,13 @@ def _put(place: Declared, record: Table, draft: Draft) -> None:
         draft.delete((RECORDS, place.name))
 
 
-def carry_own_tools(transaction: Transaction, state: State, old: Declared, new_name: str | None) -> None:
+def carry_own_tools(edit: Edit, old: Declared, new_name: str | None) -> None:
     """Those that this person has accepted for a team's entry, when that is renamed or goes."""
-    own = Declared(state.source(Scope.local), old.name)
-    if old.source.scope is Scope.project and own.raw is MISSING and own.record:
-        put_record(transaction, state, own, {})
+    own = Declared(edit.state.source(Scope.local), old.name)
+    if old.source.scope.is_shared and own.raw is MISSING and own.record:
+        put_record(edit, own, {})
         if new_name:
-            put_record(transaction, state, Declared(own.source, new_name), own.record)
+            put_record(edit, Declared(own.source, new_name), own.record)
 
 
 def if_unlocked(state: State, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:

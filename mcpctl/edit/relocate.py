@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 
@@ -11,23 +11,24 @@ from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.model import NEW_NAME
-from mcpctl.config.paths import Scope
-from mcpctl.edit.amend import Amender, Amendment
-from mcpctl.edit.changes import Change, Report, all_or_nothing
-from mcpctl.edit.lineage import Lineage
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.amend import Amendment, amend
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import carry_own_tools
 from mcpctl.edit.snippet import text_with_comments
 from mcpctl.errors import BadUsage, Invalid, McpctlError
 from mcpctl.formats.values import MISSING, overlay, same
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.policy.trust import Trust
-from mcpctl.secrets.store import Vault, url_of
-from mcpctl.state.state import Declared, State
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.credentials import login_key, url_of
+from mcpctl.state.renames import note_rename
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 from mcpctl.store.history import History
 
 
-def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
-    state = amender.state
+def rename(edit: Edit, old: str, new: str, scope: Scope | None) -> Report:
+    state = edit.state
     state.require_readable()
     if not NEW_NAME.fullmatch(new):
         raise BadUsage("a new name may have only letters, digits, - and _")
@@ -41,21 +42,21 @@ def rename(amender: Amender, old: str, new: str, scope: Scope | None) -> Report:
 
     elsewhere = list(_patches_in_other_projects(state, entry))
     amendments = []
-    for place in places + [each for each in elsewhere if each.source.scope is Scope.local]:
+    for place in places + [each for each in elsewhere if not each.source.scope.is_shared]:
         if new in place.source.servers:
             return _refused(new, place.source.scope, place.source.path, "collision", "already exists", None)
         amendments += [Amendment(Declared(place.source, new), place.raw, place), Amendment(place, MISSING)]
-    report = _told_as("renamed", f"was {old}", amender.plan(amendments))
-    report.warnings += _left_behind([each for each in elsewhere if each.source.scope is Scope.project])
-    carry_own_tools(amender.transaction, state, places[0], new)
+    report = _told_as("renamed", f"was {old}", amend(edit, amendments))
+    report.warnings += _left_behind([each for each in elsewhere if each.source.scope.is_shared])
+    carry_own_tools(edit, places[0], new)
     report.warnings += _lifted_patterns(state, entry, new)
-    _leave_a_trail(amender, entry, amendments[0].place)
-    return all_or_nothing(amender.transaction, report)
+    _leave_a_trail(edit, entry, amendments[0].place)
+    return edit.all_or_nothing(report)
 
 
-def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
+def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
     """Patches up to the new scope become part of the entry, since nothing would be left below them."""
-    state = amender.state
+    state = edit.state
     state.require_readable()
     entry, (base, *patches) = _with_its_patches(state, name, scope)
     target = Declared(state.source(to), name)
@@ -63,21 +64,21 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
         return Report([Change(name, to, base.source.path, "unchanged")])
     parts = [base, *(patch for patch in patches if patch.source.scope.rank <= to.rank)]
     value = reduce(overlay, (main_spelling(part.raw) for part in parts)) if parts[1:] else base.raw
-    is_trusted = all(map(amender.is_trusted, parts))
+    is_trusted = all(map(state.is_trusted, parts))
 
     is_free = target.raw is MISSING or target in parts or same(target.raw, value)
-    if not (is_free or amender.claim.force):
+    if not (is_free or edit.claim.force):
         hint = "Rename one of the two, or replace that one with --force."
         return _refused(name, to, target.source.path, "collision", "already exists", hint)
-    if to is Scope.user and not is_trusted:
+    if not (to.in_project or is_trusted):
         detail = "is not trusted, and in the user scope it would start unreviewed"
         hint = f"Review it with: mcpctl trust {shell.quote(name)}"
         return _refused(name, base.source.scope, base.source.path, "untrusted", detail, hint)
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
     departures = [Amendment(part, MISSING) for part in parts if part != target]
-    carry_own_tools(amender.transaction, state, base, None)
-    report = _told_as("moved", f"from {base.source.scope}", amender.plan([arrival, *departures]))
+    carry_own_tools(edit, base, None)
+    report = _told_as("moved", f"from {base.source.scope}", amend(edit, [arrival, *departures]))
     report.warnings += _left_behind(list(_patches_in_other_projects(state, entry)))
     report.warnings += [
         f"{name}: here the {source.scope} scope's entry is used instead"
@@ -86,8 +87,8 @@ def move(amender: Amender, name: str, to: Scope, scope: Scope | None) -> Report:
         and source != base.source
         and not is_patch(source.servers.get(name, {}))
     ]
-    _leave_a_trail(amender, entry, target)
-    return all_or_nothing(amender.transaction, report)
+    _leave_a_trail(edit, entry, target)
+    return edit.all_or_nothing(report)
 
 
 def _with_its_patches(state: State, name: str, scope: Scope | None) -> tuple[Entry, list[Declared]]:
@@ -104,8 +105,7 @@ def _with_its_patches(state: State, name: str, scope: Scope | None) -> tuple[Ent
 
 
 def _was_renamed(state: State, old: str, entry: Entry) -> bool:
-    others = Lineage(state.paths).other_names(entry.base.path, entry.name)
-    return not state.scopes_with(old) and any(other.name == old for other in others)
+    return not state.scopes_with(old) and old in state.renames.other_names(entry.base.path, entry.name)
 
 
 def _told_as(verb: str, detail: str, report: Report) -> Report:
@@ -123,10 +123,10 @@ def _refused(name: str, scope: Scope, path: Path, reason: str, detail: str, hint
 
 def _patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:
     """Those on a user's server, in each project that mcpctl has trusted or written to."""
-    if entry.base.scope is not Scope.user:
+    if entry.base.scope.in_project:
         return
     paths = state.paths
-    roots = set(Trust(paths).projects())
+    roots = set(state.trust.projects())
     with suppress(McpctlError):
         roots.update(
             Path(file.root)
@@ -135,7 +135,7 @@ def _patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]
             if file.root
         )
     for root in sorted(roots - {paths.root, paths.main_root}):
-        other = State(paths.at(root))
+        other = state.at(root)
         for place in (Declared(other.source(scope), entry.name) for scope in (Scope.project, Scope.local)):
             if is_patch(place.raw):
                 yield place
@@ -156,10 +156,10 @@ def _lifted_patterns(state: State, entry: Entry, new: str) -> Iterator[str]:
             yield f"'{pattern}' in [mcpctl] disabled_tools needs the new name to withhold its tools."
 
 
-def _leave_a_trail(amender: Amender, entry: Entry, new: Declared) -> None:
+def _leave_a_trail(edit: Edit, entry: Entry, new: Declared) -> None:
     """For the next sync, and for `logout`, which must find a login by its name when the entry is gone."""
-    state, transaction = amender.state, amender.transaction
-    Lineage(state.paths).note(transaction, (entry.base.path, entry.name), (new.source.path, new.name))
-    if url := url_of(state.values, entry.config):
-        place = "" if new.source.scope is Scope.user else str(state.paths.root)
-        transaction.preparations.append(partial(Vault(state).name_login, url, place, new.name))
+    state = edit.state
+    edit.update(note_rename(state.paths, (entry.base.path, entry.name), (new.source.path, new.name)))
+    if (url := url_of(state.values, entry.config)) and state.login_of(entry.config):
+        place = str(state.paths.root) if new.source.scope.in_project else ""
+        edit.update(Vault(state).name_login(login_key(url), place, new.name))

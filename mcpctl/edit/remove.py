@@ -3,43 +3,32 @@
 from dataclasses import replace
 
 from mcpctl import shell
-from mcpctl.config.paths import SERVERS, Paths, Scope
-from mcpctl.edit.changes import Change, Report, all_or_nothing, change_scope, explained
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Change, Edit, Report, explained
 from mcpctl.edit.lock_records import carry_own_tools, put_record
 from mcpctl.errors import NotFound, did_you_mean
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared, Source
+from mcpctl.state.state import State
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
-from mcpctl.store.ownership import Claim
 from mcpctl.store.target import real
-from mcpctl.store.transaction import Transaction
 
 
-def remove_servers(
-    transaction: Transaction,
-    state: State,
-    names: list[str],
-    scope: Scope | None,
-    claim: Claim,
-    *,
-    everywhere: bool,
-) -> Report:
+def remove_servers(edit: Edit, names: list[str], scope: Scope | None, *, everywhere: bool) -> Report:
     reports = [
-        _remove_everywhere(transaction, state, name, claim)
-        if everywhere
-        else _remove_from(transaction, state, name, scope, claim)
+        _remove_everywhere(edit, name) if everywhere else _remove_from(edit, name, scope)
         for name in dict.fromkeys(names)
     ]
-    return all_or_nothing(transaction, Report.of(reports))
+    return edit.all_or_nothing(Report.of(reports))
 
 
-def _remove_from(
-    transaction: Transaction, state: State, name: str, scope: Scope | None, claim: Claim
-) -> Report:
-    report = Report([_remove(transaction, state, state.paths, scope or Scope.local, name, claim)])
+def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
+    state = edit.state
+    report = Report([_remove(edit, state.source(scope or Scope.local), name)])
     if scope in (None, Scope.local) and (main := _main_checkout_with(state, name)):
         where = f"'{name}' is in the main checkout's local file"
-        hint = f"To remove it there: mcpctl remove {shell.quote(name)} -C {shell.quote(main.root)}"
+        hint = f"To remove it there: mcpctl remove {shell.quote(name)} -C {shell.quote(main.path.parent)}"
         if report.changes[0].action == "unchanged":
             raise NotFound(f"{where}, not this worktree's", hint)
         report.warnings.append(f"{where} too. {hint}")
@@ -61,30 +50,25 @@ def _remove_from(
     return report
 
 
-def _remove_everywhere(transaction: Transaction, state: State, name: str, claim: Claim) -> Report:
+def _remove_everywhere(edit: Edit, name: str) -> Report:
+    state = edit.state
     state.require_readable()
-    paths, main = state.paths, _main_checkout_with(state, name)
-    places = [(paths, scope) for scope in reversed(Scope) if name in state.source(scope).servers]
-    places += [(main, Scope.local)] if main else []
-    return Report(
-        [_remove(transaction, state, *place, name, claim) for place in places or [(paths, Scope.local)]]
-    )
+    sources = [source for source in map(state.source, reversed(Scope)) if name in source.servers]
+    sources += filter(None, [_main_checkout_with(state, name)])
+    return Report([_remove(edit, source, name) for source in sources or [state.source(Scope.local)]])
 
 
-def _main_checkout_with(state: State, name: str) -> Paths | None:
+def _main_checkout_with(state: State, name: str) -> Source | None:
     main, own = state.main_local_source, state.paths.file(Scope.local)
-    has_it = main and name in main.servers and real(main.path) != real(own)
-    return state.paths.at(main.path.parent) if main and has_it else None
+    return main if main and name in main.servers and real(main.path) != real(own) else None
 
 
-def _remove(
-    transaction: Transaction, state: State, paths: Paths, scope: Scope, name: str, claim: Claim
-) -> Change:
-    target, path = paths.target(scope), (SERVERS, name)
+def _remove(edit: Edit, source: Source, name: str) -> Change:
+    path = (SERVERS, name)
 
     def change(draft: Draft) -> Change:
-        action, reason = ownership.remove(draft, path, claim)
-        outcome = explained(Change(name, scope, target.path, action, reason), draft, path)
+        action, reason = ownership.remove(draft, path, edit.claim)
+        outcome = explained(Change(name, source.scope, source.path, action, reason), draft, path)
         if action == "removed":
             draft.ledger.created_paths.discard((*path, "enabled"))
         elif action == "unchanged":
@@ -93,11 +77,10 @@ def _remove(
             replace(outcome, hint="To remove it anyway, add --force.") if reason == "not-owned" else outcome
         )
 
-    outcome = change_scope(transaction, paths, scope, change)
-    source = next(each for each in state.sources() if (each.scope, each.path) == (scope, target.path))
+    outcome = edit.change_servers(source, change)
     if source.error:
         raise source.error
     if outcome.action == "removed":
-        put_record(transaction, state, Declared(source, name), {})
-        carry_own_tools(transaction, state, Declared(source, name), None)
+        put_record(edit, Declared(source, name), {})
+        carry_own_tools(edit, Declared(source, name), None)
     return outcome

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Container
-from functools import partial
 
 from mcpctl.config.references import Text, escape, map_texts
+from mcpctl.edit.changes import Edit
 from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
-from mcpctl.store.transaction import Transaction
 
 
 class SecretMover:
@@ -18,10 +17,10 @@ class SecretMover:
         self.secrets: dict[str, str] = {}  # Still to be stored.
         self.has_moved_any = False  # Out of an entry, and not just typed in.
 
-    def store_with(self, transaction: Transaction) -> None:
+    def store_with(self, edit: Edit) -> None:
         """Before any file is written, so that no entry lacks its secret."""
         if self.secrets:
-            transaction.preparations.append(partial(self._vault.set_secrets, self.secrets))
+            edit.update(self._vault.set_secrets(self.secrets))
 
     def reference_to(self, value: str, entry: str, label: str, replaceable: Container[str] = ()) -> str:
         return f"${{secret:{self._name(f'{entry}.{label}', value, replaceable)}}}"
@@ -58,7 +57,7 @@ class SecretMover:
         return name
 
     def _fits(self, name: str, value: str) -> bool:
-        return name not in self._vault.secret_names() or self._vault.secret(name) == value
+        return name not in self._state.credentials.secret_names or self._vault.secret(name) == value
 
     def replaced(self) -> list[str]:
         return [name for name, value in self.secrets.items() if not self._fits(name, value)]

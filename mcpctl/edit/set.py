@@ -9,18 +9,19 @@ from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.mistakes import server_warnings
 from mcpctl.config.model import KEYS
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
-from mcpctl.edit.amend import Amender, Amendment
+from mcpctl.edit.amend import Amendment, amend
 from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
-from mcpctl.edit.changes import Report, all_or_nothing
+from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 
 
-def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str], unset: list[str]) -> Report:
-    state = amender.state
+def set_keys(edit: Edit, name: str, scope: Scope | None, words: list[str], unset: list[str]) -> Report:
+    state = edit.state
     state.require_readable(scope or Scope.local)
     entry = state.find(name, scope or Scope.local)
     if entry is None:
@@ -35,9 +36,9 @@ def set_keys(amender: Amender, name: str, scope: Scope | None, words: list[str],
     for assignment in assignments:
         after = _assign(state, place, after, assignment)
     _check(state.entry_if(place, before), state.entry_if(place, after))
-    report = amender.plan([Amendment(place, after or MISSING)])
+    report = amend(edit, [Amendment(place, after or MISSING)])
     report.warnings += _overridden(state, place, assignments)
-    return all_or_nothing(amender.transaction, report)
+    return edit.all_or_nothing(report)
 
 
 def _assign(state: State, place: Declared, raw: Table, assignment: Assignment) -> Table:

@@ -6,9 +6,10 @@ from typing import Any
 from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
 from mcpctl.config.model import ALIASES
-from mcpctl.config.paths import SERVERS, Scope
-from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
-from mcpctl.edit.changes import Change, Report, held_back
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.add import NewEntry, add_servers, why_invalid
+from mcpctl.edit.changes import Change, Edit, Report, held_back
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
 from mcpctl.formats.syntax import Layout
@@ -17,8 +18,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
-from mcpctl.state.state import Declared, State
-from mcpctl.store.transaction import Transaction
+from mcpctl.state.sources import Declared
 
 _PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
 
@@ -68,16 +68,8 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
     return "".join(f"{comment}\n" for comment in comments_in(excerpt)) + TOML.edit("", {}, wanted, Layout())
 
 
-def add_snippet(
-    transaction: Transaction,
-    state: State,
-    scope: Scope,
-    new_entries: list[NewEntry],
-    options: AddOptions,
-    *,
-    strict: bool,
-) -> Report:
-    path, existing = state.paths.file(scope), set(state.names())
+def add_snippet(edit: Edit, scope: Scope, new_entries: list[NewEntry], *, strict: bool) -> Report:
+    path, existing = edit.state.paths.file(scope), set(edit.state.names())
     valid, report = [], Report()
     for new in new_entries:
         name = new.name
@@ -90,5 +82,5 @@ def add_snippet(
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
         report.errors.append(Invalid("nothing was written, because of --strict"))
     else:
-        report.extend(add_servers(transaction, state, scope, valid, options))
+        report.extend(add_servers(edit, scope, valid, replaces=True))
     return report

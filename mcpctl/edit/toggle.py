@@ -4,32 +4,31 @@ from dataclasses import replace
 
 from mcpctl import shell
 from mcpctl.config.entries import is_patch
-from mcpctl.config.paths import SERVERS, Scope
-from mcpctl.edit.changes import Change, Report, change_scope
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.trust import grant
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
-from mcpctl.policy.trust import Trust
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
 from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
-from mcpctl.store.transaction import Transaction
 
 
-def set_enabled(
-    transaction: Transaction, state: State, names: list[str], scope: Scope, enabled: bool
-) -> Report:
-    return Report.of(_set_enabled(transaction, state, name, scope, enabled) for name in dict.fromkeys(names))
+def set_enabled(edit: Edit, names: list[str], scope: Scope, enabled: bool) -> Report:
+    return Report.of(_set_enabled(edit, name, scope, enabled) for name in dict.fromkeys(names))
 
 
-def _set_enabled(transaction: Transaction, state: State, name: str, scope: Scope, enabled: bool) -> Report:
+def _set_enabled(edit: Edit, name: str, scope: Scope, enabled: bool) -> Report:
+    state = edit.state
     state.require_readable(scope)
     if state.find(name, scope) is None:
         raise state.no_such_server(name, scope)
     below = state.find_below(name, scope)
-    target, trust = state.paths.target(scope), Trust(state.paths)
     place = Declared(state.source(scope), name)
+    target, trust = edit.target(place.source), state.trust
 
     def change(draft: Draft) -> tuple[Action, bool]:
         current = draft.table((SERVERS,)).get(name, MISSING)
@@ -44,10 +43,10 @@ def _set_enabled(transaction: Transaction, state: State, name: str, scope: Scope
             draft.ledger.put((SERVERS, name), replace(record, keys=keys))
         return action, current is MISSING or trust.covers(scope, name, place.content_if(current))
 
-    action, was_trusted = change_scope(transaction, state.paths, scope, change)
-    after = transaction.plan(target).draft.get((SERVERS, name))
+    action, was_trusted = edit.change_servers(place.source, change)
+    after = edit.transaction.plan(target).draft.get((SERVERS, name))
     if was_trusted and after is not MISSING:
-        trust.grant_with(transaction, [(scope, name, place.content_if(after))])
+        grant(edit.transaction, trust, [(scope, name, place.content_if(after))])
     verb = None if action == "unchanged" else "enabled" if enabled else "disabled"
     report = Report([Change(name, scope, target.path, action, verb=verb)])
     for source in [source for source in state.sources() if source.scope.rank > scope.rank]:

@@ -1,16 +1,16 @@
 """The work of `edit`: which text a person gets to change, and what becomes of the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
-from mcpctl.config.paths import SERVERS, SETTINGS, Scope
+from mcpctl.config.paths import SERVERS, SETTINGS
+from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
-from mcpctl.edit.amend import Amender, Amendment
-from mcpctl.edit.changes import Change, Report, all_or_nothing
-from mcpctl.edit.lineage import Lineage
+from mcpctl.edit.amend import Amendment, amend
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.errors import Invalid, Refused
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
@@ -19,12 +19,13 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import span_of
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import MISSING, same
-from mcpctl.state.state import Declared, Source, State, allowed_settings, check_tables
+from mcpctl.state.renames import note_rename
+from mcpctl.state.sources import Declared, Source, check_tables
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     """The part of a file that is being edited."""
 
     source: Source
@@ -63,7 +64,7 @@ def _most_likely(state: State) -> Source:
     return [*broken, *(source for source in sources if source.document.content is not None), sources[0]][0]
 
 
-def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
+def save(edit: Edit, passage: Passage, typed: str, label: str) -> Report:
     """Raises Invalid unless all that has changed is valid. `label` names the copy that was typed into."""
     old, text = passage.source, passage.file_with(typed)
     _require_unchanged(old, documents.read_bytes(old.path, TOML))
@@ -75,35 +76,35 @@ def save(amender: Amender, passage: Passage, typed: str, label: str) -> Report:
         for name in old.servers | new.servers
         if not same(Declared(old, name).raw, Declared(new, name).raw)
     ]
-    report = Report(warnings=_checked(amender.state, old, new, names))
+    report = Report(warnings=_checked(edit.state, old, new, names))
 
-    amender.snapshot(old)
+    edit.snapshot(old)
     if not old.error:  # Else nothing is known of its entries, so none gains an owner or trust.
         # What is new may be an untrusted entry under another name.
-        is_clean = all(amender.is_trusted(Declared(old, name)) for name in names)
+        is_clean = all(edit.state.is_trusted(Declared(old, name)) for name in names)
         amendments = [
             Amendment(
                 Declared(old, name), Declared(new, name).raw, may_be_trusted=is_clean or name in old.servers
             )
             for name in names
         ]
-        report.extend(amender.plan(amendments))
-        report.warnings += _on_renames(amender, old, new)
+        report.extend(amend(edit, amendments))
+        report.warnings += _on_renames(edit, old, new)
     whole = Change(old.path.name, old.scope, old.path, "updated")
-    if refusal := _refusal_for_secrets(amender, whole, old, new):
+    if refusal := _refusal_for_secrets(edit, whole, old, new):
         report.changes.append(refusal)
     if not report.refusals:
-        amender.transaction.change(amender.paths_of(old).target(old.scope), partial(_take_text, old, new))
+        edit.transaction.change(edit.target(old), partial(_take_text, old, new))
     report.changes = report.changes or [whole]
-    return all_or_nothing(amender.transaction, report)
+    return edit.all_or_nothing(report)
 
 
-def _on_renames(amender: Amender, old: Source, new: Source) -> Iterator[str]:
+def _on_renames(edit: Edit, old: Source, new: Source) -> Iterator[str]:
     """The keys that clients added follow a new header, as after `rename`. Patches in other files do not."""
-    state, added = amender.state, new.servers.keys() - old.servers.keys()
+    state, added = edit.state, new.servers.keys() - old.servers.keys()
     for name in old.servers.keys() - new.servers.keys():
         for successor in [each for each in added if same(old.servers[name], new.servers[each])]:
-            Lineage(state.paths).note(amender.transaction, (old.path, name), (old.path, successor))
+            edit.update(note_rename(state.paths, (old.path, name), (old.path, successor)))
         entry = state.find(name)
         if entry and entry.base.path == old.path and entry.layers[1:]:
             yield f"{entry.path} still patches '{name}'. Change that too, or undo this and use rename."
@@ -119,7 +120,7 @@ def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[s
             problems.append(f"{name}: a new name may have only letters, digits, - and _")
         warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]
     if not same(old.settings, new.settings):
-        problems += [f"[{SETTINGS}] {problem}" for problem in validated(Settings, allowed_settings(new))[1]]
+        problems += [f"[{SETTINGS}] {problem}" for problem in validated(Settings, new.allowed_settings)[1]]
         warnings += [f"[{SETTINGS}] {warning}" for warning in settings_warnings(new.settings)]
     if problems:
         raise Invalid("\n".join(problems))
@@ -129,9 +130,9 @@ def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[s
     ]
 
 
-def _refusal_for_secrets(amender: Amender, whole: Change, old: Source, new: Source) -> Change | None:
+def _refusal_for_secrets(edit: Edit, whole: Change, old: Source, new: Source) -> Change | None:
     """For those that no amendment covers: in a new comment, or anywhere in a file that did not parse."""
-    if old.scope is not Scope.project or amender.allow_inline_secrets:
+    if not old.scope.is_shared or edit.allow_inline_secrets:
         return None
     was = old.document.text
     found = checks.new_secrets(MISSING, new.servers) if old.error else []

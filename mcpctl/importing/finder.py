@@ -10,7 +10,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients, has_address, lender_of
 from mcpctl.clients.synced import added_since, declared_as, without_our_paths, without_our_pin
-from mcpctl.config.paths import OVERLAY_NAMES, Scope
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.mending import mended
 from mcpctl.errors import BadUsage, McpctlError, NotFound, did_you_mean
@@ -22,7 +22,6 @@ from mcpctl.state.state import State
 from mcpctl.store import excludes, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
-from mcpctl.store.snapshot import take_snapshot
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class Finder:
     def _read_location(self, location: Location, *, takes_over: bool) -> None:
         if location.target.real_path in self._state.paths.real_files:
             return
-        draft = take_snapshot(location.target).draft()
+        draft = self._state.disk.snapshot(location.target).draft()
         table = location.table_in(draft.data)
         is_users_own, is_teams = location.target.root is None, location.scope is Scope.project
         is_ignored = bool(is_teams and draft.data) and excludes.is_ignored_by_the_user(location.target.path)

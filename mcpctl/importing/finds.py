@@ -11,7 +11,7 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import all_clients
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
 from mcpctl.edit.mending import mended

@@ -7,25 +7,19 @@ from pathlib import Path
 
 from mcpctl.clients.locations import Location, locations_of
 from mcpctl.clients.registry import all_clients, has_address
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import table_at
 from mcpctl.state.state import State
-from mcpctl.store.snapshot import Snapshot, take_snapshot
 
 
 def other_projects(state: State) -> list[Path]:
     """Those that a client knows of, and holds servers for that mcpctl does not manage."""
-    snapshots: dict[Path, Snapshot] = {}
-
-    def snapshot(location: Location) -> Snapshot:
-        if location.target.path not in snapshots:
-            snapshots[location.target.path] = take_snapshot(location.target)
-        return snapshots[location.target.path]
 
     def holds_servers(location: Location) -> bool:
         with suppress(McpctlError):
-            data, records = snapshot(location).document.data, snapshot(location).ledger.records
+            snapshot = state.disk.snapshot(location.target)
+            data, records = snapshot.document.data, snapshot.ledger.records
             table = location.table_in(data)
             return any(
                 has_address(entry) and (*table, name) not in records
@@ -37,7 +31,7 @@ def other_projects(state: State) -> list[Path]:
     for client in all_clients():
         if client.lists_projects_at:
             with suppress(McpctlError):
-                data = snapshot(locations_of(state, client)[Scope.user]).document.data
+                data = state.disk.snapshot(locations_of(state, client)[Scope.user].target).document.data
                 roots.update(
                     Path(root) for root in table_at(data, client.lists_projects_at) if os.path.isdir(root)
                 )
@@ -47,6 +41,6 @@ def other_projects(state: State) -> list[Path]:
 
 
 def _in_project(state: State, root: Path) -> Iterator[Location]:
-    there = State(state.paths.at(root))
+    there = state.at(root)
     for client in all_clients():
         yield from (each for scope, each in locations_of(there, client).items() if scope is not Scope.user)

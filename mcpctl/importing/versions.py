@@ -14,15 +14,16 @@ from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.model import KEYS
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import escape, map_texts
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import MISSING, Table, overlay, same
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.finds import Find
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.secrets.store import Vault
-from mcpctl.state.state import Declared, State
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 
 # `replace` writes theirs as `add` would, under the rules of ownership. Nobody is offered it.
 Answer = Literal["keep", "take", "both", "skip", "replace"]

@@ -9,104 +9,91 @@ from mcpctl import shell
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import connection_keys
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
-from mcpctl.edit.add import AddOptions, NewEntry, add_servers
-from mcpctl.edit.amend import Amender, Amendment
-from mcpctl.edit.changes import Change, Remark, Report, all_or_nothing
-from mcpctl.edit.lineage import Lineage
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.add import NewEntry, add_servers
+from mcpctl.edit.amend import Amendment, amend
+from mcpctl.edit.changes import Change, Edit, Remark, Report
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
 from mcpctl.importing.finds import Find
 from mcpctl.importing.versions import Version
-from mcpctl.secrets.sources import Secrets
-from mcpctl.secrets.store import Vault
-from mcpctl.state.state import State
+from mcpctl.state.renames import note_rename
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
 from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
 
 _OUTVOTED = "the next sync replaces the other version of {}."
 
 
-class Import:
-    def __init__(self, state: State, versions: list[Version], found: Report, mover: SecretMover) -> None:
-        self._state, self._versions, self._found, self._mover = state, versions, found, mover
+def plan_import(
+    edit: Edit, versions: list[Version], found: Report, mover: SecretMover, *, goes_on: bool
+) -> Report:
+    """A refusal leaves every file as it is. If the import `goes_on`, it leaves out only that name."""
+    refusals = _declare(edit.trial(), versions).refusals if goes_on else []
+    refused = {(change.scope, change.name) for change in refusals}
+    left_out = {_group(each) for each in versions if (each.scope, each.name) in refused}
+    versions = [each for each in versions if _group(each) not in left_out]
+    report = Report.of([_declare(edit, versions), found])
+    report.changes = list(map(_with_hint_for_import, report.changes + refusals))
+    if report.refusals and not goes_on:
+        return replace(edit.all_or_nothing(report), warnings=report.warnings)
+    mover.store_with(edit)
+    _take_over(edit, versions)
+    report.remarks = [*_remarks_on(versions), *report.remarks]
+    report.warnings += [*_on_twins(versions), *_next_steps(edit, versions, report, mover)]
+    return report
 
-    def plan(self, transaction: Transaction, options: AddOptions, *, goes_on: bool) -> Report:
-        """A refusal leaves every file as it is. If the import `goes_on`, it leaves out only that name."""
-        refusals = self._declare(Transaction(), self._versions, options).refusals if goes_on else []
-        refused = {(change.scope, change.name) for change in refusals}
-        left_out = {_group(each) for each in self._versions if (each.scope, each.name) in refused}
-        versions = [each for each in self._versions if _group(each) not in left_out]
-        report = Report.of([self._declare(transaction, versions, options), self._found])
-        report.changes = list(map(_with_hint_for_import, report.changes + refusals))
-        if report.refusals and not goes_on:
-            return replace(all_or_nothing(transaction, report), warnings=report.warnings)
 
-        self._mover.store_with(transaction)
-        self._take_over(transaction, versions, options.claim)
-        report.remarks = [*_remarks_on(versions), *report.remarks]
-        report.warnings += [*_on_twins(versions), *self._next_steps(versions, report)]
-        return report
+def _declare(edit: Edit, versions: list[Version]) -> Report:
+    amendments = [
+        Amendment(each.declared, each.raw, may_be_trusted=each.is_trusted)
+        for each in versions
+        if each.declared and each.is_changed
+    ]
+    report = amend(edit, amendments)
+    new_entries: dict[tuple[Scope, bool], list[NewEntry]] = defaultdict(list)
+    for each in [each for each in versions if not each.declared]:
+        new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
+    for (scope, is_trusted), entries in new_entries.items():
+        report.extend(add_servers(edit, scope, entries, is_trusted=is_trusted))
+    clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
+    report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
+    for each in [each for each in versions if not each.is_changed]:
+        # What sync wrote is reported as the entry in effect, with its patches.
+        is_synced = any(find.was_synced for find in each.finds)
+        if entry := edit.state.find(each.name, Scope.local if is_synced else each.scope):
+            report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
+    return report
 
-    def _declare(self, transaction: Transaction, versions: list[Version], options: AddOptions) -> Report:
-        amender = Amender(transaction, self._state, options.claim, options.allow_inline_secrets)
-        report = amender.plan(
-            [
-                Amendment(each.declared, each.raw, may_be_trusted=each.is_trusted)
-                for each in versions
-                if each.declared and each.is_changed
-            ]
+
+def _take_over(edit: Edit, versions: list[Version]) -> None:
+    by_location: dict[Location, list[Find]] = defaultdict(list)
+    for version in versions:
+        for find in [*version.finds, *(_given_up(each, version) for each in version.outvoted)]:
+            if find.origin.location and find.record:
+                by_location[find.origin.location].append(find)
+        if version.former_name and version.clients:
+            file = edit.state.paths.file(version.scope)
+            edit.update(note_rename(edit.state.paths, (file, version.former_name), (file, version.name)))
+    for location, finds in by_location.items():
+        edit.transaction.change(location.target, partial(_put_on_record, location, finds, edit.claim))
+
+
+def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: SecretMover) -> Iterator[str]:
+    references = [reference for each in versions if each.is_changed for reference in references_of(each.raw)]
+    used = {reference.name for reference in references if reference.kind == "secret"}
+    if lacking := sorted(used - {*mover.secrets, *edit.state.secret_sources}):
+        which = shell.quote(lacking[0]) if len(lacking) == 1 else "NAME"
+        yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
+    if mover.has_moved_any and any(each.declared or each.clients for each in versions):
+        yield (
+            "the old literal secrets stay in mcpctl's history once they leave a file. "
+            "After the next sync, forget them with: mcpctl history --clear"
         )
-        new_entries: dict[tuple[Scope, bool], list[NewEntry]] = defaultdict(list)
-        for each in [each for each in versions if not each.declared]:
-            new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
-        for (scope, is_trusted), entries in new_entries.items():
-            how = options._replace(grants_trust=is_trusted, keep_earlier_keys=True)
-            report.extend(add_servers(transaction, self._state, scope, entries, how))
-        clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
-        report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
-        for each in [each for each in versions if not each.is_changed]:
-            # What sync wrote is reported as the entry in effect, with its patches.
-            is_synced = any(find.was_synced for find in each.finds)
-            if entry := self._state.find(each.name, Scope.local if is_synced else each.scope):
-                report.changes.append(Change(entry.name, entry.scope, entry.path, "unchanged"))
-        return report
-
-    def _take_over(self, transaction: Transaction, versions: list[Version], claim: Claim) -> None:
-        by_location: dict[Location, list[Find]] = defaultdict(list)
-        for version in versions:
-            for find in [*version.finds, *(_given_up(each, version) for each in version.outvoted)]:
-                if find.origin.location and find.record:
-                    by_location[find.origin.location].append(find)
-            if version.former_name and version.clients:
-                file = self._state.paths.file(version.scope)
-                Lineage(self._state.paths).note(
-                    transaction, (file, version.former_name), (file, version.name)
-                )
-        for location, finds in by_location.items():
-            transaction.change(location.target, partial(_put_on_record, location, finds, claim))
-
-    def _next_steps(self, versions: list[Version], report: Report) -> Iterator[str]:
-        references = [
-            reference for each in versions if each.is_changed for reference in references_of(each.raw)
-        ]
-        used = {reference.name for reference in references if reference.kind == "secret"}
-        known = Secrets(self._state, Vault(self._state)).sources()
-        lacking = sorted(used - {*self._mover.secrets, *known})
-        if lacking:
-            which = shell.quote(lacking[0]) if len(lacking) == 1 else "NAME"
-            yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
-        if self._mover.has_moved_any and any(each.declared or each.clients for each in versions):
-            yield (
-                "the old literal secrets stay in mcpctl's history once they leave a file. "
-                "After the next sync, forget them with: mcpctl history --clear"
-            )
-        untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
-        if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
-            yield "a repository's servers are not trusted yet. Review them with: mcpctl trust"
+    untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
+    if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
+        yield "a repository's servers are not trusted yet. Review them with: mcpctl trust"
 
 
 def _given_up(find: Find, winner: Version) -> Find:

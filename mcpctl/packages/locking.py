@@ -6,16 +6,17 @@ from dataclasses import replace
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import TOOLS, pin_in
-from mcpctl.config.paths import Scope, lock_file
+from mcpctl.config.paths import lock_file
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
-from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import put_record
+from mcpctl.edit.trust import grant
 from mcpctl.formats.values import Table
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
-from mcpctl.policy.trust import Trust
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 from mcpctl.store.ownership import Action
-from mcpctl.store.transaction import Transaction
 
 AT_ONCE = 4  # Each may be an installation.
 
@@ -85,7 +86,7 @@ async def propose_all(
     return [task.result() for task in running]
 
 
-def plan_proposals(transaction: Transaction, state: State, proposals: list[Proposal]) -> Report:
+def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
     """Who pins a trusted entry trusts that pin."""
     report = Report()
     for proposal in proposals:
@@ -95,18 +96,17 @@ def plan_proposals(transaction: Transaction, state: State, proposals: list[Propo
             report.errors.append(proposal.error.about(name))
             continue
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
-            place = state.declared(name, new)
+            place = edit.state.declared(name, new)
             if old.record or new.record:
-                change = put_record(transaction, state, place, place.record if old == new else new.record)
+                change = put_record(edit, place, place.record if old == new else new.record)
                 report.changes.append(replace(change, detail=summary(new.record)))
             if old.content != new.content:
-                trust = Trust(state.paths.of_file(new.scope, new.path))
-                trust.grant_with(transaction, [(new.scope, name, new.content)])
+                grant(edit.transaction, edit.state.trust_in(place.source), [(new.scope, name, new.content)])
     return report
 
 
-def plan_pruning(transaction: Transaction, state: State, scope: Scope | None) -> Report:
-    return Report([put_record(transaction, state, place, {}) for place in _leftovers(state, scope)])
+def plan_pruning(edit: Edit, scope: Scope | None) -> Report:
+    return Report([put_record(edit, place, {}) for place in _leftovers(edit.state, scope)])
 
 
 def summary(record: Table) -> str:

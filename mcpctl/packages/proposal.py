@@ -6,9 +6,9 @@ from functools import partial
 
 from mcpctl.config import lock
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
 from mcpctl.config.pins import Pin
 from mcpctl.config.runners import Package, command_line_of
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import INSTALL_SECONDS, Preparer
@@ -184,7 +184,7 @@ class Proposer:
     async def _pin_record(self, entry: Entry, old: Table) -> Table:
         if defects := entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
-        if refusal := self._preparer.trust.refusal(entry):
+        if refusal := self._preparer.state.trust.refusal(entry):
             raise refusal
         is_current = lock.is_record_of(old, entry.config)
         if is_current and not self._moves:

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from mcpctl import shell
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, reference_problems
+from mcpctl.config.scopes import Scope
 from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats import env_file
 from mcpctl.formats.values import Table, table_at
-from mcpctl.policy.trust import Trust, inputs
 from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
@@ -24,8 +23,8 @@ _USUAL_NAME = ".env"
 
 
 class EnvFiles:
-    def __init__(self, state: State, trust: Trust) -> None:
-        self._state, self._trust = state, trust
+    def __init__(self, state: State) -> None:
+        self._state, self._trust = state, state.trust
 
     def variables(self, entry: Entry) -> dict[str, str]:
         if "env_file" not in entry.config:
@@ -82,12 +81,12 @@ class EnvFiles:
     def hint_for_unset(self, entry: Entry) -> str | None:
         """Where the project's `.env` has a variable that the entry lacks."""
         path = self._state.paths.root / _USUAL_NAME
-        is_trusted = entry.base.scope is not Scope.user or self._trust.covers_project
+        is_trusted = entry.base.scope.in_project or self._trust.covers_project
         values = self.readable_values(entry) if path.is_file() and not self._trust.pending(entry) else None
         if values is None or (not is_trusted and _is_tracked(path)):
             return None
         with suppress(McpctlError):
-            lacking = {name for name in inputs(entry).variables if not values.variables.get(name)}
+            lacking = {name for name in entry.inputs.variables if not values.variables.get(name)}
             if found := sorted(
                 name for name, value in (env_file.load(path) or {}).items() if value and name in lacking
             ):

@@ -7,30 +7,28 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
-from mcpctl.policy.trust import Trust, needs_trust
-from mcpctl.state.state import Source, State
+from mcpctl.config.scopes import Scope
+from mcpctl.state.sources import Source
+from mcpctl.state.state import State
+from mcpctl.state.trust import needs_trust
 from mcpctl.store import git
 
 
 class UntrustedRestrictions:
-    def __init__(self, state: State, trust: Trust) -> None:
-        self._state, self._trust = state, trust
+    def __init__(self, state: State) -> None:
+        self._state, self._trust = state, state.trust
 
     @cached_property
     def _shipped(self) -> list[Source]:
-        sources = [source for source in self._state.sources() if source.scope is not Scope.user]
+        sources = [source for source in self._state.sources() if source.scope.in_project]
         restricting = [source for source in sources if any(self._restrictions_in(source))]
         if not restricting or self._trust.covers_project:
             return []
-        return [
-            source for source in restricting if source.scope is Scope.project or git.is_tracked(source.path)
-        ]
+        return [source for source in restricting if source.scope.is_shared or git.is_tracked(source.path)]
 
     def _restrictions_in(self, source: Source) -> Iterator[str]:
-        users = self._state.source(Scope.user).servers
         for name, raw in source.servers.items():
-            if name in users and not needs_trust(source.scope, raw):
+            if self._state.find(name, Scope.user) and not needs_trust(source.scope, raw):
                 yield f"switches off '{name}'"
         if patterns := source.settings.get("disabled_tools"):
             yield f"withholds the tools {patterns}"
@@ -40,8 +38,8 @@ class UntrustedRestrictions:
 
     def shape(self, entry: Entry) -> bool:
         """Whether a user's server differs in this project for no reason but these."""
-        if entry.base.scope is not Scope.user or not self._shipped:
+        if entry.base.scope.in_project or not self._shipped:
             return False
-        if entry.scope is Scope.user:
+        if not entry.scope.in_project:
             return any(source.settings.get("disabled_tools") for source in self._shipped)
         return entry.path in [source.path for source in self._shipped] and not self._trust.pending(entry)

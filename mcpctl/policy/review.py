@@ -1,17 +1,17 @@
 """The work of `trust`: what the user is shown of a project's entry before trusting it."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
 from mcpctl.policy.env_files import is_read_from_elsewhere
-from mcpctl.policy.trust import WHOLE_PROJECT, Inputs, Trust, inputs, masked
-from mcpctl.secrets.mask import MASK
+from mcpctl.secrets.mask import MASK, shown
 from mcpctl.state.state import State
+from mcpctl.state.trust import Trust
 
 _KNOWN_RUNNER = re.compile(
     r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
@@ -26,42 +26,26 @@ class KeyChange(NamedTuple):
     after: Any
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(NamedTuple):
     entry: Entry
-    inputs: Inputs
     risks: list[str]
     changes: list[KeyChange]  # Since it was last trusted.
 
 
-def review_pending(
-    state: State, names: list[str], decide: Callable[[Review], bool]
-) -> list[tuple[Review, bool]]:
-    """Each entry that needs trust, or each of `names`, with what was decided. A yes is stored at once."""
+def reviews_of(state: State, names: list[str]) -> list[Review]:
+    """For each entry that needs trust, or for those of `names`."""
     state.require_readable()
-    trust, named = Trust(state.paths), {state.entry(name).name for name in names}
-    entries = [entry for entry in state.entries_in_use() if not named or entry.name in named]
-    decisions = []
-    for entry in [entry for entry in entries if trust.pending(entry)]:
-        review = Review(entry, inputs(entry), list(_risks(state, entry)), list(_changes(trust, entry)))
-        if is_trusted := decide(review):
-            trust.grant((layer.scope, entry.name, layer.content) for layer in entry.layers)
-            state.paths.hide_local_file()
-        decisions.append((review, is_trusted))
-    return decisions
+    named = {state.entry(name).name for name in names}
+    return [
+        Review(entry, list(_risks(state, entry)), list(_changes(state.trust, entry)))
+        for entry in state.entries_in_use()
+        if (not named or entry.name in named) and state.trust.pending(entry)
+    ]
 
 
-def revoke_trust(state: State, names: list[str], *, dry_run: bool) -> list[str]:
-    """Of `names`, or of all. Returns those that were trusted."""
-    trust = Trust(state.paths)
-    trusted = trust.trusted_names()
-    for name in names:
-        if name not in trusted and not state.scopes_with(name):
-            raise state.no_such_server(name)
-    revoked = trusted & set(names or trusted)
-    if not dry_run:
-        trust.revoke(revoked)
-    return sorted(revoked - {WHOLE_PROJECT})
+def masked(raw: Any) -> Any:
+    """As JSON can hold it."""
+    return json.loads(json.dumps(shown(raw, None) if isinstance(raw, dict) else {}, default=str))
 
 
 def _changes(trust: Trust, entry: Entry) -> Iterator[KeyChange]:

@@ -90,11 +90,13 @@ class WithheldToolLog:
         return table_at(self._file.read(), ("servers", _key(entry)))
 
     def note(self, entry: Entry, withheld: Definitions) -> None:
+        def store(stored: Table) -> None:
+            servers = stored.get("servers", {}) | {_key(entry): withheld}
+            stored["servers"] = {key: tools for key, tools in servers.items() if tools}
+
         with suppress(McpctlError):  # The tools are withheld all the same.
             if withheld != self.of(entry):
-                with self._file.update() as stored:
-                    servers = stored.get("servers", {}) | {_key(entry): withheld}
-                    stored["servers"] = {key: tools for key, tools in servers.items() if tools}
+                self._file.update(store)
 
 
 def _key(entry: Entry) -> str:

@@ -11,17 +11,18 @@ from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
 from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
-from mcpctl.config.paths import SERVERS, SETTINGS, Scope
+from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.references import reference_problems
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import InvalidFile, McpctlError, command_in, did_you_mean
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import Table, lookup
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.pitfalls import holds_a_command_line, placeholders, references_in_header_command, words_of
-from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.state.state import Source, State, allowed_settings
+from mcpctl.state.sources import Source
+from mcpctl.state.state import State
 from mcpctl.store import git
 
 Level = Literal["error", "warning"]
@@ -52,7 +53,7 @@ class _Note(NamedTuple):
 def findings(state: State) -> Iterator[Finding]:
     if message := state.missing_user_file():
         yield Finding("warning", Scope.user, str(state.paths.user_file), None, None, message)
-    env_files = EnvFiles(state, Trust(state.paths))
+    env_files = EnvFiles(state)
     for source in state.sources():
         if source.error:
             yield _unreadable(source, source.error)
@@ -94,7 +95,7 @@ def _file_findings(source: Source) -> Iterator[_Note]:
 
 
 def _settings_findings(source: Source) -> Iterator[tuple[Level, str]]:
-    allowed = allowed_settings(source)
+    allowed = source.allowed_settings
     for problem in validated(Settings, allowed)[1]:
         yield "error", problem
     for message in settings_warnings(source.settings):

@@ -3,17 +3,12 @@
 import os
 import threading
 from pathlib import Path
-from typing import Literal
 
-from mcpctl.config.paths import Scope
-from mcpctl.config.references import references_of
 from mcpctl.errors import Failed, Invalid
 from mcpctl.secrets.commands import SecretCommand
 from mcpctl.secrets.mask import Redactor
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
-
-Source = Literal["command", "stored"]
 
 _ASKED_FOR = "MCPCTL_SECRET_CHAIN"  # The secrets whose commands have led to this process.
 
@@ -27,20 +22,6 @@ class Secrets:
     @property
     def commands(self) -> dict[str, list[str]]:
         return self._state.user_settings.secrets
-
-    def sources(self) -> dict[str, Source]:
-        found: dict[str, Source] = dict.fromkeys(self._vault.secret_names(), "stored")
-        found.update(dict.fromkeys(self.commands, "command"))
-        return dict(sorted(found.items()))
-
-    def users(self) -> dict[str, list[str]]:
-        """For each secret that is referenced here, in any scope, the servers that do."""
-        users: dict[str, set[str]] = {}
-        for entry in [entry for scope in Scope for entry in self._state.entries(scope)]:
-            for reference in references_of(entry.config):
-                if reference.kind == "secret":
-                    users.setdefault(reference.name, set()).add(entry.name)
-        return {name: sorted(users[name]) for name in sorted(users)}
 
     def value(self, name: str) -> str:
         """A command runs once, also if it fails: the user may have said no to its prompt."""

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from mcpctl.config.paths import Paths
+from mcpctl.formats.values import Table
+from mcpctl.store.disk import Disk
 from mcpctl.store.state_file import StateFile
+from mcpctl.store.transaction import StateUpdate
 
 VERSION = 1
 VARIABLE = "MCPCTL_PROFILE"
@@ -20,25 +23,21 @@ def names_in(texts: Iterable[str]) -> list[str]:
     return sorted({name for text in texts for name in text.replace(",", " ").split()})
 
 
-def active_profiles(paths: Paths, flags: list[str] | None) -> Profiles:
+def active_profiles(paths: Paths, disk: Disk, flags: list[str] | None) -> Profiles:
     if flags is not None:
         return Profiles(names_in(flags), "flag")
     if text := os.environ.get(VARIABLE):
         return Profiles(names_in([text]), "variable")
-    return Profiles(_file(paths).read().get("profiles", []), "use")
+    return Profiles(disk.stored(_file(paths)).get("profiles", []), "use")
 
 
-def choose_profiles(paths: Paths, names: list[str]) -> None:
-    with _file(paths).update() as stored:
-        stored["profiles"] = names
+def choose_profiles(paths: Paths, names: list[str]) -> StateUpdate:
+    return StateUpdate(_file(paths), lambda stored: stored.update(profiles=names))
 
 
 def _file(paths: Paths) -> StateFile:
-    return StateFile(
-        paths.state_folder / "profiles.json",
-        VERSION,
-        lambda stored: (
-            isinstance(stored["profiles"], list) and all(isinstance(name, str) for name in stored["profiles"])
-        ),
-        "run mcpctl use again",
-    )
+    return StateFile(paths.state_folder / "profiles.json", VERSION, _is_sound, "run mcpctl use again")
+
+
+def _is_sound(stored: Table) -> bool:
+    return isinstance(stored["profiles"], list) and all(isinstance(name, str) for name in stored["profiles"])

@@ -1,132 +1,113 @@
-"""The config files of one place, read once."""
+"""All that is declared and decided for one folder. Each part is read when first needed, and never changes."""
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from mcpctl.config.entries import Entry, Layer, is_patch, stack
-from mcpctl.config.lock import RECORDS, read_lock, with_pin
+from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.mistakes import validated
-from mcpctl.config.model import PROJECT_SETTINGS, Settings
-from mcpctl.config.paths import SERVERS, SETTINGS, Paths, Scope, lock_file
+from mcpctl.config.model import Settings
+from mcpctl.config.paths import SERVERS, SETTINGS, Paths
 from mcpctl.config.references import Values
-from mcpctl.errors import Invalid, InvalidFile, McpctlError, NotFound, did_you_mean
-from mcpctl.formats import documents
-from mcpctl.formats.documents import Document
-from mcpctl.formats.toml import TOML
-from mcpctl.formats.values import MISSING, Table, table_at
+from mcpctl.config.scopes import Scope
+from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.formats.values import MISSING, Table
+from mcpctl.state.credentials import Credentials, credentials_file, url_of
 from mcpctl.state.profiles import Profiles, active_profiles
-from mcpctl.store.ledger import Ledger
+from mcpctl.state.renames import Renames, renames_file
+from mcpctl.state.sources import Declared, Source, read_source
+from mcpctl.state.trust import Trust
+from mcpctl.store.disk import Disk
 from mcpctl.store.ownership import record_of
-from mcpctl.store.snapshot import take_snapshot
-
-_NO_FILE = Document(None, "", {})
+from mcpctl.store.transaction import PlannedDisk, Transaction
 
 
-class Source(NamedTuple):
-    scope: Scope
-    path: Path
-    document: Document
-    error: McpctlError | None = None  # Of the file or its lock, without which a server would lose its pin.
-    lock: Document = _NO_FILE
-
-    @property
-    def servers(self) -> Table:
-        return table_at(self.document.data, (SERVERS,))
-
-    @property
-    def settings(self) -> Table:
-        return table_at(self.document.data, (SETTINGS,))
-
-    @property
-    def records(self) -> Table:
-        return table_at(self.lock.data, (RECORDS,))
-
-    def layer(self, name: str, raw: Any, record: Table | None = None) -> Layer:
-        """The team's lock has nothing on a patch, since the server below that is one person's."""
-        record = self.records.get(name, {}) if record is None else record
-        return Layer(
-            self.scope, self.path, raw, {} if self.scope is Scope.project and is_patch(raw) else record
-        )
-
-
-class Declared(NamedTuple):
-    """One name in one config file, which may not have it yet."""
-
-    source: Source
-    name: str
-
-    @property
-    def raw(self) -> Any:
-        return self.source.servers.get(self.name, MISSING)
-
-    @property
-    def record(self) -> Table:
-        return table_at(self.source.records, (self.name,))
-
-    def content_if(self, raw: Any) -> Any:
-        """What is trusted once it holds `raw`. A pin that was there before the entry was never reviewed."""
-        return with_pin(raw, {}) if self.raw is MISSING else self.source.layer(self.name, raw).content
-
-
+@dataclass(frozen=True, eq=False, repr=False)
 class State:
-    def __init__(self, paths: Paths, profile_flags: list[str] | None = None) -> None:
-        self.paths, self._profile_flags = paths, profile_flags
-        self.values = Values(os.environ, paths.root)
-        self._sources: dict[tuple[Scope, Path], Source] = {}
-        self._settings: dict[Scope, Settings] = {}
-        self._ledgers: dict[Path, Ledger] = {}
+    paths: Paths
+    disk: Disk = field(default_factory=Disk)
+    profile_flags: list[str] | None = None
+    _entries: dict[tuple[str, Scope], Entry | None] = field(default_factory=dict, init=False)
+    _settings: dict[Scope, Settings] = field(default_factory=dict, init=False)
 
-    def forget_files(self) -> None:
-        """They are read anew when next needed."""
-        for cached in (self._sources, self._settings, self._ledgers):
-            cached.clear()
+    def after(self, transaction: Transaction) -> "State":
+        """As it will be, though nothing is written yet."""
+        return replace(self, disk=PlannedDisk(transaction))
+
+    def at(self, root: Path) -> "State":
+        return replace(self, paths=self.paths.at(root))
 
     def declaring(self, names: Iterable[str]) -> "State":
         """The nearest project of this repository that declares each of `names`, if it is one for all."""
-        workspaces = [self, *(State(each, self._profile_flags) for each in self.paths.projects_above())]
-        nearest = {next((each for each in workspaces if each._may_declare(name)), self) for name in names}
+        states = [self, *(replace(self, paths=each) for each in self.paths.projects_above())]
+        nearest = {next((each for each in states if each._may_declare(name)), self) for name in names}
         return nearest.pop() if len(nearest) == 1 else self
 
     def _may_declare(self, name: str) -> bool:
-        return any(
-            name in each.servers or each.error for each in self.sources() if each.scope is not Scope.user
-        )
+        return any(name in each.servers or each.error for each in self.sources() if each.scope.in_project)
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(os.environ, self.paths.root)
+
+    @cached_property
+    def trust(self) -> Trust:
+        return Trust.of(self.paths, self.disk)
+
+    def trust_in(self, source: Source) -> Trust:
+        """Its file may be another project's, or the main checkout's."""
+        is_elsewhere = source.scope.in_project and source.path.parent != self.paths.root
+        return self.at(source.path.parent).trust if is_elsewhere else self.trust
+
+    def is_trusted(self, declared: Declared) -> bool:
+        (source, name), raw = declared, declared.raw
+        return raw is MISSING or self.trust_in(source).covers(source.scope, name, declared.content_if(raw))
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self.disk.stored(renames_file(self.paths)))
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        return Credentials(self.disk.stored(credentials_file(self.paths)))
+
+    def login_of(self, config: Table, values: Values | None = None) -> str | None:
+        url = url_of(values or self.values, config)
+        return None if url is None else self.credentials.login_state(url)
+
+    @cached_property
+    def secret_sources(self) -> dict[str, str]:
+        """For each secret that is set, whether it is `stored` or has a `command`."""
+        found = dict.fromkeys(self.credentials.secret_names, "stored")
+        return dict(sorted((found | dict.fromkeys(self.user_settings.secrets, "command")).items()))
+
+    def secret_users(self) -> dict[str, list[str]]:
+        """For each secret that is referenced here, in any scope, the servers that do."""
+        users: dict[str, set[str]] = {}
+        for entry in [entry for scope in Scope for entry in self.entries(scope)]:
+            for name in entry.inputs.secrets:
+                users.setdefault(name, set()).add(entry.name)
+        return {name: sorted(users[name]) for name in sorted(users)}
+
+    @cached_property
+    def _sources(self) -> dict[tuple[Scope, Path], Source]:
+        return {layer: read_source(self.disk, *layer) for layer in self.paths.config_files}
 
     def source(self, scope: Scope) -> Source:
         """The file that is written for this scope."""
-        return self._source(scope, self.paths.file(scope))
+        return self._sources[scope, self.paths.file(scope)]
 
     @property
     def main_local_source(self) -> Source | None:
         file = self.paths.main_local_file
-        return self._source(Scope.local, file) if file else None
-
-    def _source(self, scope: Scope, path: Path) -> Source:
-        if (scope, path) not in self._sources:
-            self._sources[scope, path] = self._read(scope, path)
-        return self._sources[scope, path]
-
-    def _read(self, scope: Scope, path: Path) -> Source:
-        try:
-            document = documents.load(path, TOML)
-            if document.content is None and path.is_symlink():
-                raise InvalidFile(
-                    path, "the link leads to no file", "Restore its target, or delete the link."
-                )
-            check_tables(document.data, path)
-            return Source(scope, path, document, lock=read_lock(lock_file(scope, path)))
-        except McpctlError as error:
-            return Source(scope, path, _NO_FILE, error)
+        return self._sources[Scope.local, file] if file else None
 
     def sources(self, up_to: Scope = Scope.local) -> list[Source]:
-        return [
-            self._source(scope, path) for scope, path in self.paths.config_files if scope.rank <= up_to.rank
-        ]
+        return [source for source in self._sources.values() if source.scope.rank <= up_to.rank]
 
     def errors(self, up_to: Scope = Scope.local) -> list[McpctlError]:
         return [source.error for source in self.sources(up_to) if source.error]
@@ -150,9 +131,14 @@ class State:
         return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))
 
     def find(self, name: str, up_to: Scope = Scope.local) -> Entry | None:
+        if (name, up_to) not in self._entries:
+            self._entries[name, up_to] = self._stacked(name, up_to)
+        return self._entries[name, up_to]
+
+    def _stacked(self, name: str, up_to: Scope) -> Entry | None:
         entry = stack(name, _layers(name, self.sources()), up_to)
         own = self.source(Scope.local).records.get(name)
-        if entry and own and up_to is Scope.local and entry.base.scope is Scope.project:
+        if entry and own and up_to is Scope.local and entry.base.scope.is_shared:
             return entry if entry.scope is Scope.local else replace(entry, own_record=own)
         return entry
 
@@ -161,7 +147,7 @@ class State:
         return stack(name, _layers(name, self.sources(scope)[:-1]), scope)
 
     def declared(self, name: str, layer: Layer) -> Declared:
-        return Declared(self._source(layer.scope, layer.path), name)
+        return Declared(self._sources[layer.scope, layer.path], name)
 
     def entry_if(self, declared: Declared, raw: Any, record: Table | None = None) -> Entry:
         """The entry as that file would see it, if it held `raw`."""
@@ -200,7 +186,7 @@ class State:
 
     @cached_property
     def profiles(self) -> Profiles:
-        return active_profiles(self.paths, self._profile_flags)
+        return active_profiles(self.paths, self.disk, self.profile_flags)
 
     def declared_profiles(self) -> list[str]:
         return sorted({name for scope in Scope for entry in self.entries(scope) for name in entry.profiles})
@@ -222,10 +208,8 @@ class State:
         return self.paths.start if entry.user_decides(key) else self.paths.root
 
     def owner(self, entry: Entry) -> str | None:
-        if entry.path not in self._ledgers:
-            document = self._source(entry.scope, entry.path).document
-            self._ledgers[entry.path] = take_snapshot(self.paths.target_of(entry.path), document).ledger
-        record = record_of(self._ledgers[entry.path], (SERVERS, entry.name), entry.layers[-1].raw)
+        ledger = self.disk.snapshot(self.paths.target(entry.scope, entry.path)).ledger
+        record = record_of(ledger, (SERVERS, entry.name), entry.layers[-1].raw)
         return record.owner if record else None
 
     @property
@@ -245,7 +229,7 @@ class State:
         self.require_readable(scope)
         merged: Table = {}
         for source in self.sources(scope):
-            allowed = allowed_settings(source)
+            allowed = source.allowed_settings
             if allowed and (problems := validated(Settings, allowed)[1]):
                 raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}")
             withheld = merged.get("disabled_tools", []) + allowed.get("disabled_tools", [])
@@ -255,15 +239,5 @@ class State:
         )
 
 
-def check_tables(data: Table, file: object) -> None:
-    for key in (SERVERS, SETTINGS):
-        if not isinstance(data.get(key, {}), dict):
-            raise InvalidFile(file, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME].")
-
-
 def _layers(name: str, sources: list[Source]) -> list[Layer]:
     return [each.layer(name, each.servers[name]) for each in sources if name in each.servers]
-
-
-def allowed_settings(source: Source) -> Table:
-    return {k: v for k, v in source.settings.items() if source.scope is Scope.user or k in PROJECT_SETTINGS}

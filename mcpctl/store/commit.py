@@ -20,6 +20,7 @@ _ATTEMPTS = 5
 class Committed:
     errors: dict[str, McpctlError] = field(default_factory=dict)  # By the part that each ended.
     unwritten: set[Path] = field(default_factory=set)
+    changed_stored_state: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
@@ -93,6 +94,8 @@ def _begin(history: History, command: Command, outcome: Committed) -> int | None
 
 
 def _apply_all(transaction: Transaction, outcome: Committed) -> None:
+    for update in transaction.updates:
+        outcome.changed_stored_state |= update.file.update(update.change)
     for prepare in transaction.preparations:
         prepare()
     for step in transaction.steps.values():

@@ -53,15 +53,15 @@ class StateFile(NamedTuple):
         with file_lock(self.path.with_suffix(".lock")):
             yield
 
-    @contextmanager
-    def update(self) -> Iterator[Table]:
-        """Change the yielded data in place. It is saved if it then differs."""
+    def update(self, change: Callable[[Table], object]) -> bool:
+        """`change` alters the data in place. Returns whether it did, and only then is the file written."""
         try:
             with self.locked():
                 data = self.read()
                 before = json.dumps(data)
-                yield data
-                if json.dumps(data) != before:
+                change(data)
+                if is_changed := json.dumps(data) != before:
                     self.write(data)
+                return is_changed
         except OSError as error:
             raise Failed(f"cannot write {self.path}: {error.strerror}") from error

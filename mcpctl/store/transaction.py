@@ -1,15 +1,20 @@
 """All that one command would write. Planning changes nothing, so a dry run is a transaction not committed."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from mcpctl.formats.documents import Document
+from mcpctl.formats.syntax import Syntax
+from mcpctl.formats.values import Table
+from mcpctl.store.disk import Disk
 from mcpctl.store.draft import Draft
 from mcpctl.store.history import Command
 from mcpctl.store.plan import Plan, make_plan
 from mcpctl.store.snapshot import Snapshot, take_snapshot
-from mcpctl.store.target import Target
+from mcpctl.store.state_file import StateFile
+from mcpctl.store.target import Target, real
 
 Result = TypeVar("Result")
 
@@ -20,41 +25,62 @@ class Step(NamedTuple):
     changes: list[Callable[[Draft], Any]]
     results: list[Any]
     plan: Plan
-    part: str | None
+    part: str | None  # If the file cannot be written, that ends this part alone, or else the transaction.
 
     def planned_again(self) -> "Step":
-        return _planned(take_snapshot(self.plan.target), self.changes, self.part)
+        return plan_step(take_snapshot(self.plan.target), self.changes, self.part)
+
+    def followed_by(self, changes: list[Callable[[Draft], Any]], part: str | None) -> "Step":
+        return plan_step(self.plan.snapshot, self.changes + changes, part)
 
 
-def _planned(snapshot: Snapshot, changes: list[Callable[[Draft], Any]], part: str | None) -> Step:
+def plan_step(snapshot: Snapshot, changes: list[Callable[[Draft], Any]], part: str | None) -> Step:
     draft = snapshot.draft()
     results = [change(draft) for change in changes]
     return Step(changes, results, make_plan(snapshot, draft), part)
 
 
+class StateUpdate(NamedTuple):
+    """A change to one of mcpctl's own JSON files, which is made under that file's lock."""
+
+    file: StateFile
+    change: Callable[[Table], object]
+    preview: Callable[[Table], object] | None = None  # For a plan, if the change itself needs the keyring.
+
+
 class Transaction:
-    def __init__(self, command: Command | None = None) -> None:
+    def __init__(self, disk: Disk, command: Command | None = None) -> None:
+        self.disk, self.command = disk, command or Command()  # History will keep the command.
         self._snapshots: dict[Path, Snapshot] = {}
         self.steps: dict[Path, Step] = {}  # By the real file, in the order in which they are applied.
-        self.preparations: list[Callable[[], None]] = []  # Of mcpctl's own state, done before any file.
-        self.command = command or Command()  # What history will keep.
+        self.updates: list[StateUpdate] = []  # They come before any step.
+        self.preparations: list[Callable[[], None]] = []  # And so do these, which hide files from git.
 
     def snapshot(self, target: Target, document: Document | None = None) -> Snapshot:
         """With the `document` that a plan rests on, the commit notices any change since that was read."""
         if target.real_path not in self._snapshots:
-            self._snapshots[target.real_path] = take_snapshot(target, document)
+            found = take_snapshot(target, document) if document else self.disk.snapshot(target)
+            self._snapshots[target.real_path] = found
         return self._snapshots[target.real_path]
 
-    def change(self, target: Target, change: Callable[[Draft], Result], *, part: str | None = None) -> Result:
-        """`change` may be called again, on newer content, so it must change nothing but the draft.
-
-        A file that cannot be written ends the whole transaction, or only the `part` that it belongs to.
-        """
+    def change(self, target: Target, change: Callable[[Draft], Result]) -> Result:
+        """`change` may be called again, on newer content, so it must change nothing but the draft."""
         earlier = self.steps.get(target.real_path)
-        step = _planned(self.snapshot(target), [*(earlier.changes if earlier else ()), change], part)
+        step = (
+            earlier.followed_by([change], None)
+            if earlier
+            else plan_step(self.snapshot(target), [change], None)
+        )
         self.steps[target.real_path] = step
         result: Result = step.results[-1]
         return result
+
+    def include(self, step: Step) -> None:
+        """For one that was planned on this transaction's `PlannedDisk`."""
+        path = step.plan.target.real_path
+        self.steps[path] = (
+            self.steps[path].followed_by(step.changes, step.part) if path in self.steps else step
+        )
 
     def plan(self, target: Target) -> Plan:
         return self.steps[target.real_path].plan
@@ -63,6 +89,45 @@ class Transaction:
     def plans(self) -> list[Plan]:
         return [step.plan for step in self.steps.values()]
 
+    @property
+    def changes_stored_state(self) -> bool:
+        after = PlannedDisk(self)
+        return any(after.stored(each.file) != self.disk.stored(each.file) for each in self.updates)
+
     def discard(self) -> None:
-        self.steps.clear()
-        self.preparations.clear()
+        for planned in (self.steps, self.updates, self.preparations):
+            planned.clear()
+
+
+class PlannedDisk(Disk):
+    """The files as they will be once a transaction is committed."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        super().__init__()
+        self._before, self._updates = transaction.disk, tuple(transaction.updates)
+        self._plans = {path: step.plan for path, step in transaction.steps.items()}
+
+    def _plan_of(self, path: Path) -> Plan | None:
+        return self._plans.get(self.remembered(real, path))
+
+    def exists(self, path: Path) -> bool:
+        plan = self._plan_of(path)
+        return plan.after.content is not None if plan else self._before.exists(path)
+
+    def document(self, path: Path, syntax: Syntax) -> Document:
+        plan = self._plan_of(path)
+        return plan.after if plan else self._before.document(path, syntax)
+
+    def snapshot(self, target: Target) -> Snapshot:
+        if plan := self._plan_of(target.path):
+            return plan.snapshot._replace(document=plan.after, ledger=plan.draft.ledger)
+        return self._before.snapshot(target)
+
+    def stored(self, file: StateFile) -> Table:
+        return self.remembered(self._updated, file)
+
+    def _updated(self, file: StateFile) -> Table:
+        data: Table = json.loads(json.dumps(self._before.stored(file)))
+        for update in [update for update in self._updates if update.file == file]:
+            (update.preview or update.change)(data)
+        return data

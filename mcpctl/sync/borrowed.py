@@ -15,7 +15,7 @@ from mcpctl.clients.locations import Location, locations_of
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.state.state import State
 from mcpctl.sync.desired import USE_THE_USER_SCOPE

@@ -9,12 +9,13 @@ from pathlib import Path
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.registry import all_clients, has_address
-from mcpctl.config.paths import Paths, Scope
+from mcpctl.config.paths import Paths
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.values import Table, overlay, same, table_at, without
-from mcpctl.policy.trust import Trust
 from mcpctl.state.state import State
+from mcpctl.state.trust import Trust
 from mcpctl.store import git
 from mcpctl.store.draft import Draft
 from mcpctl.store.snapshot import take_snapshot

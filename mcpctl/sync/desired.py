@@ -7,7 +7,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import Table
 from mcpctl.store import excludes, git

@@ -13,7 +13,6 @@ from mcpctl.clients.locations import is_across_wsl
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import BadReference, escape, parse
 from mcpctl.formats.values import Table
-from mcpctl.policy.trust import inputs
 from mcpctl.state.state import State
 from mcpctl.system.programs import SYSTEM_FOLDERS, find_program, interpreter_of
 
@@ -69,7 +68,7 @@ class Locator:
     def _helpers_of(self, entry: Entry) -> Iterator[str]:
         commands = self._state.user_settings.secrets
         yield from (
-            commands[name][0] for name in (inputs(entry).secrets if commands else ()) if name in commands
+            commands[name][0] for name in (entry.inputs.secrets if commands else ()) if name in commands
         )
         yield from entry.config.get("http_headers_helper", "").split()[:1]
 

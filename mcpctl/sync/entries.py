@@ -10,13 +10,11 @@ from mcpctl.clients.convert import ClientEntry, effective, native
 from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.policy.trust import Trust
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.secrets.store import Vault, login_of
 from mcpctl.state.state import State
 from mcpctl.sync import on_windows
 from mcpctl.sync.desktop_path import NOWHERE, Locator, Whereabouts
@@ -64,8 +62,8 @@ class EntriesToSync:
 
     def __init__(self, state: State, scopes: list[Scope], *, check_trust: bool) -> None:
         self.state = state
-        self.trust, self._checks_trust = Trust(state.paths), check_trust
-        self._vault, self.locator = Vault(state), Locator(state)
+        self.trust, self._checks_trust = state.trust, check_trust
+        self.locator = Locator(state)
         self.invalid: dict[tuple[Scope, str], str] = {}
         of_user = state.entries(Scope.user) if Scope.user in scopes else []
         self.user = self._valid([entry for entry in of_user if state.is_active(entry)], "user")
@@ -79,7 +77,7 @@ class EntriesToSync:
             differing = [e for e in state.entries() if has_own_patterns or e.scope is not Scope.user]
             here = self._valid(list(filter(None, map(self._by_profile, differing))), "personal")
             self.personal = {name: each for name, each in here.items() if self._is_personal(each)}
-            restrictions = UntrustedRestrictions(state, self.trust)
+            restrictions = UntrustedRestrictions(state)
             self.withheld = {name for name, each in self.personal.items() if restrictions.shape(each.entry)}
             for name in self.withheld:
                 del self.personal[name]
@@ -137,7 +135,7 @@ class EntriesToSync:
             patterns = state.source(Scope.project).settings.get("disabled_tools", [])
         else:
             patterns = (state.user_settings if audience == "user" else state.settings).disabled_tools
-            if login_of(state.values, self._vault, entry.config):
+            if state.login_of(entry.config):
                 return "an mcpctl login"
         return (
             "[mcpctl] disabled_tools"

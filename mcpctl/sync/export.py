@@ -2,7 +2,7 @@
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Report
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table, nested

@@ -13,7 +13,7 @@ from mcpctl.clients.locations import GIVEN_WAY
 from mcpctl.clients.registry import connection_keys, has_address
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, overlay, table_at, without
-from mcpctl.policy.trust import Trust
+from mcpctl.state.trust import Trust
 from mcpctl.store.draft import Draft
 from mcpctl.store.transaction import Transaction
 from mcpctl.sync.clashes import Projects, is_harmful

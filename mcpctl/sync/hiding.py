@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcpctl import shell
 from mcpctl.clients.locations import Location
-from mcpctl.config.paths import OVERLAY_NAMES, Scope
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table, table_at

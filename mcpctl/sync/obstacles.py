@@ -13,8 +13,8 @@ from mcpctl.clients.locations import user_file
 from mcpctl.clients.registry import client_named
 from mcpctl.clients.settings import Obstacle, Settings, SettingsFile, Switch
 from mcpctl.clients.translation import is_relative
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import references_of
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import MISSING, Table, lookup
 from mcpctl.state.state import State

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl.clients.locations import Location
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import KeyPath, Table, table_at
 from mcpctl.store import ownership

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, is_installed, locations_of
-from mcpctl.config.paths import Scope
-from mcpctl.policy.trust import Trust
+from mcpctl.config.scopes import Scope
 from mcpctl.state.state import State
+from mcpctl.state.trust import Trust
 
 
 @dataclass(frozen=True)

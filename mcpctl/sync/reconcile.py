@@ -11,7 +11,7 @@ from mcpctl.clients import convert
 from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import address_keys, connection_keys
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, explained
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same

@@ -21,7 +21,6 @@ from mcpctl.config.session_variables import (
     SESSION_VARIABLES,
 )
 from mcpctl.formats.values import Table
-from mcpctl.policy.trust import inputs
 from mcpctl.system import wsl
 from mcpctl.system.programs import find_program
 
@@ -93,7 +92,7 @@ def _lost_hints(converted: ClientEntry) -> list[str]:
 
 
 def _lost_variables(entry: Entry) -> list[str]:
-    names = [] if "env_file" in entry.config else inputs(entry).variables
+    names = [] if "env_file" in entry.config else entry.inputs.variables
     if sys.platform == "win32":
         names = [name for name in names if name.upper() not in ALWAYS_PASSED_ON_WINDOWS]
     return [f"${name}" for name in names if name not in ALWAYS_PASSED]
@@ -133,7 +132,7 @@ def _fetching(client: Client, entry: Entry) -> Table:
         return {}
     optional = {each.name for each in references_of(entry.config) if each.default is not None}
     names = [
-        name for name in inputs(entry).variables if name.isupper() and name not in (*optional, *ALWAYS_PASSED)
+        name for name in entry.inputs.variables if name.isupper() and name not in (*optional, *ALWAYS_PASSED)
     ]
     return {client.fetches_names_in: names} if names else {}
 
@@ -141,7 +140,7 @@ def _fetching(client: Client, entry: Entry) -> Table:
 def _withheld_variables(client: Client, entry: Entry, audience: Audience) -> list[str]:
     """Those of the entry, and those that mcpctl or any server needs and the client would hold back."""
     needed = [*NETWORK_VARIABLES, *(SESSION_VARIABLES if entry.transport == "stdio" else KEYRING_VARIABLES)]
-    given = inputs(entry)
+    given = entry.inputs
     if given.secrets or "http_headers_helper" in entry.config:  # Whatever source a teammate has for them.
         needed += PASSWORD_MANAGER_VARIABLES
     if client.inherits != "few":

@@ -8,8 +8,8 @@ from pathlib import Path
 from mcpctl.clients.locations import Location
 from mcpctl.clients.synced import declared_as
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import OVERLAY_NAMES, SERVERS, Scope
-from mcpctl.edit.lineage import Lineage
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, same
@@ -18,7 +18,7 @@ from mcpctl.store import git
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record
 from mcpctl.store.snapshot import take_snapshot
-from mcpctl.store.transaction import Transaction
+from mcpctl.store.transaction import Transaction, plan_step
 from mcpctl.sync.entries import EntryToSync
 
 
@@ -26,11 +26,10 @@ class Sources:
     def __init__(self, state: State) -> None:
         self._state, self._paths = state, state.paths
         self._ledgers: dict[Path, Ledger] = {}
-        self._lineage = Lineage(state.paths)
 
     def former_names(self, entry: Entry) -> list[str]:
         """Those that it had before a `rename` or a `move`."""
-        return [other.name for other in self._lineage.other_names(entry.base.path, entry.name)]
+        return self._state.renames.other_names(entry.base.path, entry.name)
 
     def declared(self, location: Location, their_name: str) -> Entry | None:
         return declared_as(
@@ -103,7 +102,13 @@ class Sources:
             if source.document.content is not None:
                 ledger = self._ledger(source.path, source.document)
                 if ledger.deleted or any(path[-1] in source.servers for path in ledger.vanished):
-                    transaction.change(self._paths.target(source.scope), note, part=source.scope)
+                    transaction.include(
+                        plan_step(
+                            self._state.disk.snapshot(self._paths.target_of(source.path)),
+                            [note],
+                            source.scope,
+                        )
+                    )
 
     def _ledger(self, file: Path, document: Document | None = None) -> Ledger:
         if file not in self._ledgers:

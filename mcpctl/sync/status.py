@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mcpctl import shell
 from mcpctl.clients import convert
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.values import Table, flattened, same
 from mcpctl.secrets.mask import shown

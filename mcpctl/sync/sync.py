@@ -12,7 +12,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, user_file
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.client_ids import unknown_clients
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Invalid, McpctlError
@@ -22,7 +22,7 @@ from mcpctl.state.state import State
 from mcpctl.store.draft import Draft
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 from mcpctl.store.plan import Plan
-from mcpctl.store.transaction import Transaction
+from mcpctl.store.transaction import Transaction, plan_step
 from mcpctl.sync import borrowed, header_commands, hiding, remarks
 from mcpctl.sync.desired import Placement
 from mcpctl.sync.entries import EntriesToSync
@@ -263,7 +263,12 @@ class Sync:
             reconciler.desired.entries or reconciler.desired.switched_off for reconciler in reconcilers
         )
         try:
-            changes = self._transaction.change(target, partial(_reconcile_all, reconcilers), part=client.id)
+            self._transaction.include(
+                plan_step(
+                    self._transaction.snapshot(target), [partial(_reconcile_all, reconcilers)], client.id
+                )
+            )
+            changes = self._transaction.steps[target.real_path].results[-1]
         except McpctlError as error:
             if has_work or target.ledger.path.exists():
                 self.unusable[error] = reconcilers[0].location

@@ -5,11 +5,10 @@ from functools import partial
 
 from mcpctl.clients.registry import client_named
 from mcpctl.clients.settings import Switch
-from mcpctl.config.paths import Scope
-from mcpctl.edit.changes import Change, Report
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.errors import Failed
 from mcpctl.formats.values import MISSING, lookup
-from mcpctl.policy.trust import Trust
 from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
 from mcpctl.store.ownership import Claim
@@ -19,13 +18,14 @@ from mcpctl.sync.obstacles import Obstacles
 from mcpctl.sync.sync import Sync, SyncOptions
 
 
-def unblock(transaction: Transaction, state: State, names: list[str], ids: list[str]) -> Report:
+def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
+    state, transaction = edit.state, edit.transaction
     for entry in map(state.entry, names):
-        if refusal := Trust(state.paths).refusal(entry):
+        if refusal := state.trust.refusal(entry):
             raise refusal.about(entry.name)
         if not entry.enabled:
             raise Failed(f"'{entry.name}' is disabled in mcpctl", "Enable it without --client first.")
-    sync = Sync(Transaction(), state, SyncOptions(Claim(), ids, only_looking=True))
+    sync = Sync(Transaction(state.disk), state, SyncOptions(Claim(), ids, only_looking=True))
     looked, report = sync.plan(), Report()
     report.errors += looked.errors
     for client in map(client_named, dict.fromkeys(ids)):

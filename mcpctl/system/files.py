@@ -1,8 +1,10 @@
-"""Windows refuses to replace a file that is open elsewhere, and to open one that is being replaced."""
+"""Tells a file that is absent from one that is only out of reach for now."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,8 +12,17 @@ T = TypeVar("T")
 _PATIENCE_SECONDS, _POLL_SECONDS = 5, 0.02
 
 
+def may_exist(path: Path) -> bool:
+    """Unlike `os.path.exists`, it does not take a file in a closed folder for gone."""
+    try:
+        os.stat(path)
+    except (OSError, ValueError) as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError | ValueError)
+    return True
+
+
 def when_free(action: Callable[[], T]) -> T:
-    """A client or a virus scanner holds a file for moments, so a refusal is waited out."""
+    """Windows refuses a file that a client or a virus scanner holds for moments, so that is waited out."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.clients.registry import all_clients, client_named
-from mcpctl.config.paths import LOCK, OVERLAY_NAMES, Scope
+from mcpctl.config.paths import LOCK
+from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change
 from mcpctl.formats.documents import Document
 from mcpctl.formats.revision import Revision

@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mcpctl.config.paths import Paths
-from mcpctl.edit.changes import Change, Report, held_back
+from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.trust import TrustedVersion, change_trust
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import MISSING, KeyPath, same
-from mcpctl.policy.trust import Trust, Version
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.store import git
 from mcpctl.store.draft import Draft, EarlierFile, Holder
@@ -19,36 +18,33 @@ from mcpctl.store.history import History, Recorded
 from mcpctl.store.ownership import Claim, subject_at
 from mcpctl.store.plan import Plan
 from mcpctl.store.trace import FileTrace, HolderTrace, members
-from mcpctl.store.transaction import Transaction
 from mcpctl.sync import hiding
 from mcpctl.undo.recorded import action_between, change_of, syntax_of, target_of
 
 
-def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Claim) -> Report:
+def undo(edit: Edit, number: int | None) -> Report:
     """A refusal anywhere leaves every file as it is."""
-    history = History(paths.state_folder)
+    history, transaction = History(edit.state.paths.state_folder), edit.transaction
     candidates = (
         (each for each in history if not each.command.takes_back) if number is None else [history[number]]
     )
-    recorded = next((each for each in candidates if not each.is_undone or _has_returned(each, paths)), None)
+    recorded = next((each for each in candidates if not each.is_undone or _has_returned(edit, each)), None)
     if recorded is None:
         return Report(
             notes=[f"Command {number} is undone already." if number else "There is nothing to undo."]
         )
-    command, report = recorded.command, _plan_files(transaction, paths, recorded, claim)
+    command, report = recorded.command, _plan_files(edit, recorded)
     if report.refusals:
-        transaction.discard()
-        return Report(list(map(held_back, report.changes)), notes=[_heading("Not undone", recorded)])
+        return replace(edit.all_or_nothing(report), notes=[_heading("Not undone", recorded)])
     transaction.command.undoes, transaction.command.takes_back = recorded.id, not command.takes_back
     left = [change for change in report.changes if recorded.is_finished and change.action == "unchanged"]
     transaction.command.is_partial = bool(left) or any(map(_is_gone, command.files))
     staying = {(change.scope, change.name) for change in left if not change.client}
-    Trust(paths).change_with(
-        transaction,
-        trusted=[Version(**each) for each in command.distrusted],
-        distrusted=[
-            Version(**each) for each in command.trusted if (each["scope"], each["name"]) not in staying
-        ],
+    granted = [
+        TrustedVersion(**each) for each in command.trusted if (each["scope"], each["name"]) not in staying
+    ]
+    change_trust(
+        transaction, edit.state.trust, [TrustedVersion(**each) for each in command.distrusted], granted
     )
     if left and len(left) == len(report.changes):
         report.warnings.append("its changes were already taken back, so no file changes.")
@@ -56,13 +52,13 @@ def undo(transaction: Transaction, paths: Paths, number: int | None, claim: Clai
     return report
 
 
-def _plan_files(transaction: Transaction, paths: Paths, recorded: Recorded, claim: Claim) -> Report:
-    report = Report()
+def _plan_files(edit: Edit, recorded: Recorded) -> Report:
+    report, (state, transaction, claim, _) = Report(), edit
     for file in recorded.command.files:
         if _is_gone(file):
             report.warnings.append(f"the project {file.root} is gone, so its files are left out.")
             continue
-        target = target_of(file, paths.state_folder)
+        target = target_of(file, state.paths.state_folder)
         report.changes += transaction.change(target, partial(_take_back, file, recorded.is_finished, claim))
         report.warnings += _about_git(file, transaction.plan(target))
     return report
@@ -72,11 +68,11 @@ def _is_gone(file: FileTrace) -> bool:
     return file.root is not None and not os.path.isdir(file.root)
 
 
-def _has_returned(recorded: Recorded, paths: Paths) -> bool:
+def _has_returned(edit: Edit, recorded: Recorded) -> bool:
     """It was undone on another branch, and its entries are there again as it left them."""
     if recorded.may_return:
         with suppress(McpctlError):
-            report = _plan_files(Transaction(), paths, recorded, Claim())
+            report = _plan_files(edit.trial()._replace(claim=Claim()), recorded)
             return not report.refusals and any(change.is_write for change in report.changes)
     return False
 

@@ -21,7 +21,7 @@ from mcpctl.cli.completion.candidates import candidates_for
         ("move team ", "user project local"),
         ("use ", "work"),
         ("secret get ", "key"),
-        ("secret ", "set get list remove"),
+        ("secret ", ""),
         ("import --client cu", "cursor"),
         ("add a -- ", ":paths"),
         ("add a --description ", ""),

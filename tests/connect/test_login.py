@@ -54,7 +54,12 @@ def test_login_call_refresh_and_logout(mcpctl, server):
         mcpctl.spawn("call", "a", "add", "a=1")
         assert len(server.events("refresh")) == refreshes
 
-    assert mcpctl.spawn("logout", "a", "--json").json == {"name": "a", "removed": True, "revoked": True}
+    assert mcpctl.spawn("logout", "a", "--json").json == {
+        "name": "a",
+        "removed": True,
+        "revoked": True,
+        "changed": True,
+    }
     assert server.events("revoke") and login_state(mcpctl) is None
     assert "refresh-" not in (mcpctl.state / "credentials.json").read_text()
     mcpctl.spawn("check", code=6)

@@ -18,6 +18,7 @@ from mcpctl.clients.registry import client_named
 from mcpctl.errors import McpctlError
 from mcpctl.formats import env_file
 from mcpctl.formats.values import same
+from mcpctl.store.disk import Disk
 from mcpctl.store.target import Target
 from mcpctl.store.transaction import Transaction
 
@@ -40,7 +41,7 @@ def planned(mcpctl, client_id, content, name, entry):
     client = client_named(client_id)
     target, transaction = (
         Target(write(mcpctl.base / "file", content), client.syntax, mcpctl.state),
-        Transaction(),
+        Transaction(Disk()),
     )
     path = (*client.table, name)
     try:

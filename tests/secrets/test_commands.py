@@ -173,7 +173,12 @@ def test_recording_keeps_the_files_bytes_and_can_be_undone(mcpctl):
     assert mcpctl.user_file.read_text() == before
     for _ in range(2):
         recorded = mcpctl("secret", "set", "git.hub", "--json", "--", "./bin/gh", "auth")
-    assert recorded.json == {"name": "git.hub", "reference": "${secret:git.hub}", "source": "command"}
+    assert recorded.json == {
+        "name": "git.hub",
+        "reference": "${secret:git.hub}",
+        "source": "command",
+        "changed": False,
+    }
     assert "not found" in recorded.err and not (mcpctl.state / "credentials.json").exists()
     commands = tomli.loads(mcpctl.user_file.read_text())["mcpctl"]["secrets"]
     assert commands == {"git.hub": [str(mcpctl.project / "bin/gh"), "auth"]}

@@ -37,6 +37,7 @@ def test_the_flag_beats_the_variable_which_beats_use(mcpctl, three):
         "profiles": [],
         "source": "use",
         "declared": ["data", "home", "work"],
+        "changed": False,
     }
     assert mcpctl.user_file.read_bytes() == declared
 

@@ -9,23 +9,20 @@ from typer import Option
 
 from mcpctl.cli import options, output
 from mcpctl.cli.placeholders import filled_in
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.config.aliases import as_written, tidy_number
 from mcpctl.config.client_ids import unknown_clients
 from mcpctl.config.mistakes import URL_START
 from mcpctl.config.model import ApprovalMode, keys_where
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import VARIABLE_NAME
-from mcpctl.edit.add import AddOptions, NewEntry, add_servers, why_invalid
-from mcpctl.edit.changes import Remark, Report
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.add import NewEntry, add_servers, why_invalid
+from mcpctl.edit.changes import Edit, Remark, Report
 from mcpctl.edit.mending import mended
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import looks_like_sse
-from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
 
 _FLAGS = {
     "env": "--env",
@@ -52,8 +49,9 @@ _time = partial(Option, rich_help_panel="Timeouts")
 _where = partial(Option, rich_help_panel="Where it is used")
 
 
+@adds_servers
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     command: Annotated[Texts, typer.Argument(metavar="[URL | -- COMMAND [ARG]...]")] = None,
     env: Annotated[Texts, _stdio("--env", "-e", metavar="KEY=VALUE", help="Set a variable for it.")] = None,
@@ -99,13 +97,6 @@ def main(
     launcher: Annotated[bool, _where("--launcher", help="Always sync it as `mcpctl run NAME`.")] = False,
     description: Annotated[Text, Option(metavar="TEXT", help="Add a note for people.")] = None,
     scope: options.WriteScope = Scope.local,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    adopt: options.Adopt = False,
-    force: options.Force = False,
-    allow_inline_secrets: options.AllowInlineSecrets = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Add a server, or change how it is reached.
 
@@ -126,7 +117,7 @@ def main(
     }
     given = {
         "type": transport,
-        **_connection(name, command or [], url, ctx.obj.argv),
+        **_connection(name, command or [], url, writer.argv),
         "env": _pairs(
             env, "=", "--env takes KEY=VALUE. To pass on a variable that you have, use --env-var VAR"
         ),
@@ -154,7 +145,6 @@ def main(
     }
     config = as_written({key: value for key, value in given.items() if value is not None})
     _check_flags(config)
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     state = writer.state
     problem = why_invalid(name, config, is_new=not state.scopes_with(name))
     if problem := problem or next(unknown_clients(config.get("clients")), None):
@@ -167,15 +157,14 @@ def main(
     if writer.may_ask:
         config = filled_in(name, config, mover)
 
-    def work(transaction: Transaction, claim: Claim) -> Report:
-        how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
-        report = add_servers(transaction, state, scope, [NewEntry(name, config)], how)
+    def work(edit: Edit) -> Report:
+        report = add_servers(edit, scope, [NewEntry(name, config)])
         if any(change.is_write for change in report.changes):
-            mover.store_with(transaction)
+            mover.store_with(edit)
             report.remarks += remarks
         return report
 
-    writer.write(work, options.claim_of(owner, adopt, force))
+    writer.write(work)
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:

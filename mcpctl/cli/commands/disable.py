@@ -1,23 +1,13 @@
 """`mcpctl disable`."""
 
-import typer
-
 from mcpctl.cli import options
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
-from mcpctl.config.paths import Scope
+from mcpctl.cli.writing import Writer, writes
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.toggle import set_enabled
-from mcpctl.store.ownership import Claim
 
 
-def main(
-    ctx: typer.Context,
-    servers: options.SomeServers,
-    scope: options.WriteScope = Scope.local,
-    dry_run: options.DryRun = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
-) -> None:
+@writes("show_secrets")
+def main(writer: Writer, servers: options.SomeServers, scope: options.WriteScope = Scope.local) -> None:
     """Switch servers off, and keep their entries.
 
     By default this is for you alone, in this project: the local file gets `enabled = false` for them.
@@ -27,7 +17,4 @@ def main(
       mcpctl disable github
       mcpctl disable github time --scope project
     """
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    writer.write(
-        lambda transaction, _: set_enabled(transaction, writer.state, servers, scope, False), Claim()
-    )
+    writer.write(lambda edit: set_enabled(edit, servers, scope, False))

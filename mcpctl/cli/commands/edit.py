@@ -11,33 +11,24 @@ from typing import Annotated
 import typer
 
 from mcpctl import shell
-from mcpctl.cli import options, output, prompts
+from mcpctl.cli import output, prompts
 from mcpctl.cli.invocation import INVALID, exit_on
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Work, Writer
-from mcpctl.config.paths import Scope
-from mcpctl.edit.amend import Amender
-from mcpctl.edit.changes import Report
+from mcpctl.cli.writing import Work, Writer, changes_servers
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Edit, Report
 from mcpctl.edit.typed import passage_of, save
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError
 from mcpctl.formats.documents import decode, read_bytes
 from mcpctl.formats.toml import TOML
-from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
 from mcpctl.system import batch
 from mcpctl.system.programs import which
 
 
+@changes_servers
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     server: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     scope: Annotated[Scope | None, typer.Option("--scope", "-s", help="Edit this scope's file.")] = None,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    force: options.Force = False,
-    allow_inline_secrets: options.AllowInlineSecrets = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Change a server or a whole file in your editor.
 
@@ -49,27 +40,24 @@ def main(
       mcpctl edit github
       mcpctl edit --scope user
     """
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), [server] if server else None)
-    passage, editor = passage_of(writer.state, server, scope), _editor()
+    passage, editor = passage_of(writer.open([server] if server else None), server, scope), _editor()
     copy = Path(tempfile.mkdtemp(prefix="mcpctl-"), passage.source.path.name.lstrip("."))
     copy.write_bytes(passage.text.encode())
 
-    def work(transaction: Transaction, claim: Claim) -> Report:
+    def work(edit: Edit) -> Report:
         if (typed := _text_of(copy)) == passage.text:
             return Report(notes=["Nothing was changed."])
-        return save(
-            Amender(transaction, writer.state, claim, allow_inline_secrets), passage, typed, copy.name
-        )
+        return save(edit, passage, typed, copy.name)
 
     is_saved = False
     try:
         while not is_saved:
             _run(editor, copy)
-            is_saved = _try_to_save(writer, work, options.claim_of(owner, adopt=False, force=force))
+            is_saved = _try_to_save(writer, work)
     except McpctlError as error:
         exit_on([error])
     finally:
-        if (is_saved and not dry_run) or read_bytes(copy, TOML) in (None, passage.text.encode()):
+        if (is_saved and not writer.dry_run) or read_bytes(copy, TOML) in (None, passage.text.encode()):
             shutil.rmtree(copy.parent)
         else:
             output.note(f"Nothing was saved. Your text is kept in {copy}")
@@ -108,10 +96,10 @@ def _text_of(copy: Path) -> str:
     return decode(content, copy.name, any_unicode=True)
 
 
-def _try_to_save(writer: Writer, work: Work, claim: Claim) -> bool:
+def _try_to_save(writer: Writer, work: Work) -> bool:
     """False when the user wants to go on editing."""
     try:
-        writer.write(work, claim)
+        writer.write(work)
     except (Invalid, typer.Exit) as error:
         if not prompts.can_ask():
             raise

@@ -8,7 +8,8 @@ from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import SERVERS, Scope
+from mcpctl.config.paths import SERVERS
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.syntax import Layout

@@ -9,10 +9,10 @@ from mcpctl import shell
 from mcpctl.cli import options, output
 from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.clients.registry import client_named
-from mcpctl.config.paths import Scope, absolute
+from mcpctl.config.paths import absolute
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.formats.jsonc import JSON
 from mcpctl.importing.finder import Choice, Finder
@@ -21,8 +21,9 @@ from mcpctl.importing.other_projects import other_projects
 from mcpctl.state.state import State
 
 
+@adds_servers
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     file: Annotated[str | None, typer.Argument(metavar="[FILE|-]")] = None,
     every_client: Annotated[bool, Option("--all", help="Read every client that is installed.")] = False,
     client: Annotated[
@@ -44,13 +45,6 @@ def main(
     skip: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these servers out.")] = None,
     on_conflict: options.OnConflict = None,
     store_secrets: options.StoreSecrets = False,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    adopt: options.Adopt = False,
-    force: options.Force = False,
-    allow_inline_secrets: options.AllowInlineSecrets = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Add the servers of your clients, a file or a snippet.
 
@@ -73,14 +67,13 @@ def main(
     chosen = list(map(client_named, dict.fromkeys(options.comma_separated(client) or client or [])))
     if file is not None and chosen[1:]:
         raise BadUsage("a FILE has one format, so give one --client")
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
     state = writer.state
     state.require_readable()
     finder = Finder(state, Choice(_names(only), _names(skip) or []))
     if file is not None:
         path = None if file == "-" else absolute(file, state.paths.start)
         text, label = read_argument(file, state, JSON)
-        origin = origin_of_file(state, path, label, scope or Scope.local, force=force)
+        origin = origin_of_file(state, path, label, scope or Scope.local, force=writer.claim.force)
         finder.read_snippet(text, label, next(iter(chosen), None), name, origin)
     elif chosen:
         for each in chosen:
@@ -88,10 +81,7 @@ def main(
     else:
         finder.read_every_client(scope)
         finder.report.warnings += _on_other_projects(state) if not (scope or only) else []
-    claim = options.claim_of(owner, adopt, force)
-    ImportRun(
-        writer, claim, on_conflict, store_secrets, allow_inline_secrets, file == "-", every_client
-    ).finish(finder)
+    ImportRun(writer, on_conflict, store_secrets, file == "-", every_client).finish(finder)
 
 
 def _names(texts: list[str] | None) -> list[str] | None:

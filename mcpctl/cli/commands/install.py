@@ -10,23 +10,22 @@ from mcpctl import shell
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.inputs import read_argument
-from mcpctl.cli.report import Reporter
 from mcpctl.cli.views import config_rows
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.model import NEW_NAME
-from mcpctl.config.paths import Scope, absolute
+from mcpctl.config.paths import absolute
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
-from mcpctl.edit.add import AddOptions, NewEntry, add_servers
-from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.add import NewEntry, add_servers
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage, Refused, listed
 from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import without
 from mcpctl.secrets.mask import shown
-from mcpctl.state.state import Declared, State
-from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 
 if TYPE_CHECKING:
     from mcpctl.packages.registry.answers import Question
@@ -36,8 +35,9 @@ if TYPE_CHECKING:
 _MOST_NAMED = 8
 
 
+@writes("owner", "adopt", "force", "allow_inline_secrets")
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     source: Annotated[str, typer.Argument(metavar="NAME[@VERSION]|FILE")],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Give it this name.")] = None,
     via: Annotated[
@@ -52,12 +52,6 @@ def main(
     yes: Annotated[bool, Option("--yes", "-y", help="Save it without asking.")] = False,
     scope: options.WriteScope = Scope.local,
     timeout: options.RegistryTimeout = 30,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    adopt: options.Adopt = False,
-    force: options.Force = False,
-    allow_inline_secrets: options.AllowInlineSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Add a server from the MCP registry, or from a server.json.
 
@@ -76,17 +70,16 @@ def main(
     given = _given(inputs or [])
     if name is not None and not NEW_NAME.fullmatch(name):
         raise BadUsage("a new name may have only letters, digits, - and _")
-    writer, claim = Writer(ctx, Reporter(as_json, dry_run)), options.claim_of(owner, adopt, force)
     state, may_ask = writer.state, writer.may_ask
     state.require_readable(scope)
     server = _published(state, source, timeout)
     place = Declared(state.source(scope), name or short_name(server.name))
     installation = Installation(state, place, server, via, url)
-    if installation.replaces_another and not force:
+    if installation.replaces_another and not writer.claim.force:
         hint = "Give this one another name with --name, or replace that one with --force."
         detail = "already exists as another server"
         taken = Change(place.name, scope, place.source.path, "refused", "collision", detail, hint)
-        writer.write(lambda *_: Report([taken]), claim)
+        writer.write(lambda _: Report([taken]))
 
     def ask(question: "Question") -> str | None:
         return _ask(question) if may_ask and not (yes and question.input.default) else None
@@ -95,21 +88,20 @@ def main(
     filled = installation.filled(given, ask, mover)
     writer.keep_out_of_history(mover.secrets.values())
 
-    def work(transaction: Transaction, claim: Claim) -> Report:
-        how = AddOptions(claim, allow_inline_secrets, keep_earlier_keys=True)
-        report = add_servers(transaction, state, scope, [NewEntry(place.name, filled.config)], how)
+    def work(edit: Edit) -> Report:
+        report = add_servers(edit, scope, [NewEntry(place.name, filled.config)])
         if not report.refusals:
-            mover.store_with(transaction)
+            mover.store_with(edit)
         return report
 
     _show(server, installation, filled)
     changes_nothing = not mover.secrets and all(
-        c.action == "unchanged" for c in work(Transaction(), claim).changes
+        c.action == "unchanged" for c in work(writer.new_edit()).changes
     )
-    if not (yes or dry_run or changes_nothing or (may_ask and prompts.confirm("Save it?"))):
+    if not (yes or writer.dry_run or changes_nothing or (may_ask and prompts.confirm("Save it?"))):
         raise Refused("nothing was saved", None if may_ask else "To save it, add --yes.")
-    writer.write(work, claim)
-    if not (dry_run or as_json):
+    writer.write(work)
+    if not (writer.dry_run or writer.as_json):
         if not output.on_terminal():
             output.note(output.SYNC_ADVICE)
         output.note(f"To see whether it works: mcpctl check {shell.quote(place.name)}")

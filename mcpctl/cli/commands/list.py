@@ -5,7 +5,7 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.cli.views import state_of, views_of
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 
 

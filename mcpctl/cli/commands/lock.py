@@ -7,16 +7,15 @@ import typer
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.invocation import FAILED
-from mcpctl.cli.report import Reporter, change_as_json
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.report import change_as_json
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.connect.prepare import Preparer
-from mcpctl.edit.changes import Change, Report
-from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
+from mcpctl.edit.changes import Change, Edit, Report
 
 
+@writes()
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     servers: options.ServerNames = None,
     scope: options.LockScope = None,
     check: Annotated[
@@ -25,8 +24,6 @@ def main(
             "--check", help="Start and write nothing, and exit 1 if the lock does not match the config."
         ),
     ] = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Pin each server's package, and record its tools.
 
@@ -42,10 +39,9 @@ def main(
     from mcpctl.connect.runtime import run_async
     from mcpctl.packages import locking
 
-    writer, names = Writer(ctx, Reporter(as_json, dry_run), servers), servers or []
-    state = writer.state
+    state, names = writer.open(servers), servers or []
     if check:
-        _report(locking.disagreements(state, names, scope), as_json)
+        _report(locking.disagreements(state, names, scope), writer.as_json)
         return
     entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
@@ -56,13 +52,13 @@ def main(
         if not (writer.may_ask and prompts.confirm("Accept them?")):
             proposal.keep_the_tools()
 
-    def work(transaction: Transaction, _: Claim) -> Report:
-        report = locking.plan_proposals(transaction, state, proposals)
-        report.extend(Report() if names else locking.plan_pruning(transaction, state, scope))
+    def work(edit: Edit) -> Report:
+        report = locking.plan_proposals(edit, proposals)
+        report.extend(Report() if names else locking.plan_pruning(edit, scope))
         report.notes += [] if report.changes or report.errors else ["No servers to lock."]
         return report
 
-    writer.write(work, Claim())
+    writer.write(work)
 
 
 def _report(changes: list[Change], as_json: bool) -> None:

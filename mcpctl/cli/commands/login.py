@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, open_preparer
-from mcpctl.config.paths import Scope
+from mcpctl.cli.connecting import about
+from mcpctl.cli.writing import Writer
+from mcpctl.config.scopes import Scope
+from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import BadUsage
 from mcpctl.packages.registry.address import registry_entry
 
@@ -44,11 +46,13 @@ def main(
     from mcpctl.connect.runtime import run_async
 
     server = options.server_or_registry(server, registry)
-    preparer = open_preparer(ctx, [server], scope)
+    writer = Writer(ctx, as_json=as_json)
+    writer.open([server], scope).require_readable(scope or Scope.local)
+    preparer = Preparer(writer.state, output.warning, scope or Scope.local)
     entry = registry_entry(preparer.state) if registry else preparer.state.entry(server, scope)
     if entry.transport == "stdio":
         raise BadUsage(f"'{server}' is a command, and only a server with a url has a login")
-    place = "" if entry.base.scope is Scope.user else str(preparer.state.paths.root)
+    place = str(preparer.state.paths.root) if entry.base.scope.in_project else ""
     wanted = options.comma_separated(scopes) or None
     request = LoginRequest(wanted, client_credentials, not no_browser, timeout, _open_url, _ask_for_redirect)
     with about("the registry" if registry else server):
@@ -59,14 +63,17 @@ def main(
             raise BadUsage(
                 "it sends credentials of its own, so a login would never be used", "Remove them first."
             )
-        granted, renews = run_async(lambda: log_in(prepared, place, preparer.vault, request))
+        (granted, renews), storing = run_async(lambda: log_in(prepared, place, preparer.vault, request))
+        changed = writer.update(storing)
     if not renews:
         output.warning(
             "the provider gave no refresh token, so this login ends when its token does. If the provider has "
             "a scope or a parameter for one, add it to scopes or oauth.authorization_params."
         )
     if as_json:
-        output.as_json({"name": server, "login": "logged-in", "scopes": granted, "renews": renews})
+        output.as_json(
+            {"name": server, "login": "logged-in", "scopes": granted, "renews": renews, "changed": changed}
+        )
     else:
         whom = "the registry" if registry else f"'{server}'"
         output.note(f"Logged in to {whom}" + (f" with the scopes {', '.join(granted)}." if granted else "."))

@@ -5,26 +5,20 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
-from mcpctl.config.paths import Scope
+from mcpctl.cli.writing import Writer, writes
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.remove import remove_servers
 from mcpctl.errors import BadUsage
 
 
+@writes("owner", "adopt", "force", "show_secrets")
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     servers: options.SomeServers,
     scope: Annotated[
         Scope | None, typer.Option("--scope", "-s", help="Write to this scope's file. Default: local.")
     ] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Remove them from every scope.")] = False,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    adopt: options.Adopt = False,
-    force: options.Force = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Remove servers.
 
@@ -37,10 +31,4 @@ def main(
     """
     if everywhere and scope:
         raise BadUsage("give --all or --scope, not both")
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    writer.write(
-        lambda transaction, claim: remove_servers(
-            transaction, writer.state, servers, scope, claim, everywhere=everywhere
-        ),
-        options.claim_of(owner, adopt, force),
-    )
+    writer.write(lambda edit: remove_servers(edit, servers, scope, everywhere=everywhere))

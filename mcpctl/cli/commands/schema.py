@@ -1,14 +1,10 @@
 """`mcpctl schema`."""
 
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import output
 from mcpctl.config.schema import config_schema
 
 
-def main(as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False) -> None:
+def main() -> None:
     """Print the JSON Schema of a config file, for editors.
 
     \b

@@ -6,7 +6,7 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import open_preparer, waiting
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 

@@ -11,10 +11,9 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_state
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.references import SECRET_NAME
-from mcpctl.edit.changes import Report
+from mcpctl.edit.changes import Edit, Report
 from mcpctl.edit.secret_commands import set_command
 from mcpctl.errors import BadUsage, did_you_mean
 from mcpctl.formats.documents import decode
@@ -24,9 +23,7 @@ from mcpctl.secrets.commands import MAX_BYTES
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown_arguments
 from mcpctl.secrets.sources import Secrets
-from mcpctl.secrets.store import Vault
-from mcpctl.state.state import State
-from mcpctl.store.ownership import Claim
+from mcpctl.secrets.vault import Vault
 from mcpctl.system.programs import which
 from mcpctl.system.terminal import is_terminal
 
@@ -36,12 +33,11 @@ SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 _ITEM_NAME = re.compile(r"[A-Za-z]{1,15}\d?(?:[ /._-](?:[A-Za-z]{1,15}\d?|\d{1,4}))*")
 
 
+@writes()
 def set_secret(
-    ctx: typer.Context,
+    writer: Writer,
     secret: SecretName,
     command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Store a secret, or the command that prints it.
 
@@ -53,30 +49,33 @@ def set_secret(
       mcpctl secret set github -- gh auth token
       mcpctl secret set db -- op read op://work/db/password
     """
-    if "=" in secret or (command and ctx.obj.argv[-len(command) - 1 :] != ["--", *command]):
+    if "=" in secret or (command and writer.argv[-len(command) - 1 :] != ["--", *command]):
         raise _value_as_argument()
     if not SECRET_NAME.fullmatch(secret):
         raise BadUsage("a secret's name may have only letters, digits, and . - _")
-    state = open_state(ctx)
-    vault = Vault(state, output.note)
-    secrets, reference = Secrets(state, vault), f"${{secret:{secret}}}"
-    if command:
-        _write_command(ctx, secret, _checked(command), dry_run, as_json)
-        if secret in vault.secret_names():
-            output.note(f"Its stored value is no longer used. `mcpctl secret remove {secret}` removes both.")
-    else:
-        if not dry_run:
-            vault.set_secrets({secret: _read_value(secret)})
-        if secret in secrets.commands:
-            _write_command(ctx, secret, None, dry_run, as_json)
-            output.warning("the value takes the place of its command. To get that back: mcpctl undo")
-    if as_json:
-        output.as_json({"name": secret, "reference": reference, "source": "command" if command else "stored"})
-    elif dry_run:
+    state, reference = writer.state, f"${{secret:{secret}}}"
+    command = _checked(command) if command else None
+    value = "" if command or writer.dry_run else _read_value(secret)
+    had_a_command = not command and secret in state.user_settings.secrets
+
+    def work(edit: Edit) -> Report:
+        if not command:
+            edit.update(Vault(state, output.note).set_secrets({secret: value}))
+        return Report([set_command(edit, secret, command)] if command or had_a_command else [])
+
+    changed = writer.write(work, lists_changes=False).changed
+    if command and secret in state.credentials.secret_names:
+        output.note(f"Its stored value is no longer used. `mcpctl secret remove {secret}` removes both.")
+    elif had_a_command:
+        output.warning("the value takes the place of its command. To get that back: mcpctl undo")
+    if writer.as_json:
+        source = "command" if command else "stored"
+        output.as_json({"name": secret, "reference": reference, "source": source, "changed": changed})
+    elif writer.dry_run:
         output.note("Dry run: nothing written.")
     else:
         output.note(f"{'Recorded' if command else 'Stored'}. Use it as {reference}")
-    if secret not in (used := secrets.users()):
+    if secret not in (used := state.secret_users()):
         output.warning(f"no server here uses it yet. {did_you_mean(secret, used) or ''}".strip())
 
 
@@ -103,14 +102,6 @@ def _checked(command: list[str]) -> list[str]:
     return [os.path.abspath(program) if is_relative else program, *args]  # It runs in the home folder.
 
 
-def _write_command(
-    ctx: typer.Context, name: str, command: list[str] | None, dry_run: bool, as_json: bool
-) -> None:
-    writer = Writer(ctx, Reporter(as_json, dry_run, lists_changes=False))
-    paths = writer.state.paths
-    writer.write(lambda transaction, _: Report([set_command(transaction, paths, name, command)]), Claim())
-
-
 def _read_value(name: str) -> str:
     if is_terminal(sys.stdin):
         try:
@@ -129,10 +120,6 @@ def _read_value(name: str) -> str:
     return value
 
 
-def _secrets(state: State) -> Secrets:
-    return Secrets(state, Vault(state))
-
-
 def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
     """Print a secret's value.
 
@@ -142,7 +129,8 @@ def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = F
     Examples:
       mcpctl secret get github
     """
-    value = _secrets(open_state(ctx)).value(secret)
+    state = open_state(ctx)
+    value = Secrets(state, Vault(state)).value(secret)
     if as_json:
         output.as_json({"name": secret, "value": value})
     else:
@@ -164,15 +152,14 @@ def list_secrets(
       mcpctl secret list --missing
     """
     state = open_state(ctx)
-    secrets = _secrets(state)
-    sources, users = secrets.sources(), secrets.users()
+    sources, users, commands = state.secret_sources, state.secret_users(), state.user_settings.secrets
     absent = [name for name in users if name not in sources]
     found = [
         {
             "name": name,
             "source": sources.get(name, "missing"),
             "used_by": users.get(name, []),
-            "command": shown_arguments(secrets.commands[name]) if name in secrets.commands else None,
+            "command": shown_arguments(commands[name]) if name in commands else None,
         }
         for name in (absent if missing else sources)
     ]
@@ -195,9 +182,8 @@ def _row(secret: Table) -> list[output.Cell]:
     return [(secret["name"], "bold"), secret["source"], ",".join(secret["used_by"]) or "-", (command, "dim")]
 
 
-def remove_secret(
-    ctx: typer.Context, secret: SecretName, dry_run: options.DryRun = False, as_json: options.Json = False
-) -> None:
+@writes()
+def remove_secret(writer: Writer, secret: SecretName) -> None:
     """Forget a secret's value and its command.
 
     One that is absent is no error.
@@ -206,19 +192,19 @@ def remove_secret(
     Examples:
       mcpctl secret remove github
     """
-    state = open_state(ctx)
-    vault = Vault(state)
-    secrets = Secrets(state, vault)
-    removed = secret in secrets.sources()
-    if secret in secrets.commands:
-        _write_command(ctx, secret, None, dry_run, as_json)
-    for_good = " Undo does not bring its stored value back." if secret in vault.secret_names() else ""
-    if not dry_run:
-        vault.remove_secret(secret)
-    if as_json:
-        output.as_json({"name": secret, "removed": removed})
+    is_stored = secret in writer.state.credentials.secret_names
+
+    def work(edit: Edit) -> Report:
+        if is_stored:
+            edit.update(Vault(edit.state).remove_secret(secret))
+        return Report([set_command(edit, secret, None)] if secret in edit.state.user_settings.secrets else [])
+
+    removed = writer.write(work, lists_changes=False).changed
+    for_good = " Undo does not bring its stored value back." if is_stored else ""
+    if writer.as_json:
+        output.as_json({"name": secret, "removed": removed, "changed": removed})
     elif removed:
-        output.note("Dry run: nothing written." if dry_run else f"Removed '{secret}'.{for_good}")
+        output.note("Dry run: nothing written." if writer.dry_run else f"Removed '{secret}'.{for_good}")
     else:
         output.note(f"There is no secret named '{secret}'.")
 

@@ -23,7 +23,7 @@ def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options
     preparer = open_preparer(ctx, servers, scope)
     named = [enabled_entry(preparer, name, scope) for name in sorted(set(servers or []))]
     for entry in named:
-        if refusal := preparer.trust.refusal(entry):
+        if refusal := preparer.state.trust.refusal(entry):
             raise refusal.about(entry.name)
     state = preparer.state
     entries = named or [e for e in state.entries(scope) if state.is_in_use(e) and not e.is_idle_patch]

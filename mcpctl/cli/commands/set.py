@@ -5,16 +5,15 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
-from mcpctl.config.paths import Scope
-from mcpctl.edit.amend import Amender
+from mcpctl.cli.writing import Writer, changes_servers
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.set import set_keys
 from mcpctl.errors import BadUsage
 
 
+@changes_servers
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     server: options.ServerName,
     changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
     unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this key.")] = None,
@@ -22,12 +21,6 @@ def main(
         Scope | None,
         typer.Option("--scope", "-s", help="Write to this scope's file. Default: the one that declares it."),
     ] = None,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    force: options.Force = False,
-    allow_inline_secrets: options.AllowInlineSecrets = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Change some keys of a server, and keep the rest.
 
@@ -42,14 +35,5 @@ def main(
     """
     if not (changes or unset):
         raise BadUsage("give KEY=VALUE or --unset KEY", f"For example: mcpctl set {server} env.DEBUG=1")
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets), None if scope else [server])
-    writer.write(
-        lambda transaction, claim: set_keys(
-            Amender(transaction, writer.state, claim, allow_inline_secrets),
-            server,
-            scope,
-            changes or [],
-            unset or [],
-        ),
-        options.claim_of(owner, adopt=False, force=force),
-    )
+    writer.open(None if scope else [server])
+    writer.write(lambda edit: set_keys(edit, server, scope, changes or [], unset or []))

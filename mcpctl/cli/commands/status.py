@@ -6,7 +6,7 @@ import typer
 
 from mcpctl.cli import options, output, status_view
 from mcpctl.cli.invocation import exit_on, open_state
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.store.transaction import Transaction
 from mcpctl.sync.status import status_of
 from mcpctl.sync.sync import Sync, SyncOptions
@@ -32,7 +32,11 @@ def main(
     """
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     claim = options.claim_of(owner, adopt=False, force=False)
-    sync = Sync(Transaction(), open_state(ctx), SyncOptions(claim, clients, only, only_looking=True))
+    sync = Sync(
+        Transaction((state := open_state(ctx)).disk),
+        state,
+        SyncOptions(claim, clients, only, only_looking=True),
+    )
     presences, files = status_of(sync)
     if as_json:
         output.as_json({"servers": list(map(asdict, presences)), "files": list(map(asdict, files))})

@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
-from mcpctl.config.paths import Scope
+from mcpctl.cli.writing import Writer, writes
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.sync.sync import Sync, SyncOptions
 
 
+@writes("owner", "adopt", "force", "show_secrets")
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     client: options.Clients = None,
     scope: options.SyncScope = None,
     check: Annotated[
@@ -29,12 +29,6 @@ def main(
             help="Also remove entries whose config file is gone, and a project's undeclared ones.",
         ),
     ] = False,
-    dry_run: options.DryRun = False,
-    owner: options.Owner = None,
-    adopt: options.Adopt = False,
-    force: options.Force = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Put the servers into the clients' own files.
 
@@ -50,13 +44,12 @@ def main(
     if strict and not check:
         raise BadUsage("--strict goes with --check", "To remove what it would fail on, use --prune.")
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
-    writer = Writer(ctx, Reporter(as_json, dry_run or check, show_secrets, show_diff=dry_run))
+    if check:
+        writer.reporter = writer.reporter._replace(dry_run=True, show_diff=writer.dry_run, drift_fails=True)
     report = writer.write(
-        lambda transaction, claim: Sync(
-            transaction, writer.state, SyncOptions(claim, clients, only, check, prune or strict)
-        ).plan(),
-        options.claim_of(owner, adopt, force),
-        drift_fails=check,
+        lambda edit: Sync(
+            edit.transaction, edit.state, SyncOptions(edit.claim, clients, only, check, prune or strict)
+        ).plan()
     )
-    if output.on_terminal() and not (as_json or report.changes or writer.state.entries()):
+    if output.on_terminal() and not (writer.as_json or report.changes or writer.state.entries()):
         output.mention_no_servers()

@@ -6,26 +6,29 @@ import typer
 
 from mcpctl import shell
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.invocation import REFUSED, open_state
+from mcpctl.cli.invocation import REFUSED
 from mcpctl.cli.views import config_rows, value_text
+from mcpctl.cli.writing import Writer, writes
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.trust import Grant, grant, revoking
+from mcpctl.errors import Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
-from mcpctl.policy.review import KeyChange, Review, review_pending, revoke_trust
-from mcpctl.policy.trust import Trust
+from mcpctl.policy.review import KeyChange, Review, reviews_of
 from mcpctl.secrets.mask import MASK, shown
 from mcpctl.state.state import State
+from mcpctl.state.trust import WHOLE_PROJECT
 from mcpctl.sync.clashes import described_clashes
 
 
+@writes("show_secrets")
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     servers: options.ServerNames = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust without asking.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take trust back.")] = False,
-    dry_run: options.DryRun = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Review and trust what this project's files declare.
 
@@ -39,68 +42,80 @@ def main(
       mcpctl trust build-tools --yes
       mcpctl trust --revoke
     """
-    state = open_state(ctx, servers)
+    state, names = writer.open(servers), servers or []
     if revoke:
-        _revoke(state, servers or [], dry_run, as_json)
+        _revoke(writer, names)
         return
-    if dry_run:
-        _show_pending(state, servers or [], show_secrets, as_json)
-        return
-    can_answer = yes or (prompts.can_ask() and not as_json)
-
-    def decide(review: Review) -> bool:
-        if not as_json:
-            _print(review, show_secrets)
-        if yes and review.risks and not servers:
-            _warn_left_out(review)
-            return False
-        return yes or (can_answer and prompts.confirm("Trust it?"))
-
-    decisions = review_pending(state, servers or [], decide)
-    trusted = sum(is_trusted for _, is_trusted in decisions)
-    has_effects = not servers and _review_project(state, yes, can_answer, as_json)
+    reviews, as_json = reviews_of(state, names), writer.as_json
+    can_answer = not writer.dry_run and (yes or writer.may_ask)
+    trusted = _review_servers(writer, reviews, can_answer=can_answer, yes=yes, are_named=bool(names))
+    effects = [] if names else _effects_of_project(writer.state)
+    if effects and not as_json:
+        output.facts(("project", effect) for effect in effects)
+    if effects and not writer.dry_run:
+        _ask_about_project(writer, can_answer=can_answer, yes=yes)
     if as_json:
-        output.as_json([_as_json(*decision, show_secrets) for decision in decisions])
-    if decisions and not can_answer:
-        output.error("nothing was trusted, since there is no terminal to ask on", "To trust them, add --yes.")
-    elif not as_json and (decisions or not has_effects):
-        output.note(f"Trusted {trusted} of {len(decisions)}." if decisions else "Nothing needs trust.")
-    if not yes and trusted < len(decisions):
+        output.as_json([_as_json(each, each in trusted, writer.show_secrets) for each in reviews])
+    if writer.dry_run:
+        if not as_json:
+            output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
+        return
+    if reviews and not can_answer:
+        raise Refused(
+            "nothing was trusted, since there is no terminal to ask on", "To trust them, add --yes."
+        )
+    if not as_json and (reviews or not effects):
+        output.note(f"Trusted {len(trusted)} of {len(reviews)}." if reviews else "Nothing needs trust.")
+    if not yes and len(trusted) < len(reviews):
         raise typer.Exit(REFUSED)
 
 
-def _show_pending(state: State, names: list[str], show_secrets: bool, as_json: bool) -> None:
-    reviews = [review for review, _ in review_pending(state, names, lambda _: False)]
-    if as_json:
-        output.as_json([_as_json(review, False, show_secrets) for review in reviews])
-        return
-    for review in reviews:
-        _print(review, show_secrets)
-    if effects := [] if names else _effects_of_project(state, Trust(state.paths)):
-        output.facts(("project", effect) for effect in effects)
-    output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
+def _review_servers(
+    writer: Writer, reviews: list[Review], *, can_answer: bool, yes: bool, are_named: bool
+) -> list[Review]:
+    """Returns those that got a yes, which counts even if Ctrl-C ends the review."""
+    trusted = []
+    try:
+        for review in reviews:
+            if not writer.as_json:
+                _print(review, writer.show_secrets)
+            if can_answer and yes and review.risks and not are_named:
+                _warn_left_out(review)
+            elif can_answer and (yes or prompts.confirm("Trust it?")):
+                trusted.append(review)
+    finally:
+        entries = [review.entry for review in trusted]
+        _grant(writer, [(layer.scope, each.name, layer.content) for each in entries for layer in each.layers])
+    return trusted
 
 
-def _effects_of_project(state: State, trust: Trust) -> list[str]:
+def _grant(writer: Writer, grants: list[Grant]) -> None:
+    def work(edit: Edit) -> Report:
+        grant(edit.transaction, edit.state.trust, grants)
+        edit.transaction.preparations.append(edit.state.paths.hide_local_file)
+        return Report()
+
+    if grants:
+        writer.write(work, lists_changes=False)
+
+
+def _effects_of_project(state: State) -> list[str]:
     """How a project with no trusted entry would still bear on the user's own servers."""
-    if trust.covers_project:
+    if state.trust.covers_project:
         return []
-    restrictions, env_files = UntrustedRestrictions(state, trust), EnvFiles(state, trust)
-    return [*restrictions.described(), *described_clashes(state), *env_files.described()]
+    return [
+        *UntrustedRestrictions(state).described(),
+        *described_clashes(state),
+        *EnvFiles(state).described(),
+    ]
 
 
-def _review_project(state: State, yes: bool, can_answer: bool, as_json: bool) -> bool:
-    """Returns whether there was anything to review."""
-    trust = Trust(state.paths)
-    effects = _effects_of_project(state, trust)
-    if effects and not as_json:
-        output.facts(("project", effect) for effect in effects)
-    if effects and not can_answer:
+def _ask_about_project(writer: Writer, *, can_answer: bool, yes: bool) -> None:
+    if not can_answer:
         output.warning("this project has no say over your own servers yet. To give it that, add --yes.")
-    elif effects and (yes or prompts.confirm("Let this project change your own servers in the clients?")):
-        trust.grant_project()
+    elif yes or prompts.confirm("Let this project change your own servers in the clients?"):
+        _grant(writer, [(Scope.project, WHOLE_PROJECT, {})])
         output.note("Trusted this project.")
-    return bool(effects)
 
 
 def _warn_left_out(review: Review) -> None:
@@ -116,8 +131,8 @@ def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
         "scope": entry.scope,
         "path": str(entry.path),
         "config": shown(entry.config, None, show_secrets=show_secrets),
-        "variables": review.inputs.variables,
-        "secrets": review.inputs.secrets,
+        "variables": entry.inputs.variables,
+        "secrets": entry.inputs.secrets,
         "risks": review.risks,
         "approved": is_trusted,
         "pin": entry.pin and entry.pin._asdict(),
@@ -134,8 +149,8 @@ def _print(review: Review, show_secrets: bool) -> None:
         *config_rows(config),
         ("pinned to", str(entry.pin or "")),
         *(("changed", (_change_text(change), "cyan")) for change in review.changes),
-        ("gets variables", ", ".join(review.inputs.variables)),
-        ("gets secrets", ", ".join(review.inputs.secrets)),
+        ("gets variables", ", ".join(entry.inputs.variables)),
+        ("gets secrets", ", ".join(entry.inputs.secrets)),
         *(("caution", (risk, "yellow")) for risk in review.risks),
     ]
     if MASK in str(config):
@@ -152,11 +167,17 @@ def _change_text(change: KeyChange) -> str:
     return f"{change.key}: {before} -> {after}"
 
 
-def _revoke(state: State, names: list[str], dry_run: bool, as_json: bool) -> None:
-    revoked = revoke_trust(state, names, dry_run=dry_run)
-    if as_json:
+def _revoke(writer: Writer, names: list[str]) -> None:
+    state, trusted = writer.state, writer.state.trust.trusted_names()
+    for name in names:
+        if name not in trusted and not state.scopes_with(name):
+            raise state.no_such_server(name)
+    chosen = trusted & set(names or trusted)
+    writer.update(*[revoking(state.trust, chosen)] * bool(chosen))
+    revoked = sorted(chosen - {WHOLE_PROJECT})
+    if writer.as_json:
         output.as_json([{"name": name, "approved": False} for name in revoked])
     else:
         servers = output.count(len(revoked), "server")
-        verb = "Would revoke" if dry_run else "Revoked"
+        verb = "Would revoke" if writer.dry_run else "Revoked"
         output.note(f"{verb} the trust in {servers}. What was synced stays in the clients.")

@@ -2,24 +2,19 @@
 
 from typing import Annotated
 
-import typer
-
 from mcpctl.cli import options
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.store.ownership import Claim
 from mcpctl.undo.undo import undo
 
 
+@writes("show_secrets")
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     number: options.CommandId = None,
-    dry_run: options.DryRun = False,
     force: Annotated[
         bool, options.past_a_refusal("--force", help="Overwrite what was changed since.")
     ] = False,
-    show_secrets: options.ShowSecrets = False,
-    as_json: options.Json = False,
 ) -> None:
     """Take back a command, in all of its files.
 
@@ -31,8 +26,5 @@ def main(
       mcpctl undo
       mcpctl undo 12 --dry-run
     """
-    writer = Writer(ctx, Reporter(as_json, dry_run, show_secrets))
-    writer.write(
-        lambda transaction, claim: undo(transaction, writer.state.paths, number, claim),
-        Claim(force=force),
-    )
+    writer.claim = Claim(force=force)
+    writer.write(lambda edit: undo(edit, number))

@@ -7,28 +7,24 @@ import typer
 from mcpctl import shell
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
-from mcpctl.cli.report import Reporter
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.lock import pin_in
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
-from mcpctl.edit.changes import Report
+from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import Refused
 from mcpctl.policy.tool_lock import WithheldToolLog
-from mcpctl.store.ownership import Claim
-from mcpctl.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
 
 
+@writes()
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     servers: options.ServerNames = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept without asking.")] = False,
     scope: options.LockScope = None,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Move the lock to newer versions, and accept changed tools.
 
@@ -43,27 +39,27 @@ def main(
     from mcpctl.connect.runtime import run_async
     from mcpctl.packages import locking
 
-    writer = Writer(ctx, Reporter(as_json, dry_run), servers)
-    state, preparer = writer.state, Preparer(writer.state, output.warning)
+    state = writer.open(servers)
+    preparer = Preparer(state, output.warning)
     entries = locking.entries_to_lock(state, servers or [], scope)
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=True))
     for proposal in [each for each in proposals if each.changes_anything]:
         _show(proposal)
-        if yes or dry_run or (writer.may_ask and prompts.confirm("Accept that?")):
+        if yes or writer.dry_run or (writer.may_ask and prompts.confirm("Accept that?")):
             continue
         if writer.may_ask:  # A no is an answer too, and `check` need not ask again.
             WithheldToolLog(state.paths.state_folder).note(proposal.entry, {})
         hint = None if writer.may_ask else "To accept it, add --yes."
         proposal.error = Refused("the update was not accepted, so its lock stays as it is", hint)
 
-    def work(transaction: Transaction, _: Claim) -> Report:
-        report = locking.plan_proposals(transaction, state, proposals)
+    def work(edit: Edit) -> Report:
+        report = locking.plan_proposals(edit, proposals)
         report.notes += [] if entries else ["No server is locked. To begin: mcpctl lock"]
         return report
 
-    writer.write(work, Claim())
+    writer.write(work)
 
 
 def _show(proposal: "Proposal") -> None:

@@ -4,20 +4,19 @@ from typing import Annotated
 
 import typer
 
-from mcpctl.cli import options, output
-from mcpctl.cli.invocation import open_state
+from mcpctl.cli import output
+from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.model import NEW_NAME
 from mcpctl.errors import BadUsage
 from mcpctl.state.profiles import VARIABLE, Profiles, choose_profiles, names_in
 from mcpctl.state.state import State
 
 
+@writes()
 def main(
-    ctx: typer.Context,
+    writer: Writer,
     profile: Annotated[list[str] | None, typer.Argument(metavar="[A,B]")] = None,
     none: Annotated[bool, typer.Option("--none", help="Make no profile active.")] = False,
-    dry_run: options.DryRun = False,
-    as_json: options.Json = False,
 ) -> None:
     """Choose this machine's profiles, or show them.
 
@@ -35,15 +34,14 @@ def main(
         raise BadUsage("give profiles or --none, not both")
     if not all(map(NEW_NAME.fullmatch, names)):
         raise BadUsage("a profile's name may have only letters, digits, - and _")
-    state = open_state(ctx)
-    before = state.profiles
-    active = Profiles(names, "use") if is_choosing else before
-    if is_choosing and not dry_run:
-        choose_profiles(state.paths, names)
-
-    if as_json:
+    before = writer.state.profiles
+    changed = is_choosing and writer.update(choose_profiles(writer.state.paths, names))
+    state, active = writer.state, Profiles(names, "use") if is_choosing else before
+    if writer.as_json:
         declared = state.declared_profiles()
-        output.as_json({"profiles": active.names, "source": active.source, "declared": declared})
+        output.as_json(
+            {"profiles": active.names, "source": active.source, "declared": declared, "changed": changed}
+        )
     elif output.on_terminal():
         _print(state, active.names)
     else:
@@ -52,7 +50,7 @@ def main(
         output.warning(warning)
     if before.source == "variable":
         (output.warning if is_choosing else output.note)(f"{VARIABLE} overrides this machine's choice.")
-    elif active != before and not (dry_run or as_json):
+    elif active != before and not (writer.dry_run or writer.as_json):
         output.mention_sync()
 
 

@@ -1,4 +1,4 @@
-"""`mcpctl __complete WORD...`: what fits the last word. Every released script asks in this way."""
+"""`mcpctl __complete WORD...`: the values that fit the last word. A script has the commands and flags."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -54,11 +54,11 @@ def _values_after(before: list[str], current: str) -> tuple[Values, dict[str, st
     if awaiting:
         return command["flags"][awaiting] or [], given
     if current.startswith("-"):
-        return list(command["flags"]), given
+        return [], given
     arguments = command["arguments"]
     if position < len(arguments) or command["last_repeats"]:
         return arguments[min(position, len(arguments) - 1)], given
-    return command["commands"], given
+    return [], given
 
 
 def _look_up(kind: str, given: dict[str, str]) -> Iterable[str]:
@@ -69,12 +69,11 @@ def _look_up(kind: str, given: dict[str, str]) -> Iterable[str]:
     if kind == SERVERS:
         return server_names(paths, given.get("--scope") or given.get("-s"))
 
-    from mcpctl.secrets.sources import Secrets
-    from mcpctl.secrets.store import Vault
     from mcpctl.state.state import State
 
     state = State(paths)
-    if kind == PROFILES:
-        return state.declared_profiles()
-    secrets = Secrets(state, Vault(state))
-    return sorted({*secrets.sources(), *secrets.users()})
+    return (
+        state.declared_profiles()
+        if kind == PROFILES
+        else sorted({*state.secret_sources, *state.secret_users()})
+    )

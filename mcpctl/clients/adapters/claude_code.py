@@ -22,7 +22,7 @@ from mcpctl.clients.settings import (
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.header_command import header_variables
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.store import git

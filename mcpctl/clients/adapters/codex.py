@@ -10,8 +10,8 @@ from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.header_command import variables_in
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import EXPANDING_KEYS
+from mcpctl.config.scopes import Scope
 from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, lookup, table_at

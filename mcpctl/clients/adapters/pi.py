@@ -9,7 +9,7 @@ from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import Obstacle, Settings, has_more_than_json, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 
 

@@ -20,7 +20,7 @@ from mcpctl.clients.settings import (
     untrusted_folder,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.config.paths import Scope
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table, lookup
 
 _EXCLUDED = ("mcp", "excluded")

@@ -8,8 +8,8 @@ from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import Obstacle, Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import escape
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.listed import ListedToml
 from mcpctl.formats.values import KeyPath, Table, without

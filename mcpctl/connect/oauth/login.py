@@ -34,7 +34,8 @@ from mcpctl.connect.prepare import Prepared
 from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault, drop_login
+from mcpctl.store.transaction import StateUpdate
 
 _PASTE_PORT = 53682  # Nothing listens there. The browser only has to show the address.
 _REVOKE_SECONDS = 10
@@ -42,7 +43,7 @@ _REVOKE_SECONDS = 10
 _Start = Callable[..., Awaitable[AuthorizationRequest]]
 
 
-class Grant(NamedTuple):
+class Granted(NamedTuple):
     scopes: list[str]
     renews: bool
 
@@ -70,8 +71,10 @@ class _Recording(InMemoryOAuthStore):
         return await super().compare_and_set(key, expected, value, ttl)
 
 
-async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginRequest) -> Grant:
-    """`place` is the project that declares the server, or empty."""
+async def log_in(
+    prepared: Prepared, place: str, vault: Vault, request: LoginRequest
+) -> tuple[Granted, StateUpdate]:
+    """The update stores the login. `place` is the project that declares the server, or empty."""
     vault.require_usable()
     store = _Recording()
     try:
@@ -81,14 +84,16 @@ async def log_in(prepared: Prepared, place: str, vault: Vault, request: LoginReq
         raise _explain(next(leaves(error)), prepared) from None
     key = prepared.login_key
     values = {item: value for item in store.lifetimes if (value := await store.get(item))}
-    with vault.update() as stored:
+
+    def keep(stored: Table) -> None:
         names = {*map(tuple, stored["logins"].get(key, {}).get("names", [])), (place, prepared.name)}
-        _drop(stored, key)
+        drop_login(key, stored)
         stored["logins"][key] = login | {"names": sorted(names)}
         stored["oauth"][url_item(key)] = sealed_item(vault, stored, key, prepared.server.url or "")
         for item, value in values.items():
             stored["oauth"][str(item)] = sealed_item(vault, stored, key, value, store.lifetimes[item])
-    return granted
+
+    return granted, vault.sealing(keep)
 
 
 async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> Table:
@@ -129,7 +134,7 @@ def _redirect(oauth: OAuth, login: Table, *, listening: bool) -> str:
     return f"http://127.0.0.1:{port}/{'' if is_registered else '{issuer_hash}/'}callback"
 
 
-async def _authorize(prepared: Prepared, login: Table, store: _Recording, request: LoginRequest) -> Grant:
+async def _authorize(prepared: Prepared, login: Table, store: _Recording, request: LoginRequest) -> Granted:
     oauth, settings = prepared.server.oauth or OAuth(), settings_for(login, prepared)
     redirect = _redirect(oauth, login, listening=request.use_browser)
     if not request.client_credentials:
@@ -153,7 +158,7 @@ async def _authorize(prepared: Prepared, login: Table, store: _Recording, reques
         await auth.finish_authorization(answer, session_id=session)
     tokens = await auth.get_tokens()
     assert tokens
-    return Grant(list(tokens.scopes), renews=request.client_credentials or bool(tokens.refresh_token))
+    return Granted(list(tokens.scopes), renews=request.client_credentials or bool(tokens.refresh_token))
 
 
 async def _answer_from_browser(start: _Start, redirect: str, request: LoginRequest) -> str:
@@ -195,21 +200,12 @@ def _explain(error: BaseException, prepared: Prepared) -> BaseException:
     return error
 
 
-def _drop(stored: Table, key: str) -> None:
-    stored["logins"].pop(key, None)
-    stored["oauth"] = {name: item for name, item in stored["oauth"].items() if item["login"] != key}
-
-
-async def log_out(key: str, prepared: Prepared | None, vault: Vault) -> bool:
-    """Returns whether the tokens were revoked. They are forgotten in any case."""
-    stored, revoked = vault.read(), False
-    try:
-        with suppress(McpctlError, OAuthError, KeyError), anyio.move_on_after(_REVOKE_SECONDS):
-            url, login = vault.unseal(stored, stored["oauth"][url_item(key)]["value"]), stored["logins"][key]
-            revoked = await auth_for(
-                url, VaultStore(vault, key), login, settings_for(login, prepared)
-            ).delete_tokens()
-    finally:
-        with vault.update(sealing=False) as stored:
-            _drop(stored, key)
-    return revoked
+async def revoke_tokens(key: str, prepared: Prepared | None, vault: Vault) -> bool:
+    """Returns whether the provider has confirmed it."""
+    stored = vault.read()
+    with suppress(McpctlError, OAuthError, KeyError), anyio.move_on_after(_REVOKE_SECONDS):
+        url, login = vault.unseal(stored, stored["oauth"][url_item(key)]["value"]), stored["logins"][key]
+        return await auth_for(
+            url, VaultStore(vault, key), login, settings_for(login, prepared)
+        ).delete_tokens()
+    return False

@@ -23,7 +23,7 @@ from mcp.client.oauth import (
 from mcpctl.connect.network import http_client
 from mcpctl.connect.prepare import Prepared
 from mcpctl.formats.values import Table
-from mcpctl.secrets.store import Vault
+from mcpctl.secrets.vault import Vault
 
 _USER = "local"
 
@@ -68,10 +68,13 @@ class VaultStore:
         return self._vault.unseal(stored, item["value"])
 
     def _swap(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
-        with self._vault.update() as stored:
+        is_as_expected = False
+
+        def swap(stored: Table) -> None:
+            nonlocal is_as_expected
             login = stored["logins"].get(self._login)
-            if login is None or self._value(stored, key) != expected:
-                return False
+            if not (is_as_expected := login is not None and self._value(stored, key) == expected):
+                return
             if value is None:
                 stored["oauth"].pop(str(key), None)
             else:
@@ -80,7 +83,10 @@ class VaultStore:
                 login["expired"] = (
                     not value or StoredTokens.model_validate_json(value).status.state != "authorized"
                 )
-            return True
+
+        update = self._vault.sealing(swap)
+        update.file.update(update.change)
+        return is_as_expected
 
 
 def settings_for(login: Table, prepared: Prepared | None) -> ServerSettings:

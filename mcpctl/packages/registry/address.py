@@ -3,8 +3,8 @@
 import os
 
 from mcpctl.config.entries import Entry, Layer
-from mcpctl.config.paths import Scope
 from mcpctl.config.references import escape
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table
 from mcpctl.state.state import State

@@ -13,7 +13,8 @@ from mcpctl.packages.registry.answers import Answers, Ask
 from mcpctl.packages.registry.offers import cautions, choose
 from mcpctl.packages.registry.server_json import ServerJson
 from mcpctl.secrets.mask import shown_arguments
-from mcpctl.state.state import Declared, State
+from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 
 
 @dataclass(frozen=True)

@@ -1,88 +1,63 @@
 """Stored secrets and logins: one private file, sealed with a key in the OS keyring where one works."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from mcpctl.config.references import BadReference, Values, parse
 from mcpctl.errors import Failed, Invalid, NotFound
-from mcpctl.formats.values import Table, digest
+from mcpctl.formats.values import Table
+from mcpctl.state.credentials import SEALED_PARTS, Credentials, credentials_file
 from mcpctl.state.state import State
-from mcpctl.store.state_file import StateFile
+from mcpctl.store.transaction import StateUpdate
 
-VERSION = 1
 _SERVICE = "mcpctl"
-_SEALED_PARTS = ("secrets", "oauth")
 
 _UNLOCK_OR_CHOOSE = (
     'Unlock it and allow access. For a plain file, set credentials_store = "file" in [mcpctl].'
 )
 
 
-def _is_sound(stored: Table) -> bool:
-    return (
-        stored["protection"] in ("keyring", "file")
-        and isinstance(stored["key_id"], str)
-        and all(isinstance(item["value"], str) for part in _SEALED_PARTS for item in stored[part].values())
-        and all(isinstance(login["names"], list) for login in stored["logins"].values())
-    )
-
-
 class Vault:
-    """Names and the list of logins are plain, so that showing them needs no keyring."""
+    """It reads its file anew each time, since another process may have renewed a token."""
 
     def __init__(self, state: State, announce: Callable[[str], None] = lambda message: None) -> None:
-        self._state, self._announce = state, announce
-        self.path = state.paths.state_folder / "credentials.json"
-        self._file = StateFile(self.path, VERSION, _is_sound, "log in and set your secrets again")
+        self._state, self._announce, self._file = state, announce, credentials_file(state.paths)
         self._ciphers: dict[str, Any] = {}
 
-    def secret_names(self) -> list[str]:
-        return sorted(self._file.read().get("secrets", {}))
+    @property
+    def logins(self) -> Table:
+        return Credentials(self.read()).logins
 
     def secret(self, name: str) -> str:
-        stored = self._file.read()
+        stored = self.read()
         if name not in stored.get("secrets", {}):
             raise NotFound(f"the secret '{name}' is not stored", f"Store it with: mcpctl secret set {name}")
         return self.unseal(stored, stored["secrets"][name]["value"])
 
-    def set_secrets(self, secrets: dict[str, str]) -> None:
-        with self.update() as stored:
-            stored["secrets"] |= {
-                name: {"value": self.seal(stored, value)} for name, value in secrets.items()
-            }
+    def set_secrets(self, secrets: dict[str, str]) -> StateUpdate:
+        def store(stored: Table) -> None:
+            for name, value in secrets.items():
+                with suppress(KeyError, Invalid):  # Sealing the same value anew would change the file.
+                    if self.unseal(stored, stored["secrets"][name]["value"]) == value:
+                        continue
+                stored["secrets"][name] = {"value": self.seal(stored, value)}
 
-    def remove_secret(self, name: str) -> None:
-        if name not in self.secret_names():
-            return
-        with self._file.update() as stored:
-            stored["secrets"].pop(name, None)
+        return self.sealing(store)
 
-    @cached_property
-    def logins(self) -> Table:
-        return dict(self._file.read().get("logins", {}))
+    def remove_secret(self, name: str) -> StateUpdate:
+        return StateUpdate(self._file, lambda stored: stored.get("secrets", {}).pop(name, None))
 
-    def login_state(self, url: str) -> str | None:
-        """`logged-in`, `expired` or None, as last seen."""
-        login = self.logins.get(login_key(url)) if self.logins else None
-        return None if login is None else "expired" if login.get("expired") else "logged-in"
+    def name_login(self, key: str, place: str, name: str) -> StateUpdate:
+        def add_name(stored: Table) -> None:
+            if login := stored.get("logins", {}).get(key):
+                login["names"] = sorted({*map(tuple, login["names"]), (place, name)})
 
-    def logins_named(self, name: str, places: tuple[str, ...] | None = None) -> list[str]:
-        """Logins that were made under a server's name: in one of `places`, or anywhere."""
-        return [
-            key
-            for key, login in self.logins.items()
-            if any(known == name and (places is None or place in places) for place, known in login["names"])
-        ]
+        return StateUpdate(self._file, add_name)
 
-    def name_login(self, url: str, place: str, name: str) -> None:
-        """Gives the login for this URL, if there is one, a further name."""
-        if login_key(url) in self.logins:
-            with self.update(sealing=False) as stored:
-                if login := stored["logins"].get(login_key(url)):
-                    login["names"] = sorted({*map(tuple, login["names"]), (place, name)})
+    def forget_login(self, key: str) -> StateUpdate:
+        return StateUpdate(self._file, partial(drop_login, key))
 
     def stamp(self) -> tuple[int, int] | None:
         """Differs after any change to the file."""
@@ -105,25 +80,28 @@ class Vault:
     def read(self) -> Table:
         return self._file.read()
 
-    @contextmanager
-    def update(self, *, sealing: bool = True) -> Iterator[Table]:
-        """Before anything is sealed, the file is brought to the protection that the user chose."""
-        with self._file.update() as stored:
-            if sealing or not stored:
-                self._apply_choice(stored)
-            yield stored
-        self.__dict__.pop("logins", None)
+    def sealing(self, change: Callable[[Table], object]) -> StateUpdate:
+        """For a change that seals a value. The file first gets the protection that the user chose."""
+
+        def protected(stored: Table) -> None:
+            self._apply_choice(stored)
+            change(stored)
+
+        def preview(stored: Table) -> None:
+            stored |= _new_store() | stored | {"protection": "file"}
+            change(stored)
+
+        return StateUpdate(self._file, protected, preview)
 
     def _apply_choice(self, stored: Table) -> None:
         choice = self._state.user_settings.credentials_store
         if not stored:
-            stored |= {"protection": "file", "key_id": os.urandom(8).hex()}
-            stored |= {"secrets": {}, "logins": {}, "oauth": {}}
+            stored |= _new_store()
             if choice == "auto":
                 return self._choose(stored)
         if choice in ("auto", stored["protection"]):
             return None
-        items = [item for part in _SEALED_PARTS for item in stored[part].values()]
+        items = [item for part in SEALED_PARTS for item in stored[part].values()]
         plain = [self.unseal(stored, item["value"]) for item in items]
         stored["protection"] = choice
         if choice == "keyring":
@@ -175,6 +153,16 @@ class Vault:
         return self._ciphers[key_id]
 
 
+def _new_store() -> Table:
+    return {"protection": "file", "key_id": os.urandom(8).hex(), "secrets": {}, "logins": {}, "oauth": {}}
+
+
+def drop_login(key: str, stored: Table) -> None:
+    if stored:
+        stored["logins"].pop(key, None)
+        stored["oauth"] = {name: item for name, item in stored["oauth"].items() if item["login"] != key}
+
+
 def _has_keyring() -> bool:
     import keyring
 
@@ -196,22 +184,3 @@ def _keyring_key(name: str, new_key: str | None) -> str | None:
             f"the keyring that protects mcpctl's credentials cannot be reached ({type(error).__name__})",
             "Unlock it. On Linux, DBUS_SESSION_BUS_ADDRESS must lead to it.",
         ) from error
-
-
-def login_key(url: str) -> str:
-    """A URL can hold a secret, so the plain part of the file has only its hash."""
-    return digest(url)
-
-
-def url_of(values: Values, config: Table) -> str | None:
-    """As a login knows it: with its variables expanded, and its stored secrets not."""
-    url = config.get("url")
-    try:
-        return values.expand(parse(url)) if isinstance(url, str) else None
-    except BadReference:
-        return None
-
-
-def login_of(values: Values, vault: Vault, config: Table) -> str | None:
-    url = url_of(values, config)
-    return None if url is None else vault.login_state(url)

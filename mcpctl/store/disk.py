@@ -1,0 +1,49 @@
+"""The files that a command reads. Each is read once, so all parts of a plan see the same."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mcpctl.errors import McpctlError
+from mcpctl.formats import documents
+from mcpctl.formats.documents import Document
+from mcpctl.formats.syntax import Syntax
+from mcpctl.formats.values import Table
+from mcpctl.store.snapshot import Snapshot, take_snapshot
+from mcpctl.store.state_file import StateFile
+from mcpctl.store.target import Target
+from mcpctl.system.files import may_exist
+
+T = TypeVar("T")
+
+
+class Disk:
+    def __init__(self) -> None:
+        self._answers: dict[tuple[Any, ...], Any] = {}
+
+    def remembered(self, ask: Callable[..., T], *arguments: Any) -> T:
+        """The first answer to any question about the machine, be it an error."""
+        if (key := (ask, *arguments)) not in self._answers:
+            try:
+                self._answers[key] = ask(*arguments)
+            except McpctlError as error:
+                self._answers[key] = error
+        answer: T = self._answers[key]
+        if isinstance(answer, McpctlError):
+            raise answer
+        return answer
+
+    def exists(self, path: Path) -> bool:
+        return self.remembered(may_exist, path)
+
+    def document(self, path: Path, syntax: Syntax) -> Document:
+        return self.remembered(documents.load, path, syntax)
+
+    def snapshot(self, target: Target) -> Snapshot:
+        return self.remembered(self._take_snapshot, target)
+
+    def stored(self, file: StateFile) -> Table:
+        return self.remembered(StateFile.read, file)
+
+    def _take_snapshot(self, target: Target) -> Snapshot:
+        return take_snapshot(target, self.document(target.path, target.syntax))
