@@ -10,7 +10,7 @@ from mcpctl.cli.options import ConflictAnswer
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
 from mcpctl.cli.writing import Writer
-from mcpctl.clients.convert import behaviour
+from mcpctl.config.compare import behaviour
 from mcpctl.edit.changes import Change
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import MISSING, flattened, same

@@ -5,19 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.translation import Incoming, Outgoing, compact
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.config.aliases import meaning
+from mcpctl.config.compare import (
+    changes_behaviour,
+    effective,
+    give_a_client_the_same,
+    meaning,
+    with_references,
+    with_variables_by_name,
+)
 from mcpctl.config.entries import check_config
 from mcpctl.config.keys import Role
-from mcpctl.config.model import ALIASES, IGNORED_KEYS, KEYS, NEW_NAME, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.model import ALIASES, KEYS, NEW_NAME, keys_where
 from mcpctl.config.references import references_of
 from mcpctl.config.session_variables import ALWAYS_PASSED
-from mcpctl.formats.values import Table, same, without
+from mcpctl.formats.values import Table, compact, without
 from mcpctl.system import wsl
 
-_DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
-_UNORDERED = ("env_vars", "scopes", "enabled_tools", "disabled_tools")
 _LABELS = ("name", "version", "gallery", "source", "metadata")  # They say where an entry came from.
 _USUAL_SPELLINGS = {
     "disabledTools": "disabled_tools",
@@ -47,55 +52,6 @@ class Reading:
     works: bool
 
 
-def effective(config: Table) -> Table:
-    """A valid entry without the keys that have no effect on any client."""
-    idle = keys_where(role=Role.OWN) + keys_where(only_for="remote" if "command" in config else "stdio")
-    config = {
-        key: value
-        for key, value in meaning(config).items()
-        if key not in idle and not (key in _DEFAULTS and same(value, _DEFAULTS[key]))
-    }
-    if "oauth" in config:
-        known = _known(config["oauth"], OAuth.model_fields)
-        config["oauth"] = {key: value for key, value in known.items() if value is not False and value != {}}
-    if "tools" in config:
-        config["tools"] = {
-            name: _known(tool, ToolSettings.model_fields) for name, tool in config["tools"].items()
-        }
-    return config
-
-
-def _known(table: Table, keys: Table) -> Table:
-    return {key: value for key, value in table.items() if key in keys or key in IGNORED_KEYS}
-
-
-def _with_references(config: Table) -> Table:
-    """The keys that pass a variable by name, as references, which is what most clients have."""
-    config = dict(config)
-    env = {name: f"${{{name}}}" for name in config.pop("env_vars", [])} | config.pop("env", {})
-    from_variables = {header: f"${{{name}}}" for header, name in config.pop("env_http_headers", {}).items()}
-    if name := config.pop("bearer_token_env_var", None):
-        from_variables["Authorization"] = f"Bearer ${{{name}}}"
-    replaced = {header.lower() for header in from_variables}
-    headers = {
-        key: value for key, value in config.pop("http_headers", {}).items() if key.lower() not in replaced
-    }
-    return config | compact({"env": env, "http_headers": headers | from_variables})
-
-
-def with_variables_by_name(config: Table) -> Table:
-    """`env_vars` in place of each `env` value that only passes on its own variable."""
-    env = config.get("env", {})
-    names = [name for name, text in env.items() if text == f"${{{name}}}"]
-    rest = without(config, "env", "env_vars")
-    return rest | compact(
-        {
-            "env": without(env, *names),
-            "env_vars": list(dict.fromkeys(config.get("env_vars", []) + names)) or None,
-        }
-    )
-
-
 def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool = False) -> ClientEntry:
     """Raises Inexpressible unless the client's own form means the same. `config` is `effective`."""
     if any(str(config.get(key, "")).startswith("~") for key in ("command", "cwd", "env_file")):
@@ -109,7 +65,7 @@ def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool
         config = config if dialect.variable else with_variables_by_name(config)
         config = without(config, "env_vars", "inherit_env")
     if not client.passes_by_name:
-        config = _with_references(config)
+        config = with_references(config)
     server = Outgoing(config, dialect, in_project=in_project, is_launcher=is_launcher)
     entry = compact(client.write(server))
     for key, value in server.left.items():
@@ -120,12 +76,8 @@ def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool
 
 def _may_need_its_env_file(config: Table) -> bool:
     """An editor gives the file's variables to the server, and not to the entry's references."""
-    references = references_of(_with_references(config) | {"env_file": ""})
+    references = references_of(with_references(config) | {"env_file": ""})
     return any(each.kind == "variable" and each.name not in ALWAYS_PASSED for each in references)
-
-
-def changes_behaviour(name: str, value: object) -> bool:
-    return name in KEYS and KEYS[name].role is not Role.HINT and KEYS[name].has_effect(value)
 
 
 def read(client: Client, entry: object) -> Reading:
@@ -212,24 +164,7 @@ def read_as_one_of(client: Client, configs: list[Table], entry: Table) -> Readin
 
 
 def _is_one_of(reading: Reading, configs: list[Table]) -> bool:
-    found = _comparable(reading.config)
-    return any(same(found, _comparable(each)) for each in configs)
-
-
-def behaviour(config: Table) -> Table:
-    """Equal for two valid entries that start the same server and offer the same tools."""
-    return {
-        key: sorted(value) if key in _UNORDERED else value
-        for key, value in with_variables_by_name(_comparable(config)).items()
-        if changes_behaviour(key, value)
-    }
-
-
-def _comparable(config: Table) -> Table:
-    config = _with_references(effective(config))
-    if "env_file" in config:
-        config["env_file"] = config["env_file"].removeprefix("${workspaceFolder}/")
-    return config
+    return any(give_a_client_the_same(reading.config, each) for each in configs)
 
 
 def usable_name(name: str) -> str:

@@ -11,7 +11,7 @@ from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.config.aliases import is_number, seconds_from_ms
 from mcpctl.config.model import Transport
 from mcpctl.config.references import EXPANDING_KEYS, map_texts
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, compact
 from mcpctl.policy.pitfalls import looks_like_sse
 
 
@@ -154,7 +154,3 @@ class Incoming:
 
 def is_relative(path: str) -> bool:
     return not path.startswith(("/", "\\", "$")) and path[1:2] != ":"
-
-
-def compact(table: Table) -> Table:
-    return {key: value for key, value in table.items() if value is not None and value != {}}

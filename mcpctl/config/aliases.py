@@ -58,12 +58,3 @@ def as_written(raw: Table) -> Table:
     config = main_spelling(raw)
     implied = "stdio" if "command" in config else "http" if "url" in config else None
     return {key: value for key, value in config.items() if not (key == "type" and value == implied)}
-
-
-def meaning(raw: Table) -> Table:
-    """Equal for two entries that say the same in other words."""
-    return {
-        key: value
-        for key, value in as_written(raw).items()
-        if (value not in ([], {}) or key in _EMPTY_COUNTS) and (key, value) != ("enabled", True)
-    }

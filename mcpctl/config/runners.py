@@ -1,4 +1,4 @@
-"""Finds the package in the command line of npx, bunx, pnpm dlx, uvx, pipx or docker."""
+"""The runners that mcpctl knows, such as npx, uvx and docker, and the package in a runner's command line."""
 
 import re
 from collections.abc import Iterator
@@ -96,6 +96,17 @@ _STARTS = {
     ("docker", "run"): DOCKER,
     ("docker", "container", "run"): DOCKER,
 }
+DNX = Runner(
+    "dnx", "npm", "", "--source --add-source --configfile", "--version"
+)  # NuGet's names are like npm's.
+BY_REGISTRY_TYPE = {"npm": NPX, "pypi": UVX, "oci": DOCKER, "nuget": DNX}
+COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun"}
+CONTAINER_RUNNERS = ("docker", "podman")
+BATCH_FILES = ("npx", "npm", "pnpm", "pnpx", "yarn")  # On Windows.
+# The programs that `trust` takes without the entry's name. Their arguments show what they run.
+COMMON_COMMANDS = re.compile(
+    r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
+)
 # Among a runner's `finding` options, these alone stand without a value.
 _FINDING_SWITCHES = ("--no-config", "--native-tls", "--system-certs", "--no-index")
 # With these, a runner starts what is there already.
@@ -174,12 +185,17 @@ def is_version(ecosystem: Ecosystem, text: str) -> bool:
     return bool(re.fullmatch(VERSIONS[ecosystem], text, re.ASCII))
 
 
+def program_name(command: str) -> str:
+    """Without its folder and Windows' ending."""
+    return re.sub(r"(?is)^.*[/\\]|\.(?:exe|cmd)$", "", command).lower()
+
+
 def command_line_of(config: Table) -> CommandLine | None:
     """None unless a known runner starts something."""
     command, args = config.get("command"), config.get("args")
     if not (isinstance(command, str) and isinstance(args, list) and all(isinstance(w, str) for w in args)):
         return None
-    program = re.sub(r"(?is)^.*[/\\]|\.(?:exe|cmd)$", "", command).lower()
+    program = program_name(command)
     for (name, *words), runner in _STARTS.items():
         if name == program and args[: len(words)] == words:
             options = list(_options(runner, args, len(words)))

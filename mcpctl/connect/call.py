@@ -7,7 +7,8 @@ from mcpctl.config.entries import Entry
 from mcpctl.connect.arguments import typed_arguments
 from mcpctl.connect.audit import AuditLog
 from mcpctl.connect.lists import TOOLS
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.rpc import NOT_MCP
 from mcpctl.connect.session import Connection, connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens

@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from typing import NoReturn
 
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.protocol import ABLE_INTRODUCTION, OWN_INTRODUCTION, Introduction
 from mcpctl.connect.rpc import Id, Peer, RpcError
 from mcpctl.connect.runtime import uninterrupted

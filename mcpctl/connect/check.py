@@ -10,7 +10,8 @@ from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused

@@ -1,8 +1,5 @@
 """Says in a user's words why a request to a remote server failed."""
 
-import socket
-import ssl
-from collections.abc import Iterator
 from http.client import responses
 
 import httpx2
@@ -10,29 +7,19 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 
 from mcpctl import shell
 from mcpctl.connect.channel import Rejected
-from mcpctl.connect.network import BadCaSetting, ProxyFailed, proxy_for, unreadable_ca_variables
+from mcpctl.connect.network_causes import causes_of, network_cause, route
 from mcpctl.connect.oauth.failures import failure_of, providers_words
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.rpc import RpcError
-from mcpctl.connect.runtime import leaves
 from mcpctl.connect.wire import decode
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
 
 _LONGEST_QUOTE = 300
 
-Cause = tuple[str, str | None]
-
-
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    for leaf in leaves(error):
-        yield leaf
-        if (inner := leaf.__cause__ or leaf.__context__) and not isinstance(leaf, McpctlError):
-            yield from _causes(inner)
-
 
 def explain(error: BaseException, prepared: Prepared, login_scopes: list[str]) -> McpctlError:
     """`login_scopes` are those that the login has, or asked for."""
-    found = list(_causes(error))
+    found = list(causes_of(error))
     for cause in found:
         if isinstance(cause, McpctlError):
             return cause
@@ -56,46 +43,6 @@ def _login_needed(error: AuthorizationRequiredError, prepared: Prepared, had: li
         return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"
     return LoginNeeded(message + providers_words(error, prepared), f"Run: {command}")
-
-
-def network_cause(error: BaseException, prepared: Prepared) -> Cause | None:
-    found, label = list(_causes(error)), prepared.label
-    for cause in found:
-        if isinstance(cause, ProxyFailed):
-            return str(cause), "Check that proxy and its variable, or list the server's host in NO_PROXY."
-        if isinstance(cause, BadCaSetting):
-            return str(cause), None
-        if isinstance(cause, ConnectionRefusedError):
-            return f"connection refused by {label}", "Is the server running, and on that port?"
-        if isinstance(cause, socket.gaierror):
-            return f"cannot find the host of {label}", "Check its name, and your network."
-        if isinstance(cause, ssl.SSLError):
-            if reason := getattr(cause, "verify_message", None):
-                return f"TLS failed with {label}{route(prepared)}: {reason}", _ca_hint()
-            return (
-                f"TLS failed with {label}{route(prepared)}: {cause.reason}",
-                "Does that port speak plain http://?",
-            )
-    for cause in found:
-        if isinstance(cause, httpx2.TransportError):
-            reason = str(cause) or type(cause).__name__
-            return f"the connection to {label}{route(prepared)} failed: {reason}", None
-    return None
-
-
-def _ca_hint() -> str:
-    if unreadable := unreadable_ca_variables():
-        return f"{unreadable[0]} does not name a file of certificates."
-    return "For a private CA, set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE."
-
-
-def route(prepared: Prepared) -> str:
-    """Words to follow a failure that a proxy may have caused."""
-    try:
-        proxy = proxy_for(httpx2.URL(prepared.server.url or ""))
-    except httpx2.InvalidURL:
-        return ""
-    return f" through {proxy}" if proxy else ""
 
 
 def is_web_page(response: httpx2.Response) -> bool:

@@ -12,8 +12,9 @@ from mcp.client.oauth import OAuthError
 from mcpctl.connect import diagnose
 from mcpctl.connect.header_auth import HeaderAuth
 from mcpctl.connect.network import http_client
+from mcpctl.connect.network_causes import route
 from mcpctl.connect.oauth.tokens import stored_auth
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.runtime import in_background
 from mcpctl.errors import Failed
 from mcpctl.secrets.vault import Vault
@@ -60,9 +61,7 @@ async def get_json(
                 if len(content) > MAX_MEBIBYTES * 2**20:
                     raise Failed(f"{prepared.label} answered with more than {MAX_MEBIBYTES} MiB")
     except TimeoutError:
-        message = (
-            f"no answer from {prepared.label} within {seconds:g} s{diagnose.route(prepared)} (timed out)"
-        )
+        message = f"no answer from {prepared.label} within {seconds:g} s{route(prepared)} (timed out)"
         raise Failed(message, "Try again, or raise --timeout.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OAuthError) as error:
         raise diagnose.explain(error, prepared, []) from None

@@ -19,8 +19,9 @@ from mcpctl.connect import diagnose
 from mcpctl.connect.channel import Caller, Channel, Rejected, SessionExpired
 from mcpctl.connect.header_auth import HeaderAuth
 from mcpctl.connect.network import http_client
+from mcpctl.connect.network_causes import route
 from mcpctl.connect.oauth.tokens import stored_auth
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.protocol import NEW_VERSION, VERSION, meta_of
 from mcpctl.connect.rpc import NOT_MCP, Id, RpcError
 from mcpctl.connect.wire import MAX_MESSAGE_BYTES, TOO_BIG, encode, readable
@@ -82,7 +83,7 @@ class Http(Channel):
         self._outbox.put_nowait(message)
 
     def no_answer(self, seconds: float, setting: str) -> Failed:
-        message = f"no answer within {seconds:g} s{diagnose.route(self.prepared)} (timed out)"
+        message = f"no answer within {seconds:g} s{route(self.prepared)} (timed out)"
         return Failed(message, f"If it is only slow, raise {setting}.")
 
     def callable_tools(self, tools: list[Table]) -> list[Table]:

@@ -1,12 +1,12 @@
 """Lets a pinned uvx server start from uv's cache while its index is down, which uvx does not do unasked."""
 
-import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
 from mcpctl.config.runners import package_of
-from mcpctl.connect.prepare import INSTALL_SECONDS, Prepared
+from mcpctl.connect.prepared import INSTALL_SECONDS, Prepared
 from mcpctl.errors import McpctlError
+from mcpctl.system.processes import succeeds
 
 _IMPATIENT = {"UV_HTTP_RETRIES": "0", "UV_HTTP_CONNECT_TIMEOUT": "3", "UV_HTTP_TIMEOUT": "3"}
 
@@ -28,16 +28,6 @@ def with_cache_to_fall_back_on(prepared: Prepared) -> Prepared:
 def _installs(prepared: Prepared, args: list[str]) -> bool:
     """It starts that installation's Python with nothing to do, and not the server."""
     trial = replace(prepared.with_args([*args, "python", "-c", ""]), env=prepared.env | _IMPATIENT)
-    silent = subprocess.DEVNULL
-    with suppress(McpctlError, OSError, subprocess.TimeoutExpired):
-        command, env = trial.start()
-        return not subprocess.call(
-            command,
-            cwd=trial.cwd,
-            env=env,
-            stdin=silent,
-            stdout=silent,
-            stderr=silent,
-            timeout=INSTALL_SECONDS,
-        )
+    with suppress(McpctlError):
+        return succeeds(trial.start(), seconds=INSTALL_SECONDS)
     return False

@@ -2,9 +2,8 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,10 +15,11 @@ from mcpctl.config.runners import UVX, command_line_of, package_of
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.environment import environment_of
 from mcpctl.connect.headers import HeaderCommand, checked_headers
+from mcpctl.connect.offline import with_cache_to_fall_back_on
+from mcpctl.connect.prepared import INSTALL_SECONDS, Prepared
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import Table, digest
-from mcpctl.policy.definitions import Normaliser
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.secrets.commands import SecretCommand
@@ -29,63 +29,9 @@ from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.credentials import login_key
 from mcpctl.state.state import State
-from mcpctl.system import batch
-from mcpctl.system.programs import SYSTEM_PATH, which_from
 
 DEFAULT_STARTUP_SECONDS = 10.0
-INSTALL_SECONDS = 120.0  # An npx that is stopped halfway leaves an installation that never starts again.
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
-_TO_MAKE_IT_START = (
-    "Make its interpreter the command." if sys.platform == "win32" else "Check its mode (chmod +x)."
-)
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A server that is ready to be reached. Only its `label` and what passed `redactor` may be shown."""
-
-    name: str
-    server: Server = field(repr=False)
-    label: str  # The command or the URL, masked.
-    login_key: str
-    startup_seconds: float | None
-    redactor: Redactor
-    cwd: Path | None = None
-    env: dict[str, str] = field(default_factory=dict, repr=False)
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
-    header_command: HeaderCommand | None = None  # It runs for each connection.
-    # A teammate's server gets others: the values of its variables, and the words that may be paths.
-    own_values: list[str] = field(default_factory=list, repr=False)
-    own_words: list[str] = field(default_factory=list, repr=False)
-
-    def normaliser(self) -> Normaliser:
-        return Normaliser(self.redactor.forms, self.own_values, self.own_words)
-
-    def with_args(self, args: list[str]) -> "Prepared":
-        return replace(self, server=self.server.model_copy(update={"args": args}))
-
-    @property
-    def has_own_credentials(self) -> bool:
-        names = [*self.headers, *(self.header_command.headers if self.header_command else ())]
-        return "authorization" in names or "@" in urlsplit(self.server.url or "").netloc
-
-    def start(self) -> tuple[list[str], dict[str, str]]:
-        """The words and the variables of its process."""
-        return batch.start_of(self.program(), self.server.args, self.env)
-
-    def program(self) -> str:
-        """The command's file, found with the child's own PATH and folder."""
-        command, folder = os.path.expanduser(self.server.command or ""), self.cwd or Path.cwd()
-        if not folder.is_dir():
-            raise Failed(f"its cwd is not a folder: {self.redactor.text(str(folder))}")
-        if found := which_from(folder, command, self.env.get("PATH", SYSTEM_PATH)):
-            return found
-        if os.path.dirname(command) and os.path.exists(folder / command):
-            raise Failed(f"command is not executable: {self.label}", _TO_MAKE_IT_START)
-        hint = "Put its arguments into args." if " " in command else "Install it, or give its full path."
-        if which_from(folder, os.path.join(os.curdir, command)):
-            hint = f"A name is looked for on PATH alone. For the file in its folder, put .{os.sep} before it."
-        raise Failed(f"command not found: {self.label}", hint)
 
 
 class Preparer:
@@ -145,11 +91,7 @@ class Preparer:
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
             cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
             prepared = replace(prepared, cwd=cwd, env=env)
-            if asks_uv:
-                from mcpctl.connect.offline import with_cache_to_fall_back_on
-
-                return with_cache_to_fall_back_on(prepared)
-            return prepared
+            return with_cache_to_fall_back_on(prepared) if asks_uv else prepared
         _check_url(prepared)
         helper = self._header_command(entry, prepared, visible)
         return replace(prepared, headers=_headers(prepared, values), header_command=helper)

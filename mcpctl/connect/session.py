@@ -9,7 +9,8 @@ from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.handshake import Agreement, shake_hands
 from mcpctl.connect.lists import TOOLS, Kind, usable_items
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.protocol import (
     ENVELOPE,
     NEW_VERSION,

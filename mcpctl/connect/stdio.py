@@ -1,27 +1,17 @@
 """The stdio transport. Unlike the SDK's it bounds what it reads, and ends the child's whole process group."""
 
 import asyncio
-import os
 import re
 import signal
-import sys
 import time
-from contextlib import suppress
-from typing import Any
 
 from mcpctl.connect.channel import Caller, Channel
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.runtime import first_of, signalled
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
-
-if sys.platform == "win32":
-    from mcpctl.system import jobs
-
-    _APART: dict[str, Any] = {"creationflags": jobs.SUSPENDED}
-else:
-    _APART: dict[str, Any] = {"start_new_session": True}
+from mcpctl.system.processes import Group
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
@@ -49,7 +39,7 @@ class _Child(asyncio.subprocess.SubprocessStreamProtocol):
 
 class Stdio(Channel):
     def __init__(self, prepared: Prepared, caller: Caller) -> None:
-        self._child = _Child()
+        self._child, self._group = _Child(), Group()
         self._stderr_tail = b""
         self._noise: str | None = None  # About the first line on stdout that was no message.
         self._cut_off: str | None = None  # Why mcpctl stopped reading.
@@ -72,7 +62,7 @@ class Stdio(Channel):
                 self.peer.close(error)
                 raise error
         finally:
-            await self._stop(process)
+            await self._stop()
             await asyncio.wait([stderr], timeout=0.1)  # For its last words.
             for reader in (stdout, stderr):
                 reader.cancel()
@@ -80,16 +70,10 @@ class Stdio(Channel):
             process.close()
 
     async def _start(self) -> asyncio.SubprocessTransport:
-        prepared = self.prepared
-        command, env = prepared.start()
         try:
-            process, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: self._child, *command, cwd=prepared.cwd, env=env, **_APART
-            )
-            if sys.platform == "win32":
-                self._job = jobs.Job(process.get_pid())
+            process = await self._group.start(self.prepared.start(), self._child)
         except OSError as error:
-            raise Failed(f"cannot start {prepared.label}: {error.strerror}") from None
+            raise self.prepared.cannot_start(error) from None
         # asyncio's own size is so large that each read maps and unmaps memory.
         process.get_pipe_transport(1).max_size = CHUNK_BYTES  # type: ignore[union-attr]
         return process
@@ -169,16 +153,11 @@ class Stdio(Channel):
         lines = [line.rstrip() for line in text.splitlines() if line.strip()][-_TAIL_LINES:]
         return [redactor.text(line[: _LONGEST_LINE * 4])[:_LONGEST_LINE] for line in lines]
 
-    async def _stop(self, process: asyncio.SubprocessTransport) -> None:
+    async def _stop(self) -> None:
         assert self._child.stdin
         self._child.stdin.close()
         if self.version and not self._cut_off:
             await first_of(self._child.exited.wait(), signalled.get().wait(), seconds=_SHUTDOWN_SECONDS)
-        if sys.platform == "win32":
-            self._job.end()
-            await self._child.wait()
-            return
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.get_pid(), number)
+        for by_force in (False, True):
+            self._group.end(by_force=by_force)
             await self._child.wait()

@@ -9,11 +9,13 @@ from functools import partial
 from mcpctl.clients import convert
 from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.registry import client_named, connection_keys
+from mcpctl.config.compare import behaviour
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.references import BadReference, Values, escape, expanded, map_texts, references_of
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.check import Verdict, as_declared, list_tools
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.doctor.surroundings import Surroundings, surroundings_of, variables_of
 from mcpctl.edit.changes import Change
 from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused, listed
@@ -125,7 +127,7 @@ class AsClient:
         # Whether it was taken over in other words, or has more keys: what it starts must be what is declared.
         reader = place.location.client
         found, *known = (
-            {key: value for key, value in convert.behaviour(config).items() if key in connection_keys()}
+            {key: value for key, value in behaviour(config).items() if key in connection_keys()}
             for config in (
                 convert.config_or_nothing(reader, theirs),
                 convert.config_or_nothing(reader, desired.theirs.table),

@@ -9,6 +9,7 @@ from pathlib import Path
 from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import BadReference, Values, expanded
+from mcpctl.config.runners import COMES_WITH
 from mcpctl.config.scopes import Scope
 from mcpctl.doctor.finding import Finding
 from mcpctl.errors import McpctlError
@@ -22,8 +23,6 @@ from mcpctl.sync.sync import Sync
 from mcpctl.system import batch
 from mcpctl.system.programs import interpreter_of, which, which_from
 from mcpctl.system.variables import value_of
-
-_COMES_WITH = {"npx": "Node.js", "node": "Node.js", "uvx": "uv", "bunx": "Bun"}
 
 Need = tuple[str, str]  # What is missing, and its fix.
 
@@ -126,7 +125,7 @@ def _for_a_team_on_windows(entry: Entry) -> list[Finding]:
 
 
 def _install(program: str) -> str:
-    return f"Install {_COMES_WITH.get(program, 'it')}, or say where it is"
+    return f"Install {COMES_WITH.get(program, 'it')}, or say where it is"
 
 
 def _locating(entry: Entry, command: str) -> str:

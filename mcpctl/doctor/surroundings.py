@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -14,6 +13,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.config.paths import Paths
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_names import is_secret_name
+from mcpctl.system.processes import Start, succeeds
 from mcpctl.system.programs import SYSTEM_FOLDERS
 
 _FEW = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR")
@@ -47,19 +47,11 @@ def variables_of(client: Client, *, is_across_wsl: bool) -> dict[str, str]:
 
 def _of_login_shell(given: dict[str, str]) -> dict[str, str]:
     """An editor asks for these in the same way, and does without them if the shell fails."""
-    with tempfile.TemporaryDirectory() as folder, suppress(OSError, ValueError, subprocess.TimeoutExpired):
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError, ValueError):
         file = Path(folder, "environment.json")  # A profile may print, so stdout will not do.
         line = shlex.join([sys.executable, "-I", "-c", _WRITE_ENVIRONMENT, str(file)])
-        subprocess.run(
-            [given.get("SHELL", "/bin/sh"), "-i", "-l", "-c", line],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=given,
-            cwd=Path.home(),
-            timeout=_SHELL_SECONDS,
-            start_new_session=True,
-        )
+        shell = Start([given.get("SHELL", "/bin/sh"), "-i", "-l", "-c", line], given, Path.home())
+        succeeds(shell, seconds=_SHELL_SECONDS, apart=True)
         return dict(json.loads(file.read_text()))
     return given
 

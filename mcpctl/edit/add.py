@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from mcpctl.config.aliases import meaning
+from mcpctl.config.compare import meaning, say_the_same
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import with_pin
@@ -67,7 +67,7 @@ def add_servers(
             # Keys or a pin that were there before, and that the user did not type, are not trusted by this.
             if before is MISSING or state.trust.covers(scope, name, place.content_if(before)):
                 grants.append((scope, name, place.content_if(after)))
-            elif _all_typed(new.config, after):
+            elif isinstance(after, dict) and say_the_same(new.config, after):
                 grants.append((scope, name, with_pin(after, {})))
         if report.refusals:
             draft.discard()
@@ -126,7 +126,3 @@ def _found_in(wanted: Table, current: Table) -> Table | None:
     if all(same(have.get(key), want.get(key)) for key in keys):
         return {key: value for key, value in current.items() if key in keys}
     return None
-
-
-def _all_typed(typed: Table, entry: Any) -> bool:
-    return isinstance(entry, dict) and same(meaning(entry), meaning(typed))

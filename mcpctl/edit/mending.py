@@ -3,13 +3,13 @@
 import re
 from functools import partial
 from itertools import dropwhile
-from pathlib import PurePosixPath
 
 from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
+from mcpctl.config.runners import BATCH_FILES, CONTAINER_RUNNERS, program_name
 from mcpctl.edit.changes import Remark
 from mcpctl.formats.values import Table, table_at, without
 from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
-from mcpctl.system.batch import PATH_ALONE, USUAL_NAMES
+from mcpctl.system.batch import PATH_ALONE
 
 _UNWRAPPED = "mended {}: cmd /c is taken off, and sync adds it for the clients that need it."
 _SPLIT = "mended {}: its command was a whole line, and is split into command and args."
@@ -26,7 +26,7 @@ _BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])|" + PERCENT_VAR
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
 _SCRIPT = re.compile(r'(?i)[&|<>^%]|^"|^(?:call|cd|chcp|echo|for|if|pushd|set|start|type)(?:\s|$)')
 # cmd.exe may find such a file in the current folder, where mcpctl does not look.
-_NAMED_FILE = re.compile(rf"(?i)(?!(?:{'|'.join(USUAL_NAMES)})\.)[\w.-]+\.(?:cmd|bat|exe)(?:\s|$)")
+_NAMED_FILE = re.compile(rf"(?i)(?!(?:{'|'.join(BATCH_FILES)})\.)[\w.-]+\.(?:cmd|bat|exe)(?:\s|$)")
 _CONTAINER_VARIABLE = re.compile(r"(?:^| )(?:-e ?|--env[ =])([A-Z_][A-Z0-9_]*)(?= |$)")
 
 
@@ -54,7 +54,7 @@ def mended(
 def without_cmd(config: Table) -> Table:
     """The program that `cmd /c` starts, if that is all that it does."""
     args = config.get("args")
-    if _program(str(config.get("command"))) != "cmd" or not isinstance(args, list):
+    if program_name(str(config.get("command"))) != "cmd" or not isinstance(args, list):
         return config
     words = list(dropwhile(lambda word: word.lower() in ("/d", "/s", "/q"), map(str, args)))
     if len(words) < 2 or words.pop(0).lower() != "/c" or _SCRIPT.search(" ".join(words)):
@@ -94,7 +94,7 @@ def _lift_variables(config: Table) -> Mended:
 
 def _forward_to_container(config: Table) -> Mended:
     args = config.get("args", [])
-    runs_one = _program(config.get("command", "")) in ("docker", "podman") and "run" in args
+    runs_one = program_name(config.get("command", "")) in CONTAINER_RUNNERS and "run" in args
     asked = _CONTAINER_VARIABLE.findall(" ".join(args)) if runs_one and not config.get("inherit_env") else []
     lacking = [name for name in dict.fromkeys(asked) if name not in _own_variables(config)]
     return (config | {"env_vars": config.get("env_vars", []) + lacking} if lacking else config), lacking
@@ -102,7 +102,9 @@ def _forward_to_container(config: Table) -> Mended:
 
 def _thaw(plain_variable: str, config: Table) -> Mended:
     """A shell expands its own arguments, and so may a program that is given the variable."""
-    runs_a_shell = not _SHELLS.isdisjoint(map(_program, [config.get("command", ""), *config.get("args", [])]))
+    runs_a_shell = not _SHELLS.isdisjoint(
+        map(program_name, [config.get("command", ""), *config.get("args", [])])
+    )
     names = []
 
     def reference(text: Text, match: re.Match[str]) -> str:
@@ -130,7 +132,3 @@ def _leave_own_variables(config: Table) -> Mended:
 
 def _own_variables(config: Table) -> set[str]:
     return {*config.get("env", {}), *config.get("env_vars", [])}
-
-
-def _program(command: str) -> str:
-    return PurePosixPath(command.replace("\\", "/").lower()).name.removesuffix(".exe")

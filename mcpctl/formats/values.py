@@ -118,3 +118,7 @@ def differences(
         else:
             yield here, before, MISSING
             yield here, MISSING, after
+
+
+def compact(table: Table) -> Table:
+    return {key: value for key, value in table.items() if value is not None and value != {}}

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from mcpctl.config.entries import Entry
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog, how_to_accept

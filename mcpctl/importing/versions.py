@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Literal, NamedTuple
 
-from mcpctl.clients import convert
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.compare import behaviour, changes_behaviour, with_variables_by_name
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.model import KEYS
@@ -157,7 +157,7 @@ class Sorter:
         if not version.is_valid:
             return False
         config = self._with_stored_secrets(version.config) if literal_secrets(find.config) else version.config
-        ours, theirs = convert.behaviour(config), convert.behaviour(find.config)
+        ours, theirs = behaviour(config), behaviour(find.config)
         passed, passes = (set(each.pop("env_vars", [])) for each in (ours, theirs))
         may_pass_more = not version.declared and all(map(_inherits_all, version.finds))
         return (
@@ -200,15 +200,15 @@ def _inherits_all(find: Find) -> bool:
 
 def _merge(version: Version, find: Find) -> None:
     """Hints come together. Of two timeouts the longer one suits both."""
-    ours, theirs = (convert.behaviour(each).get("env_vars", []) for each in (version.config, find.config))
+    ours, theirs = (behaviour(each).get("env_vars", []) for each in (version.config, find.config))
     if ours != theirs and not version.declared:
-        version.raw = convert.with_variables_by_name(version.raw) | {"env_vars": sorted({*ours, *theirs})}
+        version.raw = with_variables_by_name(version.raw) | {"env_vars": sorted({*ours, *theirs})}
     hints = {}
     for key, value in find.config.items():
         present = version.config.get(key, MISSING)
         is_longer = key.endswith("_timeout_sec") and present is not MISSING and value > present
         is_pasted = version.declared and find.origin.client is None
-        if not convert.changes_behaviour(key, value) and (present is MISSING or is_longer or is_pasted):
+        if not changes_behaviour(key, value) and (present is MISSING or is_longer or is_pasted):
             hints[key] = value
     version.change(hints, is_trusted=find.origin.is_trusted)
     version.is_trusted &= bool(version.declared) or find.origin.is_trusted

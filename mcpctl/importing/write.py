@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from mcpctl import shell
-from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import connection_keys
+from mcpctl.config.compare import behaviour
 from mcpctl.config.references import references_of
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import NewEntry, add_servers
@@ -98,7 +98,7 @@ def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: Secr
 
 def _given_up(find: Find, winner: Version) -> Find:
     """Keys that were not carried, such as an automatic approval, must not come to serve another server."""
-    ours, theirs = convert.behaviour(winner.config), convert.behaviour(find.config)
+    ours, theirs = behaviour(winner.config), behaviour(find.config)
     if find.record is None or all(same(ours.get(key), theirs.get(key)) for key in connection_keys()):
         return find
     return replace(find, record=replace(find.record, keys=fingerprint(find.entry)))
@@ -130,7 +130,7 @@ def _on_twins(versions: list[Version]) -> Iterator[str]:
             and "clients" not in version.config
             and version.is_valid
         ):
-            alike[digest(convert.behaviour(version.config))].append(version)
+            alike[digest(behaviour(version.config))].append(version)
     twins = [
         " and ".join(names)
         for group in alike.values()

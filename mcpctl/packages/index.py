@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,9 +10,11 @@ from mcpctl.config.model import Server
 from mcpctl.config.references import reference_problems, references_of
 from mcpctl.config.runners import Package
 from mcpctl.config.session_variables import belongs_to_session
-from mcpctl.connect.prepare import Prepared, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
+from mcpctl.system.processes import run
 from mcpctl.system.programs import SYSTEM_PATH, which
 
 _SECONDS = 180
@@ -64,22 +65,16 @@ class Index:
     def ask(self, program: str, *args: str, stdin: str = "", folder: Path | None = None) -> str:
         """Returns its output."""
         server, name = Server(command=program, args=list(args)), Path(program).stem
-        command, env = replace(self._prepared, server=server).start()
+        asking = replace(self._prepared, server=server, env=_QUICK_AND_PLAIN | self._prepared.env)
         try:
-            done = subprocess.run(
-                command,
-                input=stdin.encode(),
-                capture_output=True,
-                cwd=folder or self.folder,
-                env=_QUICK_AND_PLAIN | env,
-                timeout=_SECONDS,
-                check=False,
+            done = run(
+                asking.start()._replace(cwd=folder or self.folder), stdin=stdin.encode(), seconds=_SECONDS
             )
-        except subprocess.TimeoutExpired:
-            raise Failed(f"{name} gave no answer about {self.package.label} within {_SECONDS} s") from None
         except OSError as error:
             raise Failed(f"cannot start {name}: {error.strerror}") from None
-        if done.returncode:
+        if done.code is None:
+            raise Failed(f"{name} gave no answer about {self.package.label} within {_SECONDS} s")
+        if done.code:
             said = self._prepared.redactor.text((done.stderr or done.stdout).decode(errors="replace"))
             quoted = [line[:_LONGEST_LINE] for line in said.splitlines() if line.strip()][:_QUOTED_LINES]
             hint = "If the index can be reached and lacks it, set lock_version = false in its entry."

@@ -11,7 +11,8 @@ from mcpctl.config.runners import Package, command_line_of
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
-from mcpctl.connect.prepare import INSTALL_SECONDS, Preparer
+from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepared import INSTALL_SECONDS
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.errors import Failed, Invalid, McpctlError

@@ -1,21 +1,17 @@
 """The work of `trust`: what the user is shown of a project's entry before trusting it."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.runners import COMMON_COMMANDS
 from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.formats.values import MISSING, differences, lookup, table_at
 from mcpctl.policy.env_files import is_read_from_elsewhere
 from mcpctl.secrets.mask import MASK, shown
 from mcpctl.state.state import State
 from mcpctl.state.trust import Trust
-
-_KNOWN_RUNNER = re.compile(
-    r"(npx|node|python|python3|uvx|uv|deno|bun|docker|cargo|go|ruby|php|dotnet|java)(\.exe|\.cmd)?"
-)
 
 
 class KeyChange(NamedTuple):
@@ -68,7 +64,7 @@ def _risks(state: State, entry: Entry) -> Iterator[str]:
     """Why the entry must be trusted by its name."""
     config = entry.config
     command = config.get("command")
-    if command is not None and not _KNOWN_RUNNER.fullmatch(str(command)):
+    if command is not None and not COMMON_COMMANDS.fullmatch(str(command)):
         yield "its command is not a known runner, such as npx or uvx"
     names = [*table_at(config, ("env",)), *(entry.server.env_vars if entry.server else [])]
     for name in names:

@@ -96,15 +96,10 @@ def _ask_about(path: Path, *command: str) -> bytes | None:
     work_tree = work_tree_of(path.parent)
     if work_tree is None or exclude_file(work_tree) is None:
         return b""
-    import subprocess
+    from mcpctl.system.processes import Start, run  # Tab completion loads this module, and starts nothing.
 
     if (git := find_program("git")) is None:
         return None
-    answer = subprocess.run(
-        [git, "-c", "core.fsmonitor=false", *command, "--", str(path.relative_to(work_tree))],
-        cwd=work_tree,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    return answer.stdout if answer.returncode in (0, 1) else None
+    words = [git, "-c", "core.fsmonitor=false", *command, "--", str(path.relative_to(work_tree))]
+    answer = run(Start(words, cwd=work_tree))
+    return answer.stdout if answer.code in (0, 1) else None

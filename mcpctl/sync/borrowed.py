@@ -14,6 +14,7 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location, locations_of
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.compare import behaviour
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
@@ -72,7 +73,7 @@ def unhidden(client: Client, lent: PlannedLocation, own_names: Container[str]) -
 
 def _read_alike(client: Client, owner: Client, entry: object) -> bool:
     with suppress(Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
-        meant, taken = (convert.behaviour(convert.read(each, entry).config) for each in (owner, client))
+        meant, taken = (behaviour(convert.read(each, entry).config) for each in (owner, client))
         return meant == taken
     return False
 

@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.convert import ClientEntry, effective, native
+from mcpctl.clients.convert import ClientEntry, native
 from mcpctl.clients.locations import is_across_wsl
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.compare import effective
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table

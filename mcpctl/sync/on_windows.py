@@ -6,6 +6,7 @@ import sys
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.references import references_of
+from mcpctl.config.runners import BATCH_FILES
 from mcpctl.formats.values import Table
 from mcpctl.system import batch
 from mcpctl.system.programs import find_program
@@ -70,4 +71,4 @@ def is_of_windows(config: Table) -> bool:
 def _is_batch(command: str) -> bool:
     """One that is not installed yet is known by its name."""
     file = (find_program(command) if sys.platform == "win32" and command else None) or command
-    return file.lower().endswith(batch.ENDINGS) or file in batch.USUAL_NAMES
+    return file.lower().endswith(batch.ENDINGS) or file in BATCH_FILES

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.convert import ClientEntry, effective, native
+from mcpctl.clients.convert import ClientEntry, native
+from mcpctl.config.compare import effective
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import keys_where
 from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, Paths

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from mcpctl.errors import Failed
 from mcpctl.shell import in_double_quotes
+from mcpctl.system import processes
+from mcpctl.system.processes import Start
 
 # Keeps cmd.exe from trying the current folder, which may be a repository, before PATH.
 PATH_ALONE = {"NoDefaultCurrentDirectoryInExePath": "1"}
 ENDINGS = (".cmd", ".bat")
-USUAL_NAMES = ("npx", "npm", "pnpm", "pnpx", "yarn")
 
 _SPECIAL = re.compile(r'[&|<>^%!"\r\n]')
 _PLAIN = re.compile(r"[\w@./:+\\-]+")
@@ -45,19 +46,19 @@ def on_path_alone(env: dict[str, str]) -> dict[str, str]:
     return env | PATH_ALONE if sys.platform == "win32" else env
 
 
-def start_of(file: str, args: list[str], env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The words and the variables with which any program gets exactly these arguments."""
+def start_of(file: str, args: list[str], env: dict[str, str], cwd: Path | None = None) -> Start:
+    """The start with which any program gets exactly these arguments."""
     if not _is_batch(file):
-        return [file, *args], env
+        return Start([file, *args], env, cwd)
     _check(file, args)
-    return _through_cmd([file, *args], env)
+    return _through_cmd([file, *args], env)._replace(cwd=cwd)
 
 
-def _through_cmd(words: list[str], env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+def _through_cmd(words: list[str], env: dict[str, str]) -> Start:
     """Quotes guard all but percent signs, and those are safe in a variable, which is expanded only once."""
     cmd = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     command = [cmd, "/d", "/q", "/e:on", "/v:off", "/c", f"%{_LINE_VARIABLE}%"]
-    return command, on_path_alone(env) | {_LINE_VARIABLE: _line(words)}
+    return Start(command, on_path_alone(env) | {_LINE_VARIABLE: _line(words)})
 
 
 def _line(words: list[str]) -> str:
@@ -82,12 +83,9 @@ def _check(file: str, args: list[str]) -> None:
 @cache
 def _keeps_percent_signs() -> bool:
     """Windows' own cmd.exe should, and Wine's does not. A changed argument is too costly to take on trust."""
-    import subprocess
     import tempfile
 
     sample = "%OS% a%20b"
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "echo-arguments.cmd")).write_text("@echo %*\n")
-        command, env = _through_cmd([str(file), sample], dict(os.environ))
-        echoed = subprocess.run(command, env=env, input=b"", capture_output=True, check=False).stdout
-    return sample.encode() in echoed
+        return sample.encode() in processes.run(_through_cmd([str(file), sample], dict(os.environ))).stdout

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +20,7 @@ from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError
 from mcpctl.formats.documents import decode, read_bytes
 from mcpctl.formats.toml import TOML
 from mcpctl.system import batch
+from mcpctl.system.processes import run_in_terminal
 from mcpctl.system.programs import which
 
 
@@ -79,10 +79,10 @@ def _editor() -> list[str]:
 
 
 def _run(editor: list[str], copy: Path) -> None:
-    command, env = batch.start_of(editor[0], [*editor[1:], str(copy)], dict(os.environ))
+    start = batch.start_of(editor[0], [*editor[1:], str(copy)], dict(os.environ))
     earlier = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the editor's while it runs.
     try:
-        code = subprocess.run(command, env=env, check=False).returncode
+        code = run_in_terminal(start)
     finally:
         signal.signal(signal.SIGINT, earlier)
     if code:

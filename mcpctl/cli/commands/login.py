@@ -1,7 +1,6 @@
 """`mcpctl login`."""
 
 import os
-import subprocess
 import sys
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import BadUsage
 from mcpctl.packages.registry.address import registry_entry
+from mcpctl.system.processes import Start, run_in_terminal, succeeds
 
 
 def main(
@@ -86,22 +86,10 @@ def _open_url(url: str) -> None:
     output.note("To log in, open this address:")
     output.verbatim(url)
     is_chosen = bool(os.environ.get("BROWSER"))
-    chatter = sys.stderr if is_chosen else subprocess.DEVNULL
-    opened = subprocess.run(
-        [
-            sys.executable,
-            "-P",
-            "-c",
-            "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))",
-            url,
-        ],
-        env={name: value for name, value in os.environ.items() if is_chosen or name != "TERM"},
-        stdin=None if is_chosen else subprocess.DEVNULL,
-        stdout=chatter,
-        stderr=chatter,
-        check=False,
-    )
-    if opened.returncode:
+    script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+    env = {name: value for name, value in os.environ.items() if is_chosen or name != "TERM"}
+    start = Start([sys.executable, "-P", "-c", script, url], env)
+    if run_in_terminal(start, stdout=sys.stderr) if is_chosen else not succeeds(start):
         output.note("No browser opened. If yours is on another machine, use --no-browser.")
 
 

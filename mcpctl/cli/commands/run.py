@@ -8,6 +8,7 @@ import typer
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
 from mcpctl.connect.environment import read_variables_of_client, take_variables_from_client
+from mcpctl.system.processes import become
 
 
 def main(
@@ -39,8 +40,10 @@ def main(
     preparer = open_preparer(ctx, [server], scope)
     entry = enabled_entry(preparer, server, scope)
     if entry.transport == "stdio" and not (preparer.rules(entry).need_a_bridge or entry.is_guarded):
-        from mcpctl.gateway.handover import become
-
         with about(server):
-            become(preparer.prepare(entry))
+            prepared = preparer.prepare(entry)
+            try:
+                become(prepared.start())
+            except OSError as error:
+                raise prepared.cannot_start(error) from None
     serve_on_stdio(preparer, [entry], merged=False)

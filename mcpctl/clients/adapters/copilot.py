@@ -16,9 +16,9 @@ from mcpctl.clients.settings import (
     nearest_verdict,
     untrusted_folder,
 )
-from mcpctl.clients.translation import Incoming, Outgoing, compact
+from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, compact
 
 _ALL_TOOLS = ["*"]
 

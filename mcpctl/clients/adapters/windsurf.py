@@ -5,8 +5,8 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, home, platform, xdg_config
-from mcpctl.clients.translation import Incoming, Outgoing, compact
-from mcpctl.formats.values import Table
+from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.formats.values import Table, compact
 
 
 def user_files() -> list[Path]:

@@ -5,7 +5,7 @@ import re
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
 from mcpctl import shell
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import Failed
 
 _LONGEST_QUOTE = 500

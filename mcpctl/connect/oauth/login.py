@@ -18,7 +18,7 @@ from mcp.client.oauth import (
 
 from mcpctl import shell
 from mcpctl.config.model import OAuth
-from mcpctl.connect.diagnose import network_cause
+from mcpctl.connect.network_causes import network_cause
 from mcpctl.connect.oauth.callback import can_listen_at, listening_at
 from mcpctl.connect.oauth.failures import failure_of, for_users
 from mcpctl.connect.oauth.steps import LoginSteps
@@ -30,7 +30,7 @@ from mcpctl.connect.oauth.tokens import (
     settings_for,
     url_item,
 )
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table

@@ -21,7 +21,7 @@ from mcp.client.oauth import (
 )
 
 from mcpctl.connect.network import http_client
-from mcpctl.connect.prepare import Prepared
+from mcpctl.connect.prepared import Prepared
 from mcpctl.formats.values import Table
 from mcpctl.secrets.vault import Vault
 

@@ -4,16 +4,24 @@ import re
 from collections.abc import Iterator
 
 from mcpctl.config.references import VARIABLE_NAME
-from mcpctl.config.runners import DOCKER, NAMES, NPX, UVX, Runner, command_line_of, is_version, package_of
+from mcpctl.config.runners import (
+    BY_REGISTRY_TYPE,
+    DNX,
+    DOCKER,
+    NAMES,
+    NPX,
+    UVX,
+    Runner,
+    command_line_of,
+    is_version,
+    package_of,
+)
 from mcpctl.config.session_variables import belongs_to_session, loads_code
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table
 from mcpctl.packages.registry.answers import Answers
 from mcpctl.packages.registry.server_json import Input, Published
 
-# NuGet's names are like npm's.
-_DNX = Runner("dnx", "npm", "", "--source --add-source --configfile", "--version")
-RUNNERS = {"npm": NPX, "pypi": UVX, "oci": DOCKER, "nuget": _DNX}
 _WITHOUT_RUNNER = {
     "mcpb": "it is a bundle, which only a desktop app can install",
     "cargo": "it is a crate, which has no runner. Build it with cargo install, then use mcpctl add",
@@ -45,7 +53,7 @@ class Launch:
 
     def config(self) -> Table:
         package = self._package
-        if (runner := RUNNERS.get(package.kind)) is None:
+        if (runner := BY_REGISTRY_TYPE.get(package.kind)) is None:
             raise Unusable(
                 _WITHOUT_RUNNER.get(package.kind, "mcpctl knows no runner for that kind of package")
             )
@@ -58,7 +66,7 @@ class Launch:
         words[:0] = self._take_variables(runner)
         start, rest = self._for_docker(words, spec) if runner is DOCKER else self._for(runner, words, spec)
         rest += self._words(package.package_arguments, None)
-        args = [*start, *["--"] * bool(rest and runner is _DNX), *rest]
+        args = [*start, *["--"] * bool(rest and runner is DNX), *rest]
         return {"command": runner.name, "args": args} | ({"env": self._env} if self._env else {})
 
     def _spec(self, runner: Runner) -> str:
@@ -71,7 +79,7 @@ class Launch:
             )
             return name
         is_exact = (
-            re.fullmatch(_NUGET_VERSION, version) if runner is _DNX else is_version(runner.ecosystem, version)
+            re.fullmatch(_NUGET_VERSION, version) if runner is DNX else is_version(runner.ecosystem, version)
         )
         if not is_exact or version == _UNRELEASED:
             raise Unusable(f"'{version}' is a placeholder, or not an exact version")
@@ -147,7 +155,7 @@ class Launch:
                 own += [option, value]
             else:
                 self._leave_out(f"{runner.name}'s option {option}")
-        if runner is _DNX:
+        if runner is DNX:
             return [spec, "--yes"], rest
         start = ["-y"] if runner is NPX else own
         if source is None:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from mcpctl.config.entries import check_config
 from mcpctl.config.references import escape
-from mcpctl.config.runners import command_line_of, package_of
+from mcpctl.config.runners import BY_REGISTRY_TYPE, DOCKER, command_line_of, package_of
 from mcpctl.connect.headers import checked_headers
 from mcpctl.errors import Invalid, NotFound
 from mcpctl.formats.values import Table, table_at
 from mcpctl.packages.registry.answers import Answers, Question
-from mcpctl.packages.registry.launch import RUNNERS, Launch, Unusable
+from mcpctl.packages.registry.launch import Launch, Unusable
 from mcpctl.packages.registry.server_json import Input, Published, Remote, ServerJson
 from mcpctl.system.programs import which
 
@@ -45,7 +45,7 @@ class Offer:
 
     @property
     def lacking_runner(self) -> str | None:
-        runner = RUNNERS.get(self.via)
+        runner = BY_REGISTRY_TYPE.get(self.via)
         return runner.name if runner and not which(runner.name) else None
 
     def is_in(self, config: Table) -> bool:
@@ -124,7 +124,7 @@ def choose(server: ServerJson, via: str | None, url: str | None, earlier: Table)
         return (
             not offer.is_in(earlier),
             bool(offer.lacking_runner),
-            [*RUNNERS, REMOTE].index(offer.via),
+            [*BY_REGISTRY_TYPE, REMOTE].index(offer.via),
             is_sse,
         )
 
@@ -134,7 +134,7 @@ def choose(server: ServerJson, via: str | None, url: str | None, earlier: Table)
 
 def cautions(config: Table) -> Iterator[str]:
     line = command_line_of(config)
-    if line and line.runner.name == "docker" and (options := line.given(_BEYOND_THE_CONTAINER)):
+    if line and line.runner is DOCKER and (options := line.given(_BEYOND_THE_CONTAINER)):
         names = dict.fromkeys(each.name for each in options)
         yield f"it reaches beyond its container, with {', '.join(names)}"
     if "$${" in str(config):
