@@ -1,20 +1,42 @@
 """Failures that a user can act on. The command line turns each kind into an exit code."""
 
 from collections.abc import Iterable
+from typing import Any, Self
+
+from mcpctl.problem import Code, Problem
 
 
 class McpctlError(Exception):
-    def __init__(self, message: str, hint: str | None = None, quoted: Iterable[str] = ()) -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+    """A problem that ends a command, or a part of one."""
+
+    code: Code = "failed"
+
+    def __init__(
+        self, message: str, hint: str | None = None, quoted: Iterable[str] = (), **more: Any
+    ) -> None:
+        """`more` has further fields of the problem."""
+        self.problem = Problem(self.code, message, hint)._replace(**more)
         self.quoted = list(quoted)  # The last lines of a child's stderr.
 
-    def about(self, name: str) -> "McpctlError":
-        return type(self)(f"{name}: {self.message}", self.hint, self.quoted)
+    def __str__(self) -> str:
+        return self.message
 
-    def with_hint(self) -> str:
-        return f"{self.message}. {self.hint}" if self.hint else self.message
+    @property
+    def message(self) -> str:
+        return self.problem.message
+
+    @property
+    def hint(self) -> str | None:
+        return self.problem.advice
+
+    def but(self, **fields: Any) -> Self:
+        """A copy whose problem differs in these."""
+        copy = type(self).__new__(type(self))
+        vars(copy).update(vars(self), problem=self.problem._replace(**fields))
+        return copy
+
+    def about(self, name: str) -> Self:
+        return self.but(message=f"{name}: {self.message}", server=name)
 
 
 class Failed(McpctlError):
@@ -22,42 +44,38 @@ class Failed(McpctlError):
 
 
 class BadUsage(McpctlError):
-    """The command line asks for something that makes no sense."""
+    code = "usage"
 
 
 class NotFound(McpctlError):
-    """No such server, tool or file."""
+    code = "not-found"
 
 
 class Refused(McpctlError):
     """A guard said no: ownership, a hand edit, an inline secret, trust."""
 
+    code = "refused"
+
 
 class Invalid(McpctlError):
-    """A file or an entry is invalid."""
+    code = "invalid"
 
 
 class InvalidFile(Invalid):
-    """A whole file cannot be used. `validate` shows the parts of the message on their own."""
-
     def __init__(
         self,
         file: object,
-        problem: str,
+        what: str,
         hint: str | None = None,
         line: int | None = None,
         column: int | None = None,
     ) -> None:
         place = ":".join(str(part) for part in (file, line, column) if part is not None)
-        super().__init__(f"{place}: {problem}", hint)
-        self.file, self.problem, self.line, self.column = str(file), problem, line, column
-
-    def about(self, name: str) -> McpctlError:
-        return Invalid(f"{name}: {self.message}", self.hint)
+        super().__init__(f"{place}: {what}", hint, detail=what, file=str(file), line=line, column=column)
 
 
 class LoginNeeded(McpctlError):
-    """The server wants a login that only `mcpctl login` can give."""
+    code = "login-needed"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
@@ -74,12 +92,6 @@ def listed(items: Iterable[object], most: int) -> str:
     if len(names) <= most + 1:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most} more"
-
-
-def command_in(hint: str | None) -> str | None:
-    """The one that a hint ends in."""
-    _, colon, command = (hint or "").partition(": mcpctl ")
-    return f"mcpctl {command}" if colon else None
 
 
 class Interrupted(BaseException):

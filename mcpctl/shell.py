@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -87,32 +88,64 @@ def join(words: Iterable[str]) -> str:
     return " ".join(map(quote, words))
 
 
-def in_turn(*commands: str) -> str:
-    return _current().then.join(commands)
+@dataclass(frozen=True)
+class Fix:
+    """Commands to run in turn, each a list of arguments. Words in capitals are the user's to fill in."""
+
+    commands: tuple[tuple[str, ...], ...] = ()
+
+    def __add__(self, then: "Fix") -> "Fix":
+        return Fix(self.commands + then.commands)
+
+    def __str__(self) -> str:
+        lines = list(map(_line, self.commands))
+        return _current().then.join(lines) if lines[1:] else "".join(lines)
 
 
-def setting(name: str) -> str:
-    return _current().setting.format(name=name)
+def _line(words: tuple[str, ...]) -> str:
+    """The one place that prints a command. Each shell has its own way to say the first four."""
+    match words:
+        case "$EDITOR", file:
+            return f"{_current().editor} {quote(file)}"
+        case "export", variable:
+            return _current().setting.format(name=variable)
+        case "add-to-path", folder:
+            return _current().adding_to_path.format(bare=folder, quoted=quote(folder))
+        case "mkdir", path:  # A reference stays one where the shell expands it, so its value is not shown.
+            has_references = "$" in path and re.fullmatch(r"(?:[\w./ -]|\$\{[A-Z_0-9]+\})*", path)
+            word = f'"{path}"' if has_references and _current() is _SH else quote(path)
+            return f"{_current().making_a_folder} {word}"
+    return join(words)
 
 
-def adding_to_path(folder: str) -> str:
-    return _current().adding_to_path.format(bare=folder, quoted=quote(folder))
+def command(*words: str | Path) -> Fix:
+    return Fix((tuple(map(str, words)),))
 
 
-def editing(file: Path | str) -> str:
-    """The command for what only a person can mend."""
-    return f"{_current().editor} {quote(file)}"
+def mcpctl(verb: str, /, *arguments: str | Path, **flags: str | Path | bool | None) -> Fix:
+    """A flag that is None or False is left out. No name or value reads as a flag, whatever it begins with."""
+    words, options = list(map(str, arguments)), []
+    for name, value in flags.items():
+        flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+        if value is True:
+            options.append(flag)
+        elif value:
+            options += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    if any(word.startswith("-") for word in words):
+        return command("mcpctl", *verb.split(), *options, "--", *words)
+    return command("mcpctl", *verb.split(), *words, *options)
 
 
-def making_a_folder(path: str) -> str:
-    """A reference stays one where the shell expands it, since its value must not be shown."""
-    has_plain_references = "$" in path and re.fullmatch(r"(?:[\w./ -]|\$\{[A-Z_0-9]+\})*", path)
-    word = f'"{path}"' if has_plain_references and _current() is _SH else quote(path)
-    return f"{_current().making_a_folder} {word}"
+SYNC = mcpctl("sync")
 
 
-def making_writable(file: Path) -> str:
-    return f"{'attrib -r' if sys.platform == 'win32' else 'chmod u+w'} {quote(file)}"
+def editing(file: Path | str) -> Fix:
+    """For what only a person can mend."""
+    return command("$EDITOR", file)
+
+
+def making_writable(file: Path) -> Fix:
+    return command("attrib", "-r", file) if sys.platform == "win32" else command("chmod", "u+w", file)
 
 
 def kept_single_quotes(words: list[str]) -> bool:

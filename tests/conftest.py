@@ -35,6 +35,7 @@ MACHINES_PATH = os.environ["PATH"]
 OF_THE_SYSTEM = ("LD_LIBRARY_PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 CLEAN_ENVIRONMENT = {
     "LANG": "C.UTF-8",
+    "MCPCTL_TRACEBACK": "1",
     "TERM": "xterm",
     "MCPCTL_SHELL": "sh",
     "MCPCTL_REGISTRY": "http://127.0.0.1:9",  # So that no test can reach the real one.

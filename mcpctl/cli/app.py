@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from keyword import iskeyword
 from typing import Annotated, Any
 
@@ -14,8 +15,9 @@ import typer
 from mcpctl import __version__, shell
 from mcpctl.cli import output
 from mcpctl.cli.help import COMMON, Command, Group
-from mcpctl.cli.invocation import Invocation, exit_code
-from mcpctl.errors import BadUsage, Interrupted, McpctlError, did_you_mean
+from mcpctl.cli.invocation import FAILED, Exit, Invocation, exit_on
+from mcpctl.errors import BadUsage, Failed, Interrupted, McpctlError, did_you_mean
+from mcpctl.problem import Problem
 
 # As --help shows them. Only the command that runs is imported and built.
 _TASKS = {
@@ -29,6 +31,8 @@ _TASKS = {
 }
 COMMANDS = tuple(name for names in _TASKS.values() for name in names)
 _TAKE_A_PROFILE = ("list", "get", "validate", "check", "serve", "export", "sync", "status", "doctor")
+
+_TRACEBACK = "MCPCTL_TRACEBACK"
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
 
@@ -129,42 +133,60 @@ def root_command() -> Any:
 def run(argv: list[str]) -> int:
     output.prepare_streams()
     try:
-        code = _dispatch(argv)
-        sys.stdout.flush()
+        _dispatch(argv)
+    except Exit as end:
+        if "--json" in takewhile("--".__ne__, argv):
+            output.error_as_json(end.problem)
+        return end.code
+    return 0
+
+
+def _dispatch(argv: list[str]) -> None:
+    """Every way to fail ends in an `Exit`."""
+    try:
+        try:
+            if shell.kept_single_quotes(argv):
+                output.warning(
+                    "cmd.exe passes single quotes on as text. To quote a word there, use double ones."
+                )
+            # Typer returns the code of a Ctrl-C.
+            if root_command().main(
+                argv or ["--help"],
+                "mcpctl",
+                standalone_mode=False,
+                windows_expand_args=False,
+                obj=Invocation(argv),
+            ):
+                raise typer.Abort
+        finally:
+            sys.stdout.flush()
+    except Exit:
+        raise
+    except McpctlError as error:
+        exit_on([error])
+    except (Interrupted, typer.Abort) as signal:
+        raise Exit(
+            128 + getattr(signal, "signal_number", 2), Problem("interrupted", "it was interrupted")
+        ) from None
+    except typer.TyperException as error:
+        exit_on([_bad_usage(error, argv)])
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            output.error(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+        failure = Failed(
+            f"{error.filename or 'cannot write the output'}: {error.strerror or error}", file=error.filename
+        )
         with suppress(OSError):  # Python would try the dead stream again at exit, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    return code
+        exit_on([failure] * (not isinstance(error, BrokenPipeError)))
+        raise Exit(FAILED, failure.problem) from None
+    except Exception as error:
+        if os.environ.get(_TRACEBACK):
+            raise
+        # Its own text may hold a secret.
+        message = f"a fault in mcpctl itself ({type(error).__name__}). To see where, set {_TRACEBACK}=1"
+        exit_on([Failed(message, code="internal")])
 
 
-def _dispatch(argv: list[str]) -> int:
-    try:
-        if shell.kept_single_quotes(argv):
-            output.warning("cmd.exe passes single quotes on as text. To quote a word there, use double ones.")
-        code = root_command().main(
-            argv or ["--help"],
-            "mcpctl",
-            standalone_mode=False,
-            windows_expand_args=False,
-            obj=Invocation(argv),
-        )
-    except McpctlError as error:
-        output.failure(error)
-        return exit_code(error)
-    except Interrupted as interruption:
-        return 128 + interruption.signal_number
-    except typer.Abort:
-        return 130
-    except typer.TyperException as error:
-        _report_usage(error, argv)
-        return 2
-    return int(code or 0)
-
-
-def _report_usage(error: typer.TyperException, argv: list[str]) -> None:
+def _bad_usage(error: typer.TyperException, argv: list[str]) -> BadUsage:
     from mcpctl.secrets.detect import literal_secrets
     from mcpctl.secrets.mask import Redactor
 
@@ -174,4 +196,4 @@ def _report_usage(error: typer.TyperException, argv: list[str]) -> None:
     if command == "mcpctl add" and "--" not in argv and hasattr(error, "option_name"):
         hint = f"The server's own flags go after --, as in: mcpctl add NAME -- npx -y PACKAGE\n{hint}"
     typed = Redactor(secret.value for secret in literal_secrets({"args": argv}))
-    output.error(typed.known(error.format_message()), hint)
+    return BadUsage(typed.known(error.format_message()), hint)

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 import typer
 
-from mcpctl import shell
 from mcpctl.cli import output
 from mcpctl.cli.invocation import open_state
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
+from mcpctl.shell import mcpctl
 from mcpctl.system.terminal import is_terminal
 
 
@@ -27,8 +27,7 @@ def open_preparer(
 def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> Entry:
     entry = preparer.state.entry(name, scope)
     if not entry.enabled:
-        command = f"mcpctl enable {shell.quote(name)}" + (f" --scope {scope}" if scope else "")
-        raise Failed(f"'{name}' is disabled", f"To switch it on: {command}")
+        raise Failed(f"'{name}' is disabled", "To switch it on:", fix=mcpctl("enable", name, scope=scope))
     return entry
 
 

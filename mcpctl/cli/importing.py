@@ -17,6 +17,7 @@ from mcpctl.formats.values import MISSING, flattened, same
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.versions import Answer, Conflict, Sorter, Version
 from mcpctl.importing.write import plan_import
+from mcpctl.problem import Problem
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown
 
@@ -77,14 +78,10 @@ class ImportRun:
         mine, theirs = conflict
         change = partial(Change, mine.name, mine.scope, self.writer.state.paths.file(mine.scope))
         if answer == "skip":
-            return change("skipped", "collision", "it differs, and is left as it is")
+            return change("skipped", Problem("collision", "it differs, and is left as it is"))
+        message = f"is not written, since {_places(mine)} and {_places(theirs)} differ"
         hint = "Answer with --on-conflict keep, take, both or skip."
-        return change(
-            "refused",
-            "collision",
-            f"is not written, since {_places(mine)} and {_places(theirs)} differ",
-            hint,
-        )
+        return change("refused", Problem("collision", message, hint))
 
     def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
         """--store-secrets also moves those that an earlier import left."""

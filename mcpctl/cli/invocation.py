@@ -1,13 +1,15 @@
 """What every command is given, and the exit codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import typer
 
-from mcpctl import shell
 from mcpctl.cli import output
 from mcpctl.errors import BadUsage, Invalid, LoginNeeded, McpctlError, NotFound, Refused
+from mcpctl.problem import Problem
+from mcpctl.shell import mcpctl
 
 if TYPE_CHECKING:
     from mcpctl.state.state import State
@@ -27,12 +29,19 @@ def exit_code(error: McpctlError) -> int:
     return next((code for kind, code in _CODES.items() if isinstance(error, kind)), FAILED)
 
 
-def exit_on(errors: list[McpctlError]) -> None:
+class Exit(Exception):
+    """Ends a command that has said what is wrong. A script that asked for JSON still gets the problem."""
+
+    def __init__(self, code: int, problem: Problem) -> None:
+        self.code, self.problem = code, problem
+
+
+def exit_on(errors: Sequence[McpctlError]) -> None:
     """If there are any, prints them all and exits with the highest of their codes."""
     for error in errors:
         output.failure(error)
-    if errors:
-        raise typer.Exit(max(map(exit_code, errors)))
+    if worst := max(errors, key=exit_code, default=None):
+        raise Exit(exit_code(worst), worst.problem)
 
 
 @dataclass
@@ -56,7 +65,7 @@ def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | 
     if (unread := state.paths.former_user_file) and unread.exists():
         output.warning(
             f"{unread} is not read, since {state.paths.user_file} exists. "
-            f"Copy its servers over, then delete it: mcpctl add-toml {shell.quote(unread)} --scope user"
+            f"Copy its servers over, then delete it: {mcpctl('add-toml', unread, scope='user')}"
         )
     for warning in state.unknown_profiles(state.profiles.names if invocation.profile else ()):
         output.warning(warning)

@@ -14,6 +14,7 @@ from typing import Any, TextIO
 from mcpctl import shell
 from mcpctl.errors import McpctlError
 from mcpctl.formats.text import UNSAFE_CHARACTER
+from mcpctl.problem import Problem
 from mcpctl.system.terminal import allow_colours, is_terminal
 
 Cell = str | tuple[str, str]  # A text, or a text and its style.
@@ -120,6 +121,18 @@ def failure(problem: McpctlError) -> None:
         verbatim(f"     | {line}", "dim")
     if problem.hint:
         _message(" hint: ", "cyan", problem.hint)
+
+
+def error_as_json(problem: Problem) -> None:
+    """The last line of stderr, unless a person reads that."""
+    if not is_terminal(sys.stderr):
+        fields = {
+            "code": problem.code,
+            "message": problem.message,
+            "hint": problem.advice,
+            "path": problem.file,
+        }
+        print(json.dumps({"error": fields}, default=str), file=sys.stderr, flush=True)
 
 
 def verbatim(line: str, style: str = "") -> None:

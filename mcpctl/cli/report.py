@@ -1,15 +1,17 @@
 """How every writing command reports and exits."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-import typer
-
-from mcpctl import shell
 from mcpctl.cli import output
-from mcpctl.cli.invocation import FAILED, REFUSED, exit_code
-from mcpctl.edit.changes import OWNERSHIP_REASONS, Change, Remark, Report
+from mcpctl.cli.invocation import REFUSED, Exit, exit_on
+from mcpctl.edit.changes import Change, Remark, Report
+from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
+from mcpctl.problem import Code, Problem
+from mcpctl.shell import Fix, mcpctl
 from mcpctl.store.plan import Plan
 
 _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
@@ -21,7 +23,7 @@ class Reporter(NamedTuple):
     dry_run: bool
     show_secrets: bool = False
     show_diff: bool = True
-    drift_fails: bool = False
+    check: Fix | None = None  # With --check: the command that would write what is planned.
 
     def finish(self, report: Report, plans: list[Plan], *, lists_changes: bool) -> None:
         diffs = self._diffs(plans)
@@ -31,26 +33,23 @@ class Reporter(NamedTuple):
             for text in [] if self.as_json else diffs:
                 output.diff(text)
         elif self.as_json:
-            changes = list(map(change_as_json, report.changes))
-            output.as_json(
-                {"dry_run": self.dry_run, "changes": changes} | ({"diffs": diffs} if diffs else {})
-            )
+            print_json(report, dry_run=self.dry_run, diffs=diffs)
         else:
             self._print(report, diffs)
         for text in [*_lines_of(report.remarks), *dict.fromkeys(report.warnings)]:
             output.warning(text)
         _explain(report.changes)
-        for error in report.errors:
-            output.failure(error)
-
-        wrote = any(change.is_write for change in report.changes)
+        writes = sum(change.is_write for change in report.changes)
         reached_clients = any(change.client for change in report.changes)
-        if wrote and lists_changes and not (reached_clients or self.dry_run or self.as_json):
+        if writes and lists_changes and not (reached_clients or self.dry_run or self.as_json):
             output.mention_sync()
-        if report.errors:
-            raise typer.Exit(max(map(exit_code, report.errors)))
-        if report.refusals or (self.drift_fails and wrote):
-            raise typer.Exit(FAILED if self.drift_fails else REFUSED)
+        errors = report.errors
+        if self.check and (writes or report.refusals):
+            errors = [*errors, out_of_date(writes + len(report.refusals), self.check)]
+        exit_on(errors)
+        for refusal in report.refusals:
+            assert refusal.problem
+            raise Exit(REFUSED, refusal.problem._replace(message=sentence(refusal), file=refusal.path))
 
     def _diffs(self, plans: list[Plan]) -> list[str]:
         if not (self.dry_run and self.show_diff):
@@ -101,8 +100,18 @@ class Reporter(NamedTuple):
         ]
         if rows:
             output.table([""] * 4, rows)
-        if unchanged := sum(change.action == "unchanged" and not change.blocked for change in changes):
-            output.note(f"{unchanged} already in sync.")
+        unchanged = [change for change in changes if change.action == "unchanged" and not change.block]
+        hindered = sum(any(each.is_error for each in change.hindrances) for change in unchanged)
+        if len(unchanged) > hindered:
+            output.note(f"{len(unchanged) - hindered} already in sync.")
+        if hindered:
+            output.note(f"{hindered} unchanged, but not working yet. For the reasons: mcpctl doctor")
+
+
+def out_of_date(number: int, fix: Fix) -> Failed:
+    """How a failing --check ends, since its rows look like those of a real run."""
+    message = f"--check found {output.count(number, 'change')} to make, and nothing was written"
+    return Failed(message, "To mend that:", fix=fix, code="out-of-date")
 
 
 def _print_imported(changes: list[Change]) -> None:
@@ -124,36 +133,31 @@ def _where(change: Change) -> str:
 
 
 def _lines_of(remarks: list[Remark]) -> Iterator[str]:
-    groups: dict[str, dict[str, list[str]]] = {}
-    for remark in dict.fromkeys(remarks):
-        groups.setdefault(remark.sentence, {}).setdefault(remark.name, []).extend(
-            filter(None, [remark.detail])
-        )
-    for text, details in groups.items():
+    groups: dict[tuple[str, tuple[str, ...]], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for sentence, name, detail, command in dict.fromkeys(remarks):
+        groups[sentence, command][name] += filter(None, [detail])
+    for (sentence, command), details in groups.items():
         entries = [f"'{name}' ({', '.join(each)})" if each else f"'{name}'" for name, each in details.items()]
-        if len(details) == 1:  # The command can then be copied as it is.
-            text = text.replace(" NAME", f" {shell.quote(next(iter(details)))}")
-        yield text.replace("{}", ", ".join(entries), 1)
+        name = next(iter(details)) if len(details) == 1 else "NAME"  # For one, it can be copied as it is.
+        ending = f" {mcpctl(command[0], name, *command[1:])}" if command else ""
+        yield sentence.replace("{}", ", ".join(entries), 1) + ending
 
 
 def _explain(changes: list[Change]) -> None:
     """One cause often hits many servers in many clients, and is said once."""
     groups: dict[tuple[str | None, ...], list[Change]] = {}
     for change in changes:
-        if change.action in ("refused", "skipped") and change.reason != "held-back":
-            is_shared = change.action == "skipped" or (
-                change.client and change.reason not in OWNERSHIP_REASONS
-            )
+        if (problem := change.problem) and problem.code != "held-back":
+            is_shared = change.action == "skipped" or (change.client and not change.subject)
             alike = () if is_shared else (change.name, str(change.path))
-            groups.setdefault(
-                (change.action, change.detail, None if change.reason == "untrusted" else change.hint, *alike),
-                [],
-            ).append(change)
+            hint = None if problem.code == "untrusted" else problem.advice
+            groups.setdefault((change.action, problem.message, hint, *alike), []).append(change)
     for group in groups.values():
         first = group[0]
         names = ", ".join(dict.fromkeys(f"'{change.name}'" for change in group))
         clients = ", ".join(dict.fromkeys(change.client for change in group if change.client))
-        hint = first.hint if len({change.hint for change in group}) == 1 else "Review them with: mcpctl trust"
+        hints = {change.problem.advice for change in group if change.problem}
+        hint = hints.pop() if len(hints) == 1 else "Review them with: mcpctl trust"
         subject = f"{names} for {clients}" if clients else names
         if first.action == "skipped":
             output.warning(f"skipped {subject}: {first.detail}" + (f". {hint}" if hint else ""))
@@ -165,13 +169,31 @@ def sentence(change: Change) -> str:
     return f"'{change.name}' in {output.short_path(change.path)} {change.detail}"
 
 
-def change_as_json(change: Change) -> Table:
-    fields = {
-        "name": change.name,
-        "scope": change.scope,
-        "path": str(change.path),
-        "action": change.action,
-        "reason": change.reason,
-    }
-    in_client = {"client": change.client, "launcher": change.launcher, "blocked": change.blocked}
-    return fields | (in_client if change.client else {})
+def print_json(report: Report, *, dry_run: bool, diffs: Sequence[str] = ()) -> None:
+    rows = [
+        _row(c.name, c.scope, c.path, c.action, c.reason, c.client, c.launcher, c.block)
+        for c in report.changes
+    ]
+    failed = [error.problem for error in report.errors if error.problem.server or error.problem.file]
+    rows += [_row(each.server, each.scope, each.file, "failed", each.code, each.client) for each in failed]
+    output.as_json(
+        {"dry_run": dry_run, "changed": report.changed, "changes": rows} | ({"diffs": diffs} if diffs else {})
+    )
+
+
+def _row(
+    name: str | None,
+    scope: str | None,
+    path: Path | str | None,
+    action: str,
+    reason: Code | None,
+    client: str | None,
+    launcher: str | None = None,
+    block: Problem | None = None,
+) -> Table:
+    in_client = {"client": client, "launcher": launcher, "blocked": block and block.detail} if client else {}
+    return {"name": name, "scope": scope, "path": path, "action": action, "reason": reason} | in_client
+
+
+def problem_as_json(problem: Problem) -> Table:
+    return {"code": problem.code, "message": problem.in_full, "fix": problem.fix}

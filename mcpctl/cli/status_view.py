@@ -6,15 +6,15 @@ from collections import defaultdict
 from mcpctl.cli import output
 from mcpctl.cli.views import value_text
 from mcpctl.config.scopes import Scope
-from mcpctl.sync.status import Difference, FileFound, Presence
+from mcpctl.sync.status import FileFound, KeyDifference, Presence
 
 _STYLES = {
     **dict.fromkeys(("in-sync", "launcher"), "green"),
-    **dict.fromkeys(("edited", "clash", "blocked"), "red"),
+    **dict.fromkeys(("edited", "clash", "blocked", "broken"), "red"),
     **dict.fromkeys(("not-ours", "skipped", "off", "-"), "dim"),
 }
 _WELL = ("in-sync", "launcher", "off")
-_WIDEST_WORD, _WIDEST_NAME = len("launcher"), 26
+_WIDEST_WORD, _WIDEST_NAME = len("untrusted"), 26
 
 Words = dict[tuple[str, Scope], dict[str, str]]  # For each server, by client.
 
@@ -84,9 +84,11 @@ def explain(presences: list[Presence]) -> None:
             lines = [*map(_difference_text, each.differences), f"To overwrite that: {each.fix}"]
             for line in lines + [f"To keep it: {each.keep}"] * bool(each.keep):
                 output.indented(line, 2)
+    if output.on_terminal() and any(each.word in ("broken", "untrusted", "waiting") for each in presences):
+        output.note("For why a server does not work yet, and what mends that: mcpctl doctor")
 
 
-def _difference_text(difference: Difference) -> str:
+def _difference_text(difference: KeyDifference) -> str:
     declared, found = (
         "(none)" if side is None else value_text(side) for side in (difference.declared, difference.found)
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from mcpctl.cli import output
 from mcpctl.config.entries import Entry
+from mcpctl.config.references import reference_problems
 from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.secrets.mask import shown
@@ -18,6 +19,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
         # An env file is where secrets are kept, whatever their names.
         as_written = raw or ("env_file" in entry.config and not show_secrets)
         config = shown(entry.config, None if as_written else values, show_secrets=show_secrets)
+        unset = [each.message for each in env_files.problems(entry, entry.config)]
         if entry.transport == "stdio":
             config = {"command": "", "args": [], "env": {}} | config
         views.append(
@@ -30,7 +32,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
                 "owner": state.owner(entry),
                 "config": config,
                 "shadowed_by": list(entry.other_scopes),
-                "problems": entry.problems + env_files.problems(entry, entry.config),
+                "problems": [*entry.problems, *reference_problems(entry.config, None), *unset],
                 "trusted": not state.trust.pending(entry),
                 "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),

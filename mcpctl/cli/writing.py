@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from inspect import Signature, signature
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -88,12 +89,11 @@ class Writer:
         else:
             outcome = commit(edit.transaction, plan_again, History(self.state.paths.state_folder))
             report.warnings += outcome.warnings
-            report.errors += outcome.errors.values()
-            report.changes = [
-                change
-                for change in report.changes
-                if not (change.is_write and change.path in outcome.unwritten)
-            ]
+            lost = {c.path: c for c in report.changes if c.is_write and c.path in outcome.unwritten}
+            for error in outcome.errors.values():
+                row = lost.get(Path(error.problem.file or ""))
+                report.errors.append(error.but(scope=row.scope, client=row.client) if row else error)
+            report.changes = [c for c in report.changes if not (c.is_write and c.path in lost)]
             report.changed = outcome.changed_stored_state
         report.warnings += exposed
         report.changed |= any(change.is_write for change in report.changes)

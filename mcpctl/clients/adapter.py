@@ -6,13 +6,14 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcpctl.clients.settings import Obstacle, Settings, SettingsFile, Switch
+from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table
+from mcpctl.problem import Problem
 from mcpctl.store.target import ForeignLock
 
 USUAL_TABLE: KeyPath = ("mcpServers",)
@@ -109,7 +110,7 @@ class Client:
     switches: Callable[[Settings, str, Scope], Iterable[Switch]] = lambda settings, name, scope: ()
     rejects: Callable[[SettingsFile], str | None] = lambda file: None  # Why it reads no server of that file.
     # For a server of the project with this root: what it waits for the user to agree to.
-    awaits: Callable[[Settings, Path, str, Scope], Obstacle | None] = lambda settings, root, name, scope: None
+    awaits: Callable[[Settings, Path, str, Scope], Problem | None] = lambda settings, root, name, scope: None
 
     # Keys that it honours and sync does not write. Only an import reads them.
     read_more: Callable[[Incoming], Table] = lambda entry: {}

@@ -13,9 +13,10 @@ from mcpctl.state.state import State
 from mcpctl.store.draft import Holder
 from mcpctl.store.target import Target
 from mcpctl.system import wsl
+from mcpctl.system.files import may_exist
 from mcpctl.system.programs import find_program
 
-GIVEN_WAY = "-user"  # Added to the name of a user's entry that a client would merge with a project's.
+CLASH_SUFFIX = "-user"  # Added to the name of a user's entry that a client would merge with a project's.
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Location:
 
 
 def our_name(their_name: str) -> str:
-    while their_name.endswith(GIVEN_WAY):
-        their_name = their_name.removesuffix(GIVEN_WAY)
+    while their_name.endswith(CLASH_SUFFIX):
+        their_name = their_name.removesuffix(CLASH_SUFFIX)
     return their_name
 
 
@@ -83,7 +84,12 @@ def is_across_wsl(state: State, client: Client) -> bool:
 def is_installed(state: State, client: Client) -> bool:
     path = user_file(state, client)
     folder = client.home_folder() if client.home_folder else path.parent
-    return os.path.lexists(path) or _is_its_folder(client, folder) or any(map(_is_on_path, client.programs))
+    return (
+        os.path.lexists(path)
+        or may_exist(path)
+        or _is_its_folder(client, folder)
+        or any(map(_is_on_path, client.programs))
+    )
 
 
 def _is_its_folder(client: Client, folder: Path) -> bool:

@@ -1,21 +1,22 @@
 """What a client's own settings say beside its entries: which servers are off, and which folders trusted.
 
-These are only read, and a file that cannot be read says nothing. `enable --client` alone changes a switch.
+These are only read. `enable --client` alone changes a switch.
 """
 
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcpctl import shell
 from mcpctl.errors import McpctlError
-from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table, lookup
+from mcpctl.problem import Problem
+from mcpctl.store.disk import Disk
 
 
 class SettingsFile(NamedTuple):
@@ -24,13 +25,6 @@ class SettingsFile(NamedTuple):
     syntax: Syntax = JSON
     text: str = ""
     has_bom: bool = False
-
-
-class Obstacle(NamedTuple):
-    """Why a client will not start a server, and the command that mends it."""
-
-    reason: str
-    fix: str
 
 
 class Switch(NamedTuple):
@@ -45,16 +39,17 @@ class Switch(NamedTuple):
 
 @dataclass
 class Settings:
-    files: list[SettingsFile]  # Those with its servers. The user's comes first.
+    disk: Disk
     root: Path | None = None  # None where no project is meant.
-    _loaded: dict[Path, SettingsFile] = field(default_factory=dict)
+    files: list[SettingsFile] = field(default_factory=list)  # Those with its servers. The user's comes first.
+    unreadable: dict[Path, McpctlError] = field(default_factory=dict)
 
     def load(self, path: Path, syntax: Syntax = JSON) -> SettingsFile:
-        if path not in self._loaded:
-            self._loaded[path] = SettingsFile(path, {}, syntax)
-            with suppress(McpctlError):
-                self._loaded[path] = SettingsFile(path, documents.load(path, syntax).data, syntax)
-        return self._loaded[path]
+        try:
+            return SettingsFile(path, self.disk.document(path, syntax).data, syntax)
+        except McpctlError as error:
+            self.unreadable[path] = error
+            return SettingsFile(path, {}, syntax)
 
 
 def names_at(file: SettingsFile, *key: str) -> list[Any]:
@@ -91,5 +86,9 @@ def nearest_verdict(root: Path, verdicts: Mapping[str, Any]) -> Any:
     return next((by_folder[folder] for folder in (root, *root.parents) if folder in by_folder), None)
 
 
-def untrusted_folder(program: str) -> Obstacle:
-    return Obstacle("the client has not trusted this folder. Start it here and agree", program)
+def waiting(reason: str, *command: str) -> Problem:
+    return Problem("waiting", reason, fix=shell.command(*command))
+
+
+def untrusted_folder(program: str) -> Problem:
+    return waiting("the client has not trusted this folder. Start it here and agree", program)

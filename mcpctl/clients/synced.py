@@ -1,7 +1,7 @@
 """Relates a client's entry that sync wrote to the one that we declare."""
 
 from mcpctl.clients import convert
-from mcpctl.clients.locations import GIVEN_WAY, Location, our_name
+from mcpctl.clients.locations import CLASH_SUFFIX, Location, our_name
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
@@ -17,7 +17,7 @@ def declared_as(state: State, their_name: str, scope: Scope) -> Entry | None:
     """Our entry for one that sync wrote. It may have been renamed or moved since."""
     name = convert.usable_name(their_name)
     later = state.renames.other_names(state.paths.file(scope), name)
-    names = [their_name, name, name.removesuffix(GIVEN_WAY), our_name(name), *later]
+    names = [their_name, name, name.removesuffix(CLASH_SUFFIX), our_name(name), *later]
     return next(filter(None, (state.find(each, scope) or state.find(each) for each in names)), None)
 
 

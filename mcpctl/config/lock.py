@@ -39,9 +39,8 @@ def read_lock(disk: Disk, path: Path) -> Document:
         document = disk.document(path, LOCK)
     except InvalidFile as error:
         if error.hint == documents.CONFLICT:
-            error.hint = (
-                "That is a merge conflict. Keep one side of each, and the servers that only one side has."
-            )
+            hint = "That is a merge conflict. Keep one side of each, and the servers that only one side has."
+            raise error.but(hint=hint) from None
         raise
     version = document.data.get(VERSION_KEY, LOCK.version)
     if type(version) is int and version > LOCK.version:

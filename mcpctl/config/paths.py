@@ -35,7 +35,7 @@ class Paths:
     start: Path
     former_user_file: Path | None = None  # On macOS, where 0.1.0 had it.
 
-    @property
+    @cached_property
     def root_is_home(self) -> bool:
         return self.root == real(Path.home())
 

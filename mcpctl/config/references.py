@@ -39,6 +39,12 @@ class BadReference(ValueError):
     """Its text says what is wrong, and quotes no value."""
 
 
+class UnsetVariable(BadReference):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"needs the variable {name}, which is not set")
+        self.name = name
+
+
 _MALFORMED = "has a '${' that starts no reference; write ${VAR} or ${VAR:-default}, or $${ for plain text"
 
 
@@ -128,7 +134,7 @@ class Values:
         if not value and reference.default is not None:
             return self.expand(reference.default)
         if value is None:
-            raise BadReference(f"needs the variable {reference.name}, which is not set")
+            raise UnsetVariable(reference.name)
         return value
 
 
@@ -180,7 +186,17 @@ def references_of(config: Table) -> Iterator[Reference]:
 
 def reference_problems(config: Table, values: Values | None) -> list[str]:
     """Without `values`, only what is wrong on every machine."""
-    problems = []
+    return list(_bad_references(config, values))
+
+
+def unset_variables(config: Table, values: Values) -> dict[str, str]:
+    """Their names, by the message for each."""
+    found = _bad_references(config, values)
+    return {message: error.name for message, error in found.items() if isinstance(error, UnsetVariable)}
+
+
+def _bad_references(config: Table, values: Values | None) -> dict[str, BadReference]:
+    found = {}
     for text in texts_of(config):
         if text.expands and "$" in text.value:
             try:
@@ -188,8 +204,8 @@ def reference_problems(config: Table, values: Values | None) -> list[str]:
                 if values:
                     values.expand(parts)
             except BadReference as error:
-                problems.append(f"{text.field} {error}")
-    return list(dict.fromkeys(problems))
+                found[f"{text.field} {error}"] = error
+    return found
 
 
 def expanded(config: Table, values: Values) -> Table:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.connect.arguments import typed_arguments
 from mcpctl.connect.audit import AuditLog
@@ -16,6 +15,7 @@ from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolLock, how_to_accept
 from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.shell import mcpctl
 
 _RESULT_DEFAULTS = {
     "isError": False,
@@ -48,7 +48,7 @@ async def call_tool(
         async with connect(prepared, preparer.vault) as connection:
             offered = {each["name"]: each for each in await _offered(connection, rules)}
             if tool not in offered:
-                hint = did_you_mean(tool, offered) or f"See them with: mcpctl tools {shell.quote(entry.name)}"
+                hint = did_you_mean(tool, offered) or f"See them with: {mcpctl('tools', entry.name)}"
                 raise NotFound(f"no tool named '{tool}'", hint)
             _warn_of_changes(entry, prepared, [offered[tool]], warn)
             call.arguments = given | typed_arguments(words, offered[tool]["inputSchema"])

@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
@@ -17,6 +16,7 @@ from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import Difference, ToolLock, ToolsChanged, WithheldToolLog, how_to_accept
+from mcpctl.shell import mcpctl
 
 _NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
 _AT_ONCE = 16
@@ -79,10 +79,8 @@ async def check_all(
             except McpctlError as error:
                 verdict.error = error
                 if verdict.entry.pin and _NO_SUCH_RELEASE.search("\n".join(error.quoted)):
-                    name = shell.quote(verdict.entry.name)
-                    error.hint = (
-                        f"Its index may have withdrawn a pinned release. To move on: mcpctl update {name}"
-                    )
+                    hint = "Its index may have withdrawn a pinned release. To move on:"
+                    verdict.error = error.but(hint=hint, fix=mcpctl("update", verdict.entry.name))
         on_done(verdict)
 
     async with asyncio.TaskGroup() as tasks:

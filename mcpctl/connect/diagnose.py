@@ -5,7 +5,6 @@ from http.client import responses
 import httpx2
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 
-from mcpctl import shell
 from mcpctl.connect.channel import Rejected
 from mcpctl.connect.network_causes import causes_of, network_cause, route
 from mcpctl.connect.oauth.failures import failure_of, providers_words
@@ -13,6 +12,7 @@ from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.wire import decode
 from mcpctl.errors import Failed, LoginNeeded, McpctlError
+from mcpctl.shell import mcpctl
 
 _LONGEST_QUOTE = 300
 
@@ -36,13 +36,11 @@ def explain(error: BaseException, prepared: Prepared, login_scopes: list[str]) -
 
 
 def _login_needed(error: AuthorizationRequiredError, prepared: Prepared, had: list[str]) -> LoginNeeded:
-    command = f"mcpctl login {shell.quote(prepared.name)}"
     if error.challenge and error.challenge.insufficient_scope:
-        scopes = dict.fromkeys([*had, *error.challenge.scopes])
-        command += f" --scopes {shell.quote(','.join(scopes))}" if scopes else ""
-        return LoginNeeded("the login lacks a scope (HTTP 403)", f"Run: {command}")
+        fix = mcpctl("login", prepared.name, scopes=",".join(dict.fromkeys([*had, *error.challenge.scopes])))
+        return LoginNeeded("the login lacks a scope (HTTP 403)", "Run:", fix=fix)
     message = "needs a login (HTTP 401)" if error.response else "the login has expired"
-    return LoginNeeded(message + providers_words(error, prepared), f"Run: {command}")
+    return LoginNeeded(message + providers_words(error, prepared), "Run:", fix=mcpctl("login", prepared.name))
 
 
 def is_web_page(response: httpx2.Response) -> bool:

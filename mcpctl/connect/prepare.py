@@ -59,7 +59,7 @@ class Preparer:
         `config` is what `lock` starts in the place of the entry's own.
         """
         if defects := entry.defects:
-            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
+            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}", file=entry.path)
         if refusal := self.state.trust.refusal(entry):
             raise refusal
         from_file = self.env_files.variables(entry)
@@ -67,7 +67,8 @@ class Preparer:
         asks_uv = config is None and _is_pinned_with_uv(entry)
         config = config or entry.pinned_config
         if unset := reference_problems(config, visible) or _unset_token(entry, visible):
-            raise Failed("; ".join(unset), self.env_files.hint_for_unset(entry))
+            hint, fix = self.env_files.hint_for_unset(entry)
+            raise Failed("; ".join(unset), hint, fix=fix, code="unset-variable")
         values = replace(visible, secret=self._secret)
         server = Server.model_validate(expanded(config, values))
         key = "command" if server.transport == "stdio" else "url"
@@ -117,7 +118,7 @@ class Preparer:
         try:
             return self.secrets.value(name)
         except NotFound as error:
-            raise Failed(error.message, error.hint) from None
+            raise Failed(error.message, error.hint, code="missing-secret") from None
 
     def _header_command(self, entry: Entry, prepared: Prepared, values: Values) -> HeaderCommand | None:
         server = prepared.server

@@ -60,12 +60,14 @@ class Prepared:
         """The command's file, found with the child's own PATH and folder."""
         command, folder = os.path.expanduser(self.server.command or ""), self.cwd or Path.cwd()
         if not folder.is_dir():
-            raise Failed(f"its cwd is not a folder: {self.redactor.text(str(folder))}")
+            raise Failed(f"its cwd is not a folder: {self.redactor.text(str(folder))}", code="missing-folder")
         if found := which_from(folder, command, self.env.get("PATH", SYSTEM_PATH)):
             return found
         if os.path.dirname(command) and os.path.exists(folder / command):
-            raise Failed(f"command is not executable: {self.label}", _TO_MAKE_IT_START)
+            raise Failed(
+                f"command is not executable: {self.label}", _TO_MAKE_IT_START, code="missing-program"
+            )
         hint = "Put its arguments into args." if " " in command else "Install it, or give its full path."
         if which_from(folder, os.path.join(os.curdir, command)):
             hint = f"A name is looked for on PATH alone. For the file in its folder, put .{os.sep} before it."
-        raise Failed(f"command not found: {self.label}", hint)
+        raise Failed(f"command not found: {self.label}", hint, code="missing-program")

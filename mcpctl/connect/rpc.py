@@ -52,7 +52,7 @@ def _as_error(error: Exception) -> Table:
         return error.error
     if isinstance(error, McpctlError):
         code = INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR
-        return {"code": code, "message": error.with_hint()}
+        return {"code": code, "message": error.problem.in_full}
     # Its text could quote a secret.
     return {"code": INTERNAL_ERROR, "message": f"mcpctl could not relay this ({type(error).__name__})"}
 

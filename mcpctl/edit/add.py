@@ -1,7 +1,7 @@
 """Writes declared servers into one scope's file: the work of `add`, `add-toml` and `import`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from mcpctl.config.paths import SERVERS
 from mcpctl.config.references import reference_problems
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
-from mcpctl.edit.changes import Change, Edit, Remark, Report, explained, held_back
+from mcpctl.edit.changes import Change, Edit, Remark, Report, held_back, ownership_refusal
 from mcpctl.edit.lock_records import if_unlocked
 from mcpctl.edit.trust import Grant, grant
 from mcpctl.formats.values import MISSING, Table, flattened, same
@@ -27,7 +27,7 @@ from mcpctl.store.ownership import Wanted
 
 _ADDRESS_KEYS = frozenset(keys_where(is_address=True))
 _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
-_DROPPED = "this drops keys of {}. To change one key and keep the rest: mcpctl set NAME KEY=VALUE"
+_DROPPED = "this drops keys of {}. To change one key and keep the rest:"
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def add_servers(
             before = draft.table((SERVERS,)).get(name, MISSING)
             report.changes.append(_put(edit, draft, Change(name, scope, source.path, "added"), new, replaces))
             after = draft.get(path)
-            report.remarks += [Remark(_DROPPED, name, key) for key in _dropped_keys(before, after)]
+            report.remarks += [
+                Remark(_DROPPED, name, key, ("set", "KEY=VALUE")) for key in _dropped_keys(before, after)
+            ]
             place = Declared(source, name)
             if report.changes[-1].is_write:
                 report.remarks += if_unlocked(state, place, after, place.record)
@@ -117,7 +119,7 @@ def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool
         comments = new.text if action == "added" else None
         if refusal := checks.refusal_for_secrets(change, literal_secrets(config), comments):
             return refusal
-    return explained(replace(change, action=action, reason=reason), draft, path)
+    return Change(change.name, change.scope, change.path, action, *ownership_refusal(reason, draft, path))
 
 
 def _found_in(wanted: Table, current: Table) -> Table | None:

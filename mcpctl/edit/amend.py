@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.paths import SERVERS
 from mcpctl.edit import checks
-from mcpctl.edit.changes import Change, Edit, Report, explained
+from mcpctl.edit.changes import Change, Edit, Report, ownership_refusal
 from mcpctl.edit.lock_records import if_unlocked, put_record
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Failed
@@ -74,10 +74,10 @@ def _amend(edit: Edit, draft: Draft, amendment: Amendment, record: Record | None
     (source, name), path = amendment.place, (SERVERS, amendment.place.name)
     if not same(draft.get(path), amendment.place.raw):
         raise Failed(f"another program has just changed '{name}' in {source.path}", "Run the command again.")
-    outcome = ownership.amend(draft, path, amendment.value, record, edit.claim)
-    change = Change(name, source.scope, source.path, *outcome)
+    action, reason = ownership.amend(draft, path, amendment.value, record, edit.claim)
+    change = Change(name, source.scope, source.path, action, *ownership_refusal(reason, draft, path))
     if not change.is_write:
-        return explained(change, draft, path)
+        return change
     if draft.get((*path, "enabled")) is MISSING:
         draft.ledger.created_paths.discard((*path, "enabled"))
     if amendment.text:

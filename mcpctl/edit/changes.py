@@ -9,6 +9,7 @@ from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath
+from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
@@ -17,36 +18,41 @@ from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.store.transaction import Result, StateUpdate, Transaction
 
-OWNERSHIP_REASONS = frozenset({"not-owned", "owner-mismatch", "modified"})
+WRITES = ("added", "updated", "removed")
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One row of a writer's report."""
+
     name: str
     scope: Scope
     path: Path
     action: Action
-    reason: str | None = None  # A stable code for scripts.
-    detail: str | None = None  # The same for people.
-    hint: str | None = None
-    client: str | None = None
-    key: str | None = None  # The entry's name in the client's file.
-    table: KeyPath = ()  # The keys that lead to it there.
-    launcher: str | None = None  # Why the client gets the launcher.
-    blocked: str | None = None  # Why the client will not start it all the same.
-    fix: str | None = None  # The command that mends that, or what it was skipped for.
-    lost: Sequence[str] = ()  # Hints that the client cannot take.
-    dropped: Sequence[str] = ()  # Keys that others had added in the client.
-    was_deleted: bool = False  # In the client, after an earlier sync.
-    needs_mcpctl: bool = False  # The team gets a launcher where it had none.
-    has_own_header_command: bool = False  # In the client, and not declared.
+    problem: Problem | None = None  # Why it is skipped or refused.
+    subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.
+    note: str | None = None
     verb: str | None = None  # What a terminal calls it, where the action would mislead. Empty hides it.
     found_in: Sequence[str] = ()  # The clients that an imported entry comes from.
-    subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.
+    client: str | None = None
+    launcher: str | None = None  # Why the client gets the launcher.
+    hindrances: Sequence[Problem] = ()  # What keeps it from working there, though the file is right.
 
     @property
     def is_write(self) -> bool:
-        return self.action in ("added", "updated", "removed")
+        return self.action in WRITES
+
+    @property
+    def reason(self) -> Code | None:
+        return self.problem.code if self.problem else None
+
+    @property
+    def detail(self) -> str | None:
+        return self.problem.message if self.problem else self.note
+
+    @property
+    def block(self) -> Problem | None:
+        return next((each for each in self.hindrances if each.code == "blocked"), None)
 
 
 class Remark(NamedTuple):
@@ -55,6 +61,7 @@ class Remark(NamedTuple):
     sentence: str  # With {} for the entries.
     name: str
     detail: str = ""
+    command: tuple[str, ...] = ()  # It follows the sentence: one of ours, and its arguments after the name.
 
 
 @dataclass
@@ -85,24 +92,25 @@ class Report:
         return [change for change in self.changes if change.action == "refused"]
 
 
-def explained(change: Change, draft: Draft, path: KeyPath) -> Change:
-    """Gives a refusal for ownership its detail, its hint and its subject."""
-    if change.reason not in OWNERSHIP_REASONS:
-        return change
-    record = record_at(draft, path)
-    owner = record.owner if record else None
-    detail, hint = {
+def ownership_refusal(
+    reason: Code | None, draft: Draft, path: KeyPath, hint: str | None = None
+) -> tuple[Problem | None, Subject | None]:
+    """For the reason of an `Outcome`, as a `Change` takes it."""
+    if reason is None:
+        return None, None
+    owner = record.owner if (record := record_at(draft, path)) else None
+    message, usual_hint = {
         "not-owned": ("was not written by mcpctl", "To take it over, add --adopt."),
         "owner-mismatch": (f"belongs to the owner '{owner}'", f"Add --owner {owner}, or --force."),
         "modified": ("was edited since mcpctl wrote it", "To overwrite the edit, add --force."),
-    }[change.reason]
-    return replace(change, detail=detail, hint=hint, subject=subject_at(draft, path))
+    }[reason]
+    return Problem(reason, message, hint or usual_hint), subject_at(draft, path)
 
 
 def held_back(change: Change) -> Change:
     if not change.is_write:
         return change
-    return replace(change, action="skipped", reason="held-back", detail="nothing was written")
+    return replace(change, action="skipped", problem=Problem("held-back", "nothing was written"))
 
 
 class Edit(NamedTuple):

@@ -1,14 +1,11 @@
 """Warns when a literal secret goes into a file that other users of the machine can read."""
 
-import os
-import stat
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from mcpctl import shell
 from mcpctl.edit.checks import new_secrets
 from mcpctl.formats.values import table_at
+from mcpctl.store.access import others_can_read
 from mcpctl.store.plan import Plan
 
 
@@ -18,17 +15,8 @@ def readable_secrets(plans: list[Plan]) -> Iterator[str]:
     if exposed:
         yield (
             "a literal secret goes into a file that other users can read. Use ${secret:NAME} in its place, "
-            f"or run: chmod 600 {shell.join(exposed)}"
+            f"or run: {shell.command('chmod', '600', *exposed)}"
         )
-
-
-def others_can_read(file: Path, *, if_absent: bool = False) -> bool:
-    if sys.platform == "win32":  # There, a mode says nothing of who can.
-        return False
-    try:
-        return bool(os.stat(file).st_mode & (stat.S_IRGRP | stat.S_IROTH))
-    except OSError:
-        return if_absent
 
 
 def _is_readable(plan: Plan) -> bool:

@@ -7,7 +7,6 @@ from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 
-from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.model import NEW_NAME
@@ -19,7 +18,9 @@ from mcpctl.edit.snippet import text_with_comments
 from mcpctl.errors import BadUsage, Invalid, McpctlError
 from mcpctl.formats.values import MISSING, overlay, same
 from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.problem import Code, Problem
 from mcpctl.secrets.vault import Vault
+from mcpctl.shell import mcpctl
 from mcpctl.state.credentials import login_key, url_of
 from mcpctl.state.renames import note_rename
 from mcpctl.state.sources import Declared
@@ -37,7 +38,7 @@ def rename(edit: Edit, old: str, new: str, scope: Scope | None) -> Report:
         return Report([Change(new, taken.base.scope, taken.base.path, "unchanged")])
     entry, places = _with_its_patches(state, old, scope)
     if taken:
-        hint = f"Choose another name, or remove that one: mcpctl remove {shell.quote(new)} --all"
+        hint = f"Choose another name, or remove that one: {mcpctl('remove', new, all=True)}"
         return _refused(new, taken.scope, taken.path, "collision", "already exists", hint)
 
     elsewhere = list(_patches_in_other_projects(state, entry))
@@ -72,7 +73,7 @@ def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
         return _refused(name, to, target.source.path, "collision", "already exists", hint)
     if not (to.in_project or is_trusted):
         detail = "is not trusted, and in the user scope it would start unreviewed"
-        hint = f"Review it with: mcpctl trust {shell.quote(name)}"
+        hint = f"Review it with: {mcpctl('trust', name)}"
         return _refused(name, base.source.scope, base.source.path, "untrusted", detail, hint)
 
     arrival = Amendment(target, value, base, text_with_comments(parts, value), may_be_trusted=is_trusted)
@@ -112,13 +113,13 @@ def _told_as(verb: str, detail: str, report: Report) -> Report:
     if report.refusals:
         return report
     changes = [
-        replace(each, verb="" if each.action == "removed" else verb, detail=detail) for each in report.changes
+        replace(each, verb="" if each.action == "removed" else verb, note=detail) for each in report.changes
     ]
     return replace(report, changes=changes)
 
 
-def _refused(name: str, scope: Scope, path: Path, reason: str, detail: str, hint: str | None) -> Report:
-    return Report([Change(name, scope, path, "refused", reason, detail, hint)])
+def _refused(name: str, scope: Scope, path: Path, code: Code, detail: str, hint: str | None) -> Report:
+    return Report([Change(name, scope, path, "refused", Problem(code, detail, hint))])
 
 
 def _patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:

@@ -1,13 +1,11 @@
 """The work of `remove`."""
 
-from dataclasses import replace
-
-from mcpctl import shell
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
-from mcpctl.edit.changes import Change, Edit, Report, explained
+from mcpctl.edit.changes import Change, Edit, Report, ownership_refusal
 from mcpctl.edit.lock_records import carry_own_tools, put_record
 from mcpctl.errors import NotFound, did_you_mean
+from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
 from mcpctl.store import ownership
@@ -28,7 +26,7 @@ def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
     report = Report([_remove(edit, state.source(scope or Scope.local), name)])
     if scope in (None, Scope.local) and (main := _main_checkout_with(state, name)):
         where = f"'{name}' is in the main checkout's local file"
-        hint = f"To remove it there: mcpctl remove {shell.quote(name)} -C {shell.quote(main.path.parent)}"
+        hint = f"To remove it there: {mcpctl('remove', name, C=main.path.parent)}"
         if report.changes[0].action == "unchanged":
             raise NotFound(f"{where}, not this worktree's", hint)
         report.warnings.append(f"{where} too. {hint}")
@@ -43,7 +41,7 @@ def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
         if scope is None and remaining:
             raise NotFound(
                 f"'{name}' is in the {remaining[-1]} scope, not the local one",
-                f"To remove it: mcpctl remove {shell.quote(name)} --scope {remaining[-1]}",
+                f"To remove it: {mcpctl('remove', name, scope=remaining[-1])}",
             )
         if name not in state.names() and (suggestion := did_you_mean(name, state.names())):
             report.warnings.append(f"no server named '{name}'. {suggestion}")
@@ -68,14 +66,12 @@ def _remove(edit: Edit, source: Source, name: str) -> Change:
 
     def change(draft: Draft) -> Change:
         action, reason = ownership.remove(draft, path, edit.claim)
-        outcome = explained(Change(name, source.scope, source.path, action, reason), draft, path)
         if action == "removed":
             draft.ledger.created_paths.discard((*path, "enabled"))
-        elif action == "unchanged":
-            outcome = replace(outcome, detail="not there")
-        return (
-            replace(outcome, hint="To remove it anyway, add --force.") if reason == "not-owned" else outcome
-        )
+        hint = "To remove it anyway, add --force." if reason == "not-owned" else None
+        problem, subject = ownership_refusal(reason, draft, path, hint)
+        note = "not there" if action == "unchanged" else None
+        return Change(name, source.scope, source.path, action, problem, subject, note)
 
     outcome = edit.change_servers(source, change)
     if source.error:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpctl import shell
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import Entry, is_patch
@@ -16,6 +15,7 @@ from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
+from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
 
@@ -107,9 +107,7 @@ def _check(before: Entry, after: Entry) -> None:
             "Leave --scope off, or declare it anew there with add.",
         )
     if is_now_patch and not was_patch:
-        raise BadUsage(
-            f"'{name}' needs a command or a url", f"To remove it: mcpctl remove {shell.quote(name)}"
-        )
+        raise BadUsage(f"'{name}' needs a command or a url", "To remove it:", fix=mcpctl("remove", name))
     known = {*before.defects, *server_warnings(before.config)}
     if new := [each for each in (*after.defects, *server_warnings(after.config)) if each not in known]:
         raise BadUsage(f"cannot change '{name}': {'; '.join(new)}")

@@ -5,11 +5,12 @@ from typing import Any
 
 from mcpctl.config.aliases import as_written
 from mcpctl.config.entries import is_patch
+from mcpctl.config.mistakes import server_warnings
 from mcpctl.config.model import ALIASES
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import NewEntry, add_servers, why_invalid
-from mcpctl.edit.changes import Change, Edit, Report, held_back
+from mcpctl.edit.changes import Change, Edit, Remark, Report, held_back
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
 from mcpctl.formats.syntax import Layout
@@ -18,13 +19,14 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import excerpts
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import KeyPath, Table, lookup, same, table_at
+from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Declared
 
 _PARENTS: tuple[KeyPath, ...] = ((SERVERS,), ("mcp", "servers"))
 
 
-def read_snippet(text: str, label: str) -> list[NewEntry]:
-    """The configs may be anything; `add_snippet` checks them."""
+def read_snippet(text: str, label: str) -> tuple[list[NewEntry], list[str]]:
+    """Also returns the keys that lead to no server. `add_snippet` checks the configs."""
     if text.lstrip().startswith("{"):
         raise Invalid(f"{label} looks like JSON, not TOML", "Read JSON with: mcpctl import FILE")
     data = documents.parse(text, label, TOML)
@@ -41,7 +43,8 @@ def read_snippet(text: str, label: str) -> list[NewEntry]:
                 raise Invalid(f"{label}: '{name}' is under both [{SERVERS}] and [mcp.servers]", "Keep one.")
             config: Any = as_written(raw) if isinstance(raw, dict) else raw
             found[name] = NewEntry(name, config, _with_comments(name, config, texts.get(name, "")))
-    return list(found.values())
+    beside_servers = [f"mcp.{key}" for key in table_at(data, ("mcp",)) if key != "servers"]
+    return list(found.values()), [key for key in data if key not in (SERVERS, "mcp")] + beside_servers
 
 
 def text_with_comments(parts: list[Declared], config: Table) -> str | None:
@@ -68,17 +71,23 @@ def _with_comments(name: str, config: Any, excerpt: str) -> str | None:
     return "".join(f"{comment}\n" for comment in comments_in(excerpt)) + TOML.edit("", {}, wanted, Layout())
 
 
-def add_snippet(edit: Edit, scope: Scope, new_entries: list[NewEntry], *, strict: bool) -> Report:
+def add_snippet(
+    edit: Edit, scope: Scope, new_entries: list[NewEntry], ignored: list[str], *, strict: bool
+) -> Report:
     path, existing = edit.state.paths.file(scope), set(edit.state.names())
-    valid, report = [], Report()
+    valid, report = (
+        [],
+        Report(remarks=[Remark("only servers are added, so this ignores {}.", key) for key in ignored]),
+    )
     for new in new_entries:
         name = new.name
         if problem := why_invalid(name, new.config, is_new=name not in existing):
-            reason = "incomplete" if is_patch(new.config) else "invalid"
-            report.changes.append(Change(name, scope, path, "skipped", reason, problem))
+            code: Code = "incomplete" if is_patch(new.config) else "invalid"
+            report.changes.append(Change(name, scope, path, "skipped", Problem(code, problem)))
         else:
             valid.append(new)
-    if strict and report.changes:
+            report.remarks += [Remark(f"{{}}: {each}", name) for each in server_warnings(new.config)]
+    if strict and (report.changes or report.remarks):
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
         report.errors.append(Invalid("nothing was written, because of --strict"))
     else:

@@ -53,7 +53,7 @@ def read_bytes(path: Path, syntax: Syntax) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Failed(f"cannot read {path}: {error.strerror}") from error
+        raise Failed(f"cannot read {path}: {error.strerror}", code="unreadable", file=path) from error
 
 
 def decode(content: bytes, label: str, *, any_unicode: bool = False) -> str:

@@ -33,7 +33,9 @@ def text_result(text: str, *, is_error: bool = False) -> Table:
 
 def login_notice(upstream: Upstream) -> str | None:
     return (
-        f"{upstream.name}: {upstream.error.with_hint()}" if upstream.error and upstream.needs_login else None
+        f"{upstream.name}: {upstream.error.problem.in_full}"
+        if upstream.error and upstream.needs_login
+        else None
     )
 
 
@@ -63,7 +65,7 @@ def _describe(routes: Routes, upstream: Upstream, *, in_full: bool) -> Table:
         "name": upstream.name,
         "status": "starting" if upstream.is_starting else status_of(upstream.error),
         "tool_count": len(tools),
-        "error": upstream.error and upstream.error.with_hint(),
+        "error": upstream.error and upstream.error.problem.in_full,
     }
     if upstream.guard and upstream.guard.withheld:  # Their names are the server's words too.
         facts["withheld"] = (

@@ -25,7 +25,7 @@ class Calls:
         except McpctlError as error:
             if "task" in request.params:  # Its answer must be a task.
                 raise
-            return text_result(error.with_hint(), is_error=True)
+            return text_result(error.problem.in_full, is_error=True)
 
     async def _audited(self, request: Request) -> Table:
         name = request.params["name"]

@@ -18,10 +18,12 @@ from mcpctl.formats.values import KeyPath, Table, overlay, table_at
 from mcpctl.importing.detect import detect
 from mcpctl.importing.finds import Find, Origin, Skipped, read_find
 from mcpctl.importing.snippets import parse_snippet
+from mcpctl.problem import Problem
 from mcpctl.state.state import State
 from mcpctl.store import excludes, ownership
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
+from mcpctl.store.ownership import Action
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Finder:
                     try:
                         self._read_location(location, takes_over=True)
                     except McpctlError as error:
-                        self.report.errors.append(error)
+                        self.report.errors.append(error.but(client=client.id, scope=location.scope))
 
     def read_client(self, client: Client, only: Scope | None) -> None:
         own, root = self._locations(client, only), self._state.paths.root
@@ -162,9 +164,10 @@ class Finder:
     def _is_teams(self, name: str) -> bool:
         return self._state.scopes_with(name) == [Scope.project]
 
-    def _leave(self, name: str, scope: Scope, *outcome: Any) -> None:
-        """Reports a server that is not imported. `outcome` is its action, reason, detail and hint."""
-        self.report.changes.append(Change(name, scope, self._state.paths.file(scope), *outcome))
+    def _leave(self, name: str, scope: Scope, action: Action, *why: Any) -> None:
+        """Reports a server that is not imported. `why` has its problem's code, message and hint."""
+        problem = Problem(*why) if why else None
+        self.report.changes.append(Change(name, scope, self._state.paths.file(scope), action, problem))
 
     def _read_table(
         self, client: Client, servers: Table, data: Table, origin: Origin, edited: Mapping[str, Record]

@@ -19,16 +19,14 @@ from mcpctl.errors import Refused
 from mcpctl.formats.values import Table, lookup, table_at
 from mcpctl.state.state import State
 from mcpctl.store import git
+from mcpctl.store.disk import Disk
 from mcpctl.store.ledger import Record, fingerprint
 from mcpctl.store.ownership import DEFAULT_OWNER
 from mcpctl.store.target import real
 
 _NOT_CARRIED = "not carried over from {}."
 _STAYS = "some keys of {} are not carried over. They stay in their own client."
-_WAS_IGNORED = (
-    "{} came from a file that git ignores, and .mcp.toml is for the team. To keep one to yourself: "
-    "mcpctl move NAME local"
-)
+_WAS_IGNORED = "{} came from a file that git ignores, and .mcp.toml is for the team. To keep one to yourself:"
 
 
 @dataclass(frozen=True)
@@ -73,9 +71,9 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
     left = reading.not_carried + _tool_switches(client, data, their_name)
     remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in left]
     if origin.is_ignored:
-        remarks.append(Remark(_WAS_IGNORED, name))
+        remarks.append(Remark(_WAS_IGNORED, name, command=("move", "local")))
     off_list = origin.location and origin.location.off_list and lookup(data, origin.location.off_list)
-    settings = Settings([SettingsFile(Path(), data)])
+    settings = Settings(Disk(), files=[SettingsFile(Path(), data)])
     if any(client.switches(settings, their_name, origin.scope)) or (
         isinstance(off_list, list) and their_name in off_list
     ):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from mcpctl import shell
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import connection_keys
 from mcpctl.config.compare import behaviour
@@ -18,6 +17,7 @@ from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
 from mcpctl.importing.finds import Find
 from mcpctl.importing.versions import Version
+from mcpctl.shell import mcpctl
 from mcpctl.state.renames import note_rename
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
@@ -84,8 +84,8 @@ def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: Secr
     references = [reference for each in versions if each.is_changed for reference in references_of(each.raw)]
     used = {reference.name for reference in references if reference.kind == "secret"}
     if lacking := sorted(used - {*mover.secrets, *edit.state.secret_sources}):
-        which = shell.quote(lacking[0]) if len(lacking) == 1 else "NAME"
-        yield f"not stored yet: {', '.join(lacking)}. To store a secret: mcpctl secret set {which}"
+        fix = mcpctl("secret set", lacking[0] if len(lacking) == 1 else "NAME")
+        yield f"not stored yet: {', '.join(lacking)}. To store a secret: {fix}"
     if mover.has_moved_any and any(each.declared or each.clients for each in versions):
         yield (
             "the old literal secrets stay in mcpctl's history once they leave a file. "
@@ -145,10 +145,10 @@ def _on_twins(versions: list[Version]) -> Iterator[str]:
 
 
 def _with_hint_for_import(change: Change) -> Change:
-    if change.reason != "inline-secret":
+    if not (change.problem and change.reason == "inline-secret"):
         return change
     hint = "Add --store-secrets to move it into the secret store, or --allow-inline-secrets."
-    return replace(change, hint=hint)
+    return replace(change, problem=change.problem._replace(hint=hint))
 
 
 def _put_on_record(location: Location, finds: list[Find], claim: Claim, draft: Draft) -> None:

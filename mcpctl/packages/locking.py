@@ -14,6 +14,7 @@ from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
 from mcpctl.formats.values import Table
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
+from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
 from mcpctl.store.ownership import Action
@@ -49,9 +50,11 @@ def _leftovers(state: State, scope: Scope | None) -> Iterator[Declared]:
 def disagreements(state: State, names: list[str], scope: Scope | None) -> list[Change]:
     """What `lock` would change."""
 
-    def change(place: Declared, action: Action, reason: str, detail: str) -> Change:
+    def change(place: Declared, action: Action, code: Code, detail: str) -> Change:
         source = place.source
-        return Change(place.name, source.scope, lock_file(source.scope, source.path), action, reason, detail)
+        return Change(
+            place.name, source.scope, lock_file(source.scope, source.path), action, Problem(code, detail)
+        )
 
     found = []
     for entry in entries_to_lock(state, names, scope):
@@ -93,13 +96,15 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
         name = proposal.entry.name
         report.warnings += proposal.warnings
         if proposal.error:
-            report.errors.append(proposal.error.about(name))
+            report.errors.append(
+                proposal.error.about(name).but(scope=proposal.entry.scope, file=proposal.entry.path)
+            )
             continue
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
             place = edit.state.declared(name, new)
             if old.record or new.record:
                 change = put_record(edit, place, place.record if old == new else new.record)
-                report.changes.append(replace(change, detail=summary(new.record)))
+                report.changes.append(replace(change, note=summary(new.record)))
             if old.content != new.content:
                 grant(edit.transaction, edit.state.trust_in(place.source), [(new.scope, name, new.content)])
     return report

@@ -147,7 +147,7 @@ class Proposer:
                 if pin.version == base.pin.version
                 else f"{pin.version} does not start"
             )
-            failure.message = f"keeps its pin, since {what}: {failure.message}"
+            raise failure.but(message=f"keeps its pin, since {what}: {failure.message}")
         raise failure
 
     async def _start_as_the_team_or_patched(self) -> Listed:

@@ -1,19 +1,30 @@
 """The variables of an entry's `env_file`. None is read before trust."""
 
+import operator
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mcpctl import shell
 from mcpctl.config.entries import Entry
-from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, reference_problems
+from mcpctl.config.references import (
+    WORKSPACE,
+    BadReference,
+    Values,
+    parse,
+    unset_variables,
+)
 from mcpctl.config.scopes import Scope
 from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats import env_file
 from mcpctl.formats.values import Table, table_at
+from mcpctl.problem import Problem
+from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
@@ -23,8 +34,9 @@ _USUAL_NAME = ".env"
 
 
 class EnvFiles:
-    def __init__(self, state: State) -> None:
-        self._state, self._trust = state, state.trust
+    def __init__(self, state: State, ask: Callable[..., Any] = operator.call) -> None:
+        """`ask` calls whatever reads the disk. A plan remembers the answers, and a server does not."""
+        self._state, self._trust, self._ask = state, state.trust, ask
 
     def variables(self, entry: Entry) -> dict[str, str]:
         if "env_file" not in entry.config:
@@ -33,14 +45,14 @@ class EnvFiles:
             raise refusal
         path = _path_of(self._state, entry)
         if self.awaits_trust(entry):
-            hint = "Review it with: mcpctl trust"
-            raise Refused(f"its env_file {path} is in a project that is not trusted yet", hint)
-        variables = env_file.load(path)
+            message = f"its env_file {path} is in a project that is not trusted yet"
+            raise Refused(message, "Review it with:", fix=mcpctl("trust"), code="untrusted")
+        variables: dict[str, str] | None = self._ask(env_file.load, path)
         if variables is None:
             raise Failed(f"its env_file does not exist: {path}")
         # Trust is in the file's name, so a pull must not be able to change what runs.
         loading = [name for name in variables if changes_what_runs(name)]
-        if loading and not self._is_users_own(entry) and _is_tracked(path):
+        if loading and not self._is_users_own(entry) and self._ask(_is_tracked, path):
             raise Failed(
                 f"git tracks its env_file {path}, which therefore cannot set {loading[0]}",
                 "Set that in the entry's env, where trust covers it.",
@@ -57,13 +69,17 @@ class EnvFiles:
             return self.values_with(self.variables(entry))
         return None
 
-    def problems(self, entry: Entry, config: Table) -> list[str]:
-        """With the references in `config`, which is the entry or one of its layers. Trust is none of them."""
+    def problems(self, entry: Entry, config: Table) -> list[Problem]:
+        """What the references in `config` lack here. That is the entry or a layer. Trust is none of them."""
         try:
-            return reference_problems(config, self.values_with(self.variables(entry)))
+            unset = unset_variables(config, self.values_with(self.variables(entry)))
         except McpctlError as error:
-            malformed = reference_problems(config, None)
-            return malformed if isinstance(error, Refused) or entry.defects else [*malformed, error.message]
+            return [] if isinstance(error, Refused) or entry.defects else [Problem("env-file", error.message)]
+        hint, fix = self.hint_for_unset(entry) if unset else (None, None)
+        return [
+            Problem("unset-variable", message, hint, fix or shell.command("export", name))
+            for message, name in unset.items()
+        ]
 
     def warnings(self, entry: Entry) -> list[str]:
         """For a file that was written for a reader that expands, such as Docker Compose."""
@@ -78,22 +94,25 @@ class EnvFiles:
             ]
         return []
 
-    def hint_for_unset(self, entry: Entry) -> str | None:
+    def hint_for_unset(self, entry: Entry) -> tuple[str | None, Fix | None]:
         """Where the project's `.env` has a variable that the entry lacks."""
         path = self._state.paths.root / _USUAL_NAME
         is_trusted = entry.base.scope.in_project or self._trust.covers_project
-        values = self.readable_values(entry) if path.is_file() and not self._trust.pending(entry) else None
-        if values is None or (not is_trusted and _is_tracked(path)):
-            return None
+        values = (
+            self.readable_values(entry)
+            if self._ask(os.path.isfile, path) and not self._trust.pending(entry)
+            else None
+        )
+        if values is None or (not is_trusted and self._ask(_is_tracked, path)):
+            return None, None
         with suppress(McpctlError):
             lacking = {name for name in entry.inputs.variables if not values.variables.get(name)}
-            if found := sorted(
-                name for name, value in (env_file.load(path) or {}).items() if value and name in lacking
-            ):
-                scope = " --scope local" if entry.scope is Scope.user else ""
-                command = f"mcpctl set {shell.quote(entry.name)} env_file={_USUAL_NAME}{scope}"
-                return f"{path} has {', '.join(found)}, and is read only if the entry says so: {command}"
-        return None
+            in_file = self._ask(env_file.load, path) or {}
+            if found := ", ".join(sorted(name for name in lacking if in_file.get(name))):
+                scope = None if entry.scope.in_project else Scope.local
+                fix = mcpctl("set", entry.name, f"env_file={_USUAL_NAME}", scope=scope)
+                return f"{path} has {found}, and is read only if the entry says so:", fix
+        return None, None
 
     def described(self) -> list[str]:
         """What trust in the project would allow."""
@@ -108,7 +127,7 @@ class EnvFiles:
         if "env_file" not in entry.config or not entry.user_decides("env_file") or self._trust.covers_project:
             return False
         with suppress(McpctlError):
-            return not self._is_users_own(entry) and os.path.lexists(_path_of(self._state, entry))
+            return not self._is_users_own(entry) and self._ask(os.path.lexists, _path_of(self._state, entry))
         return False
 
     def _is_users_own(self, entry: Entry) -> bool:
@@ -117,7 +136,7 @@ class EnvFiles:
             return False
         follows_folder = re.search(rf"\b({WORKSPACE}|PWD)\b", entry.config["env_file"])
         is_fixed = os.path.isabs(_expanded(self._state, entry)) and not follows_folder
-        return is_fixed or real(self._state.paths.start) == real(Path.home())
+        return is_fixed or self._state.paths.start == self._ask(real, Path.home())
 
 
 def is_read_from_elsewhere(state: State, entry: Entry) -> bool:

@@ -11,7 +11,8 @@ from mcpctl.config.references import WORKSPACE, Text, parse_leniently, texts_of
 from mcpctl.formats.placeholders import placeholder_spans
 from mcpctl.formats.secret_shapes import secret_spans
 from mcpctl.formats.values import Table
-from mcpctl.secrets.detect import name_of
+from mcpctl.problem import Code
+from mcpctl.secrets.detect import has_secret, name_of
 from mcpctl.system.programs import which
 
 _SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
@@ -65,26 +66,71 @@ def words_of(line: str) -> list[str] | None:
         return None
 
 
-def unexpanded_tildes(config: Table) -> list[str]:
-    texts = [text for text in texts_of(config) if text.path[0] in ("args", "env")]
-    return [text.field for text in texts if re.match(r"(?:--?[\w-]+=)?~(?:/|$)", text.value)]
+def looks_like_sse(url: object) -> bool:
+    return isinstance(url, str) and bool(re.match(r"[^?#]*[^/]/sse/*(?:[?#]|$)", url))
 
 
-def percent_variables(config: Table) -> list[str]:
-    texts = [] if "/c" in config.get("args", []) else texts_of(config)
-    return [text.field for text in texts if text.expands and re.search(PERCENT_VARIABLE, text.value)]
+class Pitfall(NamedTuple):
+    code: Code
+    sentence: str  # With {} for the entry.
+    command: tuple[str, ...] = ()  # One of ours that follows the sentence, and its arguments after the name.
+    is_certain: bool = False  # Otherwise the author may mean it.
 
 
-def escapes_in_paths(config: Table) -> list[str]:
-    """Where a backslash of a Windows path was read as an escape."""
-    return [text.field for text in texts_of(config) if re.search(r"(?:^|=)[A-Za-z]:[\b\f\n\r\t]", text.value)]
+_PLACEHOLDER = Pitfall(
+    "placeholder",
+    "there is still a placeholder in {}. Put your own value there with set, or:",
+    ("edit",),
+    True,
+)
+_COMMAND_LINE = Pitfall(
+    "command-line",
+    "the command of {} is a whole line, and no shell runs it. Give the program alone, then args.",
+    is_certain=True,
+)
+_NOT_FOR_A_SHELL = Pitfall(
+    "plain-text",
+    "a shell runs the header command of {}, and knows no such reference. "
+    "For a secret: $(mcpctl secret get X)",
+    is_certain=True,
+)
+_TILDE = Pitfall(
+    "plain-text", "~ is plain text in {}. Unless the server expands it by itself, write ${HOME} in its place."
+)
+_PERCENT = Pitfall("plain-text", "%NAME% is plain text in {}. For a variable, write ${NAME} in its place.")
+_ESCAPE = Pitfall(
+    "backslash",
+    "a backslash was read as an escape in a path of {}. Write each one twice, or use forward slashes.",
+)
+_SSE = Pitfall(
+    "sse-url", "the url of {} ends in /sse, and is taken for HTTP. For an SSE server:", ("set", "type=sse")
+)
+_IN_ARGS = Pitfall(
+    "exposed-secret",
+    "other users can see a secret in the args of {} in the process list. If the server can, give it in env.",
+)
+
+
+def pitfalls_in(config: Table) -> Iterator[tuple[Pitfall, str]]:
+    """Each with the part of the entry that has it."""
+    yield from ((_PLACEHOLDER, f"{word} in {text.field}") for text, word in placeholders(config))
+    for text in texts_of(config):
+        if text.path[0] in ("args", "env") and re.match(r"(?:--?[\w-]+=)?~(?:/|$)", text.value):
+            yield _TILDE, text.field
+        if text.expands and re.search(PERCENT_VARIABLE, text.value) and "/c" not in config.get("args", []):
+            yield _PERCENT, text.field
+        if re.search(r"(?:^|=)[A-Za-z]:[\b\f\n\r\t]", text.value):
+            yield _ESCAPE, text.field
+    yield from ((_NOT_FOR_A_SHELL, reference) for reference in references_in_header_command(config))
+    if holds_a_command_line(config.get("command")):
+        yield _COMMAND_LINE, ""
+    if looks_like_sse(config.get("url")) and "type" not in config:
+        yield _SSE, ""
+    if "command" in config and has_secret({"args": config.get("args", [])}):
+        yield _IN_ARGS, ""
 
 
 def references_in_header_command(config: Table) -> list[str]:
     """Those of ours that its shell does not know."""
     line = str(config.get("http_headers_helper", ""))
     return re.findall(rf"\$\{{(?:(?:secret|env):[\w.-]+|{WORKSPACE})\}}", line)
-
-
-def looks_like_sse(url: object) -> bool:
-    return isinstance(url, str) and bool(re.match(r"[^?#]*[^/]/sse/*(?:[?#]|$)", url))

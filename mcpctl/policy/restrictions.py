@@ -24,7 +24,11 @@ class UntrustedRestrictions:
         restricting = [source for source in sources if any(self._restrictions_in(source))]
         if not restricting or self._trust.covers_project:
             return []
-        return [source for source in restricting if source.scope.is_shared or git.is_tracked(source.path)]
+        return [
+            source
+            for source in restricting
+            if source.scope.is_shared or self._state.disk.remembered(git.is_tracked, source.path)
+        ]
 
     def _restrictions_in(self, source: Source) -> Iterator[str]:
         for name, raw in source.servers.items():

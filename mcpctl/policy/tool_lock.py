@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import EXTRA_TOOLS, TOOLS
@@ -12,6 +11,7 @@ from mcpctl.config.model import keys_where
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, digest, table_at
 from mcpctl.policy.definitions import Definition, Definitions, Normaliser, is_same
+from mcpctl.shell import mcpctl
 from mcpctl.store.state_file import StateFile
 
 
@@ -27,11 +27,11 @@ class Difference(NamedTuple):
 
 
 class ToolsChanged(Failed):
-    """They are not those of the lock."""
+    code = "tools-changed"
 
 
 def how_to_accept(name: str) -> str:
-    return f"Review and accept that with: mcpctl update {shell.quote(name)}"
+    return f"Review and accept that with: {mcpctl('update', name)}"
 
 
 def connection_of(entry: Entry) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.values import Table
+from mcpctl.shell import mcpctl
 from mcpctl.state.credentials import SEALED_PARTS, Credentials, credentials_file
 from mcpctl.state.state import State
 from mcpctl.store.transaction import StateUpdate
@@ -33,7 +34,9 @@ class Vault:
     def secret(self, name: str) -> str:
         stored = self.read()
         if name not in stored.get("secrets", {}):
-            raise NotFound(f"the secret '{name}' is not stored", f"Store it with: mcpctl secret set {name}")
+            raise NotFound(
+                f"the secret '{name}' is not stored", "Store it with:", fix=mcpctl("secret set", name)
+            )
         return self.unseal(stored, stored["secrets"][name]["value"])
 
     def set_secrets(self, secrets: dict[str, str]) -> StateUpdate:

@@ -68,7 +68,7 @@ class Declared(NamedTuple):
 def read_source(disk: Disk, scope: Scope, path: Path) -> Source:
     try:
         document = disk.document(path, TOML)
-        if document.content is None and path.is_symlink():
+        if document.content is None and disk.remembered(Path.is_symlink, path):
             raise InvalidFile(path, "the link leads to no file", "Restore its target, or delete the link.")
         check_tables(document.data, path)
         return Source(scope, path, document, lock=read_lock(disk, lock_file(scope, path)))

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpctl import shell
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.lock import PIN_KEY
 from mcpctl.config.paths import Paths
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Refused
 from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
+from mcpctl.shell import mcpctl
 from mcpctl.store.disk import Disk
 from mcpctl.store.state_file import StateFile
 
@@ -90,9 +90,9 @@ class Trust(NamedTuple):
             return None
         changed = self.versions(pending[0].scope, entry.name)
         state = "has changed since you trusted it" if changed else "is not trusted yet"
+        file, fix = pending[0].path, mcpctl("trust", entry.name)
         return Refused(
-            f"its entry in {pending[0].path} {state}",
-            f"Review it with: mcpctl trust {shell.quote(entry.name)}",
+            f"its entry in {file} {state}", "Review it with:", fix=fix, code="untrusted", file=file
         )
 
     def projects(self) -> dict[Path, bool]:

@@ -38,3 +38,12 @@ def copy_access(original: Path, copy: Path, like: os.stat_result) -> None:
         with suppress(OSError):
             for name in os.listxattr(original):
                 os.setxattr(copy, name, os.getxattr(original, name))
+
+
+def others_can_read(file: Path, *, if_absent: bool = False) -> bool:
+    if sys.platform == "win32":  # There, a mode says nothing of who can.
+        return False
+    try:
+        return bool(os.stat(file).st_mode & (stat.S_IRGRP | stat.S_IROTH))
+    except OSError:
+        return if_absent

@@ -135,7 +135,7 @@ def _ending_its_part(step: Step, outcome: Committed) -> Iterator[None]:
         error = _cannot_write(step.plan.target.path, cause) if isinstance(cause, OSError) else cause
         if step.part is None:
             raise error from None
-        outcome.errors.setdefault(step.part, error)
+        outcome.errors.setdefault(step.part, error.but(file=step.plan.target.path))
 
 
 def _cannot_write(path: Path, error: OSError) -> Failed:
@@ -143,4 +143,6 @@ def _cannot_write(path: Path, error: OSError) -> Failed:
     return Failed(
         f"cannot write {path}: {error.strerror}{culprit}",
         "The file is whole. Fix the cause, then run the command again.",
+        code="unwritable",
+        file=path,
     )

@@ -47,7 +47,7 @@ class Ledger:
     vanished: set[KeyPath] = field(default_factory=set)  # They went missing with a file that we made anew.
     incomplete: bool = False  # An earlier ledger was lost, so an entry without a record may be ours.
     # The only content here: what others had added to entries that are out of the file for a while.
-    shelved: dict[KeyPath, Table] = field(default_factory=dict)
+    stashed: dict[KeyPath, Table] = field(default_factory=dict)
     interrupted: bool = field(default=False, compare=False)
     under_git: bool = field(default=False, compare=False)  # Elsewhere, an earlier version is a hand edit.
 
@@ -58,7 +58,7 @@ class Ledger:
             created_paths=set(self.created_paths),
             earlier=dict(self.earlier),
             vanished=set(self.vanished),
-            shelved=dict(self.shelved),
+            stashed=dict(self.stashed),
         )
 
     def put(self, path: KeyPath, record: Record) -> None:
@@ -157,7 +157,7 @@ def to_stored(ledger: Ledger) -> Table:
         "deleted": ledger.deleted,
         "vanished": sorted(ledger.vanished),
         "incomplete": ledger.incomplete,
-        "shelved": list(ledger.shelved.items()),
+        "shelved": list(ledger.stashed.items()),
     }
     return {
         "found": ledger.found,
@@ -179,7 +179,7 @@ def to_stored_ahead(before: Ledger, after: Ledger, data_after: Table) -> Table:
         before.deleted or after.deleted,
         before.vanished | after.vanished,
         before.incomplete or after.incomplete,
-        before.shelved | after.shelved,
+        before.stashed | after.stashed,
     )
     pending = [
         {**_stored_entry(path, after.records.get(path)), "if": _entry_digest(data_after, path)}

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from mcpctl.formats.values import MISSING, KeyPath, Table, digest, same
+from mcpctl.problem import Code
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Ledger, Record, fingerprint
 from mcpctl.store.merge import added_keys, is_edited, merge
@@ -17,7 +18,7 @@ Action = Literal["added", "updated", "removed", "unchanged", "skipped", "refused
 
 class Outcome(NamedTuple):
     action: Action
-    reason: str | None = None
+    reason: Code | None = None
 
 
 class Subject(NamedTuple):

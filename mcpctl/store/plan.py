@@ -48,16 +48,16 @@ class Plan(NamedTuple):
 def make_plan(snapshot: Snapshot, draft: Draft) -> Plan:
     target, before = snapshot.target, snapshot.document
     after, revision = before, Revision(before.text)
+    is_edited = draft.back_to or draft.typed_text is not None or not same(before.data, draft.data)
+    if is_edited and target.why_unwritable:
+        raise target.why_unwritable
     if draft.back_to:
-        target.check_writable()
         revision.apply(draft.back_to.splices)
         after = _restored(target, revision.text, draft.back_to)
     elif draft.typed_text is not None:
-        target.check_writable()
         revision.apply([splice_between(before.text, draft.typed_text)])
         after = _proven(target, before, revision.text, draft)
-    elif not same(before.data, draft.data):
-        target.check_writable()
+    elif is_edited:
         _revise(revision, target, before, draft)
         after = _proven(target, before, revision.text, draft)
     if (before.content is None) != (after.content is None):
@@ -85,7 +85,7 @@ def _restored(target: Target, text: str, earlier: EarlierFile) -> Document:
 
 
 def _proven(target: Target, before: Document, text: str, draft: Draft) -> Document:
-    if draft.ledger.found == "nothing" and not text.strip() and not target.path.is_symlink():
+    if draft.ledger.found == "nothing" and not text.strip() and not target.is_link:
         draft.ledger.found, draft.ledger.created_paths = "content", set()
         return Document(None, "", {})
 
@@ -118,8 +118,8 @@ def _revise(revision: Revision, target: Target, before: Document, draft: Draft) 
             revision, before.data, draft.data, Layout(target.entry_depth, draft.texts, draft.renames)
         )
     except Failed as error:  # A syntax does not know which file it has.
-        raise error.about(str(target.path)) from None
-    must_stay_a_document = draft.ledger.found == "nothing" and target.path.is_symlink()
+        raise error.but(message=f"{target.path}: {error}", file=target.path) from None
+    must_stay_a_document = draft.ledger.found == "nothing" and target.is_link
     if not draft.data and draft.ledger.found != "content" and not must_stay_a_document:
         revision.cut_off(syntax.end_without_document(revision.text))
 

@@ -34,6 +34,7 @@ class StateFile(NamedTuple):
                 raise Invalid(
                     f"{self.path} has format version {version}, and this mcpctl reads up to {self.version}",
                     "Upgrade mcpctl.",
+                    file=self.path,
                 )
             if self.is_sound(data):
                 return dict(data)
@@ -42,7 +43,9 @@ class StateFile(NamedTuple):
         raise self.damaged()
 
     def damaged(self) -> Invalid:
-        return Invalid(f"{self.path} is damaged", f"Restore it, or delete it and {self.if_lost}.")
+        return Invalid(
+            f"{self.path} is damaged", f"Restore it, or delete it and {self.if_lost}.", file=self.path
+        )
 
     def write(self, data: Table) -> None:
         atomic.write(self.path, json.dumps({"version": self.version, **data}).encode() + b"\n")
@@ -64,4 +67,6 @@ class StateFile(NamedTuple):
                     self.write(data)
                 return is_changed
         except OSError as error:
-            raise Failed(f"cannot write {self.path}: {error.strerror}") from error
+            raise Failed(
+                f"cannot write {self.path}: {error.strerror}", code="unwritable", file=self.path
+            ) from error

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl import shell
-from mcpctl.errors import Failed, Refused
+from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import digest_of_bytes
 from mcpctl.store import git
@@ -82,7 +82,19 @@ class Target:
         assert self.root
         return replace(self, root=root, path=root / self.path.relative_to(self.root))
 
-    def check_writable(self) -> None:
+    @cached_property
+    def is_link(self) -> bool:
+        return self.path.is_symlink()
+
+    @cached_property
+    def why_unwritable(self) -> McpctlError | None:
+        try:
+            self._check_writable()
+        except McpctlError as error:
+            return error.but(code="unwritable", file=self.path)
+        return None
+
+    def _check_writable(self) -> None:
         if self.root:
             self.check_links(self.root)
         for link in (self.path, *self.path.parents) if not self.real_path.parent.exists() else ():
@@ -91,7 +103,7 @@ class Target:
         # The mode bits count for root too: they say what the file's owner wants.
         path = self.real_path
         if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise Failed(f"{self.path} is read-only", f"To allow changes: {shell.making_writable(path)}")
+            raise Failed(f"{self.path} is read-only", "To allow changes:", fix=shell.making_writable(path))
 
     def check_links(self, root: Path) -> None:
         if (root / PROJECT_STATE).is_symlink():

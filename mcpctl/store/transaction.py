@@ -76,7 +76,7 @@ class Transaction:
         return result
 
     def include(self, step: Step) -> None:
-        """For one that was planned on this transaction's `PlannedDisk`."""
+        """For one that was planned apart, on this transaction's disk or its `PlannedDisk`."""
         path = step.plan.target.real_path
         self.steps[path] = (
             self.steps[path].followed_by(step.changes, step.part) if path in self.steps else step

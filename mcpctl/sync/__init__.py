@@ -1,1 +1,1 @@
-"""Brings the clients' files in line with what is declared."""
+"""The work of the commands that act on a plan or show it."""

@@ -3,42 +3,38 @@
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
-from mcpctl.edit.changes import Change, Report
+from mcpctl.edit.changes import Report
 from mcpctl.errors import Invalid
+from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table, nested
+from mcpctl.plan.candidates import candidate_of
+from mcpctl.plan.forms import Form, written_form
 from mcpctl.state.state import State
-from mcpctl.sync.entries import EntriesToSync
-from mcpctl.sync.remarks import on_losses
+from mcpctl.sync.sync import on_losses
 
 
 def export(state: State, client: Client, scope: Scope | None, *, show_secrets: bool) -> tuple[Table, Report]:
     """A masked secret would make the document useless, so such an entry gets the launcher instead."""
     state.settings_up_to(scope or Scope.local)  # Raises for a file or a setting that is invalid.
-    entries = EntriesToSync(state, [], check_trust=False)
-    servers, report = {}, Report()
+    facts, written, report = Facts(state), [], Report()
     for entry in state.entries(scope):
         if entry.is_idle_patch or not state.is_active(entry) or not (entry.enabled or client.can_disable):
             continue
         defects = entry.defects
-        if error := Invalid(defects[0]) if defects else entries.trust.refusal(entry):
+        if error := Invalid(defects[0]) if defects else state.trust.refusal(entry):
             report.errors.append(error.about(entry.name))
             continue
         is_shared = scope is Scope.project and entry.base.scope is Scope.project
-        to_sync = entries.to_sync(
-            entry, "shared" if is_shared else "user" if entry.scope is Scope.user else "personal"
+        ours = candidate_of(
+            state, entry, "shared" if is_shared else "personal" if entry.scope.in_project else "user"
         )
-        if not to_sync.is_for(client):
-            continue
         try:
-            theirs = entries.desired(client, to_sync, copy_secrets=show_secrets).theirs
+            written += (
+                [written_form(facts, client, ours, copy_secrets=show_secrets)] if ours.is_for(client) else []
+            )
         except Inexpressible as reason:
-            report.errors.append(Invalid(f"{entry.name}: {client.id} cannot take {reason}"))
-            continue
-        servers[entry.name] = theirs.table
-        if theirs.launcher_reason:
-            report.warnings.append(f"'{entry.name}' goes through mcpctl run, for {theirs.launcher_reason}")
-        report.changes.append(
-            Change(entry.name, entry.scope, entry.path, "added", client=client.id, lost=theirs.lost_hints)
-        )
-    report.warnings += on_losses(report.changes)
-    return dict(nested(client.table, servers)), report
+            report.errors.append(Invalid(f"{client.id} cannot take {reason}").about(entry.name))
+    for each in [each for each in written if each.form is Form.LAUNCHER]:
+        report.warnings.append(f"'{each.key}' goes through mcpctl run, for {each.theirs.launcher_reason}")
+    report.warnings += on_losses(written)
+    return dict(nested(client.table, {each.key: each.theirs.table for each in written})), report

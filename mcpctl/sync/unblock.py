@@ -8,14 +8,16 @@ from mcpctl.clients.settings import Switch
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.errors import Failed
+from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, lookup
+from mcpctl.plan.planned import Operation, SyncPlan
+from mcpctl.plan.planner import SyncOptions
+from mcpctl.problems.diagnosis import Diagnosis
+from mcpctl.shell import mcpctl
 from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
 from mcpctl.store.ownership import Claim
 from mcpctl.store.target import Target
-from mcpctl.store.transaction import Transaction
-from mcpctl.sync.obstacles import Obstacles
-from mcpctl.sync.sync import Sync, SyncOptions
 
 
 def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
@@ -25,19 +27,19 @@ def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
             raise refusal.about(entry.name)
         if not entry.enabled:
             raise Failed(f"'{entry.name}' is disabled in mcpctl", "Enable it without --client first.")
-    sync = Sync(Transaction(state.disk), state, SyncOptions(Claim(), ids, only_looking=True))
-    looked, report = sync.plan(), Report()
-    report.errors += looked.errors
+    diagnosis = Diagnosis(Facts(state), SyncOptions(Claim(), ids))
+    report = Report(errors=list(diagnosis.errors))
     for client in map(client_named, dict.fromkeys(ids)):
-        obstacles = Obstacles(state, sync.planned, client)
-        for change in _rows_of(names, client.id, looked.changes):
-            switches = [switch for switch in obstacles.switches(change) if not switch.is_shared]
-            if change.blocked and not switches:
-                hint = change.fix and f"To mend that: {change.fix}"
-                raise Failed(f"'{change.name}' is blocked in {client.id}, since {change.blocked}", hint)
-            row = Change(change.name, change.scope, change.path, "unchanged", client=client.id)
+        for operation in _rows_of(names, client.id, diagnosis.operations):
+            switches = [
+                each for each in diagnosis.obstacles[client.id].switches(operation) if not each.is_shared
+            ]
+            if (block := operation.block) and not switches:
+                message = f"'{operation.name}' is blocked in {client.id}, since {block.detail}"
+                raise Failed(message, block.advice, code="blocked")
+            row = Change(operation.name, operation.scope, operation.path, "unchanged", client=client.id)
             for switch in switches:
-                target = _target_of(state, sync, switch)
+                target = _target_of(state, diagnosis.plan, switch)
                 holder = Holder(Scope.project if target.root else Scope.user, client.id)
                 transaction.change(target, partial(_set, switch, holder))
                 report.changes.append(replace(row, path=target.path, action="updated"))
@@ -45,20 +47,20 @@ def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
     return report
 
 
-def _rows_of(names: list[str], client: str, changes: list[Change]) -> list[Change]:
-    rows = [each for each in changes if each.client == client and each.name in names]
+def _rows_of(names: list[str], client: str, operations: list[Operation]) -> list[Operation]:
+    rows = [each for each in operations if each.client == client and each.name in names]
     for name in names:
         if not any(
-            row.name == name and (row.blocked or row.action not in ("added", "skipped")) for row in rows
+            row.name == name and (row.block or row.action not in ("added", "skipped")) for row in rows
         ):
-            raise Failed(f"'{name}' is not in {client}", f"See: mcpctl status --client {client}")
+            raise Failed(f"'{name}' is not in {client}", "See:", fix=mcpctl("status", client=client))
     return rows
 
 
-def _target_of(state: State, sync: Sync, switch: Switch) -> Target:
+def _target_of(state: State, plan: SyncPlan, switch: Switch) -> Target:
     paths, file = state.paths, switch.file
     root = paths.root if file.path.is_relative_to(paths.root) and not paths.root_is_home else None
-    known = {location.target.path: location.target for location in sync.locations}
+    known = {location.target.path: location.target for location in plan.locations}
     return known.get(file.path) or Target(file.path, file.syntax, paths.state_folder, root, personal=not root)
 
 

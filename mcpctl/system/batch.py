@@ -24,7 +24,7 @@ _SECOND_READINGS = {"!": rb"(?i)enabledelayedexpansion", "%^": rb"(?i)\bcall\b.*
 
 
 class Unpassable(Failed):
-    pass
+    code = "batch-file"
 
 
 def _refusal(file: str, what: str) -> Unpassable:
@@ -50,7 +50,7 @@ def start_of(file: str, args: list[str], env: dict[str, str], cwd: Path | None =
     """The start with which any program gets exactly these arguments."""
     if not _is_batch(file):
         return Start([file, *args], env, cwd)
-    _check(file, args)
+    check_arguments(file, *args)
     return _through_cmd([file, *args], env)._replace(cwd=cwd)
 
 
@@ -65,8 +65,10 @@ def _line(words: list[str]) -> str:
     return " ".join(word if _PLAIN.fullmatch(word) else in_double_quotes(word) for word in words)
 
 
-def _check(file: str, args: list[str]) -> None:
-    """No message quotes an argument, which may be a secret."""
+def check_arguments(file: str, *args: str) -> None:
+    """Raises Unpassable. No message quotes an argument, which may be a secret."""
+    if not _is_batch(file):
+        return
     if len(_line([file, *args])) > _LONGEST_LINE:
         raise _refusal(file, f"more than {_LONGEST_LINE} characters")
     text = "".join(args)

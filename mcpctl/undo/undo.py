@@ -11,14 +11,16 @@ from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.trust import TrustedVersion, change_trust
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import MISSING, KeyPath, same
+from mcpctl.plan import git_visibility
+from mcpctl.problem import Problem
 from mcpctl.secrets.detect import literal_secrets
+from mcpctl.shell import mcpctl
 from mcpctl.store import git
 from mcpctl.store.draft import Draft, EarlierFile, Holder
 from mcpctl.store.history import History, Recorded
 from mcpctl.store.ownership import Claim, subject_at
 from mcpctl.store.plan import Plan
 from mcpctl.store.trace import FileTrace, HolderTrace, members
-from mcpctl.sync import hiding
 from mcpctl.undo.recorded import action_between, change_of, syntax_of, target_of
 
 
@@ -120,12 +122,10 @@ def _restore(file: FileTrace, holder: HolderTrace, name: str, claim: Claim, draf
     if same(current, old):  # By hand, or the command was interrupted before this file.
         return change_of(file, holder, name, "unchanged")
     if not same(current, holder.after.get(name, MISSING)) and not claim.at(draft, path).force:
+        hint = "To overwrite that change, add --force. Or undo another command by its id:"
+        problem = Problem("modified", "was changed since that command", hint, mcpctl("history"))
         return replace(
-            change_of(file, holder, name, "refused"),
-            reason="modified",
-            detail="was changed since that command",
-            hint="To overwrite that change, add --force. Or undo another command by its id: mcpctl history",
-            subject=subject_at(draft, path),
+            change_of(file, holder, name, "refused"), problem=problem, subject=subject_at(draft, path)
         )
     if holder.is_list:
         _set_listed(draft, holder.path, name, listed=old is not MISSING)
@@ -165,8 +165,8 @@ def _must_be_hidden(file: FileTrace, draft: Draft) -> bool | None:
     """What comes back into a file that was hidden may be personal, whether or not the ledger says so."""
     if file.was_hidden:
         return True if any(holder.before for holder in file.holders) else None
-    if hiding.holds_personal_entries(draft):
-        return None if hiding.has_handwriting(draft, syntax_of(file)) else True
+    if git_visibility.holds_personal_entries(draft):
+        return None if git_visibility.has_handwriting(draft, syntax_of(file)) else True
     return False if draft.back_to else None
 
 
@@ -183,5 +183,5 @@ def _about_git(file: FileTrace, plan: Plan) -> Iterator[str]:
         yield f"{path} was gone, and is made anew. If another branch has it, remove it before you go there."
     if is_hidden and git.is_tracked(path):
         yield f"git tracks {path}, which may get personal entries back. To take them out: mcpctl sync"
-    elif is_hidden and hiding.has_handwriting(plan.draft, plan.target.syntax):
+    elif is_hidden and git_visibility.has_handwriting(plan.draft, plan.target.syntax):
         yield f"{path} is hidden from git again, so a pull could overwrite what mcpctl did not write there."

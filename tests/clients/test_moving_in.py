@@ -186,7 +186,10 @@ def test_without_an_answer_the_rest_is_imported(mcpctl):
 def test_a_broken_file_stops_no_other(mcpctl):
     write(user_file("codex"), "[oops")
     cursor(a={"command": "x"})
-    assert mcpctl("import", "--all", "--json", code=5).outcomes == {"a": ("added", None)}
+    assert mcpctl("import", "--all", "--json", code=5).outcomes == {
+        "a": ("added", None),
+        None: ("failed", "invalid"),
+    }
 
 
 @pytest.mark.parametrize("answer", ["keep", "take", "both", "skip"])

@@ -141,7 +141,7 @@ def test_an_inline_item_keeps_its_own_text_when_its_neighbour_goes():
 def test_a_list_that_cannot_be_read_by_name_gives_an_error(text, problem):
     with pytest.raises(InvalidFile, match=problem) as raised:
         documents.parse(text, "config.toml", LISTED)
-    assert "hunter2" not in raised.value.with_hint()
+    assert "hunter2" not in raised.value.problem.in_full
 
 
 def test_history_can_tell_it_from_plain_toml():

@@ -246,7 +246,7 @@ BAD_FILES = {
 def test_a_bad_file_gives_an_error_that_quotes_nothing(problem):
     with pytest.raises(InvalidFile, match=problem) as raised:
         documents.parse(BAD_FILES[problem], "config.yaml", YAML)
-    assert "hunter2" not in raised.value.with_hint()
+    assert "hunter2" not in raised.value.problem.in_full
 
 
 def test_comments_are_told_from_hashes_in_values():

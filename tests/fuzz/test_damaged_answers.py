@@ -99,7 +99,7 @@ def test_what_a_header_command_prints(mcpctl, content):
     try:
         headers.run()
     except McpctlError as error:
-        assert "hunter2hunter2" not in error.with_hint()
+        assert "hunter2hunter2" not in error.problem.in_full
     else:
         assert headers.headers == {name.lower(): value.strip() for name, value in json.loads(content).items()}
         assert all(text.isascii() and text.isprintable() for pair in headers.headers.items() for text in pair)

@@ -186,7 +186,7 @@ def test_recording_keeps_the_files_bytes_and_can_be_undone(mcpctl):
     mcpctl("undo")
     assert mcpctl.user_file.read_text() == before
     mcpctl("secret", "set", "k", "--", "x")
-    assert mcpctl("secret", "remove", "k", "--json").json == {"name": "k", "removed": True}
+    assert mcpctl("secret", "remove", "k", "--json").json == {"name": "k", "removed": True, "changed": True}
     assert mcpctl.user_file.read_text() == before
 
 

@@ -91,4 +91,7 @@ def test_a_client_that_cannot_be_written_keeps_no_other_from_its_servers(mcpctl)
     declare(mcpctl, "a")
     write(mcpctl.home / ".codex", "a file, where its folder belongs")
     result = mcpctl("sync", "--client", "codex,cursor", "--json", code=1)
-    assert actions(result) == {("cursor", "a"): "added"} and "cannot write" in result.err
+    assert (
+        actions(result) == {("cursor", "a"): "added", ("codex", None): "failed"}
+        and "cannot write" in result.err
+    )

@@ -48,7 +48,7 @@ def test_a_clients_switch_blocks_until_it_is_enabled_there(mcpctl, client, scope
 
     row = rows(mcpctl, client)["a"]
     assert row["state"] == "in-sync" and reason in row["blocked"]
-    assert words(mcpctl, client) == {"a": "blocked", "b": "in-sync"}
+    assert words(mcpctl, client) == {"a": "blocked", "b": "in-sync" if scope == "user" else "waiting"}
     assert "blocked" in mcpctl("sync", "--client", client).err and mcpctl.files() == before
 
     mcpctl(*shlex.split(row["fix"])[1:])
@@ -74,6 +74,7 @@ def test_a_comment_blocks_all_in_kimi(mcpctl):
 
 @pytest.mark.parametrize("flags", [["--", "true", "${workspaceFolder}/x"], ["--cwd", "sub", "--", "true"]])
 def test_a_users_server_that_needs_the_project_is_blocked_in_vscode(mcpctl, flags):
+    (mcpctl.project / "sub").mkdir()
     mcpctl("add", "a", "--scope", "user", *flags)
     mcpctl("sync", "--client", "vscode")
     row = rows(mcpctl, "vscode")["a"]

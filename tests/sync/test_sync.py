@@ -215,8 +215,8 @@ def test_a_clients_lock_folder_is_honoured(mcpctl, client):
 
 def test_status(mcpctl):
     for name in ("same", "stale", "edited"):
-        mcpctl("add", name, "--scope", "user", "--", "x")
-    mcpctl("add", "bridged", "--scope", "user", "--launcher", "--", "x")
+        mcpctl("add", name, "--scope", "user", "--", "true")
+    mcpctl("add", "bridged", "--scope", "user", "--launcher", "--", "true")
     mcpctl("sync", "--client", "cursor")
     edit_json(user_file("cursor"), lambda data: data["mcpServers"].update(edited={"command": "y"}, theirs={}))
     for name in ("stale", "missing"):

@@ -14,6 +14,7 @@ from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.jsonc import JSON
 from mcpctl.importing.finder import Choice, Finder
 from mcpctl.importing.finds import Origin
+from mcpctl.shell import mcpctl
 
 
 @adds_servers
@@ -35,7 +36,7 @@ def main(
     if not NEW_NAME.fullmatch(name):
         raise BadUsage("a new name may have only letters, digits, - and _")
     if text != "-" and not text.lstrip().startswith(("{", "[", '"')):
-        raise BadUsage("that is no JSON object", f"To read a file: mcpctl import FILE --name {name}")
+        raise BadUsage("that is no JSON object", "To read a file:", fix=mcpctl("import", "FILE", name=name))
     writer.state.require_readable()
     finder = Finder(writer.state, Choice(None, []))
     snippet, label = read_argument(text, writer.state, JSON) if text == "-" else (text, "the JSON")

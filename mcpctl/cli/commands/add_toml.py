@@ -16,7 +16,9 @@ from mcpctl.formats.toml import TOML
 def main(
     writer: Writer,
     file: Annotated[str, typer.Argument(metavar="FILE|-")],
-    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if any entry is invalid.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Write nothing if anything is invalid or ignored.")
+    ] = False,
     scope: options.WriteScope = Scope.local,
 ) -> None:
     """Add the servers of a TOML snippet, with their comments.
@@ -29,7 +31,7 @@ def main(
       cat team/*.toml | mcpctl add-toml - --strict --scope project
     """
 
-    new_entries = read_snippet(*read_argument(file, writer.state, TOML))
+    new_entries, ignored = read_snippet(*read_argument(file, writer.state, TOML))
     if not new_entries:
         output.note("There are no servers to add.")
-    writer.write(lambda edit: add_snippet(edit, scope, new_entries, strict=strict))
+    writer.write(lambda edit: add_snippet(edit, scope, new_entries, ignored, strict=strict))

@@ -9,12 +9,13 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer
-from mcpctl.cli.invocation import FAILED
+from mcpctl.cli.invocation import FAILED, Exit
 from mcpctl.connect.arguments import parse_json
 from mcpctl.errors import BadUsage
 from mcpctl.formats.documents import read_stream
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table, table_at
+from mcpctl.problem import Problem
 
 
 def main(
@@ -67,7 +68,7 @@ def main(
         for text in texts:
             output.data(output.safe(text, keep="\n\t") if output.on_terminal() else text)
     if result.get("isError"):
-        raise typer.Exit(FAILED)
+        raise Exit(FAILED, Problem("tool-error", f"{server}: the tool reported an error"))
 
 
 def _text(content: bytes, label: str) -> str:

@@ -9,9 +9,10 @@ import typer
 
 from mcpctl.cli import options, output, tool_diff
 from mcpctl.cli.connecting import cost_of, open_preparer, waiting
-from mcpctl.cli.invocation import FAILED, exit_code
+from mcpctl.cli.invocation import Exit, exit_code
 from mcpctl.config.entries import Entry
 from mcpctl.connect.prepare import Preparer
+from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
 from mcpctl.state.state import State
 
@@ -59,7 +60,7 @@ def main(
     entries = [entry for entry in entries if not required or entry.config.get("required")]
     examine: Examine = partial(as_declared, preparer)
     if client:
-        from mcpctl.doctor.as_client import AsClient
+        from mcpctl.client_check.as_client import AsClient
 
         as_client = AsClient(preparer, client, options.claim_of(owner, adopt=False, force=False))
         examine, entries = as_client.examine, list(map(as_client.its_version_of, entries))
@@ -74,9 +75,10 @@ def main(
         _print(verdicts)
     else:
         output.note("No servers to check.")
-    codes = [exit_code(verdict.error) for verdict in verdicts if verdict.error]
-    codes += [FAILED for entry in entries if named and not entry.enabled]
-    raise typer.Exit(min(codes, default=0))
+    errors = [verdict.error.about(verdict.entry.name) for verdict in verdicts if verdict.error]
+    errors += [Failed(f"'{entry.name}' is disabled") for entry in entries if named and not entry.enabled]
+    if mildest := min(errors, key=exit_code, default=None):
+        raise Exit(exit_code(mildest), mildest.problem)
 
 
 def _warn_of_long_names(state: State, verdicts: list["Verdict"], client_id: str | None) -> None:
@@ -84,7 +86,7 @@ def _warn_of_long_names(state: State, verdicts: list["Verdict"], client_id: str 
         each for each in verdicts if any(len(each.entry.name + tool) > _SHORT_NAME for tool in each.tools)
     ]
     if suspects:
-        from mcpctl.doctor.tool_names import clients_to_ask, too_long
+        from mcpctl.client_check.tool_names import clients_to_ask, too_long
 
         clients = clients_to_ask(state, client_id)
         for verdict in suspects:

@@ -1,14 +1,16 @@
 """`mcpctl doctor`."""
 
 from collections import defaultdict
-from dataclasses import asdict
 
 import typer
 
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import FAILED, open_state
-from mcpctl.doctor.doctor import examine
-from mcpctl.doctor.finding import Finding
+from mcpctl.cli.invocation import FAILED, Exit, open_state
+from mcpctl.facts.facts import Facts
+from mcpctl.formats.values import Table
+from mcpctl.plan.planner import SyncOptions
+from mcpctl.problem import Problem
+from mcpctl.problems.diagnosis import Diagnosis
 
 
 def main(
@@ -28,31 +30,49 @@ def main(
       mcpctl doctor --client cursor --json
     """
     claim = options.claim_of(owner, adopt=False, force=False)
-    findings, servers, clients = examine(open_state(ctx), claim, options.comma_separated(client) or [])
-    errors = [each for each in findings if each.level == "error"]
+    state = open_state(ctx)
+    diagnosis = Diagnosis(Facts(state), SyncOptions(claim, options.comma_separated(client) or []))
+    problems = diagnosis.problems()
+    rows = list(map(_row, problems))
     if as_json:
-        output.as_json(list(map(asdict, findings)))
-    elif not findings:
+        output.as_json([row | {"code": each.code} for row, each in zip(rows, problems, strict=True)])
+    elif not problems:
+        servers = sum(state.is_in_use(entry) and not entry.defects for entry in state.entries())
+        clients = len(diagnosis.plan.own_clients)
         output.note(f"All is well: {output.count(servers, 'server')}, {output.count(clients, 'client')}.")
     elif output.on_terminal():
-        _print(findings)
+        _print(rows)
     else:
-        output.table(
-            [],
-            ([each.level, each.name or "-", each.client or "-", each.message, each.fix] for each in findings),
-        )
-    if errors:
-        raise typer.Exit(FAILED)
+        output.table([], ([value or "-" for value in row.values()] for row in rows))
+    if problems and problems[0].is_error:
+        raise Exit(FAILED, problems[0]._replace(hint="To mend that:"))
 
 
-def _print(findings: list[Finding]) -> None:
+def _row(problem: Problem) -> Table:
+    is_of_a_config_file = problem.scope and not (problem.server or problem.client)
+    place = (
+        ":".join(str(each) for each in (problem.file, problem.line) if each) + ": "
+        if is_of_a_config_file
+        else ""
+    )
+    level = "error" if problem.is_error else "warning"
+    return {
+        "level": level,
+        "name": problem.server,
+        "client": problem.client,
+        "message": place + problem.in_full,
+        "fix": str(problem.fix),
+    }
+
+
+def _print(rows: list[Table]) -> None:
     """One cause often hits many servers in many clients, and is said once."""
-    groups: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
-    for each in findings:
-        groups[each.level, each.message, each.fix].append(each)
+    groups: dict[tuple[str, str, str], list[Table]] = defaultdict(list)
+    for row in rows:
+        groups[row["level"], row["message"], row["fix"]].append(row)
     for (level, message, fix), group in groups.items():
-        names = ", ".join(dict.fromkeys(each.name for each in group if each.name))
-        clients = ", ".join(dict.fromkeys(each.client for each in group if each.client))
+        names = ", ".join(dict.fromkeys(row["name"] for row in group if row["name"]))
+        clients = ", ".join(dict.fromkeys(row["client"] for row in group if row["client"]))
         subject = " in ".join(filter(None, [names, clients]))
         (output.error if level == "error" else output.warning)(
             f"{subject}: {message}" if subject else message

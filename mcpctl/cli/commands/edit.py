@@ -11,7 +11,7 @@ import typer
 
 from mcpctl import shell
 from mcpctl.cli import output, prompts
-from mcpctl.cli.invocation import INVALID, exit_on
+from mcpctl.cli.invocation import INVALID, Exit, exit_on
 from mcpctl.cli.writing import Work, Writer, changes_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
@@ -100,12 +100,12 @@ def _try_to_save(writer: Writer, work: Work) -> bool:
     """False when the user wants to go on editing."""
     try:
         writer.write(work)
-    except (Invalid, typer.Exit) as error:
+    except (Invalid, Exit) as error:
         if not prompts.can_ask():
             raise
         if isinstance(error, Invalid):
             output.failure(error)
         if prompts.confirm("Edit it again?", default=True):
             return False
-        raise typer.Exit(INVALID if isinstance(error, Invalid) else error.exit_code) from None
+        raise (Exit(INVALID, error.problem) if isinstance(error, Invalid) else error) from None
     return True

@@ -9,7 +9,6 @@ import typer
 from mcpctl.cli import options, output
 from mcpctl.cli.diff import diff
 from mcpctl.cli.invocation import open_state
-from mcpctl.cli.report import change_as_json
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.store.history import History, Recorded
@@ -96,12 +95,11 @@ def _row(recorded: Recorded) -> list[output.Cell]:
 def _as_json(recorded: Recorded) -> Table:
     command = recorded.command
     fields = ("name", "scope", "path", "action", "client")
-    changes = [change_as_json(change) for change in changes_of(command)]
     return {
         "id": recorded.id,
         "time": command.time,
         "command": command.line,
-        "changes": [{field: change.get(field) for field in fields} for change in changes],
+        "changes": [{field: getattr(change, field) for field in fields} for change in changes_of(command)],
         "state": _state(recorded),
         "undoes": command.undoes,
         "project": command.folder,

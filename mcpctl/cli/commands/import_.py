@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from mcpctl import shell
 from mcpctl.cli import options, output
 from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
@@ -18,6 +17,7 @@ from mcpctl.formats.jsonc import JSON
 from mcpctl.importing.finder import Choice, Finder
 from mcpctl.importing.finds import origin_of_file
 from mcpctl.importing.other_projects import other_projects
+from mcpctl.shell import mcpctl
 from mcpctl.state.state import State
 
 
@@ -93,9 +93,7 @@ def _on_other_projects(state: State) -> list[str]:
     roots = other_projects(state)
     if not roots:
         return []
-    folder = shell.quote(roots[0]) if len(roots) == 1 else "DIR"
-    flags = f"-C {folder}" + " --scope local" * (roots == [state.paths.root])
+    scope = Scope.local if roots == [state.paths.root] else None
+    fix = mcpctl("import", all=True, C=roots[0] if len(roots) == 1 else "DIR", scope=scope)
     names = ", ".join(map(output.short_path, roots))
-    return [
-        f"your clients hold servers for other projects too ({names}). For those: mcpctl import --all {flags}"
-    ]
+    return [f"your clients hold servers for other projects too ({names}). For those: {fix}"]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from mcpctl import shell
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.inputs import read_argument
@@ -23,7 +22,9 @@ from mcpctl.errors import BadUsage, Refused, listed
 from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import without
+from mcpctl.problem import Problem
 from mcpctl.secrets.mask import shown
+from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
 
@@ -78,7 +79,7 @@ def main(
     if installation.replaces_another and not writer.claim.force:
         hint = "Give this one another name with --name, or replace that one with --force."
         detail = "already exists as another server"
-        taken = Change(place.name, scope, place.source.path, "refused", "collision", detail, hint)
+        taken = Change(place.name, scope, place.source.path, "refused", Problem("collision", detail, hint))
         writer.write(lambda _: Report([taken]))
 
     def ask(question: "Question") -> str | None:
@@ -104,7 +105,7 @@ def main(
     if not (writer.dry_run or writer.as_json):
         if not output.on_terminal():
             output.note(output.SYNC_ADVICE)
-        output.note(f"To see whether it works: mcpctl check {shell.quote(place.name)}")
+        output.note(f"To see whether it works: {mcpctl('check', place.name)}")
 
 
 def _given(inputs: list[str]) -> dict[str, list[str]]:
@@ -126,7 +127,7 @@ def _published(state: State, source: str, seconds: float) -> "ServerJson":
         return read_server_json(documents.parse(text, label, JSON), label)
     name, _, version = source.partition("@")
     if "/" not in name:
-        hint = f"Find its whole name with: mcpctl search {shell.quote(source.strip('@').rpartition('/')[2])}"
+        hint = f"Find its whole name with: {mcpctl('search', source.strip('@').rpartition('/')[2])}"
         raise BadUsage(f"'{source}' is neither a file nor a name such as com.example/notes", hint)
 
     from mcpctl.connect.runtime import run_async

@@ -6,11 +6,11 @@ import typer
 
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
-from mcpctl.cli.invocation import FAILED
-from mcpctl.cli.report import change_as_json
+from mcpctl.cli.report import out_of_date, print_json
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.shell import Fix, mcpctl
 
 
 @writes()
@@ -41,7 +41,9 @@ def main(
 
     state, names = writer.open(servers), servers or []
     if check:
-        _report(locking.disagreements(state, names, scope), writer.as_json)
+        _report(
+            locking.disagreements(state, names, scope), mcpctl("lock", *names, scope=scope), writer.as_json
+        )
         return
     entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
@@ -61,13 +63,12 @@ def main(
     writer.write(work)
 
 
-def _report(changes: list[Change], as_json: bool) -> None:
+def _report(changes: list[Change], fix: Fix, as_json: bool) -> None:
     if as_json:
-        output.as_json({"dry_run": True, "changes": list(map(change_as_json, changes))})
+        print_json(Report(changes, changed=bool(changes)), dry_run=True)
     elif not changes:
         output.note("The lock agrees with the declarations.")
     for change in changes:
-        hint = "To mend that: mcpctl lock" if change is changes[-1] else None
-        output.error(f"{output.short_path(change.path)}: '{change.name}' {change.detail}", hint)
+        output.error(f"{output.short_path(change.path)}: '{change.name}' {change.detail}")
     if changes:
-        raise typer.Exit(FAILED)
+        raise out_of_date(len(changes), fix)

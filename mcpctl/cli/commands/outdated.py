@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mcpctl import shell
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import open_preparer, waiting
 from mcpctl.cli.invocation import exit_on
 from mcpctl.formats.values import Table
+from mcpctl.shell import mcpctl
 
 if TYPE_CHECKING:
     from mcpctl.packages.outdated import Outdated
@@ -82,8 +82,8 @@ def _advise(found: list["Outdated"]) -> None:
     if any(each.entry.pin and each.wanted != each.current for each in found):
         output.note("To take what is wanted: mcpctl update")
     for each in [each for each in found if each.wanted.version != each.latest]:
-        name, scope = shell.quote(each.entry.name), each.entry.scope
+        name, scope = each.entry.name, each.entry.scope
         output.note(
             f"The {scope} entry of {name} does not allow {each.latest}. "
-            f"Install it again, or change it: mcpctl edit {name} --scope {scope}"
+            f"Install it again, or change it: {mcpctl('edit', name, scope=scope)}"
         )

@@ -24,6 +24,7 @@ from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown_arguments
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
+from mcpctl.shell import mcpctl
 from mcpctl.system.programs import which
 from mcpctl.system.terminal import is_terminal
 
@@ -65,7 +66,7 @@ def set_secret(
 
     changed = writer.write(work, lists_changes=False).changed
     if command and secret in state.credentials.secret_names:
-        output.note(f"Its stored value is no longer used. `mcpctl secret remove {secret}` removes both.")
+        output.note(f"Its stored value is no longer used. `{mcpctl('secret remove', secret)}` removes both.")
     elif had_a_command:
         output.warning("the value takes the place of its command. To get that back: mcpctl undo")
     if writer.as_json:

@@ -9,6 +9,7 @@ from mcpctl.cli.writing import Writer, changes_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.set import set_keys
 from mcpctl.errors import BadUsage
+from mcpctl.shell import mcpctl
 
 
 @changes_servers
@@ -34,6 +35,8 @@ def main(
       mcpctl set db env.DB_HOST=localhost --scope local
     """
     if not (changes or unset):
-        raise BadUsage("give KEY=VALUE or --unset KEY", f"For example: mcpctl set {server} env.DEBUG=1")
+        raise BadUsage(
+            "give KEY=VALUE or --unset KEY", "For example:", fix=mcpctl("set", server, "env.DEBUG=1")
+        )
     writer.open(None if scope else [server])
     writer.write(lambda edit: set_keys(edit, server, scope, changes or [], unset or []))

@@ -1,15 +1,16 @@
 """`mcpctl status`."""
 
-from dataclasses import asdict
-
 import typer
 
 from mcpctl.cli import options, output, status_view
 from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.report import problem_as_json
 from mcpctl.config.scopes import Scope
-from mcpctl.store.transaction import Transaction
-from mcpctl.sync.status import status_of
-from mcpctl.sync.sync import Sync, SyncOptions
+from mcpctl.facts.facts import Facts
+from mcpctl.formats.values import Table
+from mcpctl.plan.planner import SyncOptions
+from mcpctl.problems.diagnosis import Diagnosis
+from mcpctl.sync.status import Presence, status_of
 
 
 def main(
@@ -22,8 +23,8 @@ def main(
     """Show which servers are in which clients.
 
     The states are in-sync, launcher (in sync, through `mcpctl run`), off (disabled), blocked (by the client's
-    own settings), missing, stale, edited (by hand), not-ours, skipped and clash. In a pipe, each row has
-    name, scope, client, state and file.
+    own settings), waiting (for your yes in the client), untrusted, broken, missing, stale, edited (by hand),
+    not-ours, skipped and clash. In a pipe, each row has name, scope, client, state and file.
 
     \b
     Examples:
@@ -32,14 +33,12 @@ def main(
     """
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     claim = options.claim_of(owner, adopt=False, force=False)
-    sync = Sync(
-        Transaction((state := open_state(ctx)).disk),
-        state,
-        SyncOptions(claim, clients, only, only_looking=True),
-    )
-    presences, files = status_of(sync)
+    diagnosis = Diagnosis(Facts(open_state(ctx)), SyncOptions(claim, clients, only))
+    presences, files = status_of(diagnosis)
     if as_json:
-        output.as_json({"servers": list(map(asdict, presences)), "files": list(map(asdict, files))})
+        output.as_json(
+            {"servers": list(map(_as_json, presences)), "files": [each._asdict() for each in files]}
+        )
     elif output.on_terminal():
         status_view.print_states(presences, files)
         status_view.print_files(files)
@@ -51,7 +50,16 @@ def main(
         status_view.explain(presences)
     if not files:
         output.note("No client was found.")
-    for change in sync.report.changes:
-        if change.reason == "invalid":
-            output.warning(f"{change.name}: {change.detail}")
-    exit_on(sync.report.errors)
+    for entry in diagnosis.planner.candidates.invalid:
+        output.warning(f"{entry.name}: {entry.defects[0]}")
+    for problem in diagnosis.unreadable:
+        output.warning(problem.message)
+    exit_on(diagnosis.errors)
+
+
+def _as_json(presence: Presence) -> Table:
+    differences, problems = (
+        [each._asdict() for each in presence.differences],
+        map(problem_as_json, presence.problems),
+    )
+    return presence._asdict() | {"differences": differences, "problems": list(problems)}

@@ -8,7 +8,10 @@ from mcpctl.cli import options, output
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
-from mcpctl.sync.sync import Sync, SyncOptions
+from mcpctl.plan.planner import SyncOptions
+from mcpctl.shell import mcpctl
+from mcpctl.store.ownership import DEFAULT_OWNER
+from mcpctl.sync.sync import sync
 
 
 @writes("owner", "adopt", "force", "show_secrets")
@@ -20,7 +23,8 @@ def main(
         bool, typer.Option("--check", help="Write nothing, and exit 1 if a sync is needed.")
     ] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="With --check, fail on what --prune would remove.")
+        bool,
+        typer.Option("--strict", help="With --check, fail on ignored keys and on what --prune would remove."),
     ] = False,
     prune: Annotated[
         bool,
@@ -45,11 +49,11 @@ def main(
         raise BadUsage("--strict goes with --check", "To remove what it would fail on, use --prune.")
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     if check:
-        writer.reporter = writer.reporter._replace(dry_run=True, show_diff=writer.dry_run, drift_fails=True)
+        owner = writer.claim.owner if writer.claim.owner != DEFAULT_OWNER else None
+        fix = mcpctl("sync", client=",".join(clients), scope=only, owner=owner, prune=prune or strict)
+        writer.reporter = writer.reporter._replace(dry_run=True, show_diff=writer.dry_run, check=fix)
     report = writer.write(
-        lambda edit: Sync(
-            edit.transaction, edit.state, SyncOptions(edit.claim, clients, only, check, prune or strict)
-        ).plan()
+        lambda edit: sync(edit, SyncOptions(edit.claim, clients, only, check, prune or strict), strict=strict)
     )
     if output.on_terminal() and not (writer.as_json or report.changes or writer.state.entries()):
         output.mention_no_servers()

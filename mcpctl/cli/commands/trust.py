@@ -4,23 +4,25 @@ from typing import Annotated
 
 import typer
 
-from mcpctl import shell
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.invocation import REFUSED
+from mcpctl.cli.invocation import REFUSED, Exit
 from mcpctl.cli.views import config_rows, value_text
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.edit.trust import Grant, grant, revoking
 from mcpctl.errors import Refused
+from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
+from mcpctl.plan.merging import described_clashes
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.review import KeyChange, Review, reviews_of
+from mcpctl.problem import Problem
 from mcpctl.secrets.mask import MASK, shown
+from mcpctl.shell import mcpctl
 from mcpctl.state.state import State
 from mcpctl.state.trust import WHOLE_PROJECT
-from mcpctl.sync.clashes import described_clashes
 
 
 @writes("show_secrets")
@@ -67,7 +69,7 @@ def main(
     if not as_json and (reviews or not effects):
         output.note(f"Trusted {len(trusted)} of {len(reviews)}." if reviews else "Nothing needs trust.")
     if not yes and len(trusted) < len(reviews):
-        raise typer.Exit(REFUSED)
+        raise Exit(REFUSED, Problem("untrusted", "not all servers were trusted"))
 
 
 def _review_servers(
@@ -105,7 +107,7 @@ def _effects_of_project(state: State) -> list[str]:
         return []
     return [
         *UntrustedRestrictions(state).described(),
-        *described_clashes(state),
+        *described_clashes(Facts(state)),
         *EnvFiles(state).described(),
     ]
 
@@ -120,7 +122,7 @@ def _ask_about_project(writer: Writer, *, can_answer: bool, yes: bool) -> None:
 
 def _warn_left_out(review: Review) -> None:
     name = review.entry.name
-    command = f"mcpctl trust {shell.quote(name)} --yes"
+    command = mcpctl("trust", name, yes=True)
     output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
 
 

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mcpctl import shell
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.writing import Writer, writes
@@ -14,6 +13,7 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import Refused
 from mcpctl.policy.tool_lock import WithheldToolLog
+from mcpctl.shell import mcpctl
 
 if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
@@ -79,6 +79,6 @@ def _show(proposal: "Proposal") -> None:
     tool_diff.show_proposed(proposal)
     is_teams = proposal.entry.base.scope is Scope.project and proposal.entry.base != proposal.proposed.base
     if is_teams and not moves:
-        output.note(f"If they differ on your machine alone: mcpctl update {shell.quote(name)} --scope local")
+        output.note(f"If they differ on your machine alone: {mcpctl('update', name, scope='local')}")
     if proposal.entry.is_guarded and not has_differences:
         output.indented("Its tools are the same.", 2)

@@ -9,7 +9,6 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import (
-    Obstacle,
     Settings,
     SettingsFile,
     Switch,
@@ -18,6 +17,7 @@ from mcpctl.clients.settings import (
     names_at,
     nearest_verdict,
     untrusted_folder,
+    waiting,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -25,6 +25,7 @@ from mcpctl.config.header_command import header_variables
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_names import is_secret_name
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
+from mcpctl.problem import Problem
 from mcpctl.store import git
 from mcpctl.store.locks import lock_folder_beside
 
@@ -77,15 +78,15 @@ def _settings_files(settings: Settings, root: Path) -> list[SettingsFile]:
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
     if settings.root is None:
         return
-    user, section = settings.files[:1], local_section(settings.root)
+    user, section = settings.files[:1], settings.disk.remembered(local_section, settings.root)
     yield from listed_as_off(user, (*section, "disabledMcpServers"), name)
     if scope is Scope.project:
         yield from listed_as_off(user, (*section, "disabledMcpjsonServers"), name)
         yield from listed_as_off(_settings_files(settings, settings.root), ("disabledMcpjsonServers",), name)
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
-    user, section = settings.files[0], local_section(root)
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
+    user, section = settings.files[0], settings.disk.remembered(local_section, root)
     projects = table_at(user.data, section[:1])
     trusted = {path: True for path in projects if lookup(projects, (path, "hasTrustDialogAccepted")) is True}
     if not (nearest_verdict(root, trusted) or section[-1] in trusted):
@@ -96,7 +97,7 @@ def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle 
         for each in files
     )
     if scope is Scope.project and not is_approved:
-        return Obstacle("it has not approved this project's server. Start it here, and say yes", "claude")
+        return waiting("it has not approved this project's server. Start it here, and say yes", "claude")
     return None
 
 

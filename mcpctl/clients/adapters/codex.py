@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Client, Merging
 from mcpctl.clients.folders import folder_in, home
-from mcpctl.clients.settings import Obstacle, Settings, untrusted_folder
+from mcpctl.clients.settings import Settings, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.aliases import main_spelling
@@ -15,6 +15,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, lookup, table_at
+from mcpctl.problem import Problem
 from mcpctl.store import git
 
 # Those of our keys that it has too, under the same names.
@@ -84,12 +85,14 @@ def trusted_projects(user_data: Table) -> list[str]:
     return [root for root in projects if lookup(projects, (root, "trust_level")) == "trusted"]
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def _known_as(root: Path) -> set[str]:
     top = git.work_tree_of(root) or root
-    known_as = {str(each) for each in (root, top, git.in_main_checkout(top)) if each}
-    return (
-        untrusted_folder("codex") if known_as.isdisjoint(trusted_projects(settings.files[0].data)) else None
-    )
+    return {str(each) for each in (root, top, git.in_main_checkout(top)) if each}
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
+    known_as, trusted = settings.disk.remembered(_known_as, root), trusted_projects(settings.files[0].data)
+    return untrusted_folder("codex") if known_as.isdisjoint(trusted) else None
 
 
 CLIENT = Client(

@@ -8,7 +8,6 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import (
-    Obstacle,
     Settings,
     Switch,
     listed_as_off,
@@ -19,6 +18,7 @@ from mcpctl.clients.settings import (
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import KeyPath, Table, compact
+from mcpctl.problem import Problem
 
 _ALL_TOOLS = ["*"]
 
@@ -58,7 +58,7 @@ def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
     return listed_as_off([settings.load(_folder() / "settings.json")], ("disabledMcpServers",), name)
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     folders = names_at(settings.load(_folder() / "config.json"), "trustedFolders")
     return (
         None if nearest_verdict(root, dict.fromkeys(map(str, folders), True)) else untrusted_folder("copilot")

@@ -9,7 +9,6 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import (
-    Obstacle,
     Settings,
     SettingsFile,
     Switch,
@@ -21,6 +20,7 @@ from mcpctl.clients.settings import (
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import KeyPath, Table, lookup
+from mcpctl.problem import Problem
 
 _OAUTH = {
     "client_id": "clientId",
@@ -80,7 +80,7 @@ def trusts(rules: SettingsFile, root: Path) -> bool:
     return nearest_verdict(root, by_folder) in ("TRUST_FOLDER", "TRUST_PARENT")
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     asks = lookup(settings.files[0].data, ("security", "folderTrust", "enabled")) is not False
     is_trusted = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or trusts(
         settings.load(_folder() / "trustedFolders.json"), root

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
-from mcpctl.clients.settings import Obstacle, Settings, has_more_than_json, untrusted_folder
+from mcpctl.clients.settings import Settings, has_more_than_json, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
+from mcpctl.problem import Problem
 
 
 def _folder() -> Path:
@@ -42,9 +43,13 @@ def read(entry: Incoming) -> Table:
     }
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def _trusts(root: Path) -> bool:
     mark = hashlib.sha256(os.fsencode(Path(os.path.normcase(root)).as_posix())).hexdigest()[:12]
-    return None if any((_folder() / "workspace-trust").glob(f"wd_*_{mark}*")) else untrusted_folder("kimi")
+    return any((_folder() / "workspace-trust").glob(f"wd_*_{mark}*"))
+
+
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
+    return None if settings.disk.remembered(_trusts, root) else untrusted_folder("kimi")
 
 
 CLIENT = Client(

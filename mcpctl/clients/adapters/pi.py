@@ -6,11 +6,12 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import folder_in, home
-from mcpctl.clients.settings import Obstacle, Settings, has_more_than_json, nearest_verdict, untrusted_folder
+from mcpctl.clients.settings import Settings, has_more_than_json, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
+from mcpctl.problem import Problem
 
 
 def write(server: Outgoing) -> Table:
@@ -45,7 +46,7 @@ def _folder() -> Path:
     return folder_in("PI_CODING_AGENT_DIR") or home() / ".pi" / "agent"
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     verdict = nearest_verdict(root, settings.load(_folder() / "trust.json").data)
     by_default = settings.load(_folder() / "settings.json").data.get("defaultProjectTrust") == "always"
     return None if verdict or (verdict is None and by_default) else untrusted_folder("pi")

@@ -5,23 +5,23 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mcpctl import shell
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.adapters import gemini
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.settings import (
-    Obstacle,
     Settings,
     Switch,
     listed_as_off,
     names_at,
     not_allowed,
     untrusted_folder,
+    waiting,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table, lookup
+from mcpctl.problem import Problem
 
 _EXCLUDED = ("mcp", "excluded")
 
@@ -68,12 +68,19 @@ def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
             yield Switch("a pattern of mcp.excluded in {} fits it", file, _EXCLUDED, None, is_shared=True)
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     asks = lookup(settings.files[0].data, ("security", "folderTrust", "enabled")) is True
     if asks and not gemini.trusts(settings.load(_folder() / "trustedFolders.json"), root):
         return untrusted_folder("qwen")
     if lookup(settings.load(_folder() / "mcpApprovals.json").data, (str(root), name, "status")) != "approved":
-        return Obstacle("it has not approved this project's server", f"qwen mcp approve {shell.quote(name)}")
+        return waiting(
+            "it has not approved this project's server",
+            "qwen",
+            "mcp",
+            "approve",
+            *["--"] * name.startswith("-"),
+            name,
+        )
     return None
 
 

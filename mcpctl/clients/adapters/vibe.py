@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import folder_in, home
-from mcpctl.clients.settings import Obstacle, Settings, names_at, nearest_verdict, untrusted_folder
+from mcpctl.clients.settings import Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.references import escape
@@ -13,6 +13,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.listed import ListedToml
 from mcpctl.formats.values import KeyPath, Table, without
+from mcpctl.problem import Problem
 
 _SHARED_KEYS = ("disabled_tools", "startup_timeout_sec", "tool_timeout_sec")
 
@@ -64,7 +65,7 @@ def recognises(table: KeyPath, entry: Table) -> Certainty:
     return Certainty.SURE if is_its_own else Certainty.NO_SIGN
 
 
-def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Obstacle | None:
+def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     file = settings.load(_folder() / "trusted_folders.toml", TOML)
     verdicts = {str(path): key for key in ("trusted", "untrusted") for path in names_at(file, key)}
     return None if nearest_verdict(root, verdicts) == "trusted" else untrusted_folder("vibe")

@@ -1,49 +1,54 @@
 """Words the SDK's OAuth errors for a user: with the provider's explanation, and the key that helps."""
 
 import re
+from typing import NamedTuple
 
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
-from mcpctl import shell
 from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import Failed
+from mcpctl.shell import mcpctl
 
 _LONGEST_QUOTE = 500
 # The SDK's advice is for programmers, and stands in sentences of its own.
 _FOR_PROGRAMMERS = re.compile(r"SDK|ServerSettings|OAuthApp|[a-z]Auth\b|\w=(?:\s|$|True|\.\.\.)|\w\(\)")
 
-# By the SDK's reason: what is wrong, where its own words will not do, and what helps.
-_KNOWN: dict[str, tuple[str | None, str | None]] = {
-    "access_denied": ("it was denied, and nothing was stored", None),
-    "unknown_state": (
+
+class _Known(NamedTuple):
+    what: str | None = None  # Where the SDK's own words will not do.
+    hint: str | None = None
+    command: str = ""  # It follows the hint: one of ours, and its arguments after the server's name.
+
+
+_BY_REASON = {
+    "access_denied": _Known("it was denied, and nothing was stored"),
+    "unknown_state": _Known(
         "the redirect has a wrong state, so it does not belong to this login",
         "Close the tabs of earlier logins, and log in again.",
     ),
-    "metadata_not_found": (None, "If it takes a token instead, add it with -H."),
-    "pkce_not_advertised": (
-        None,
-        "If it has S256 all the same, as Entra ID does: mcpctl set NAME oauth.assume_pkce=true",
+    "metadata_not_found": _Known(None, "If it takes a token instead, add it with -H."),
+    "pkce_not_advertised": _Known(
+        None, "If it has S256 all the same, as Entra ID does:", "set oauth.assume_pkce=true"
     ),
-    "issuer_mismatch": (None, "If both are that provider's: mcpctl set NAME oauth.allow_other_issuer=true"),
-    "resource_mismatch": (
+    "issuer_mismatch": _Known(None, "If both are that provider's:", "set oauth.allow_other_issuer=true"),
+    "resource_mismatch": _Known(
         "the server's metadata is for another resource than its url",
-        "If that is right, as with an app id, name the resource that the server's owner gives you: "
-        "mcpctl set NAME oauth_resource=RESOURCE",
+        "If that is right, as with an app id, name the resource that the server's owner gives you:",
+        "set oauth_resource=RESOURCE",
     ),
-    "insecure_server_url": (None, "A login needs https://, except on this machine."),
-    "settings_changed": ("the entry's OAuth settings have changed", "Run: mcpctl login NAME"),
+    "insecure_server_url": _Known(None, "A login needs https://, except on this machine."),
+    "settings_changed": _Known("the entry's OAuth settings have changed", "Run:", "login"),
 }
 
 
 def failure_of(error: OAuthError, prepared: Prepared, lead: str) -> Failed:
-    problem, hint = _KNOWN.get(error.reason, (None, None))
+    what, hint, command = _BY_REASON.get(error.reason, _Known())
     if isinstance(error, PreRegistrationRequiredError):
-        problem, hint = _not_registered(error)
-    problem = problem or prepared.redactor.text(for_users(str(error)))
-    return Failed(
-        f"{lead}: {problem}{providers_words(error, prepared)}",
-        hint and hint.replace("NAME", shell.quote(prepared.name)),
-    )
+        what, hint, command = _not_registered(error)
+    what = what or prepared.redactor.text(for_users(str(error)))
+    verb, _, arguments = command.partition(" ")
+    fix = mcpctl(verb, prepared.name, *arguments.split()) if verb else None
+    return Failed(f"{lead}: {what}{providers_words(error, prepared)}", hint, fix=fix)
 
 
 def for_users(text: str) -> str:
@@ -57,15 +62,16 @@ def providers_words(error: OAuthError, prepared: Prepared) -> str:
     return f". The provider says: {said[:_LONGEST_QUOTE]}" if said else ""
 
 
-def _not_registered(error: PreRegistrationRequiredError) -> tuple[str, str]:
+def _not_registered(error: PreRegistrationRequiredError) -> _Known:
     if error.response is not None and error.response.status_code in (401, 403):
-        return (
+        return _Known(
             f"{error.issuer} does not admit mcpctl as a client (HTTP {error.response.status_code})",
             "Some providers admit only the clients that they list. Sync the server, and log in from such a "
-            "client. If the provider gave you a client id: mcpctl set NAME oauth.client_id=ID",
+            "client. If the provider gave you a client id:",
+            "set oauth.client_id=ID",
         )
-    return (
+    return _Known(
         f"{error.issuer} does not let clients register themselves",
-        "Register one there with the redirect http://127.0.0.1:PORT/callback, and then: "
-        "mcpctl set NAME oauth.client_id=ID oauth.callback_port=PORT",
+        "Register one there with the redirect http://127.0.0.1:PORT/callback, and then:",
+        "set oauth.client_id=ID oauth.callback_port=PORT",
     )

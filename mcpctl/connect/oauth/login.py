@@ -16,7 +16,6 @@ from mcp.client.oauth import (
     StoreKey,
 )
 
-from mcpctl import shell
 from mcpctl.config.model import OAuth
 from mcpctl.connect.network_causes import network_cause
 from mcpctl.connect.oauth.callback import can_listen_at, listening_at
@@ -35,6 +34,7 @@ from mcpctl.connect.runtime import first_of, in_background, leaves
 from mcpctl.errors import BadUsage, Failed, Invalid, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.vault import Vault, drop_login
+from mcpctl.shell import mcpctl
 from mcpctl.store.transaction import StateUpdate
 
 _PASTE_PORT = 53682  # Nothing listens there. The browser only has to show the address.
@@ -115,7 +115,7 @@ async def _describe(prepared: Prepared, vault: Vault, request: LoginRequest) -> 
         if earlier.get("client_id") == oauth.client_id and earlier["issuer"] != issuer:
             raise Refused(
                 f"the client belongs to {earlier['issuer']}, and the server now names {issuer}",
-                f"If that is right, first run: mcpctl logout {shell.quote(prepared.name)}",
+                f"If that is right, first run: {mcpctl('logout', prepared.name)}",
             )
         login |= {"client_id": oauth.client_id, "issuer": issuer}
         if request.client_credentials:

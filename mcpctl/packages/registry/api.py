@@ -4,12 +4,12 @@ import asyncio
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from mcpctl import shell
 from mcpctl.connect.fetch import Answer, get_json
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, LoginNeeded, McpctlError, NotFound
 from mcpctl.formats.values import Table, table_at
 from mcpctl.packages.registry.address import LOGIN_NAME, registry_entry
+from mcpctl.shell import mcpctl
 
 _SERVERS = "/v0.1/servers"
 _OFFICIAL_FACTS = ("_meta", "io.modelcontextprotocol.registry/official")
@@ -70,8 +70,11 @@ class Registry:
             answer = await self._get(path, {"include_deleted": "true"})
         what = name if version == "latest" else f"version {version} of {name}"
         if answer.status == 404:
-            words = shell.quote(name.rpartition("/")[2])
-            raise NotFound(f"the registry has no {what}", f"See what it has: mcpctl search {words}")
+            raise NotFound(
+                f"the registry has no {what}",
+                "See what it has:",
+                fix=mcpctl("search", name.rpartition("/")[2]),
+            )
         listing = _listing(answer.data) if answer.status == 200 else None
         if listing is None:
             raise self._failure(answer)

@@ -1,0 +1,1 @@
+"""The work of `check --client`, which starts servers as a client would."""

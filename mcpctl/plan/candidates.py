@@ -1,0 +1,128 @@
+"""The entries that a sync passes on, by whom they are for."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mcpctl.clients.adapter import Client
+from mcpctl.config.compare import effective
+from mcpctl.config.entries import Entry
+from mcpctl.config.scopes import Scope
+from mcpctl.formats.values import Table, without
+from mcpctl.policy.restrictions import UntrustedRestrictions
+from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.state.state import State
+
+# Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
+Audience = Literal["user", "shared", "personal"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A valid entry, with what is true of it for every client."""
+
+    entry: Entry
+    audience: Audience
+    forced: str | None  # Why every client gets the launcher.
+    folder: Path | None  # Where a personal launcher looks for it.
+    is_trusted: bool = True
+    is_decoy: bool = False  # It is not for this client, and stands there disabled, to hide another file's.
+
+    @cached_property
+    def config(self) -> Table:
+        return effective(self.entry.pinned_config)
+
+    @cached_property
+    def has_literal_secret(self) -> bool:
+        return bool(literal_secrets(self.config))
+
+    def is_for(self, client: Client) -> bool:
+        return self.is_decoy or client.is_meant_by(self.entry.config)
+
+    def as_launcher(self, reason: str) -> "Candidate":
+        return replace(self, forced=self.forced or reason)
+
+
+class Candidates(NamedTuple):
+    """A name is in both `shared` and `personal` when this person's entry differs from the team's."""
+
+    user: dict[str, Candidate]
+    shared: dict[str, Candidate]
+    personal: dict[str, Candidate]
+    invalid: list[Entry]
+    withheld: set[str]  # The user's servers that an untrusted project would restrict.
+
+
+def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Candidates:
+    def valid(entries: list[Entry], audience: Audience) -> dict[str, Candidate]:
+        return {
+            entry.name: candidate_of(
+                state, entry, audience, is_trusted=not (check_trust and state.trust.pending(entry))
+            )
+            for entry in entries
+            if not entry.defects
+        }
+
+    users = list(filter(state.is_active, state.entries(Scope.user))) if Scope.user in scopes else []
+    teams = _of_the_team(state) if Scope.project in scopes else []
+    shared = valid(teams, "shared")
+    here = list(_as_they_are_here(state, shared)) if Scope.project in scopes else []
+    personal = {name: each for name, each in valid(here, "personal").items() if _differs(state, each, shared)}
+    restrictions = UntrustedRestrictions(state)
+    withheld = {name for name, each in personal.items() if restrictions.shape(each.entry)}
+    invalid = {(e.scope, e.name): e for e in (*users, *teams, *here) if e.defects and not e.is_idle_patch}
+    return Candidates(
+        valid(users, "user"), shared, without(personal, *withheld), list(invalid.values()), withheld
+    )
+
+
+def candidate_of(state: State, entry: Entry, audience: Audience, *, is_trusted: bool = True) -> Candidate:
+    return Candidate(entry, audience, _why_launcher(state, entry, audience), state.paths.root, is_trusted)
+
+
+def is_in_user_files(state: State, name: str) -> bool:
+    entry = state.find(name, Scope.user)
+    return bool(entry and state.is_in_use(entry))
+
+
+def _of_the_team(state: State) -> list[Entry]:
+    """One with a profile is for some people only."""
+    return [
+        entry for entry in state.entries(Scope.project) if entry.base.scope.is_shared and not entry.profiles
+    ]
+
+
+def _as_they_are_here(state: State, shared: Container[str]) -> Iterator[Entry]:
+    """An inactive entry is left out, unless a client would then start a lower scope's in its place."""
+    has_own_patterns = state.settings.disabled_tools != state.user_settings.disabled_tools
+    for entry in [entry for entry in state.entries() if has_own_patterns or entry.scope.in_project]:
+        if state.is_active(entry):
+            yield entry
+        elif entry.name in shared or is_in_user_files(state, entry.name):
+            yield replace(entry, is_held_off=True)
+
+
+def _differs(state: State, here: Candidate, shared: dict[str, Candidate]) -> bool:
+    """From what the user's or the team's entry gives a client."""
+    entry = here.entry
+    if not entry.scope.in_project:
+        return bool(here.forced) and not _why_launcher(state, entry, "user")
+    teams = shared.get(entry.name)
+    return not entry.scope.is_shared or teams is None or bool(here.forced and not teams.forced)
+
+
+def _why_launcher(state: State, entry: Entry, audience: Audience) -> str | None:
+    assert entry.server
+    if entry.server.launcher:
+        return "launcher = true"
+    if audience == "shared":  # Nothing of one person's may shape the team's files.
+        patterns = state.source(Scope.project).settings.get("disabled_tools", [])
+    elif state.login_of(entry.config):
+        return "an mcpctl login"
+    else:
+        patterns = (state.user_settings if audience == "user" else state.settings).disabled_tools
+    has_rules = ToolRules(entry.name, entry.server, patterns).may_match_patterns
+    return "[mcpctl] disabled_tools" if has_rules else None

@@ -1,0 +1,55 @@
+"""What one location should hold: the placements there, by what is done with each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mcpctl.clients.locations import Location
+from mcpctl.formats.values import Table
+from mcpctl.plan import sources
+from mcpctl.plan.candidates import Candidate, Candidates
+from mcpctl.plan.forms import Form, Placement
+from mcpctl.state.state import State
+
+
+class Handover(NamedTuple):
+    """Keys that others added to a server's entry, on their way to its entry in another location."""
+
+    source: Location
+    old_key: str
+    entry: Table
+    added: Table
+    to: Placement
+
+
+class Desired(NamedTuple):
+    location: Location
+    entries: dict[str, Placement]  # By their keys.
+    may_stay: dict[str, Candidate]  # By each name that it may have there.
+    switched_off: dict[str, Candidate]
+    untouched: set[str]
+    declared: set[str]  # Personal servers, which --prune must spare.
+    is_personal: bool  # It now differs for this person, so a project's file must stay out of git.
+    handovers: Sequence[Handover] = ()
+
+
+def desired_at(
+    state: State, location: Location, placements: list[Placement], candidates: Candidates
+) -> Desired:
+    here = [each for each in placements if each.location is location]
+    last = {each.key: each for each in here}
+    untouched = {each.key for each in here if each.form is Form.UNTOUCHED}
+    in_project = location.scope.in_project
+    return Desired(
+        location,
+        {key: each for key, each in last.items() if each.is_written},
+        {
+            name: each.ours
+            for each in here
+            if each.form is Form.LEFT_OUT
+            for name in (each.key, *sources.former_names(state, each.ours.entry))
+        },
+        {each.key: each.ours for each in here if each.form is Form.LISTED_OFF},
+        untouched | candidates.withheld if in_project else untouched,
+        candidates.personal.keys() - candidates.shared.keys() if in_project else set(),
+        any(each.ours.audience == "personal" and not each.problem for each in here),
+    )

@@ -1,0 +1,204 @@
+"""Gives each server its placement in one client: the rules for where it goes, or why it has no place."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import lender_of
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
+from mcpctl.facts.facts import Facts
+from mcpctl.facts.program_paths import NO_PATHS, program_paths
+from mcpctl.formats.values import Table, table_at
+from mcpctl.plan import sources
+from mcpctl.plan.candidates import Candidate, Candidates, is_in_user_files
+from mcpctl.plan.forms import Form, Placement, written_form
+from mcpctl.plan.on_windows import NeedsBothSides
+from mcpctl.problem import Code, Problem
+from mcpctl.shell import Fix, mcpctl
+
+USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
+
+
+@dataclass(frozen=True)
+class Placer:
+    facts: Facts
+    client: Client
+    locations: dict[Scope, Location]
+    hand_written: Scope | None = None  # Its file has hand-written content, and must not be hidden from git.
+
+    def placements(self, candidates: Candidates, *, with_personal: bool) -> list[Placement]:
+        """A personal entry comes last, and takes the place of the team's in the same file."""
+        teams = {
+            name: self._for_team(each, name in candidates.personal)
+            for name, each in candidates.shared.items()
+        }
+        personal = (
+            self._personal(each, teams.get(name)) if with_personal else Placement(each, self.client)
+            for name, each in candidates.personal.items()
+        )
+        return [*map(self._for_user, candidates.user.values()), *teams.values(), *personal]
+
+    def _shows(self, ours: Candidate) -> bool:
+        return ours.is_for(self.client) and (ours.entry.enabled or self.client.can_disable)
+
+    def _for_user(self, ours: Candidate) -> Placement:
+        client, location = self.client, self.locations.get(Scope.user)
+        if location and (not client.needs_own_user_file or self.facts.exists(location.target.path)):
+            return self._at(location, ours)
+        if not (location and self._shows(ours)):
+            return Placement(ours, client)
+        why = f"the client must create {location.target.path} itself, since a file with only servers stops it"
+        return self._absent(ours, "not-set-up", why, f"Set {client.title} up, then sync again.")
+
+    def _for_team(self, ours: Candidate, has_personal: bool) -> Placement:
+        client, location = self.client, self.locations.get(Scope.project)
+        if location is None:
+            return (
+                self._without_a_file(ours)
+                if self._shows(ours) and not has_personal
+                else Placement(ours, client)
+            )
+        if ours.is_for(client) or not self._is_borrowed(ours):
+            return self._at(location, ours)
+        if location.off_list:
+            return Placement(ours, client, Form.LISTED_OFF, location)
+        if client.can_disable:
+            return self._at(
+                location, replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
+            )
+        return Placement(ours, client)
+
+    def _is_borrowed(self, ours: Candidate) -> bool:
+        """Whether the client would find it in another's file, unless its own says otherwise."""
+        lender = lender_of(self.client)
+        return bool(lender and ours.is_for(lender) and ours.entry.enabled)
+
+    def _at(self, location: Location, ours: Candidate) -> Placement:
+        facts, client, is_users = self.facts, self.client, location.scope is Scope.user
+        if not self._shows(ours):
+            return (
+                Placement(ours, client, Form.LEFT_OUT, location)
+                if ours.is_for(client)
+                else Placement(ours, client)
+            )
+        # A user file can be a link into a dotfiles repository.
+        if is_users and ours.has_literal_secret and not facts.can_hide(location.target):
+            ours = ours.as_launcher("a literal secret, and a file that git tracks")
+        paths = (
+            program_paths(facts, client, ours.entry, self._present.get(ours.entry.name))
+            if is_users
+            else NO_PATHS
+        )
+        is_tracked = is_users and client.needs_cmd and not facts.can_hide(location.target)
+        try:
+            return written_form(
+                facts, client, ours, location, copy_secrets=is_users, paths=paths, is_tracked=is_tracked
+            )
+        except NeedsBothSides as reason:
+            why = f"it is a Windows program, which the launcher of the Linux side cannot start ({reason})"
+            absent = self._absent(ours, "unusable", why, "To change it:", mcpctl("edit", ours.entry.name))
+            return absent._replace(form=Form.UNTOUCHED, location=location)
+        except Inexpressible:
+            return self._absent(ours, "unsupported", "it would expand the '$' in the launcher's name or path")
+
+    @cached_property
+    def _present(self) -> Table:
+        """The servers that are in the client's user file now."""
+        location = self.locations[Scope.user]
+        with suppress(McpctlError):  # Planning that file reports it.
+            return table_at(self.facts.snapshot(location.target).document.data, location.table)
+        return {}
+
+    def _personal(self, ours: Candidate, teams: Placement | None) -> Placement:
+        local, project = self.locations.get(Scope.local), self.locations.get(Scope.project)
+        is_in_teams_file = bool(teams and teams.is_written)
+        if self.client.merging and (is_in_teams_file or self.facts.state.find(ours.entry.name, Scope.user)):
+            ours = ours.as_launcher("a name that it would merge with another scope's")
+        if not self._shows(ours):
+            return self._switched_off(ours, teams if is_in_teams_file else None)
+        if local and self.facts.can_hide(local.target):
+            return self._at_local(local, ours)
+        if project is None:
+            return self._without_a_file(ours)
+        return (
+            self._at(project, ours)
+            if self._may_personalise(project)
+            else self._kept_from_git(project, ours, teams)
+        )
+
+    def _at_local(self, location: Location, ours: Candidate) -> Placement:
+        if self.hand_written is Scope.local:
+            absent = self._beside_handwriting(location, ours)
+            is_users_own = not self.facts.is_hidden_by_us(location.target.path)  # Then it is no news to git.
+            return absent._replace(form=Form.LEFT_OUT, location=location) if is_users_own else absent
+        if self.client.local_section:
+            ours = replace(ours, folder=sources.folder_for_all_checkouts(self.facts, ours.entry))
+        return self._at(location, ours)
+
+    def _switched_off(self, ours: Candidate, teams: Placement | None) -> Placement:
+        """For a personal entry that the client must not start, though it would find one of that name."""
+        client, state, name = self.client, self.facts.state, ours.entry.name
+        in_user_file, main = is_in_user_files(state, name), state.main_local_source
+        # The main checkout's entry of this name is in the place that the client has for all checkouts.
+        is_mains = client.local_section and main and name in main.servers
+        is_mains = is_mains and not sources.is_as_in_main(state, ours.entry)
+        if not (teams or is_mains or (in_user_file and not ours.entry.enabled)):
+            return Placement(ours, client)
+        if not ours.is_trusted:
+            why = "its entry in this project is not trusted"
+            return self._absent(ours, "untrusted", why, "Review it with:", mcpctl("trust"))
+        if client.switched_off_list:
+            return Placement(ours, client, Form.LISTED_OFF, self.locations[Scope.local])
+        if in_user_file or teams is None:
+            why = "the client cannot switch off a user-scope server in one project"
+            fix = mcpctl("disable", name, scope=Scope.user)
+            return self._absent(ours, "cannot-disable", why, "To switch it off everywhere:", fix)
+        project = self.locations[Scope.project]
+        if not self._may_personalise(project):
+            return self._kept_from_git(project, ours, teams)
+        is_listed = project.off_list and self._is_borrowed(teams.ours)
+        return Placement(ours, client, Form.LISTED_OFF if is_listed else Form.ABSENT, project)
+
+    def _may_personalise(self, project: Location) -> bool:
+        return self.facts.can_hide(project.target) and self.hand_written is not Scope.project
+
+    def _kept_from_git(self, project: Location, ours: Candidate, teams: Placement | None) -> Placement:
+        """For a personal entry whose only place is a project file that git sees."""
+        if teams and teams.form is Form.LAUNCHER:  # That finds the local entry by itself.
+            return Placement(ours, self.client)
+        if self.facts.can_hide(project.target):
+            return self._beside_handwriting(project, ours)
+        if not ours.entry.enabled:
+            hint = "It stays on in this client, so switch it off in the client itself."
+        elif teams:
+            hint = (
+                "Set launcher = true on the team's entry, so that it follows each person's login and patches."
+            )
+        else:
+            hint = "Move it to --scope user, or stop tracking that file (git rm --cached)."
+        return self._absent(ours, "tracked", "nothing personal goes into a file that git tracks", hint)
+
+    def _beside_handwriting(self, location: Location, ours: Candidate) -> Placement:
+        name = location.target.path.relative_to(location.target.root or location.target.path.parent)
+        why = f"{name} has hand-written content, which a pull could overwrite if it were hidden from git"
+        return self._absent(
+            ours, "hand-written", why, "If that file is yours alone, list it in .git/info/exclude."
+        )
+
+    def _without_a_file(self, ours: Candidate) -> Placement:
+        if self.client.project_files:
+            why = "a project file here would reach all your projects"
+        else:
+            why = "there is no project file to write to"
+        return self._absent(ours, "no-project-file", why, USE_THE_USER_SCOPE)
+
+    def _absent(
+        self, ours: Candidate, code: Code, why: str, hint: str | None = None, fix: Fix | None = None
+    ) -> Placement:
+        project = self.locations.get(Scope.project)
+        file = project.target.path if project else ours.entry.path
+        return Placement(ours, self.client, problem=Problem(code, why, hint, fix, file=file))

@@ -1,0 +1,200 @@
+"""Plans a sync: for each client its locations, then its placements, then the operations on each file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
+from mcpctl.facts.facts import Facts
+from mcpctl.formats.values import Table, table_at
+from mcpctl.plan import borrowed, git_visibility, name_clashes, sources
+from mcpctl.plan.candidates import Candidates, candidates_in
+from mcpctl.plan.desired import desired_at
+from mcpctl.plan.diff import Diff, Pruning
+from mcpctl.plan.forms import Placement
+from mcpctl.plan.handovers import with_handovers
+from mcpctl.plan.placement import Placer
+from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
+from mcpctl.plan.targets import TargetLocations, target_locations
+from mcpctl.problem import Problem
+from mcpctl.shell import Fix, mcpctl
+from mcpctl.store.ownership import DEFAULT_OWNER, Claim
+from mcpctl.store.transaction import plan_step
+
+
+class SyncOptions(NamedTuple):
+    claim: Claim
+    clients: Sequence[str] = ()
+    scope: Scope | None = None
+    only_looking: bool = True  # Such a plan shows what a sync would do once everything is trusted.
+    prune: bool = False
+
+    def command(self, client: str | None = None, **flags: bool) -> Fix:
+        """The sync that mends what was seen with these options. A plain one may miss a named client."""
+        owner = self.claim.owner if self.claim.owner != DEFAULT_OWNER else None
+        return mcpctl("sync", client=client if flags or self.clients else None, owner=owner, **flags)
+
+
+@dataclass(frozen=True)
+class Planner:
+    facts: Facts
+    options: SyncOptions
+
+    @cached_property
+    def plan(self) -> SyncPlan:
+        plan = SyncPlan(errors=self._project_errors)
+        named = list(map(client_named, dict.fromkeys(self.options.clients)))
+        for client in borrowed.lenders_first(named or all_clients()):
+            plan += self._for_client(client, plan)
+        return plan + SyncPlan(steps=list(sources.clear_missing_marks(self.facts)))
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return candidates_in(self.facts.state, self.scopes, check_trust=not self.options.only_looking)
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """Project and local count as one, since they share the clients' files."""
+        wanted = [self.options.scope] if self.options.scope else [Scope.user, Scope.project]
+        return [scope for scope in wanted if not (scope.in_project and self._project_errors)]
+
+    @cached_property
+    def _project_errors(self) -> list[McpctlError]:
+        """The user's servers can still be synced beside a project that cannot be read."""
+        self.facts.state.require_readable(Scope.user)
+        try:
+            self.facts.state.settings_up_to(Scope.user if self.options.scope is Scope.user else Scope.local)
+        except McpctlError as error:
+            return [error]
+        return []
+
+    def _for_client(self, client: Client, earlier: SyncPlan) -> SyncPlan:
+        targets = target_locations(self.facts, client, self.scopes, named=bool(self.options.clients))
+        lent = borrowed.borrowed_location(self.facts, client) if Scope.project in self.scopes else None
+        own = next((each for each in targets.locations if each.scope is Scope.project), None)
+        if lent and own and client.borrows and client.borrows.instead and self._will_exist(lent, earlier):
+            return self._through(lent, own, targets, earlier)
+        plan = self._at(client, targets, earlier)
+        if lent and targets.is_mine and (lenders := earlier.at(lent)):
+            hiding_them = own and plan.at(own)
+            own_names = {*hiding_them.after, *hiding_them.desired.switched_off} if hiding_them else ()
+            return plan + SyncPlan(operations=list(borrowed.unhidden(client, lenders, own_names)))
+        return plan
+
+    def _will_exist(self, location: Location, earlier: SyncPlan) -> bool:
+        planned = earlier.at(location)
+        return planned.plan.after.content is not None if planned else self.facts.exists(location.target.path)
+
+    def _through(
+        self, lent: Location, own: Location, targets: TargetLocations, earlier: SyncPlan
+    ) -> SyncPlan:
+        """The client's own project file is unread for now. One that exists is kept up, and none is made."""
+        client, file = own.client, own.target.path
+        kept = [each for each in targets.locations if each is not own or self.facts.exists(file)]
+        plan = self._at(client, TargetLocations(kept, is_mine=targets.is_mine), earlier)
+        operations = [each for each in plan.operations if each.path != file or each.action != "unchanged"]
+        if lent not in earlier.locations:
+            plan += self._at(lent.client, TargetLocations([lent]), earlier + plan)
+        if lenders := earlier.at(lent) or plan.at(lent):
+            through = borrowed.as_its_own(self.facts.state, client, lenders, self.candidates)
+            operations += [each for each in through if targets.is_mine or each.action != "skipped"]
+        return replace(plan, locations=[*plan.locations, replace(lent, client=client)], operations=operations)
+
+    def _at(self, client: Client, targets: TargetLocations, earlier: SyncPlan) -> SyncPlan:
+        """It leaves out our own files, and a table that another client shares by a link."""
+        taken = {(each.target.real_path, each.table): each.client.id for each in reversed(earlier.locations)}
+        locations, warnings = {}, []
+        for each in targets.locations:
+            if (first := taken.get((each.target.real_path, each.table), client.id)) != client.id:
+                message = f"{each.target.path} is the file of {first} too, so it keeps that client's form."
+                warnings.append(Problem("other-file", message, severity="advice"))
+            elif each.target.real_path not in self.facts.state.paths.real_files:
+                locations[each.scope] = each
+        placer = Placer(self.facts, client, locations)
+        placements = placer.placements(self.candidates, with_personal=targets.takes_personal_entries)
+        diffs = self._diffs(locations, placements)
+        if scope := next((each.location.scope for each in diffs if self._cannot_be_hidden(each)), None):
+            placements = replace(placer, hand_written=scope).placements(self.candidates, with_personal=True)
+            diffs = self._diffs(locations, placements)
+        if client.merging and Scope.user in locations:
+            with suppress(McpctlError):  # Planning that file reports it.
+                placements, unsettled = name_clashes.settled(locations[Scope.user], placements, diffs)
+                diffs, warnings = self._diffs(locations, placements), warnings + unsettled
+        skips = [
+            skip(each.ours.entry, client, each.problem)
+            for each in placements
+            if each.problem and (targets.reports_skips or scope or each.problem.code == "not-set-up")
+        ]
+        plan = SyncPlan(
+            [client] * targets.is_mine, list(locations.values()), placements, skips, warnings=warnings
+        )
+        return plan + self._files(client, with_handovers(diffs))
+
+    def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
+        return [
+            Diff(
+                self.facts,
+                desired_at(self.facts.state, each, placements, self.candidates),
+                self.options.claim,
+                self._pruning(scope),
+            )
+            for scope, each in locations.items()
+        ]
+
+    def _pruning(self, scope: Scope) -> Pruning:
+        """Do not prune a scope that has an invalid entry."""
+        if any(entry.scope.in_project == scope.in_project for entry in self.candidates.invalid):
+            return "none"
+        return "thorough" if self.options.prune else "ours"
+
+    def _cannot_be_hidden(self, diff: Diff) -> bool:
+        with suppress(McpctlError):
+            if diff.desired.is_personal and diff.location.target.root:
+                return not git_visibility.can_hold_personal_entries(self.facts, diff.location, diff.trial())
+        return False
+
+    def _files(self, client: Client, diffs: list[Diff]) -> SyncPlan:
+        """The user file comes first, so a client that merges knows what lies below a project's entries."""
+        by_file, plan = defaultdict(list), SyncPlan()
+        for diff in diffs:
+            by_file[diff.location.target.real_path].append(diff)
+        for of_file in by_file.values():
+            if client.merging and of_file[0].location.scope.in_project:
+                of_file = [replace(each, below=self._user_servers(client, plan)) for each in of_file]
+            plan += self._file(of_file)
+        return plan
+
+    def _user_servers(self, client: Client, plan: SyncPlan) -> Table:
+        if users := plan.at(self.facts.locations_of(client)[Scope.user]):
+            return users.after
+        with suppress(McpctlError):
+            return table_at(self.facts.data_in(self.facts.user_file(client), client.syntax), client.table)
+        return {}
+
+    def _file(self, diffs: list[Diff]) -> SyncPlan:
+        location = diffs[0].location
+        try:
+            step = plan_step(
+                self.facts.snapshot(location.target), [each.apply for each in diffs], location.client.id
+            )
+        except McpctlError as cause:
+            file = cause.problem.file or location.target.path
+            error = cause.but(client=location.client.id, scope=location.scope, file=file)
+            has_work = any(each.desired.entries or each.desired.switched_off for each in diffs)
+            if has_work or self.facts.has_ledger(location.target):
+                return SyncPlan(errors=[error])
+            return SyncPlan(warnings=[error.problem._replace(severity="warning")])
+        planned = [
+            PlannedLocation(each.desired, step.plan, done)
+            for each, done in zip(diffs, step.results, strict=True)
+        ]
+        return SyncPlan(
+            operations=[each for done in step.results for each in done], planned=planned, steps=[step]
+        )

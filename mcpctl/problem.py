@@ -1,0 +1,55 @@
+"""What is wrong, in the one shape that every rule, error and report has."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mcpctl.shell import Fix
+
+# Scripts rely on these, and docs/codes.md says what each means.
+# fmt: off
+Code = Literal[
+    "failed", "usage", "not-found", "refused", "invalid", "login-needed", "interrupted", "internal",
+    "unreadable", "unwritable", "out-of-date", "tool-error", "tools-changed",
+    "not-owned", "owner-mismatch", "modified", "inline-secret", "held-back", "incomplete", "collision",
+    "not-locked", "stale", "not-declared", "launcher", "unsupported", "personal", "untrusted",
+    "other-source", "clash", "source-missing", "tracked", "hand-written", "no-project-file",
+    "cannot-disable", "other-file", "not-set-up", "misread", "unusable",
+    "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",
+    "exposed-secret", "unset-variable", "env-file", "missing-secret", "missing-program", "missing-folder",
+    "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client",
+]
+# fmt: on
+
+Severity = Literal[
+    "invalid",  # It can work on no machine. That is an error for `validate` too.
+    "broken",  # It keeps a server from working here. That is an error for `doctor`.
+    "warning",
+    "advice",  # It may be meant, so `validate` does not name it.
+]
+
+
+class Problem(NamedTuple):
+    code: Code
+    message: str
+    hint: str | None = None  # If it ends in a colon, the fix follows it.
+    fix: Fix | None = None
+    severity: Severity = "broken"
+    detail: str | None = None  # The core of the message, for a report that words the rest itself.
+    server: str | None = None
+    client: str | None = None
+    scope: str | None = None
+    file: Path | str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity in ("invalid", "broken")
+
+    @property
+    def advice(self) -> str | None:
+        return f"{self.hint} {self.fix}" if self.hint and self.hint.endswith(":") else self.hint
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.message}. {self.advice}" if self.hint else self.message

@@ -1,0 +1,182 @@
+"""What is wrong in the config files. That is all that `validate` looks for."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from mcpctl import shell
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.entries import Entry
+from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
+from mcpctl.config.model import NEW_NAME, Settings
+from mcpctl.config.paths import SERVERS, SETTINGS
+from mcpctl.config.references import reference_problems
+from mcpctl.config.scopes import Scope
+from mcpctl.errors import did_you_mean
+from mcpctl.facts.facts import Facts
+from mcpctl.formats.secret_shapes import has_secret_in_comment
+from mcpctl.formats.toml.scan import line_numbers
+from mcpctl.formats.values import Table, lookup
+from mcpctl.policy import pitfalls
+from mcpctl.problem import Problem, Severity
+from mcpctl.secrets.detect import literal_secrets
+from mcpctl.shell import Fix, mcpctl
+from mcpctl.state.sources import Source
+from mcpctl.state.state import State
+
+
+def in_config_files(facts: Facts) -> Iterator[Problem]:
+    state = facts.state
+    if message := state.missing_user_file():
+        yield Problem("not-found", message, severity="warning", scope=Scope.user, file=state.paths.user_file)
+    for source in state.sources():
+        lines = line_numbers(source.document.text, depth=2)
+        for each in _of_file(facts, source):
+            yield each._replace(scope=source.scope, file=each.file or source.path)
+        for each in _of_settings(source):
+            yield each._replace(scope=source.scope, file=source.path, line=lines.get((SETTINGS,)))
+        for entry in entries_of(state, source):
+            yield from (
+                about(entry, each)._replace(line=lines.get((SERVERS, entry.name)))
+                for each in _of_entry(facts, entry)
+            )
+
+
+def ignored_input(state: State, source: Source) -> Iterator[Problem]:
+    """The tables and keys of a file that have no effect."""
+    for each in (*_ignored_tables(source), *_ignored_settings(source)):
+        yield each._replace(file=source.path)
+    for entry in entries_of(state, source):
+        yield from (about(entry, _ignored(message)) for message in server_warnings(_own(entry)))
+
+
+def entries_of(state: State, source: Source) -> list[Entry]:
+    return [entry for entry in state.entries(source.scope) if entry.path == source.path]
+
+
+def about(entry: Entry, problem: Problem) -> Problem:
+    return problem._replace(server=entry.name, scope=entry.scope, file=entry.path)
+
+
+def _own(entry: Entry) -> Table:
+    """What its highest layer says."""
+    return main_spelling(raw) if isinstance(raw := entry.layers[-1].raw, dict) else {}
+
+
+def _ignored(what: str, lead: str = "") -> Problem:
+    return Problem("ignored", lead + what, severity="warning", detail=what)
+
+
+def _of_file(facts: Facts, source: Source) -> Iterator[Problem]:
+    if source.error:
+        cause = source.error.problem
+        fix = shell.editing(cause.file) if cause.file and Path(cause.file) != source.path else None
+        yield cause._replace(message=cause.detail or cause.message, severity="invalid", fix=fix)
+    is_personal = source.scope.in_project and not source.scope.is_shared
+    if is_personal and source.document.data and facts.is_tracked(source.path):
+        fix = shell.command("git", "rm", "--cached", source.path.name)
+        yield Problem("tracked", "git tracks this personal file", "To stop that:", fix, "warning")
+    if source.scope.is_shared and has_secret_in_comment(source.document.text):
+        yield Problem("inline-secret", "a comment holds a secret in a shared file", severity="warning")
+    yield from _ignored_tables(source)
+
+
+def _ignored_tables(source: Source) -> Iterator[Problem]:
+    data = source.document.data
+    for key in [key for key in data if key not in (SERVERS, SETTINGS)]:
+        is_nested = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
+        if is_nested or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
+            yield _ignored(f"'{key}' is not read. Servers go under [{SERVERS}.NAME]")
+        elif source.scope.in_project:  # The user file may be Codex's, with all its settings.
+            yield _ignored(f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". "))
+
+
+def _of_settings(source: Source) -> Iterator[Problem]:
+    for message in validated(Settings, source.allowed_settings)[1]:
+        yield Problem("invalid", f"[{SETTINGS}] {message}", severity="invalid")
+    yield from _ignored_settings(source)
+
+
+def _ignored_settings(source: Source) -> Iterator[Problem]:
+    yield from (_ignored(message, f"[{SETTINGS}] ") for message in settings_warnings(source.settings))
+    for key in sorted(
+        (source.settings.keys() & Settings.model_fields.keys()) - source.allowed_settings.keys()
+    ):
+        yield _ignored(f"{key} is ignored here; only the user file can set it", f"[{SETTINGS}] ")
+
+
+def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
+    own, is_in_use = _own(entry), facts.state.is_in_use(entry)
+    for message in entry.problems + reference_problems(own, None):
+        if entry.is_idle_patch:
+            yield Problem("incomplete", message, fix=removing(entry), severity="warning")
+        else:
+            yield Problem("invalid", message, severity="invalid")
+    yield from unworkable(facts, entry)
+    if is_in_use and "env_file" in own:
+        for message in facts.env_files.warnings(_reading(facts.state, entry)):
+            yield Problem("plain-text", message, severity="warning")
+    yield from map(_ignored, server_warnings(own))
+    for reference in pitfalls.references_in_header_command(own):
+        message = f"http_headers_helper is run by a shell, which does not know {reference}"
+        yield Problem("plain-text", message, severity="warning")
+    if not NEW_NAME.fullmatch(entry.name):
+        fix = mcpctl("rename", entry.name, "-".join(NEW_NAME.findall(entry.name)) or "NAME")
+        yield Problem(
+            "unusual-name", "some clients take only letters, digits, - and _ in a name", None, fix, "warning"
+        )
+    for secret in literal_secrets(own) if entry.scope.is_shared else []:
+        reference = f"${{{secret.variable}}}"
+        is_whole = lookup(own, tuple(secret.field.split("."))) == secret.value
+        message = f"{secret.field} holds a secret in a shared file; write {reference}"
+        yield Problem(
+            "inline-secret",
+            message,
+            None,
+            _setting(entry, secret.field, reference) if is_whole else None,
+            "warning",
+        )
+    for pitfall, part in pitfalls.pitfalls_in(own) if is_in_use and not entry.defects else ():
+        if not pitfall.is_certain:
+            message = pitfall.sentence.replace("{}", f"its entry ({part})" if part else "its entry", 1)
+            verb, *arguments = pitfall.command or ("edit",)
+            fix = mcpctl(verb, entry.name, *arguments, scope=entry.scope)
+            yield Problem(pitfall.code, message.removesuffix(":"), None, fix, "advice")
+
+
+def unworkable(facts: Facts, entry: Entry) -> Iterator[Problem]:
+    """What is valid in an entry's highest layer, and still keeps it from working."""
+    own, is_in_use = _own(entry), facts.state.is_in_use(entry)
+    severity: Severity = "broken" if is_in_use else "warning"
+    if is_in_use:
+        yield from facts.env_files.problems(_reading(facts.state, entry), own)
+    for text, word in pitfalls.placeholders(own) if entry.enabled else []:
+        message = f"{text.field} has the placeholder {word}; put your own value there"
+        yield Problem("placeholder", message, None, _setting(entry, text.field, "VALUE"), severity)
+    if entry.enabled and facts.holds_a_command_line(str(own.get("command"))):
+        message = "command holds a whole command line, and no shell splits it; use args"
+        yield Problem("command-line", message, None, _splitting(entry, own), severity)
+
+
+def _reading(state: State, entry: Entry) -> Entry:
+    """The one whose env file counts. A teammate's own patch may name it."""
+    in_effect = state.find(entry.name) or entry
+    return in_effect if entry.path in [layer.path for layer in in_effect.layers] else entry
+
+
+def removing(entry: Entry) -> Fix:
+    return mcpctl("remove", entry.name, scope=entry.scope, force=True)
+
+
+def _setting(entry: Entry, key: str, value: str) -> Fix | None:
+    """None for an item of a list, which `set` cannot name."""
+    return None if key == "args" else mcpctl("set", entry.name, f"{key}={value}", scope=entry.scope)
+
+
+def _splitting(entry: Entry, own: Table) -> Fix | None:
+    words = pitfalls.words_of(str(own["command"]))
+    if not words or own.get("args") or literal_secrets({"args": words}):
+        return None
+    return mcpctl(
+        "set", entry.name, f"command={words[0]}", f"args={shlex.join(words[1:])}", scope=entry.scope
+    )
