@@ -156,7 +156,12 @@ def test_logout_after_the_entry_is_gone(mcpctl, server, is_up):
     if not is_up:
         server.stop()
     assert "Would log out of 'a'" in mcpctl("logout", "a", "--dry-run").err
-    assert mcpctl.spawn("logout", "a", "--json").json == {"name": "a", "removed": True, "revoked": is_up}
+    assert mcpctl.spawn("logout", "a", "--json").json == {
+        "name": "a",
+        "removed": True,
+        "revoked": is_up,
+        "changed": True,
+    }
     assert json.loads((mcpctl.state / "credentials.json").read_text())["oauth"] == {}
 
 

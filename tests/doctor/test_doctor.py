@@ -246,7 +246,7 @@ def test_it_finds_the_fault_and_its_fix_mends_it(healthy, plant):
 
     assert healthy.files() == before and TOKEN not in result.text
     found = next(each for each in result.json if words in each["message"] and each["client"] == client)
-    assert list(found) == ["level", "name", "client", "message", "fix"]
+    assert list(found) == ["level", "name", "client", "message", "fix", "code"]
     assert (found["level"], found["name"]) == (level, name)
     then = "mcpctl sync >/dev/null; " * (plant in NEED_A_SYNC) + "mcpctl doctor --json"
     assert mend(healthy, found["fix"], then).expect(0).json == []

@@ -52,7 +52,7 @@ def test_a_clients_switch_blocks_until_it_is_enabled_there(mcpctl, client, scope
     assert "blocked" in mcpctl("sync", "--client", client).err and mcpctl.files() == before
 
     mcpctl(*shlex.split(row["fix"])[1:])
-    assert words(mcpctl, client) == {"a": "in-sync", "b": "in-sync"}
+    assert words(mcpctl, client) == dict.fromkeys("ab", "in-sync" if scope == "user" else "waiting")
     mcpctl("undo")
     assert mcpctl.files() == before
 
