@@ -14,7 +14,7 @@ import typer
 
 from mcpctl import __version__, shell
 from mcpctl.cli import output
-from mcpctl.cli.help import COMMON, Command, Group
+from mcpctl.cli.help import COMMON, Command, Group, with_plain_examples
 from mcpctl.cli.invocation import FAILED, Exit, Invocation, exit_on
 from mcpctl.errors import BadUsage, Failed, Interrupted, McpctlError, did_you_mean
 from mcpctl.problem import Problem
@@ -36,7 +36,6 @@ _TRACEBACK = "MCPCTL_TRACEBACK"
 
 _HELP = """Declare an MCP server once, prove that it works, and put it into every client.
 
-\b
 Examples:
   mcpctl import --all
   mcpctl add time -- uvx mcp-server-time
@@ -47,7 +46,7 @@ Examples:
 
 def _build(name: str, function: Callable[..., None]) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(name, cls=Command)(function)
+    app.command(name, cls=Command, help=with_plain_examples(function.__doc__))(function)
     return typer.main.get_command(app)
 
 
@@ -106,7 +105,12 @@ class _Commands(Group):
     def _load(self, name: str, definition: Any, *, takes_profile: bool = False) -> Any:
         if isinstance(definition, dict):
             commands = {key: self._load(key, value) for key, value in definition["commands"].items()}
-            return Group(name=name, commands=commands, help=definition["help"], rich_markup_mode=None)
+            return Group(
+                name=name,
+                commands=commands,
+                help=with_plain_examples(definition["help"]),
+                rich_markup_mode=None,
+            )
         command = _build(name, definition)
         command.params += self.params[: 3 if takes_profile else 2]
         return command
@@ -123,7 +127,7 @@ def root_command() -> Any:
     return _Commands(
         name="mcpctl",
         params=_build("mcpctl", _global_options).params,
-        help=_HELP,
+        help=with_plain_examples(_HELP),
         epilog="For the flags and examples of one: mcpctl COMMAND --help",
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},

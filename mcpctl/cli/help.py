@@ -1,6 +1,7 @@
 """How --help looks: commands by task, and flags by what they are about."""
 
 import re
+from inspect import cleandoc
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -9,6 +10,11 @@ from typer.core import TyperCommand, TyperGroup
 REFUSALS = "To get past a refusal"
 COMMON = "Common options"
 _OWN = "Options"
+
+
+def with_plain_examples(text: str | None) -> str:
+    """Click's mark keeps the lines of a paragraph as they are."""
+    return re.sub("(?m)^(?=Examples:)", "\b\n", cleandoc(text or ""))
 
 
 class Command(TyperCommand):

@@ -1,9 +1,11 @@
 """Arguments and flags that several commands share."""
 
 import os
+import re
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import typer
 from typer import Argument, Option
 
 from mcpctl.cli.help import COMMON, REFUSALS
@@ -11,6 +13,20 @@ from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.store.ownership import DEFAULT_OWNER, Claim
 
+Context = typer.Context
+
+
+def argument(metavar: str, default: Any = ...) -> Any:
+    return Argument(default, metavar=metavar)
+
+
+def option(usage: str, text: str, default: Any = None, **more: Any) -> Any:
+    """`usage` is as in "--env -e KEY=VALUE". Without a flag in it, the parameter's name is the flag."""
+    flags, metavar = re.findall(r"(?<!\S)-\S+", usage), re.sub(r"(?<!\S)-\S+ ?", "", usage)
+    return Option(default, *flags, metavar=metavar or None, help=text, **more)
+
+
+switch = partial(option, default=False)
 common = partial(Option, rich_help_panel=COMMON)
 past_a_refusal = partial(Option, rich_help_panel=REFUSALS)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from mcpctl import shell
 from mcpctl.config.entries import is_patch
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
@@ -10,6 +9,7 @@ from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
+from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
@@ -52,7 +52,7 @@ def _set_enabled(edit: Edit, name: str, scope: Scope, enabled: bool) -> Report:
     for source in [source for source in state.sources() if source.scope.rank > scope.rank]:
         higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
-            command = f"mcpctl {'enable' if enabled else 'disable'} {shell.quote(name)} --scope {higher}"
+            command = mcpctl("enable" if enabled else "disable", name, scope=higher)
             report.warnings.append(f"the {higher} scope overrides this here. To change that: {command}")
     return report
 

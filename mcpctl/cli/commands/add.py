@@ -1,13 +1,9 @@
-"""`mcpctl add`."""
-
 import re
 from functools import partial
-from typing import Annotated, Literal
-
-import typer
-from typer import Option
+from typing import Literal
 
 from mcpctl.cli import options, output
+from mcpctl.cli.options import argument, option
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.config.aliases import as_written, tidy_number
@@ -41,61 +37,48 @@ _SSE = "mended {}: its url ends in /sse, so it is taken for an SSE server. If no
 Text = str | None
 Texts = list[str] | None
 
-_stdio = partial(Option, rich_help_panel="For a command")
-_remote = partial(Option, rich_help_panel="For a URL")
-_oauth = partial(Option, rich_help_panel="For a login with OAuth")
-_tools = partial(Option, rich_help_panel="Its tools")
-_time = partial(Option, rich_help_panel="Timeouts")
-_where = partial(Option, rich_help_panel="Where it is used")
+_stdio = partial(option, rich_help_panel="For a command")
+_remote = partial(option, rich_help_panel="For a URL")
+_oauth = partial(option, rich_help_panel="For a login with OAuth")
+_tools = partial(option, rich_help_panel="Its tools")
+_time = partial(option, rich_help_panel="Timeouts")
+_where = partial(option, rich_help_panel="Where it is used")
 
 
 @adds_servers
 def main(
     writer: Writer,
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    command: Annotated[Texts, typer.Argument(metavar="[URL | -- COMMAND [ARG]...]")] = None,
-    env: Annotated[Texts, _stdio("--env", "-e", metavar="KEY=VALUE", help="Set a variable for it.")] = None,
-    env_var: Annotated[Texts, _stdio(metavar="VAR", help="Pass this variable on to it.")] = None,
-    inherit_env: Annotated[bool, _stdio("--inherit-env", help="Pass all your variables on to it.")] = False,
-    env_file: Annotated[Text, _stdio(metavar="FILE", help="Give it the variables of a dotenv file.")] = None,
-    cwd: Annotated[Text, _stdio(metavar="DIR", help="Start it in this folder.")] = None,
-    url: Annotated[Text, _remote("--url", metavar="URL", help="Connect to this address.")] = None,
-    transport: Annotated[
-        Literal["stdio", "http", "sse"] | None,
-        _remote("--transport", "-t", case_sensitive=False, help="Use this one. Only sse must be named."),
-    ] = None,
-    header: Annotated[
-        Texts, _remote("--header", "-H", metavar="'KEY: VALUE'", help="Send this header.")
-    ] = None,
-    env_header: Annotated[Texts, _remote(metavar="KEY=VAR", help="Send a variable as a header.")] = None,
-    header_command: Annotated[
-        Text, _remote(metavar="LINE", help="Send the headers that this prints.")
-    ] = None,
-    bearer_token_env_var: Annotated[Text, _remote(metavar="VAR", help="Send it as a bearer token.")] = None,
-    scopes: Annotated[Texts, _oauth(metavar="A,B", help="Ask for these OAuth scopes.")] = None,
-    oauth_client_id: Annotated[Text, _oauth(metavar="ID", help="Log in as this registered client.")] = None,
-    oauth_client_secret: Annotated[
-        Text, _oauth(metavar="REF", help="Refer to its secret, as ${VAR}.")
-    ] = None,
-    oauth_callback_port: Annotated[int | None, _oauth(metavar="PORT", help="Redirect to this port.")] = None,
-    oauth_callback_url: Annotated[Text, _oauth(metavar="URL", help="Redirect to this address.")] = None,
-    enabled_tools: Annotated[Texts, _tools(metavar="A,B", help="Offer only these tools.")] = None,
-    disabled_tools: Annotated[Texts, _tools(metavar="A,B", help="Withhold these tools.")] = None,
-    approval_mode: Annotated[ApprovalMode | None, _tools(help="Choose when to ask before a call.")] = None,
-    tool_name_prefix: Annotated[
-        Text, _tools(metavar="PREFIX", help="Name them PREFIX_TOOL in `serve`.")
-    ] = None,
-    startup_timeout: Annotated[
-        float | None, _time(metavar="SEC", help="Wait this long for its start.")
-    ] = None,
-    tool_timeout: Annotated[float | None, _time(metavar="SEC", help="Wait this long for a call.")] = None,
-    client: Annotated[Texts, _where(metavar="A,B", help="Sync it only to these clients.")] = None,
-    profile: Annotated[Texts, _where(metavar="A,B", help="Make it active only in these profiles.")] = None,
-    required: Annotated[
-        bool, _where("--required", help="Make `serve` and Codex fail to start without it.")
-    ] = False,
-    launcher: Annotated[bool, _where("--launcher", help="Always sync it as `mcpctl run NAME`.")] = False,
-    description: Annotated[Text, Option(metavar="TEXT", help="Add a note for people.")] = None,
+    name: str = argument("NAME"),
+    command: Texts = argument("[URL | -- COMMAND [ARG]...]", None),
+    env: Texts = _stdio("--env -e KEY=VALUE", "Set a variable for it."),
+    env_var: Texts = _stdio("VAR", "Pass this variable on to it."),
+    inherit_env: bool = _stdio("--inherit-env", "Pass all your variables on to it.", False),
+    env_file: Text = _stdio("FILE", "Give it the variables of a dotenv file."),
+    cwd: Text = _stdio("DIR", "Start it in this folder."),
+    url: Text = _remote("--url URL", "Connect to this address."),
+    transport: Literal["stdio", "http", "sse"] | None = _remote(
+        "--transport -t", "Use this one. Only sse must be named.", case_sensitive=False
+    ),
+    header: Texts = _remote("--header -H 'KEY: VALUE'", "Send this header."),
+    env_header: Texts = _remote("KEY=VAR", "Send a variable as a header."),
+    header_command: Text = _remote("LINE", "Send the headers that this prints."),
+    bearer_token_env_var: Text = _remote("VAR", "Send it as a bearer token."),
+    scopes: Texts = _oauth("A,B", "Ask for these OAuth scopes."),
+    oauth_client_id: Text = _oauth("ID", "Log in as this registered client."),
+    oauth_client_secret: Text = _oauth("REF", "Refer to its secret, as ${VAR}."),
+    oauth_callback_port: int | None = _oauth("PORT", "Redirect to this port."),
+    oauth_callback_url: Text = _oauth("URL", "Redirect to this address."),
+    enabled_tools: Texts = _tools("A,B", "Offer only these tools."),
+    disabled_tools: Texts = _tools("A,B", "Withhold these tools."),
+    approval_mode: ApprovalMode | None = _tools("", "Choose when to ask before a call."),
+    tool_name_prefix: Text = _tools("PREFIX", "Name them PREFIX_TOOL in `serve`."),
+    startup_timeout: float | None = _time("SEC", "Wait this long for its start."),
+    tool_timeout: float | None = _time("SEC", "Wait this long for a call."),
+    client: Texts = _where("A,B", "Sync it only to these clients."),
+    profile: Texts = _where("A,B", "Make it active only in these profiles."),
+    required: bool = _where("--required", "Make `serve` and Codex fail to start without it.", False),
+    launcher: bool = _where("--launcher", "Always sync it as `mcpctl run NAME`.", False),
+    description: Text = option("TEXT", "Add a note for people."),
     scope: options.WriteScope = Scope.local,
 ) -> None:
     """Add a server, or change how it is reached.
@@ -103,7 +86,6 @@ def main(
     If the name exists, its comments stay, and so do the keys that are not about how it is reached. To change
     one key, use `mcpctl set`. Put a reference such as ${VAR} in single quotes, or the shell expands it.
 
-    \b
     Examples:
       mcpctl add time -- uvx mcp-server-time
       mcpctl add db -e 'DB_URL=${DB_URL}' --scope project -- npx -y my-db-server

@@ -1,12 +1,7 @@
-"""`mcpctl add-json`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
 from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
+from mcpctl.cli.options import argument
 from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.scopes import Scope
@@ -20,15 +15,14 @@ from mcpctl.shell import mcpctl
 @adds_servers
 def main(
     writer: Writer,
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    text: Annotated[str, typer.Argument(metavar="JSON|-")],
+    name: str = argument("NAME"),
+    text: str = argument("JSON|-"),
     scope: options.WriteScope = Scope.local,
     on_conflict: options.OnConflict = None,
     store_secrets: options.StoreSecrets = False,
 ) -> None:
     """Add a server from the JSON that its README shows.
 
-    \b
     Examples:
       mcpctl add-json time '{"command": "uvx", "args": ["mcp-server-time"]}'
       pbpaste | mcpctl add-json docs - --scope user

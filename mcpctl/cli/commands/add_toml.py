@@ -1,11 +1,6 @@
-"""`mcpctl add-toml`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.inputs import read_argument
+from mcpctl.cli.options import argument, switch
 from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.snippet import add_snippet, read_snippet
@@ -15,17 +10,14 @@ from mcpctl.formats.toml import TOML
 @adds_servers
 def main(
     writer: Writer,
-    file: Annotated[str, typer.Argument(metavar="FILE|-")],
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Write nothing if anything is invalid or ignored.")
-    ] = False,
+    file: str = argument("FILE|-"),
+    strict: bool = switch("--strict", "Write nothing if anything is invalid or ignored."),
     scope: options.WriteScope = Scope.local,
 ) -> None:
     """Add the servers of a TOML snippet, with their comments.
 
     Reads [mcp_servers.NAME] and [mcp.servers.NAME], and writes them all at once. FILE may be - for stdin.
 
-    \b
     Examples:
       mcpctl add-toml servers.toml --scope user
       cat team/*.toml | mcpctl add-toml - --strict --scope project

@@ -1,15 +1,11 @@
-"""`mcpctl call`."""
-
 import json
 import os
 import sys
-from typing import Annotated
-
-import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer
 from mcpctl.cli.invocation import FAILED, Exit
+from mcpctl.cli.options import Context, argument, option
 from mcpctl.connect.arguments import parse_json
 from mcpctl.errors import BadUsage
 from mcpctl.formats.documents import read_stream
@@ -19,13 +15,11 @@ from mcpctl.problem import Problem
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     server: options.ServerName,
-    tool: Annotated[str, typer.Argument(metavar="TOOL")],
-    pairs: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
-    args: Annotated[
-        str | None, typer.Option(metavar="JSON|-", help="Give the arguments as an object.")
-    ] = None,
+    tool: str = argument("TOOL"),
+    pairs: list[str] | None = argument("[KEY=VALUE]...", None),
+    args: str | None = option("JSON|-", "Give the arguments as an object."),
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
@@ -33,7 +27,6 @@ def main(
 
     Each VALUE gets the type that the tool's schema names. Exits 1 if the tool reports an error.
 
-    \b
     Examples:
       mcpctl call time get_current_time timezone=Europe/Paris
       mcpctl call db query --args '{"sql": "select 1"}' --json

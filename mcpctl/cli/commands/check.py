@@ -1,15 +1,12 @@
-"""`mcpctl check`."""
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from mcpctl.cli import options, output, tool_diff
 from mcpctl.cli.connecting import cost_of, open_preparer, waiting
 from mcpctl.cli.invocation import Exit, exit_code
+from mcpctl.cli.options import Context, option, switch
 from mcpctl.config.entries import Entry
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed
@@ -24,15 +21,10 @@ _SHORT_NAME = 50  # Of a server and a tool together. It fits every client, so no
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     servers: options.ServerNames = None,
-    required: Annotated[
-        bool, typer.Option("--required", help="Check only servers with `required = true`.")
-    ] = False,
-    client: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Start them from this client's file, as that client would."),
-    ] = None,
+    required: bool = switch("--required", "Check only servers with `required = true`."),
+    client: str | None = option("ID", "Start them from this client's file, as that client would."),
     owner: options.Owner = None,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
@@ -43,7 +35,6 @@ def main(
     each row has name, status, protocol, tools, time, the server's version, and an estimate of the tokens
     that its tools take.
 
-    \b
     Examples:
       mcpctl check
       mcpctl check github --json

@@ -1,5 +1,3 @@
-"""`mcpctl disable`."""
-
 from mcpctl.cli import options
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
@@ -12,7 +10,6 @@ def main(writer: Writer, servers: options.SomeServers, scope: options.WriteScope
 
     By default this is for you alone, in this project: the local file gets `enabled = false` for them.
 
-    \b
     Examples:
       mcpctl disable github
       mcpctl disable github time --scope project

@@ -1,11 +1,8 @@
-"""`mcpctl doctor`."""
-
 from collections import defaultdict
-
-import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import FAILED, Exit, open_state
+from mcpctl.cli.options import Context
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
 from mcpctl.plan.planner import SyncOptions
@@ -14,7 +11,7 @@ from mcpctl.problems.diagnosis import Diagnosis
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     client: options.Clients = None,
     owner: options.Owner = None,
     as_json: options.Json = False,
@@ -24,7 +21,6 @@ def main(
     Nothing is started. Each finding comes with the command that mends it. Exits 1 when a server will not
     work, and 0 for advice alone. In a pipe, each row has level, name, client, message and fix.
 
-    \b
     Examples:
       mcpctl doctor
       mcpctl doctor --client cursor --json

@@ -1,17 +1,13 @@
-"""`mcpctl edit`."""
-
 import os
 import shutil
 import signal
 import tempfile
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from mcpctl import shell
 from mcpctl.cli import output, prompts
 from mcpctl.cli.invocation import INVALID, Exit, exit_on
+from mcpctl.cli.options import argument, option
 from mcpctl.cli.writing import Work, Writer, changes_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
@@ -27,15 +23,14 @@ from mcpctl.system.programs import which
 @changes_servers
 def main(
     writer: Writer,
-    server: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
-    scope: Annotated[Scope | None, typer.Option("--scope", "-s", help="Edit this scope's file.")] = None,
+    server: str | None = argument("[NAME]", None),
+    scope: Scope | None = option("--scope -s", "Edit this scope's file."),
 ) -> None:
     """Change a server or a whole file in your editor.
 
     $VISUAL or $EDITOR gets a copy, which is saved only if it is valid. Without NAME and --scope, that is a
     copy of the highest scope's file that exists.
 
-    \b
     Examples:
       mcpctl edit github
       mcpctl edit --scope user

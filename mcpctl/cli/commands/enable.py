@@ -1,10 +1,5 @@
-"""`mcpctl enable`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
+from mcpctl.cli.options import option
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.toggle import set_enabled
@@ -15,14 +10,10 @@ def main(
     writer: Writer,
     servers: options.SomeServers,
     scope: options.WriteScope = Scope.local,
-    client: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Switch them on in these clients' own settings instead."),
-    ] = None,
+    client: list[str] | None = option("A,B", "Switch them on in these clients' own settings instead."),
 ) -> None:
     """Switch servers on.
 
-    \b
     Examples:
       mcpctl enable github
       mcpctl enable github time --scope user

@@ -1,19 +1,14 @@
-"""`mcpctl export`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.options import Context, option
 from mcpctl.clients.registry import client_named
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Layout
 
 
 def main(
-    ctx: typer.Context,
-    client: Annotated[str, typer.Option(metavar="ID", help="Use this client's format. Required.")],
+    ctx: Context,
+    client: str = option("ID", "Use this client's format. Required.", ...),
     scope: options.ReadScope = None,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
@@ -22,7 +17,6 @@ def main(
 
     A server with a literal secret is given as `mcpctl run NAME`, unless you allow the secret to be shown.
 
-    \b
     Examples:
       mcpctl export --client claude-code --scope project > ci-mcp.json
       mcpctl export --client codex

@@ -1,11 +1,6 @@
-"""`mcpctl get`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.options import Context, switch
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import SERVERS
@@ -20,13 +15,11 @@ from mcpctl.state.state import State
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     server: options.ServerName,
     scope: options.ReadScope = None,
     raw: options.Raw = False,
-    as_toml: Annotated[
-        bool, typer.Option("--toml", help="Print it as TOML, which `add-toml` takes.")
-    ] = False,
+    as_toml: bool = switch("--toml", "Print it as TOML, which `add-toml` takes."),
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
@@ -34,7 +27,6 @@ def main(
 
     Nothing is started.
 
-    \b
     Examples:
       mcpctl get github
       mcpctl get github --json | jq .config

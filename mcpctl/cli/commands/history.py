@@ -1,14 +1,11 @@
-"""`mcpctl history`."""
-
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.diff import diff
+from mcpctl.cli.help import COMMON
 from mcpctl.cli.invocation import open_state
+from mcpctl.cli.options import Context, switch
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.store.history import History, Recorded
@@ -16,10 +13,10 @@ from mcpctl.undo.recorded import changes_of, excerpt_of
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     number: options.CommandId = None,
-    clear: Annotated[bool, typer.Option("--clear", help="Forget them all. This cannot be undone.")] = False,
-    dry_run: Annotated[bool, options.common("--dry-run", help="With --clear, only count them.")] = False,
+    clear: bool = switch("--clear", "Forget them all. This cannot be undone."),
+    dry_run: bool = switch("--dry-run", "With --clear, only count them.", rich_help_panel=COMMON),
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
@@ -27,7 +24,6 @@ def main(
 
     The newest is first. In a pipe, each row has id, time, state, number of changes, command and project.
 
-    \b
     Examples:
       mcpctl history
       mcpctl history 12

@@ -1,13 +1,7 @@
-"""`mcpctl import`."""
-
-from typing import Annotated
-
-import typer
-from typer import Option
-
 from mcpctl.cli import options, output
 from mcpctl.cli.importing import ImportRun
 from mcpctl.cli.inputs import read_argument
+from mcpctl.cli.options import argument, option, switch
 from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.clients.registry import client_named
 from mcpctl.config.paths import absolute
@@ -24,25 +18,17 @@ from mcpctl.state.state import State
 @adds_servers
 def main(
     writer: Writer,
-    file: Annotated[str | None, typer.Argument(metavar="[FILE|-]")] = None,
-    every_client: Annotated[bool, Option("--all", help="Read every client that is installed.")] = False,
-    client: Annotated[
-        list[str] | None,
-        Option(metavar="A,B", help="Read these clients' files. With FILE, read it in this client's format."),
-    ] = None,
-    scope: Annotated[
-        Scope | None,
-        Option(
-            "--scope",
-            "-s",
-            help="Read only this scope of the clients. With FILE, write to it, and not to local.",
-        ),
-    ] = None,
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Give this name to the one server in FILE.")
-    ] = None,
-    only: Annotated[list[str] | None, Option(metavar="A,B", help="Import only these servers.")] = None,
-    skip: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these servers out.")] = None,
+    file: str | None = argument("[FILE|-]", None),
+    every_client: bool = switch("--all", "Read every client that is installed."),
+    client: list[str] | None = option(
+        "A,B", "Read these clients' files. With FILE, read it in this client's format."
+    ),
+    scope: Scope | None = option(
+        "--scope -s", "Read only this scope of the clients. With FILE, write to it, and not to local."
+    ),
+    name: str | None = option("--name NAME", "Give this name to the one server in FILE."),
+    only: list[str] | None = option("A,B", "Import only these servers."),
+    skip: list[str] | None = option("A,B", "Leave these servers out."),
     on_conflict: options.OnConflict = None,
     store_secrets: options.StoreSecrets = False,
 ) -> None:
@@ -51,7 +37,6 @@ def main(
     The format of FILE is detected. With --all or --client, each of a client's scopes goes into the matching
     one, and `mcpctl sync` manages those entries from then on.
 
-    \b
     Examples:
       mcpctl import --all
       mcpctl import --all --on-conflict both --store-secrets

@@ -1,14 +1,10 @@
-"""`mcpctl install`."""
-
 import os
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
-from typer import Option
+from typing import TYPE_CHECKING, Literal
 
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.connecting import waiting
 from mcpctl.cli.inputs import read_argument
+from mcpctl.cli.options import argument, option, switch
 from mcpctl.cli.views import config_rows
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.model import NEW_NAME
@@ -39,18 +35,16 @@ _MOST_NAMED = 8
 @writes("owner", "adopt", "force", "allow_inline_secrets")
 def main(
     writer: Writer,
-    source: Annotated[str, typer.Argument(metavar="NAME[@VERSION]|FILE")],
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="Give it this name.")] = None,
-    via: Annotated[
-        Literal["npm", "pypi", "oci", "nuget", "remote"] | None,
-        Option(help="Use this kind of package, or its remote."),
-    ] = None,
-    url: Annotated[str | None, Option("--url", metavar="URL", help="Use this one of its remotes.")] = None,
-    inputs: Annotated[
-        list[str] | None,
-        Option("--input", metavar="KEY=VALUE", help="Give one of its inputs. VALUE may be a reference."),
-    ] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Save it without asking.")] = False,
+    source: str = argument("NAME[@VERSION]|FILE"),
+    name: str | None = option("--name NAME", "Give it this name."),
+    via: Literal["npm", "pypi", "oci", "nuget", "remote"] | None = option(
+        "", "Use this kind of package, or its remote."
+    ),
+    url: str | None = option("--url URL", "Use this one of its remotes."),
+    inputs: list[str] | None = option(
+        "--input KEY=VALUE", "Give one of its inputs. VALUE may be a reference."
+    ),
+    yes: bool = switch("--yes -y", "Save it without asking."),
     scope: options.WriteScope = Scope.local,
     timeout: options.RegistryTimeout = 30,
 ) -> None:
@@ -59,7 +53,6 @@ def main(
     You are asked for the inputs that it requires, and see its command before it is saved. Secrets go into
     the secret store. Nothing is started.
 
-    \b
     Examples:
       mcpctl install io.github.microsoft/playwright-mcp
       mcpctl install com.example/notes@1.2.0 --input 'TOKEN=${TOKEN}' --yes

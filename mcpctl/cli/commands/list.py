@@ -1,16 +1,13 @@
-"""`mcpctl list`."""
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.options import Context
 from mcpctl.cli.views import state_of, views_of
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     scope: options.ReadScope = None,
     raw: options.Raw = False,
     show_secrets: options.ShowSecrets = False,
@@ -20,7 +17,6 @@ def main(
 
     Nothing is started. In a pipe, each row has name, scope, transport, state and command or URL.
 
-    \b
     Examples:
       mcpctl list
       mcpctl list --scope project --raw

@@ -1,11 +1,6 @@
-"""`mcpctl lock`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
+from mcpctl.cli.options import switch
 from mcpctl.cli.report import out_of_date, print_json
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.connect.prepare import Preparer
@@ -18,19 +13,15 @@ def main(
     writer: Writer,
     servers: options.ServerNames = None,
     scope: options.LockScope = None,
-    check: Annotated[
-        bool,
-        typer.Option(
-            "--check", help="Start and write nothing, and exit 1 if the lock does not match the config."
-        ),
-    ] = False,
+    check: bool = switch(
+        "--check", "Start and write nothing, and exit 1 if the lock does not match the config."
+    ),
 ) -> None:
     """Pin each server's package, and record its tools.
 
     Each server that is not locked yet is started once. Pins that are there stay, and `mcpctl update` moves
     them. Commit .mcp.lock, so that the team runs the same code.
 
-    \b
     Examples:
       mcpctl lock
       mcpctl lock github --scope project

@@ -1,13 +1,9 @@
-"""`mcpctl login`."""
-
 import os
 import sys
-from typing import Annotated
-
-import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about
+from mcpctl.cli.options import Context, option, switch
 from mcpctl.cli.writing import Writer
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
@@ -17,19 +13,13 @@ from mcpctl.system.processes import Start, run_in_terminal, succeeds
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     server: options.ServerOrRegistry = None,
     registry: options.OfRegistry = False,
-    scopes: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Ask for these OAuth scopes.")
-    ] = None,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Open no browser, and ask for the redirect, as over SSH.")
-    ] = False,
-    client_credentials: Annotated[
-        bool, typer.Option("--client-credentials", help="Log in as the entry's OAuth client, for CI.")
-    ] = False,
-    timeout: Annotated[float, typer.Option(metavar="SEC", help="Wait this long for you to log in.")] = 300,
+    scopes: list[str] | None = option("A,B", "Ask for these OAuth scopes."),
+    no_browser: bool = switch("--no-browser", "Open no browser, and ask for the redirect, as over SSH."),
+    client_credentials: bool = switch("--client-credentials", "Log in as the entry's OAuth client, for CI."),
+    timeout: float = option("SEC", "Wait this long for you to log in.", 300),
     scope: options.ReadScope = None,
     as_json: options.Json = False,
 ) -> None:
@@ -37,7 +27,6 @@ def main(
 
     The login is kept for the server's URL, renews itself, and serves every client after `mcpctl sync`.
 
-    \b
     Examples:
       mcpctl login tracker
       mcpctl login tracker --scopes read,write --no-browser

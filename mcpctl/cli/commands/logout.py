@@ -1,5 +1,3 @@
-"""`mcpctl logout`."""
-
 from contextlib import suppress
 from functools import partial
 
@@ -22,7 +20,6 @@ def main(
 
     It is forgotten even when the server is down or its entry is gone.
 
-    \b
     Examples:
       mcpctl logout tracker
     """

@@ -1,10 +1,5 @@
-"""`mcpctl move`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
+from mcpctl.cli.options import argument
 from mcpctl.cli.writing import Writer, changes_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.relocate import move
@@ -14,14 +9,13 @@ from mcpctl.edit.relocate import move
 def main(
     writer: Writer,
     server: options.ServerName,
-    to: Annotated[Scope, typer.Argument(metavar="user|project|local")],
+    to: Scope = argument("user|project|local"),
     scope: options.DeclaringScope = None,
 ) -> None:
     """Move a server into another scope's file.
 
     Its comments, its patches and its login follow. So do the keys that clients added, at the next sync.
 
-    \b
     Examples:
       mcpctl move time user
       mcpctl move db project --dry-run

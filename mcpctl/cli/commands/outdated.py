@@ -1,12 +1,9 @@
-"""`mcpctl outdated`."""
-
 from typing import TYPE_CHECKING
-
-import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import open_preparer, waiting
 from mcpctl.cli.invocation import exit_on
+from mcpctl.cli.options import Context
 from mcpctl.formats.values import Table
 from mcpctl.shell import mcpctl
 
@@ -17,7 +14,7 @@ _SHORT_DIGEST = len("sha256:") + 12
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     servers: options.ServerNames = None,
     scope: options.LockScope = None,
     as_json: options.Json = False,
@@ -27,7 +24,6 @@ def main(
     No server is started. In a pipe, each row has name, current, latest, the version that `mcpctl update`
     would take, and whether a dependency is newer.
 
-    \b
     Examples:
       mcpctl outdated
       mcpctl outdated --scope project --json

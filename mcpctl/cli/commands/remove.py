@@ -1,10 +1,5 @@
-"""`mcpctl remove`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
+from mcpctl.cli.options import option, switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.remove import remove_servers
@@ -15,16 +10,13 @@ from mcpctl.errors import BadUsage
 def main(
     writer: Writer,
     servers: options.SomeServers,
-    scope: Annotated[
-        Scope | None, typer.Option("--scope", "-s", help="Write to this scope's file. Default: local.")
-    ] = None,
-    everywhere: Annotated[bool, typer.Option("--all", help="Remove them from every scope.")] = False,
+    scope: Scope | None = option("--scope -s", "Write to this scope's file. Default: local."),
+    everywhere: bool = switch("--all", "Remove them from every scope."),
 ) -> None:
     """Remove servers.
 
     One that is absent is no error. The next `mcpctl sync` takes them out of the clients.
 
-    \b
     Examples:
       mcpctl remove time
       mcpctl remove time fetch --all --dry-run

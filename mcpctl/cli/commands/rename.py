@@ -1,10 +1,5 @@
-"""`mcpctl rename`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
+from mcpctl.cli.options import argument
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.edit.relocate import rename
 
@@ -12,15 +7,14 @@ from mcpctl.edit.relocate import rename
 @writes("owner", "force", "show_secrets")
 def main(
     writer: Writer,
-    server: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
+    server: str = argument("OLD"),
+    new: str = argument("NEW"),
     scope: options.DeclaringScope = None,
 ) -> None:
     """Give a server another name.
 
     Its patches and its login follow. So do the keys that clients added, at the next sync.
 
-    \b
     Examples:
       mcpctl rename github-gemini github-remote
     """

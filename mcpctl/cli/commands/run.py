@@ -1,33 +1,24 @@
-"""`mcpctl run`."""
-
 import os
-from typing import Annotated
-
-import typer
 
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
+from mcpctl.cli.options import Context, option, switch
 from mcpctl.connect.environment import read_variables_of_client, take_variables_from_client
 from mcpctl.system.processes import become
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     server: options.ServerName,
     scope: options.ReadScope = None,
-    client_env: Annotated[
-        bool, typer.Option("--client-env", help="Read the variables of a client that passes none on.")
-    ] = False,
-    path: Annotated[
-        list[str] | None, typer.Option(metavar="DIR", help="Look for programs here first.")
-    ] = None,
+    client_env: bool = switch("--client-env", "Read the variables of a client that passes none on."),
+    path: list[str] | None = option("DIR", "Look for programs here first."),
 ) -> None:
     """Run one server on stdio, for a client.
 
     mcpctl fills in the entry's references, uses its login and applies its tool rules, so the client need
     not support them. `mcpctl sync` writes this command, the launcher, where a client needs it.
 
-    \b
     Examples:
       mcpctl run github
       mcpctl run github --scope user

@@ -1,5 +1,3 @@
-"""`mcpctl schema`."""
-
 from mcpctl.cli import output
 from mcpctl.config.schema import config_schema
 
@@ -7,7 +5,6 @@ from mcpctl.config.schema import config_schema
 def main() -> None:
     """Print the JSON Schema of a config file, for editors.
 
-    \b
     Examples:
       mcpctl schema > mcp.schema.json
     """

@@ -1,11 +1,8 @@
-"""`mcpctl search`."""
-
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import open_preparer, waiting
+from mcpctl.cli.options import Context, argument, option
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
@@ -17,12 +14,9 @@ _ON_A_TERMINAL = 20
 
 
 def main(
-    ctx: typer.Context,
-    words: Annotated[list[str], typer.Argument(metavar="WORDS...")],
-    limit: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Show this many. Default: 20 in a table, and else all."),
-    ] = None,
+    ctx: Context,
+    words: list[str] = argument("WORDS..."),
+    limit: int | None = option("N", "Show this many. Default: 20 in a table, and else all.", min=1),
     timeout: options.RegistryTimeout = 30,
     as_json: options.Json = False,
 ) -> None:
@@ -31,7 +25,6 @@ def main(
     A server is found if its name has one of the words, and the best matches come first. In a pipe, each row
     has name, version, description and status.
 
-    \b
     Examples:
       mcpctl search playwright
       mcpctl search postgres query --json

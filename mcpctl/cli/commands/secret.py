@@ -1,5 +1,3 @@
-"""`mcpctl secret set`, `get`, `list` and `remove`."""
-
 import getpass
 import os
 import re
@@ -11,6 +9,7 @@ import typer
 
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import open_state
+from mcpctl.cli.options import Context, argument, switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.references import SECRET_NAME
 from mcpctl.edit.changes import Edit, Report
@@ -38,13 +37,12 @@ _ITEM_NAME = re.compile(r"[A-Za-z]{1,15}\d?(?:[ /._-](?:[A-Za-z]{1,15}\d?|\d{1,4
 def set_secret(
     writer: Writer,
     secret: SecretName,
-    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND [ARG]...]")] = None,
+    command: list[str] | None = argument("[-- COMMAND [ARG]...]", None),
 ) -> None:
     """Store a secret, or the command that prints it.
 
     Without a command, the value is read from a hidden prompt or from stdin.
 
-    \b
     Examples:
       mcpctl secret set github
       mcpctl secret set github -- gh auth token
@@ -121,12 +119,11 @@ def _read_value(name: str) -> str:
     return value
 
 
-def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = False) -> None:
+def get_secret(ctx: Context, secret: SecretName, as_json: options.Json = False) -> None:
     """Print a secret's value.
 
     If it has a command, that is run.
 
-    \b
     Examples:
       mcpctl secret get github
     """
@@ -139,15 +136,14 @@ def get_secret(ctx: typer.Context, secret: SecretName, as_json: options.Json = F
 
 
 def list_secrets(
-    ctx: typer.Context,
-    missing: Annotated[bool, typer.Option("--missing", help="List those that are used and not set.")] = False,
+    ctx: Context,
+    missing: bool = switch("--missing", "List those that are used and not set."),
     as_json: options.Json = False,
 ) -> None:
     """List the secrets, without their values.
 
     No command is run. In a pipe, each row has name, source, the servers that use it, and command.
 
-    \b
     Examples:
       mcpctl secret list
       mcpctl secret list --missing
@@ -189,7 +185,6 @@ def remove_secret(writer: Writer, secret: SecretName) -> None:
 
     One that is absent is no error.
 
-    \b
     Examples:
       mcpctl secret remove github
     """
@@ -216,7 +211,6 @@ main = {
 
 An entry refers to one as ${secret:NAME}. Its value is stored, or printed by a command.
 
-\b
 Examples:
   mcpctl secret set github
   mcpctl secret set github -- gh auth token

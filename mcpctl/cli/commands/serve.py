@@ -1,19 +1,15 @@
-"""`mcpctl serve`."""
-
-import typer
-
 from mcpctl.cli import options
 from mcpctl.cli.connecting import about, enabled_entry, open_preparer, serve_on_stdio
+from mcpctl.cli.options import Context
 from mcpctl.connect.environment import take_variables_from_client
 from mcpctl.connect.prepare import refuse_a_loop
 
 
-def main(ctx: typer.Context, servers: options.ServerNames = None, scope: options.ReadScope = None) -> None:
+def main(ctx: Context, servers: options.ServerNames = None, scope: options.ReadScope = None) -> None:
     """Run all active servers as one, on stdio.
 
     Tools are named SERVER__TOOL. A server that fails is left out, unless it is required.
 
-    \b
     Examples:
       mcpctl serve
       mcpctl serve github time

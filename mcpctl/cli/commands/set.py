@@ -1,10 +1,5 @@
-"""`mcpctl set`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options
+from mcpctl.cli.options import argument, option
 from mcpctl.cli.writing import Writer, changes_servers
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.set import set_keys
@@ -16,19 +11,17 @@ from mcpctl.shell import mcpctl
 def main(
     writer: Writer,
     server: options.ServerName,
-    changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
-    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this key.")] = None,
-    scope: Annotated[
-        Scope | None,
-        typer.Option("--scope", "-s", help="Write to this scope's file. Default: the one that declares it."),
-    ] = None,
+    changes: list[str] | None = argument("[KEY=VALUE]...", None),
+    unset: list[str] | None = option("KEY", "Remove this key."),
+    scope: Scope | None = option(
+        "--scope -s", "Write to this scope's file. Default: the one that declares it."
+    ),
 ) -> None:
     """Change some keys of a server, and keep the rest.
 
     KEY+=ITEM and KEY-=ITEM change a list. With a higher --scope than the server's own, that file gets a
     patch: an entry that holds only the changed keys.
 
-    \b
     Examples:
       mcpctl set db env.DEBUG=1 tool_timeout_sec=90
       mcpctl set db args+=--read-only --unset env.DEBUG

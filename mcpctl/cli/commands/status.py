@@ -1,9 +1,6 @@
-"""`mcpctl status`."""
-
-import typer
-
 from mcpctl.cli import options, output, status_view
 from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.options import Context
 from mcpctl.cli.report import problem_as_json
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.facts import Facts
@@ -14,7 +11,7 @@ from mcpctl.sync.status import Presence, status_of
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     client: options.Clients = None,
     scope: options.SyncScope = None,
     owner: options.Owner = None,
@@ -26,7 +23,6 @@ def main(
     own settings), waiting (for your yes in the client), untrusted, broken, missing, stale, edited (by hand),
     not-ours, skipped and clash. In a pipe, each row has name, scope, client, state and file.
 
-    \b
     Examples:
       mcpctl status
       mcpctl status --json | jq '.servers[] | select(.fix)'

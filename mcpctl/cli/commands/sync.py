@@ -1,10 +1,5 @@
-"""`mcpctl sync`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output
+from mcpctl.cli.options import switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
@@ -19,27 +14,17 @@ def main(
     writer: Writer,
     client: options.Clients = None,
     scope: options.SyncScope = None,
-    check: Annotated[
-        bool, typer.Option("--check", help="Write nothing, and exit 1 if a sync is needed.")
-    ] = False,
-    strict: Annotated[
-        bool,
-        typer.Option("--strict", help="With --check, fail on ignored keys and on what --prune would remove."),
-    ] = False,
-    prune: Annotated[
-        bool,
-        typer.Option(
-            "--prune",
-            help="Also remove entries whose config file is gone, and a project's undeclared ones.",
-        ),
-    ] = False,
+    check: bool = switch("--check", "Write nothing, and exit 1 if a sync is needed."),
+    strict: bool = switch("--strict", "With --check, fail on ignored keys and on what --prune would remove."),
+    prune: bool = switch(
+        "--prune", "Also remove entries whose config file is gone, and a project's undeclared ones."
+    ),
 ) -> None:
     """Put the servers into the clients' own files.
 
     It adds, updates and removes only the entries that mcpctl wrote. It never changes your config: to take
     over what a client has, use `mcpctl import`.
 
-    \b
     Examples:
       mcpctl sync
       mcpctl sync --client codex --client cursor --dry-run

@@ -1,14 +1,11 @@
-"""`mcpctl tools`."""
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, cost_of, enabled_entry, open_preparer
+from mcpctl.cli.options import Context
 from mcpctl.formats.values import Table, table_at
 
 
 def main(
-    ctx: typer.Context,
+    ctx: Context,
     server: options.ServerName,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
@@ -18,7 +15,6 @@ def main(
     Those that its entry withholds are left out. An argument with ? is optional. In a pipe, each row has name,
     arguments, description and an estimate of the tokens that the tool takes.
 
-    \b
     Examples:
       mcpctl tools github
       mcpctl tools github --json | jq '.[].inputSchema'

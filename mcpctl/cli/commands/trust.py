@@ -1,11 +1,6 @@
-"""`mcpctl trust`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import REFUSED, Exit
+from mcpctl.cli.options import switch
 from mcpctl.cli.views import config_rows, value_text
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
@@ -29,15 +24,14 @@ from mcpctl.state.trust import WHOLE_PROJECT
 def main(
     writer: Writer,
     servers: options.ServerNames = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust without asking.")] = False,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take trust back.")] = False,
+    yes: bool = switch("--yes -y", "Trust without asking."),
+    revoke: bool = switch("--revoke", "Take trust back."),
 ) -> None:
     """Review and trust what this project's files declare.
 
     Nothing in them is started, contacted or synced before that, and a new version needs trust again.
     Without names, --yes leaves out the entries that show a caution, such as an unknown command.
 
-    \b
     Examples:
       mcpctl trust
       mcpctl trust --yes

@@ -1,8 +1,6 @@
-"""`mcpctl undo`."""
-
-from typing import Annotated
-
 from mcpctl.cli import options
+from mcpctl.cli.help import REFUSALS
+from mcpctl.cli.options import switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.store.ownership import Claim
 from mcpctl.undo.undo import undo
@@ -12,16 +10,13 @@ from mcpctl.undo.undo import undo
 def main(
     writer: Writer,
     number: options.CommandId = None,
-    force: Annotated[
-        bool, options.past_a_refusal("--force", help="Overwrite what was changed since.")
-    ] = False,
+    force: bool = switch("--force", "Overwrite what was changed since.", rich_help_panel=REFUSALS),
 ) -> None:
     """Take back a command, in all of its files.
 
     `mcpctl history` shows the IDs. Without one, it takes back the latest command that is not yet undone, in
     whichever project. Other changes to those files stay. To redo a command, undo its undo by ID.
 
-    \b
     Examples:
       mcpctl undo
       mcpctl undo 12 --dry-run

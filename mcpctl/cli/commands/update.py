@@ -1,11 +1,8 @@
-"""`mcpctl update`."""
-
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from mcpctl.cli import options, output, prompts, tool_diff
 from mcpctl.cli.connecting import waiting
+from mcpctl.cli.options import switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.lock import pin_in
 from mcpctl.config.scopes import Scope
@@ -23,7 +20,7 @@ if TYPE_CHECKING:
 def main(
     writer: Writer,
     servers: options.ServerNames = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept without asking.")] = False,
+    yes: bool = switch("--yes -y", "Accept without asking."),
     scope: options.LockScope = None,
 ) -> None:
     """Move the lock to newer versions, and accept changed tools.
@@ -31,7 +28,6 @@ def main(
     Each locked server is started in the newest version that its entry allows. You see what has changed in
     its tools, and are asked. A version that does not start leaves the old pin.
 
-    \b
     Examples:
       mcpctl update
       mcpctl update github --yes

@@ -1,10 +1,5 @@
-"""`mcpctl use`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import output
+from mcpctl.cli.options import argument, switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.model import NEW_NAME
 from mcpctl.errors import BadUsage
@@ -15,15 +10,14 @@ from mcpctl.state.state import State
 @writes()
 def main(
     writer: Writer,
-    profile: Annotated[list[str] | None, typer.Argument(metavar="[A,B]")] = None,
-    none: Annotated[bool, typer.Option("--none", help="Make no profile active.")] = False,
+    profile: list[str] | None = argument("[A,B]", None),
+    none: bool = switch("--none", "Make no profile active."),
 ) -> None:
     """Choose this machine's profiles, or show them.
 
     A server with `profiles` is active only while one of them is. MCPCTL_PROFILE and --profile override the
     choice. A pipe gets the active ones, one on each line.
 
-    \b
     Examples:
       mcpctl set tracker profiles=work
       mcpctl use work,data

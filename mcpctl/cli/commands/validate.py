@@ -1,11 +1,6 @@
-"""`mcpctl validate`."""
-
-from typing import Annotated
-
-import typer
-
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import INVALID, Exit, open_state
+from mcpctl.cli.options import Context, switch
 from mcpctl.cli.report import problem_as_json
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
@@ -22,19 +17,15 @@ _KINDS = {
 
 
 def main(
-    ctx: typer.Context,
-    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    ignore_unset: Annotated[
-        bool,
-        typer.Option("--ignore-unset", help="Ignore variables and env files that this machine lacks."),
-    ] = False,
+    ctx: Context,
+    strict: bool = switch("--strict", "Fail on warnings too."),
+    ignore_unset: bool = switch("--ignore-unset", "Ignore variables and env files that this machine lacks."),
     as_json: options.Json = False,
 ) -> None:
     """Look for mistakes in the config files.
 
     Nothing is started. Exits 5 if there is an error.
 
-    \b
     Examples:
       mcpctl validate
       mcpctl validate --strict --ignore-unset --json
