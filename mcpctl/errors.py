@@ -27,7 +27,7 @@ class McpctlError(Exception):
 
     @property
     def hint(self) -> str | None:
-        return self.problem.advice
+        return self.problem.full_hint
 
     def but(self, **fields: Any) -> Self:
         """A copy whose problem differs in these."""

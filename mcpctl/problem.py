@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from mcpctl.shell import Fix
 
 # Scripts rely on these, and docs/codes.md says what each means.
-# fmt: off
 Code = Literal[
     "failed", "usage", "not-found", "refused", "invalid", "login-needed", "interrupted", "internal",
     "unreadable", "unwritable", "out-of-date", "tool-error", "tools-changed",
@@ -17,8 +16,7 @@ Code = Literal[
     "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",
     "exposed-secret", "unset-variable", "env-file", "missing-secret", "missing-program", "missing-folder",
     "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client",
-]
-# fmt: on
+]  # fmt: skip
 
 Severity = Literal[
     "invalid",  # It can work on no machine. That is an error for `validate` too.
@@ -47,9 +45,21 @@ class Problem(NamedTuple):
         return self.severity in ("invalid", "broken")
 
     @property
-    def advice(self) -> str | None:
+    def full_hint(self) -> str | None:
         return f"{self.hint} {self.fix}" if self.hint and self.hint.endswith(":") else self.hint
 
     @property
     def in_full(self) -> str:
-        return f"{self.message}. {self.advice}" if self.hint else self.message
+        return f"{self.message}. {self.full_hint}" if self.hint else self.message
+
+
+def broken(code: Code, message: str, fix: Fix | None = None) -> Problem:
+    return Problem(code, message, fix=fix)
+
+
+def warning(code: Code, message: str, fix: Fix | None = None) -> Problem:
+    return Problem(code, message, fix=fix, severity="warning")
+
+
+def advice(code: Code, message: str, fix: Fix | None = None) -> Problem:
+    return Problem(code, message, fix=fix, severity="advice")

@@ -58,7 +58,7 @@ def outline_of(command):
     options = [param for param in command.params if param.param_type_name == "option" and not param.hidden]
     arguments = [param for param in command.params if param.param_type_name == "argument"]
     flags = {flag: None if each.is_flag else values_of(each) for each in options for flag in each.opts}
-    return outline.Command(
+    return outline.CommandOutline(
         commands=inner_commands(command),
         flags=flags | {"--help": None},
         arguments=list(map(values_of, arguments)),

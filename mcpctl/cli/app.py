@@ -4,18 +4,19 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import takewhile
 from keyword import iskeyword
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from mcpctl import __version__, shell
 from mcpctl.cli import output
-from mcpctl.cli.help import COMMON, Command, Group, with_plain_examples
-from mcpctl.cli.invocation import FAILED, Exit, Invocation, exit_on
+from mcpctl.cli.help import COMMON, Group, HelpCommand, with_plain_examples
+from mcpctl.cli.invocation import Exit, Invocation, exit_code
+from mcpctl.cli.options import option
 from mcpctl.errors import BadUsage, Failed, Interrupted, McpctlError, did_you_mean
 from mcpctl.problem import Problem
 
@@ -46,7 +47,7 @@ Examples:
 
 def _build(name: str, function: Callable[..., None]) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(name, cls=Command, help=with_plain_examples(function.__doc__))(function)
+    app.command(name, cls=HelpCommand, help=with_plain_examples(function.__doc__))(function)
     return typer.main.get_command(app)
 
 
@@ -61,30 +62,14 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _everywhere(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(
-        flag, metavar=metavar, help=text, rich_help_panel=COMMON, callback=_remember, expose_value=False
-    )
+_common = partial(option, rich_help_panel=COMMON, callback=_remember, expose_value=False)
 
 
 def _global_options(
-    directory: Annotated[str | None, _everywhere("-C", "DIR", "Run as if started in this folder.")] = None,
-    config: Annotated[
-        str | None, _everywhere("--config", "FILE", "Use this as the user config file.")
-    ] = None,
-    profile: Annotated[
-        list[str] | None, _everywhere("--profile", "A,B", "Treat these profiles as the active ones.")
-    ] = None,
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version",
-            callback=_print_version,
-            expose_value=False,
-            help="Show the version.",
-            rich_help_panel=COMMON,
-        ),
-    ] = False,
+    directory: str | None = _common("-C DIR", "Run as if started in this folder."),
+    config: str | None = _common("--config FILE", "Use this as the user config file."),
+    profile: list[str] | None = _common("--profile A,B", "Treat these profiles as the active ones."),
+    version: bool = _common("--version", "Show the version.", False, callback=_print_version),
 ) -> None:
     """All but the last are taken after a command's name too."""
 
@@ -97,20 +82,14 @@ class _Commands(Group):
         if cmd_name in COMMANDS and cmd_name not in self.commands:
             module = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
             definition = import_module(f"mcpctl.cli.commands.{module}").main
-            self.commands[cmd_name] = self._load(
-                cmd_name, definition, takes_profile=cmd_name in _TAKE_A_PROFILE
-            )
+            self.commands[cmd_name] = self._load(cmd_name, definition, cmd_name in _TAKE_A_PROFILE)
         return self.commands.get(cmd_name)
 
-    def _load(self, name: str, definition: Any, *, takes_profile: bool = False) -> Any:
+    def _load(self, name: str, definition: Any, takes_profile: bool = False) -> Any:
         if isinstance(definition, dict):
             commands = {key: self._load(key, value) for key, value in definition["commands"].items()}
-            return Group(
-                name=name,
-                commands=commands,
-                help=with_plain_examples(definition["help"]),
-                rich_markup_mode=None,
-            )
+            text = with_plain_examples(definition["help"])
+            return Group(name=name, commands=commands, help=text, rich_markup_mode=None)
         command = _build(name, definition)
         command.params += self.params[: 3 if takes_profile else 2]
         return command
@@ -138,7 +117,8 @@ def run(argv: list[str]) -> int:
     output.prepare_streams()
     try:
         _dispatch(argv)
-    except Exit as end:
+    except (Exception, Interrupted) as error:
+        end = error if isinstance(error, Exit) else _explained(error, argv)
         if "--json" in takewhile("--".__ne__, argv):
             output.error_as_json(end.problem)
         return end.code
@@ -146,48 +126,37 @@ def run(argv: list[str]) -> int:
 
 
 def _dispatch(argv: list[str]) -> None:
-    """Every way to fail ends in an `Exit`."""
+    if shell.kept_single_quotes(argv):
+        output.warning("cmd.exe passes single quotes on as text. To quote a word there, use double ones.")
+    main = partial(root_command().main, standalone_mode=False, windows_expand_args=False)
     try:
-        try:
-            if shell.kept_single_quotes(argv):
-                output.warning(
-                    "cmd.exe passes single quotes on as text. To quote a word there, use double ones."
-                )
-            # Typer returns the code of a Ctrl-C.
-            if root_command().main(
-                argv or ["--help"],
-                "mcpctl",
-                standalone_mode=False,
-                windows_expand_args=False,
-                obj=Invocation(argv),
-            ):
-                raise typer.Abort
-        finally:
-            sys.stdout.flush()
-    except Exit:
-        raise
-    except McpctlError as error:
-        exit_on([error])
-    except (Interrupted, typer.Abort) as signal:
-        raise Exit(
-            128 + getattr(signal, "signal_number", 2), Problem("interrupted", "it was interrupted")
-        ) from None
-    except typer.TyperException as error:
-        exit_on([_bad_usage(error, argv)])
-    except OSError as error:
-        failure = Failed(
-            f"{error.filename or 'cannot write the output'}: {error.strerror or error}", file=error.filename
-        )
+        if main(argv or ["--help"], "mcpctl", obj=Invocation(argv)):  # Typer returns the code of a Ctrl-C.
+            raise typer.Abort
+    finally:
+        sys.stdout.flush()
+
+
+def _explained(error: BaseException, argv: list[str]) -> Exit:
+    """Says what went wrong."""
+    if isinstance(error, Interrupted | typer.Abort):
+        return Exit(128 + getattr(error, "signal_number", 2), Problem("interrupted", "it was interrupted"))
+    if isinstance(error, McpctlError):
+        failure = error
+    elif isinstance(error, typer.TyperException):
+        failure = _bad_usage(error, argv)
+    elif isinstance(error, OSError):
+        what = error.filename or "cannot write the output"
+        failure = Failed(f"{what}: {error.strerror or error}", file=error.filename)
         with suppress(OSError):  # Python would try the dead stream again at exit, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        exit_on([failure] * (not isinstance(error, BrokenPipeError)))
-        raise Exit(FAILED, failure.problem) from None
-    except Exception as error:
-        if os.environ.get(_TRACEBACK):
-            raise
-        # Its own text may hold a secret.
+    elif os.environ.get(_TRACEBACK):
+        raise error
+    else:  # Its own text may hold a secret.
         message = f"a fault in mcpctl itself ({type(error).__name__}). To see where, set {_TRACEBACK}=1"
-        exit_on([Failed(message, code="internal")])
+        failure = Failed(message, code="internal")
+    if not isinstance(error, BrokenPipeError):
+        output.failure(failure)
+    return Exit(exit_code(failure), failure.problem)
 
 
 def _bad_usage(error: typer.TyperException, argv: list[str]) -> BadUsage:

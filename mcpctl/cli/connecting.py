@@ -1,8 +1,9 @@
 """What the commands that reach a server have in common."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import typer
 
@@ -14,6 +15,8 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.shell import mcpctl
 from mcpctl.system.terminal import is_terminal
+
+T = TypeVar("T")
 
 
 def open_preparer(
@@ -60,16 +63,13 @@ def waiting(text: str, preparer: Preparer, entries: list[Entry]) -> Iterator[Cal
         yield lambda text: status.update(line(text))
 
 
-def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) -> None:
-    from mcpctl.connect.runtime import run_async
-    from mcpctl.gateway import relay
+def run_async(work: Callable[[], Awaitable[T]]) -> T:
+    from mcpctl.connect import runtime  # asyncio is slow to import, and `--help` loads every command.
 
-    run_async(
-        lambda: relay.serve(
-            preparer,
-            entries,
-            merged=merged,
-            on_error=output.failure,
-            warn=output.warning,
-        )
-    )
+    return runtime.run_async(work)
+
+
+def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) -> None:
+    from mcpctl.gateway.relay import serve
+
+    run_async(lambda: serve(preparer, entries, merged=merged, on_error=output.failure, warn=output.warning))

@@ -17,7 +17,7 @@ def with_plain_examples(text: str | None) -> str:
     return re.sub("(?m)^(?=Examples:)", "\b\n", cleandoc(text or ""))
 
 
-class Command(TyperCommand):
+class HelpCommand(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         """Arguments show in the usage line alone, as their metavars spell them."""
         arguments = [param for param in self.params if param.param_type_name == "argument"]

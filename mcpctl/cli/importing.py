@@ -1,9 +1,8 @@
 """How an import goes, for `import` and `add-json`: its questions, then the write."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.cli import output, prompts
 from mcpctl.cli.options import ConflictAnswer
@@ -24,8 +23,7 @@ from mcpctl.secrets.mask import shown
 _ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s": "skip"}
 
 
-@dataclass(frozen=True)
-class ImportRun:
+class ImportRun(NamedTuple):
     writer: Writer
     on_conflict: ConflictAnswer | None
     store_secrets: bool

@@ -84,7 +84,7 @@ OnConflict = Annotated[
 ]
 
 
-def claim_of(owner: str | None, adopt: bool, force: bool) -> Claim:
+def claim_of(owner: str | None, adopt: bool = False, force: bool = False) -> Claim:
     return Claim(owner or os.environ.get("MCPCTL_OWNER") or DEFAULT_OWNER, adopt, force)
 
 

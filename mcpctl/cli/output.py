@@ -129,7 +129,7 @@ def error_as_json(problem: Problem) -> None:
         fields = {
             "code": problem.code,
             "message": problem.message,
-            "hint": problem.advice,
+            "hint": problem.full_hint,
             "path": problem.file,
         }
         print(json.dumps({"error": fields}, default=str), file=sys.stderr, flush=True)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from mcpctl.cli import output
@@ -150,13 +149,13 @@ def _explain(changes: list[Change]) -> None:
         if (problem := change.problem) and problem.code != "held-back":
             is_shared = change.action == "skipped" or (change.client and not change.subject)
             alike = () if is_shared else (change.name, str(change.path))
-            hint = None if problem.code == "untrusted" else problem.advice
+            hint = None if problem.code == "untrusted" else problem.full_hint
             groups.setdefault((change.action, problem.message, hint, *alike), []).append(change)
     for group in groups.values():
         first = group[0]
         names = ", ".join(dict.fromkeys(f"'{change.name}'" for change in group))
         clients = ", ".join(dict.fromkeys(change.client for change in group if change.client))
-        hints = {change.problem.advice for change in group if change.problem}
+        hints = {change.problem.full_hint for change in group if change.problem}
         hint = hints.pop() if len(hints) == 1 else "Review them with: mcpctl trust"
         subject = f"{names} for {clients}" if clients else names
         if first.action == "skipped":
@@ -171,28 +170,22 @@ def sentence(change: Change) -> str:
 
 def print_json(report: Report, *, dry_run: bool, diffs: Sequence[str] = ()) -> None:
     rows = [
-        _row(c.name, c.scope, c.path, c.action, c.reason, c.client, c.launcher, c.block)
-        for c in report.changes
+        _row(each.action, each.reason, each.name, each.scope, each.path)
+        | _in_client(each.client, each.launcher, each.block)
+        for each in report.changes
     ]
-    failed = [error.problem for error in report.errors if error.problem.server or error.problem.file]
-    rows += [_row(each.server, each.scope, each.file, "failed", each.code, each.client) for each in failed]
-    output.as_json(
-        {"dry_run": dry_run, "changed": report.changed, "changes": rows} | ({"diffs": diffs} if diffs else {})
-    )
+    for each in [error.problem for error in report.errors if error.problem.server or error.problem.file]:
+        rows.append(_row("failed", each.code, each.server, each.scope, each.file) | _in_client(each.client))
+    document = {"dry_run": dry_run, "changed": report.changed, "changes": rows}
+    output.as_json(document | {"diffs": diffs} if diffs else document)
 
 
-def _row(
-    name: str | None,
-    scope: str | None,
-    path: Path | str | None,
-    action: str,
-    reason: Code | None,
-    client: str | None,
-    launcher: str | None = None,
-    block: Problem | None = None,
-) -> Table:
-    in_client = {"client": client, "launcher": launcher, "blocked": block and block.detail} if client else {}
-    return {"name": name, "scope": scope, "path": path, "action": action, "reason": reason} | in_client
+def _row(action: str, reason: Code | None, name: str | None, scope: str | None, path: object) -> Table:
+    return {"name": name, "scope": scope, "path": path, "action": action, "reason": reason}
+
+
+def _in_client(client: str | None, launcher: str | None = None, block: Problem | None = None) -> Table:
+    return {"client": client, "launcher": launcher, "blocked": block and block.detail} if client else {}
 
 
 def problem_as_json(problem: Problem) -> Table:

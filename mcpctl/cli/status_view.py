@@ -4,9 +4,9 @@ import shutil
 from collections import defaultdict
 
 from mcpctl.cli import output
-from mcpctl.cli.views import value_text
+from mcpctl.cli.views import change_text
 from mcpctl.config.scopes import Scope
-from mcpctl.sync.status import FileFound, KeyDifference, Presence
+from mcpctl.sync.status import FileFound, Presence
 
 _STYLES = {
     **dict.fromkeys(("in-sync", "launcher"), "green"),
@@ -81,15 +81,8 @@ def explain(presences: list[Presence]) -> None:
             output.warning(f"'{each.name}' is blocked in {each.client}, since {each.blocked}.{mending}")
         elif each.word == "edited":
             output.warning(f"'{each.name}' was edited in {each.client}.")
-            lines = [*map(_difference_text, each.differences), f"To overwrite that: {each.fix}"]
+            lines = [*map(change_text, each.differences), f"To overwrite that: {each.fix}"]
             for line in lines + [f"To keep it: {each.keep}"] * bool(each.keep):
                 output.indented(line, 2)
     if output.on_terminal() and any(each.word in ("broken", "untrusted", "waiting") for each in presences):
         output.note("For why a server does not work yet, and what mends that: mcpctl doctor")
-
-
-def _difference_text(difference: KeyDifference) -> str:
-    declared, found = (
-        "(none)" if side is None else value_text(side) for side in (difference.declared, difference.found)
-    )
-    return f"{difference.key}: {declared} -> {found}"

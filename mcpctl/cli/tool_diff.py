@@ -8,7 +8,7 @@ from mcpctl.cli import output
 from mcpctl.formats.text import visible
 from mcpctl.formats.values import Table
 from mcpctl.policy.definitions import Definition, shown_part
-from mcpctl.policy.tool_lock import Difference
+from mcpctl.policy.tool_lock import ToolDifference
 
 if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _STYLES = {"+": "green", "-": "red"}
 
 
-def as_json(difference: Difference) -> Table:
+def as_json(difference: ToolDifference) -> Table:
     return {
         "tool": difference.tool,
         "change": difference.kind,
@@ -26,7 +26,7 @@ def as_json(difference: Difference) -> Table:
     }
 
 
-def show(differences: list[Difference]) -> None:
+def show(differences: list[ToolDifference]) -> None:
     for each in differences:
         when = ", as seen while a client used it" * each.was_running
         output.verbatim(f"  {each.kind} tool {visible(each.tool)}{when}", "bold")

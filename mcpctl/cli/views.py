@@ -8,6 +8,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.references import reference_problems
 from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.env_files import EnvFiles
+from mcpctl.policy.review import KeyChange
 from mcpctl.secrets.mask import shown
 from mcpctl.state.state import State
 
@@ -59,6 +60,11 @@ def config_rows(config: Table) -> Iterator[tuple[str, str]]:
     for path, value in flattened(config).items():
         if value != [] or path != ("args",):
             yield ".".join(path), value_text(value)
+
+
+def change_text(change: KeyChange) -> str:
+    before, after = ("(none)" if value is None else value_text(value) for value in change[1:])
+    return f"{change.key}: {before} -> {after}"
 
 
 def value_text(value: Any) -> str:

@@ -14,7 +14,7 @@ from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter, sentence
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Edit, Report
-from mcpctl.edit.exposure import readable_secrets
+from mcpctl.edit.checks import readable_secrets
 from mcpctl.secrets.mask import MASK, shown_arguments
 from mcpctl.state.state import State
 from mcpctl.store.commit import commit

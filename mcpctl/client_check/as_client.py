@@ -87,8 +87,7 @@ class AsClient:
     def _start_of(self, verdict: Verdict) -> _Start:
         """Only what is ours, trusted and unedited is started, since a client's file may be a repository's."""
         entry = verdict.entry
-        if entry.defects or self._preparer.state.trust.pending(entry):
-            self._preparer.prepare(entry)  # Raises.
+        self._preparer.state.require_usable(entry)
         row = self._rows.get(entry.name)
         if row is None:
             verdict.unstarted_as = "skipped"
@@ -97,7 +96,7 @@ class AsClient:
         theirs = place.before.get(row.key) if place else None
         if row.block:
             verdict.unstarted_as = "blocked"
-            raise Failed(row.block.message, row.block.advice, code="blocked")
+            raise Failed(row.block.message, row.block.full_hint, code="blocked")
         if not (place and isinstance(theirs, dict)) or presence.state not in ("in-sync", "stale"):
             verdict.unstarted_as = presence.state
             code, detail, hint, fix, *_ = row.problem or Problem("missing", "is not there yet")

@@ -28,8 +28,7 @@ class Certainty(IntEnum):
     SURE = 3
 
 
-@dataclass(frozen=True)
-class Merging:
+class Merging(NamedTuple):
     """A client that merges a user's and a project's entry of one name, key by key."""
 
     harmless_keys: tuple[str, ...]  # A project's entry may inherit these.
@@ -37,8 +36,7 @@ class Merging:
     trusted_projects: Callable[[Table], list[str]] = lambda user_data: []
 
 
-@dataclass(frozen=True)
-class Borrowing:
+class Borrowing(NamedTuple):
     """A client that reads another's project file too. Of two entries with one name, its own wins."""
 
     lender: str

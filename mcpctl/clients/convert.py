@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.translation import Incoming, Outgoing
@@ -44,8 +45,7 @@ class ClientEntry:
     lost_hints: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     config: Table
     carried: Table  # The part of the client's entry that `config` stands for.
     not_carried: list[str]

@@ -14,8 +14,12 @@ def folder_in(variable: str) -> Path | None:
     return Path(os.path.abspath(value)) if value else None
 
 
+def moved_or_at_home(variable: str, usual: str) -> Path:
+    return folder_in(variable) or home() / usual
+
+
 def xdg_config() -> Path:
-    return folder_in("XDG_CONFIG_HOME") or home() / ".config"
+    return moved_or_at_home("XDG_CONFIG_HOME", ".config")
 
 
 def platform() -> str:

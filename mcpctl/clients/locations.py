@@ -84,12 +84,8 @@ def is_across_wsl(state: State, client: Client) -> bool:
 def is_installed(state: State, client: Client) -> bool:
     path = user_file(state, client)
     folder = client.home_folder() if client.home_folder else path.parent
-    return (
-        os.path.lexists(path)
-        or may_exist(path)
-        or _is_its_folder(client, folder)
-        or any(map(_is_on_path, client.programs))
-    )
+    has_file = os.path.lexists(path) or may_exist(path)
+    return has_file or _is_its_folder(client, folder) or any(map(_is_on_path, client.programs))
 
 
 def _is_its_folder(client: Client, folder: Path) -> bool:

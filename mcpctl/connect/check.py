@@ -1,6 +1,5 @@
 """The work of `check`: many servers side by side, each with its own verdict."""
 
-import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -11,11 +10,12 @@ from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import Prepared
+from mcpctl.connect.runtime import side_by_side
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import LoginNeeded, McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.policy.tool_lock import Difference, ToolLock, ToolsChanged, WithheldToolLog, how_to_accept
+from mcpctl.policy.tool_lock import ToolDifference, ToolLock, ToolsChanged, WithheldToolLog, how_to_accept
 from mcpctl.shell import mcpctl
 
 _NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
@@ -46,7 +46,7 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)  # The names of those that it offers.
     unstarted_as: str | None = None  # The state in a client for which it was not started.
-    differences: list[Difference] = field(default_factory=list)  # From the lock.
+    differences: list[ToolDifference] = field(default_factory=list)  # From the lock.
 
     @property
     def status(self) -> str:
@@ -67,26 +67,22 @@ async def check_all(
     named: bool,
 ) -> list[Verdict]:
     """A server that the user has `named` is checked whatever its profiles are."""
-    verdicts = [Verdict(entry, named or preparer.state.is_active(entry)) for entry in entries]
-    slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def check(verdict: Verdict) -> None:
-        async with slots:
-            try:
-                if verdict.entry.enabled and verdict.is_active:
-                    await examine(verdict)
-                    _hold_to_the_lock(verdict)
-            except McpctlError as error:
-                verdict.error = error
-                if verdict.entry.pin and _NO_SUCH_RELEASE.search("\n".join(error.quoted)):
-                    hint = "Its index may have withdrawn a pinned release. To move on:"
-                    verdict.error = error.but(hint=hint, fix=mcpctl("update", verdict.entry.name))
+    async def check(entry: Entry) -> Verdict:
+        verdict = Verdict(entry, named or preparer.state.is_active(entry))
+        try:
+            if entry.enabled and verdict.is_active:
+                await examine(verdict)
+                _hold_to_the_lock(verdict)
+        except McpctlError as error:
+            verdict.error = error
+            if entry.pin and _NO_SUCH_RELEASE.search("\n".join(error.quoted)):
+                hint = "Its index may have withdrawn a pinned release. To move on:"
+                verdict.error = error.but(hint=hint, fix=mcpctl("update", entry.name))
         on_done(verdict)
+        return verdict
 
-    async with asyncio.TaskGroup() as tasks:
-        for verdict in verdicts:
-            tasks.create_task(check(verdict))
-    return verdicts
+    return await side_by_side(check, entries, _AT_ONCE)
 
 
 def _hold_to_the_lock(verdict: Verdict) -> None:
@@ -136,6 +132,6 @@ async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -
 
 def _differences(
     preparer: Preparer, prepared: Prepared, entry: Entry, tools: list[Table]
-) -> list[Difference]:
+) -> list[ToolDifference]:
     seen = WithheldToolLog(preparer.state.paths.state_folder).of(entry)
     return ToolLock(entry).differences(tools, prepared.normaliser(), seen)

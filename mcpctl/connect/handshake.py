@@ -3,7 +3,7 @@
 import asyncio
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
 from mcpctl.connect.protocol import NEW_VERSION, Introduction
@@ -15,8 +15,7 @@ _LONGEST_PROBE_SECONDS = 5.0
 _REFUSALS = (RpcError, Rejected)
 
 
-@dataclass(frozen=True)
-class Agreement:
+class Agreement(NamedTuple):
     version: str
     description: Table  # The result of `initialize` or `server/discover`.
     introduction: Introduction

@@ -58,10 +58,7 @@ class Preparer:
 
         `config` is what `lock` starts in the place of the entry's own.
         """
-        if defects := entry.defects:
-            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}", file=entry.path)
-        if refusal := self.state.trust.refusal(entry):
-            raise refusal
+        self.state.require_usable(entry)
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
         asks_uv = config is None and _is_pinned_with_uv(entry)

@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from mcpctl.errors import Interrupted, McpctlError
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 signalled: ContextVar[asyncio.Event] = ContextVar("signalled")  # Its sender may kill us next, so be quick.
 
@@ -54,6 +55,18 @@ def run_async(work: Callable[[], Awaitable[T]]) -> T:
         raise Interrupted(received[0]) from None
     except ExceptionGroup as group:
         raise next((leaf for leaf in leaves(group) if isinstance(leaf, McpctlError)), group) from None
+
+
+async def side_by_side(work: Callable[[Item], Awaitable[T]], items: Iterable[Item], at_once: int) -> list[T]:
+    slots = asyncio.Semaphore(at_once)
+
+    async def in_a_slot(item: Item) -> T:
+        async with slots:
+            return await work(item)
+
+    async with asyncio.TaskGroup() as tasks:
+        running = [tasks.create_task(in_a_slot(item)) for item in items]
+    return [task.result() for task in running]
 
 
 async def first_of(*waits: Awaitable[Any], seconds: float | None = None) -> None:

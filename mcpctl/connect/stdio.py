@@ -11,7 +11,7 @@ from mcpctl.connect.runtime import first_of, signalled
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
-from mcpctl.system.processes import Group
+from mcpctl.system.processes import ProcessGroup
 
 _MAX_NOISE_BYTES = 2**20  # Between two messages.
 _MAX_STDERR_BYTES, _STDERR_WINDOW_SECONDS = 32 * 2**20, 10
@@ -39,7 +39,7 @@ class _Child(asyncio.subprocess.SubprocessStreamProtocol):
 
 class Stdio(Channel):
     def __init__(self, prepared: Prepared, caller: Caller) -> None:
-        self._child, self._group = _Child(), Group()
+        self._child, self._group = _Child(), ProcessGroup()
         self._stderr_tail = b""
         self._noise: str | None = None  # About the first line on stdout that was no message.
         self._cut_off: str | None = None  # Why mcpctl stopped reading.

@@ -1,9 +1,8 @@
 """Writes declared servers into one scope's file: the work of `add`, `add-toml` and `import`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpctl.config.compare import meaning, say_the_same
 from mcpctl.config.entries import check_config, is_patch
@@ -30,8 +29,7 @@ _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True)
 _DROPPED = "this drops keys of {}. To change one key and keep the rest:"
 
 
-@dataclass(frozen=True)
-class NewEntry:
+class NewEntry(NamedTuple):
     name: str
     config: Table
     text: str | None = None  # Its TOML with comments, used when the entry is new.

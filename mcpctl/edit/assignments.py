@@ -1,9 +1,8 @@
 """Reads the `KEY=VALUE` words of `set`. The model says which keys there are, and what type each has."""
 
 import re
-from dataclasses import dataclass
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -19,8 +18,7 @@ _WORD = re.compile(r"(?s)([^=]+?)([+-]?=)(.*)")
 _BOOLEANS = {"true": True, "false": False}
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     path: KeyPath  # In the main spelling.
     sign: str  # =, += or -=
     value: Any  # MISSING unsets the key. For += and -= it is a list.

@@ -96,11 +96,7 @@ def _with(raw: Table, path: tuple[str, ...], value: Any) -> Table:
 
 def _check(before: Entry, after: Entry) -> None:
     """What was wrong before may stay, so that an invalid entry can be mended one key at a time."""
-    name, was_patch, is_now_patch = (
-        before.name,
-        is_patch(before.layers[-1].raw),
-        is_patch(after.layers[-1].raw),
-    )
+    name, (was_patch, is_now_patch) = before.name, (is_patch(each.layers[-1].raw) for each in (before, after))
     if was_patch and not is_now_patch and len(before.layers) > 1:
         raise BadUsage(
             "a patch cannot change the command or the url, since a full entry inherits nothing",

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
@@ -26,8 +26,7 @@ from mcpctl.store.ledger import Record
 from mcpctl.store.ownership import Action
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """Which servers to take, by either name."""
 
     only: list[str] | None

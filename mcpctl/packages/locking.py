@@ -1,6 +1,5 @@
 """The work of `lock` and `update`: which servers they look at, and how the result is written."""
 
-import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from mcpctl.config.lock import TOOLS, pin_in
 from mcpctl.config.paths import lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.runtime import run_async, side_by_side
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
@@ -75,30 +75,21 @@ def disagreements(state: State, names: list[str], scope: Scope | None) -> list[C
     return found
 
 
-async def propose_all(
+def propose_all(
     preparer: Preparer, entries: list[Entry], scope: Scope | None, *, moves: bool
 ) -> list[Proposal]:
-    slots = asyncio.Semaphore(AT_ONCE)
-
-    async def propose(entry: Entry) -> Proposal:
-        async with slots:
-            return await Proposer(preparer, entry, scope, moves=moves).propose()
-
-    async with asyncio.TaskGroup() as tasks:
-        running = [tasks.create_task(propose(entry)) for entry in entries]
-    return [task.result() for task in running]
+    proposers = [Proposer(preparer, entry, scope, moves=moves) for entry in entries]
+    return run_async(lambda: side_by_side(Proposer.propose, proposers, AT_ONCE))
 
 
 def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
     """Who pins a trusted entry trusts that pin."""
     report = Report()
     for proposal in proposals:
-        name = proposal.entry.name
+        name, scope, file = proposal.entry.name, proposal.entry.scope, proposal.entry.path
         report.warnings += proposal.warnings
         if proposal.error:
-            report.errors.append(
-                proposal.error.about(name).but(scope=proposal.entry.scope, file=proposal.entry.path)
-            )
+            report.errors.append(proposal.error.about(name).but(scope=scope, file=file))
             continue
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
             place = edit.state.declared(name, new)

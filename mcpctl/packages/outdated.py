@@ -1,15 +1,14 @@
 """The work of `outdated`: what the indexes have that is newer. It starts no server."""
 
-import asyncio
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import fingerprint, package_to_pin
 from mcpctl.config.pins import Pin
 from mcpctl.config.runners import DOCKER, Package
 from mcpctl.connect.prepare import Preparer
-from mcpctl.connect.runtime import in_background
+from mcpctl.connect.runtime import in_background, run_async, side_by_side
 from mcpctl.errors import McpctlError
 from mcpctl.packages.index import Index
 from mcpctl.packages.locking import AT_ONCE
@@ -17,8 +16,7 @@ from mcpctl.packages.proposal import team_view
 from mcpctl.packages.resolve import newest_pin
 
 
-@dataclass(frozen=True)
-class Outdated:
+class Outdated(NamedTuple):
     entry: Entry
     package: Package
     current: Pin
@@ -44,19 +42,16 @@ def with_a_version(entries: list[Entry]) -> list[tuple[Entry, Package, Pin]]:
     return found
 
 
-async def look_up(
+def look_up(
     preparer: Preparer, held: list[tuple[Entry, Package, Pin]]
 ) -> tuple[list[Outdated], list[McpctlError]]:
-    slots = asyncio.Semaphore(AT_ONCE)
-
-    async def look(entry: Entry, package: Package, pin: Pin) -> Outdated | McpctlError:
+    async def look(each: tuple[Entry, Package, Pin]) -> Outdated | McpctlError:
         try:
-            async with slots:
-                return await in_background(partial(_look_up, preparer, entry, package, pin))
+            return await in_background(partial(_look_up, preparer, *each))
         except McpctlError as error:
-            return error.about(entry.name)
+            return error.about(each[0].name)
 
-    results = await asyncio.gather(*(look(*each) for each in held))
+    results = run_async(lambda: side_by_side(look, held, AT_ONCE))
     found = [each for each in results if isinstance(each, Outdated)]
     newer = [each for each in found if each.has_newer_dependencies or each.latest != each.current.version]
     return newer, [each for each in results if isinstance(each, McpctlError)]

@@ -15,12 +15,12 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import INSTALL_SECONDS
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.session import connect, prepare_aside
-from mcpctl.errors import Failed, Invalid, McpctlError
+from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, without
 from mcpctl.packages.index import Index
 from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
-from mcpctl.policy.tool_lock import Difference, ToolLock, WithheldToolLog, connection_of, how_to_accept
+from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, connection_of, how_to_accept
 
 Listed = tuple[list[Table], Normaliser]
 
@@ -33,8 +33,8 @@ class Proposal:
 
     entry: Entry
     proposed: Entry  # The same, with the records that it should have.
-    differences: list[Difference] = field(default_factory=list)
-    own_differences: list[Difference] = field(default_factory=list)  # Those for a personal lock.
+    differences: list[ToolDifference] = field(default_factory=list)
+    own_differences: list[ToolDifference] = field(default_factory=list)  # Those for a personal lock.
     warnings: list[str] = field(default_factory=list)
     error: McpctlError | None = None
 
@@ -183,10 +183,7 @@ class Proposer:
             self._set(at, record, extra | _accepted(found))
 
     async def _pin_record(self, entry: Entry, old: Table) -> Table:
-        if defects := entry.defects:
-            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(defects)}")
-        if refusal := self._preparer.state.trust.refusal(entry):
-            raise refusal
+        self._preparer.state.require_usable(entry)
         is_current = lock.is_record_of(old, entry.config)
         if is_current and not self._moves:
             return {key: old[key] for key in _PIN_KEYS if key in old}
@@ -229,7 +226,7 @@ class Proposer:
         self._proposal.warnings.append(f"{self._entry.name}: {text}")
 
 
-def _accepted(differences: list[Difference]) -> Definitions:
+def _accepted(differences: list[ToolDifference]) -> Definitions:
     return {each.tool: each.after for each in differences if each.after is not None}
 
 

@@ -43,9 +43,8 @@ def as_its_own(
     for operation in lent.operations:
         ours = candidates.shared.get(operation.name)
         is_meant = ours is None or ours.is_for(client)
-        if operation.is_write or (
-            is_meant and not (operation.action == "unchanged" and operation.name in wrong)
-        ):
+        is_told_below = operation.action == "unchanged" and operation.name in wrong
+        if operation.is_write or (is_meant and not is_told_below):
             yield replace(operation, client=client.id)
     only_there = f"it reads {file.name} and not its own file"
     for name, ours in candidates.shared.items():
@@ -86,9 +85,8 @@ def with_launcher(name: str) -> Fix:
 
 
 def blocked(reason: str, fix: Fix | None) -> Problem:
-    return Problem(
-        "blocked", f"it is blocked, since {reason}", "To mend that:" if fix else None, fix, detail=reason
-    )
+    hint = "To mend that:" if fix else None
+    return Problem("blocked", f"it is blocked, since {reason}", hint, fix, detail=reason)
 
 
 def _read_alike(client: Client, owner: Client, entry: object) -> bool:

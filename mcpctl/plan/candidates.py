@@ -58,13 +58,9 @@ class Candidates(NamedTuple):
 
 def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Candidates:
     def valid(entries: list[Entry], audience: Audience) -> dict[str, Candidate]:
-        return {
-            entry.name: candidate_of(
-                state, entry, audience, is_trusted=not (check_trust and state.trust.pending(entry))
-            )
-            for entry in entries
-            if not entry.defects
-        }
+        found = {entry.name: candidate_of(state, entry, audience) for entry in entries if not entry.defects}
+        lacking = [name for name, each in found.items() if check_trust and state.trust.pending(each.entry)]
+        return found | {name: replace(found[name], is_trusted=False) for name in lacking}
 
     users = list(filter(state.is_active, state.entries(Scope.user))) if Scope.user in scopes else []
     teams = _of_the_team(state) if Scope.project in scopes else []
@@ -79,8 +75,8 @@ def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Ca
     )
 
 
-def candidate_of(state: State, entry: Entry, audience: Audience, *, is_trusted: bool = True) -> Candidate:
-    return Candidate(entry, audience, _why_launcher(state, entry, audience), state.paths.root, is_trusted)
+def candidate_of(state: State, entry: Entry, audience: Audience) -> Candidate:
+    return Candidate(entry, audience, _why_launcher(state, entry, audience), state.paths.root)
 
 
 def is_in_user_files(state: State, name: str) -> bool:
@@ -90,9 +86,7 @@ def is_in_user_files(state: State, name: str) -> bool:
 
 def _of_the_team(state: State) -> list[Entry]:
     """One with a profile is for some people only."""
-    return [
-        entry for entry in state.entries(Scope.project) if entry.base.scope.is_shared and not entry.profiles
-    ]
+    return [each for each in state.entries(Scope.project) if each.base.scope.is_shared and not each.profiles]
 
 
 def _as_they_are_here(state: State, shared: Container[str]) -> Iterator[Entry]:

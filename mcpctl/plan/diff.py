@@ -56,10 +56,9 @@ class Diff:
                 renamed.append(operation_at(location, old_name, "removed"))
             else:
                 operation = self._put(draft, path, placement)
-            if operation.action == "added" and (
-                lost := added_keys.receive(state, self.desired, placement, draft, path)
-            ):
-                operation = replace(operation, dropped=lost)
+            if operation.action == "added":
+                lost = added_keys.receive(state, self.desired, placement, draft, path)
+                operation = replace(operation, dropped=lost) if lost else operation
             elif operation.action == "refused" and old_name:  # It stays until its successor can be written.
                 kept.add(old_name)
             operations.append(operation)
@@ -101,11 +100,8 @@ class Diff:
         return next((leaving[each] for each in names if each in leaving), None)
 
     def _rename(self, draft: Draft, old: KeyPath, new: KeyPath, placement: Placement) -> bool:
-        if (
-            draft.get(new) is not MISSING
-            or draft.get(old) is MISSING
-            or self._objection(placement, new[-1], None)
-        ):
+        is_possible = draft.get(new) is MISSING and draft.get(old) is not MISSING
+        if not is_possible or self._objection(placement, new[-1], None):
             return False
         unforced = Claim(self.claim.owner)
         if _outcome_of(draft, old, self._wanted(draft, old, placement), unforced).action == "refused":
@@ -135,17 +131,16 @@ class Diff:
         is_dead = not placement.ours.is_trusted and entry.enabled and convert.is_launcher(client, before)
         if objection and (is_dead or _outcome_of(draft, path, wanted, self.claim).action != "unchanged"):
             return operation("refused", objection)
-        action, reason = (
-            Outcome("unchanged") if other_source else ownership.put(draft, path, wanted, self.claim)
-        )
+        outcome = Outcome("unchanged") if other_source else ownership.put(draft, path, wanted, self.claim)
+        action, (problem, subject) = outcome.action, ownership_refusal(outcome.reason, draft, path)
         if action != "refused" and not objection and added_keys.fit(placement, draft, path, before):
             action = "updated"
-        problem, subject = ownership_refusal(reason, draft, path)
         in_other_words = action == "unchanged" and (current := draft.get(path)) != theirs.table
         if in_other_words and not convert.works(client, current):
             action, fix = "skipped", mcpctl("sync", force=True)
             problem = Problem("unusable", "it cannot run as it is written there", "To rewrite it:", fix)
         launches = theirs.launcher_reason and (not in_other_words or convert.is_launcher(client, current))
+        is_for_the_team = action in WRITES and placement.is_teams_launcher
         return operation(
             action,
             problem,
@@ -153,9 +148,7 @@ class Diff:
             launcher=theirs.launcher_reason if launches else None,
             is_off=not entry.enabled,
             was_deleted=before is MISSING and record is not None and draft.original.content is not None,
-            needs_mcpctl=action in WRITES
-            and placement.is_teams_launcher
-            and not convert.is_launcher(client, before),
+            needs_mcpctl=is_for_the_team and not convert.is_launcher(client, before),
         )
 
     def _wanted(self, draft: Draft, path: KeyPath, placement: Placement) -> Wanted:
@@ -198,23 +191,19 @@ class Diff:
             return None
         is_mains = record.source == self.location.main_source != wanted.source and not record.origin
         is_other = is_mains or self.location.scope_of(record.source) is None
-        return (
-            record.source if is_other and record.source and self.facts.exists(Path(record.source)) else None
-        )
+        return record.source if is_other and self.facts.exists(Path(record.source or "")) else None
 
     def _objection(self, placement: Placement, their_name: str, other_source: str | None) -> Problem | None:
         if not placement.ours.is_trusted:
-            return Problem(
-                "untrusted", "is not trusted", "Review it with:", mcpctl("trust", placement.ours.entry.name)
-            )
+            fix = mcpctl("trust", placement.ours.entry.name)
+            return Problem("untrusted", "is not trusted", "Review it with:", fix)
         if other_source:
             hint = "Rename one of the two, or take it over with --adopt."
             return Problem("other-source", f"was synced from {other_source}", hint)
         if is_harmful(self.location.client, self.below.get(their_name), placement.theirs.table):
             hint = "Rename one of the two. Or import the user's entry, and sync both scopes."
-            return Problem(
-                "clash", "would be merged with the entry of that name in the client's user file", hint
-            )
+            why = "would be merged with the entry of that name in the client's user file"
+            return Problem("clash", why, hint)
         return None
 
 

@@ -23,39 +23,29 @@ from mcpctl.shell import SYNC, mcpctl
 from mcpctl.store.draft import Draft
 
 
-def settled(
-    user: Location, placements: list[Placement], diffs: list[Diff]
-) -> tuple[list[Placement], list[Problem]]:
+def settled(placements: list[Placement], diffs: list[Diff]) -> tuple[list[Placement], list[Problem]]:
     """The placements, fitted to what the projects' files will hold, and the clashes that are left."""
-    facts, client = diffs[0].facts, user.client
+    (facts, user), here = (diffs[0].facts, diffs[0].location), []
     user_file = facts.snapshot(user.target).draft()
-    here = []
-    for diff in [diff for diff in diffs if diff.location is not user]:
+    for diff in diffs[1:]:
         with suppress(McpctlError):
             here.append(_trusted_part(diff).trial())
-    above = list(_servers_above(facts, client, user_file.data, here))
-    taken = {name for table in above for name in table} | {
-        each.key for each in placements if each.location is user
-    }
+    above = list(_servers_above(facts, user.client, user_file.data, here))
+    taken = {name for table in (*above, diffs[0].desired.entries) for name in table}
     moved: dict[str, Placement] = {}
-    for each in [each for each in placements if each.location is user and each.is_written]:
+    for name, each in diffs[0].desired.entries.items():
         if (new := _moved_aside(facts, each, above, user_file, taken)) is not each:
-            moved[each.key], taken = new, taken | {new.key}
-    placements = [each for each in placements if each.location is not user or each.key not in moved]
-    placements += moved.values()
-    return placements, list(
-        _unsettled(user, placements, [table_at(each.data, client.table) for each in here])
-    )
+            moved[name], taken = new, taken | {new.key}
+    kept = [each for each in placements if each.location is not user or each.key not in moved]
+    return [*kept, *moved.values()], list(_unsettled(user, [*kept, *moved.values()], here))
 
 
 def _trusted_part(diff: Diff) -> Diff:
     """Even where trust is not checked, an entry that lacks it must not move the user's."""
     desired, trust = diff.desired, diff.facts.state.trust
     lacking = {name for name, each in desired.entries.items() if trust.pending(each.ours.entry)}
-    trusted = desired._replace(
-        entries=without(desired.entries, *lacking), untouched=desired.untouched | lacking
-    )
-    return replace(diff, desired=trusted)
+    entries, untouched = without(desired.entries, *lacking), desired.untouched | lacking
+    return replace(diff, desired=desired._replace(entries=entries, untouched=untouched))
 
 
 def _servers_above(facts: Facts, client: Client, user_data: Table, here: list[Draft]) -> Iterator[Table]:
@@ -64,15 +54,11 @@ def _servers_above(facts: Facts, client: Client, user_data: Table, here: list[Dr
     for root, is_trusted in known_projects(facts, client, user_data).items():
         for target in project_files(facts, client, root):
             with suppress(McpctlError):
-                if draft := planned.get(str(target.path)) or (
-                    facts.exists(target.path) and facts.snapshot(target).draft()
-                ):
-                    servers, records = table_at(draft.data, client.table), draft.ledger.records
-                    yield {
-                        name: servers[name]
-                        for name in servers
-                        if is_trusted or (*client.table, name) in records
-                    }
+                if str(target.path) in planned or facts.exists(target.path):
+                    draft = planned.get(str(target.path)) or facts.snapshot(target).draft()
+                    servers = table_at(draft.data, client.table)
+                    foreign = [name for name in servers if (*client.table, name) not in draft.ledger.records]
+                    yield servers if is_trusted else without(servers, *foreign)
 
 
 def _moved_aside(
@@ -81,17 +67,14 @@ def _moved_aside(
     client, name = users.client, users.key
     if not (uppers := [table[name] for table in above if name in table]):
         return users
-    added = added_to(user_file, (*client.table, name)) or added_to(
-        user_file, (*client.table, name + CLASH_SUFFIX)
-    )
+    plain, renamed = (added_to(user_file, (*client.table, each)) for each in (name, name + CLASH_SUFFIX))
+    added = plain or renamed
     if not _harms(users, added, uppers):
         return users
     if not users.ours.entry.enabled and not added:
         return Placement(users.ours, client)
-    launcher = written_form(
-        facts, client, replace(users.ours, forced="a name that a project uses too"), users.location
-    )
-    if not _harms(launcher, added, uppers):
+    forced = replace(users.ours, forced="a name that a project uses too")
+    if not _harms(launcher := written_form(facts, client, forced, users.location), added, uppers):
         return launcher
     while name in taken:
         name += CLASH_SUFFIX
@@ -108,13 +91,13 @@ def _harms(users: Placement, added: Table, uppers: list[Any]) -> bool:
     )
 
 
-def _unsettled(user: Location, placements: list[Placement], here: list[Table]) -> Iterator[Problem]:
+def _unsettled(user: Location, placements: list[Placement], here: list[Draft]) -> Iterator[Problem]:
     """For the user's entries that stay as they are, since this project is not trusted."""
     names = ", ".join(
         f"'{each.key}'"
         for each in placements
         if each.location is user and each.is_written
-        if any(is_harmful(user.client, each.theirs.table, table.get(each.key)) for table in here)
+        if any(is_harmful(user.client, each.theirs.table, one.get((*user.table, each.key))) for one in here)
     )
     if names:
         message = (

@@ -24,7 +24,7 @@ USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
 
 
 @dataclass(frozen=True)
-class Placer:
+class PlacementRules:
     facts: Facts
     client: Client
     locations: dict[Scope, Location]

@@ -20,7 +20,7 @@ from mcpctl.plan.desired import desired_at
 from mcpctl.plan.diff import Diff, Pruning
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.handovers import with_handovers
-from mcpctl.plan.placement import Placer
+from mcpctl.plan.placement import PlacementRules
 from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
 from mcpctl.plan.targets import TargetLocations, target_locations
 from mcpctl.problem import Problem
@@ -117,15 +117,15 @@ class Planner:
                 warnings.append(Problem("other-file", message, severity="advice"))
             elif each.target.real_path not in self.facts.state.paths.real_files:
                 locations[each.scope] = each
-        placer = Placer(self.facts, client, locations)
-        placements = placer.placements(self.candidates, with_personal=targets.takes_personal_entries)
+        rules = PlacementRules(self.facts, client, locations)
+        placements = rules.placements(self.candidates, with_personal=targets.takes_personal_entries)
         diffs = self._diffs(locations, placements)
         if scope := next((each.location.scope for each in diffs if self._cannot_be_hidden(each)), None):
-            placements = replace(placer, hand_written=scope).placements(self.candidates, with_personal=True)
+            placements = replace(rules, hand_written=scope).placements(self.candidates, with_personal=True)
             diffs = self._diffs(locations, placements)
         if client.merging and Scope.user in locations:
             with suppress(McpctlError):  # Planning that file reports it.
-                placements, unsettled = name_clashes.settled(locations[Scope.user], placements, diffs)
+                placements, unsettled = name_clashes.settled(placements, diffs)
                 diffs, warnings = self._diffs(locations, placements), warnings + unsettled
         skips = [
             skip(each.ours.entry, client, each.problem)

@@ -11,13 +11,7 @@ from typing import Any
 
 from mcpctl import shell
 from mcpctl.config.entries import Entry
-from mcpctl.config.references import (
-    WORKSPACE,
-    BadReference,
-    Values,
-    parse,
-    unset_variables,
-)
+from mcpctl.config.references import WORKSPACE, BadReference, Values, parse, unset_variables
 from mcpctl.config.scopes import Scope
 from mcpctl.config.session_variables import changes_what_runs
 from mcpctl.errors import Failed, McpctlError, Refused

@@ -15,7 +15,7 @@ from mcpctl.shell import mcpctl
 from mcpctl.store.state_file import StateFile
 
 
-class Difference(NamedTuple):
+class ToolDifference(NamedTuple):
     tool: str
     before: Definition | None
     after: Definition | None
@@ -50,13 +50,13 @@ class ToolLock:
         if connection_of(entry) != connection_of(Entry(entry.name, entry.layers[:1], ())):
             self._expected = {}  # A patch may well choose fewer tools.
 
-    def _difference(self, name: str, definition: Definition) -> Difference | None:
+    def _difference(self, name: str, definition: Definition) -> ToolDifference | None:
         accepted = [each[name] for each in self._sets if name in each]
         if any(is_same(definition, each) for each in accepted):
             return None
-        return Difference(name, accepted[0] if accepted else None, definition)
+        return ToolDifference(name, accepted[0] if accepted else None, definition)
 
-    def unaccepted(self, tools: list[Table], normaliser: Normaliser) -> dict[str, Difference]:
+    def unaccepted(self, tools: list[Table], normaliser: Normaliser) -> dict[str, ToolDifference]:
         """By the name that the server gives each. It may list one name twice."""
         return {
             tool["name"]: difference
@@ -64,15 +64,17 @@ class ToolLock:
             if (difference := self._difference(normaliser.name(tool), normaliser.definition(tool)))
         }
 
-    def differences(self, tools: list[Table], normaliser: Normaliser, seen: Definitions) -> list[Difference]:
+    def differences(
+        self, tools: list[Table], normaliser: Normaliser, seen: Definitions
+    ) -> list[ToolDifference]:
         """`seen` are those that a gateway has withheld."""
         found = {each.tool: each for each in self.still_unaccepted(seen)}
         found |= {each.tool: each for each in self.unaccepted(tools, normaliser).values()}
         for name in self._expected.keys() - set(map(normaliser.name, tools)) - found.keys():
-            found[name] = Difference(name, self._expected[name], None)
+            found[name] = ToolDifference(name, self._expected[name], None)
         return [found[name] for name in sorted(found)]
 
-    def still_unaccepted(self, seen: Definitions) -> list[Difference]:
+    def still_unaccepted(self, seen: Definitions) -> list[ToolDifference]:
         found = (self._difference(name, definition) for name, definition in seen.items())
         return [each._replace(was_running=True) for each in found if each]
 

@@ -16,9 +16,9 @@ from mcpctl.errors import did_you_mean
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
-from mcpctl.formats.values import Table, lookup
+from mcpctl.formats.values import Table, lookup, without
 from mcpctl.policy import pitfalls
-from mcpctl.problem import Problem, Severity
+from mcpctl.problem import Problem, advice, broken, warning
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.sources import Source
@@ -36,10 +36,8 @@ def in_config_files(facts: Facts) -> Iterator[Problem]:
         for each in _of_settings(source):
             yield each._replace(scope=source.scope, file=source.path, line=lines.get((SETTINGS,)))
         for entry in entries_of(state, source):
-            yield from (
-                about(entry, each)._replace(line=lines.get((SERVERS, entry.name)))
-                for each in _of_entry(facts, entry)
-            )
+            for each in _of_entry(facts, entry):
+                yield about(entry, each)._replace(line=lines.get((SERVERS, entry.name)))
 
 
 def ignored_input(state: State, source: Source) -> Iterator[Problem]:
@@ -77,7 +75,7 @@ def _of_file(facts: Facts, source: Source) -> Iterator[Problem]:
         fix = shell.command("git", "rm", "--cached", source.path.name)
         yield Problem("tracked", "git tracks this personal file", "To stop that:", fix, "warning")
     if source.scope.is_shared and has_secret_in_comment(source.document.text):
-        yield Problem("inline-secret", "a comment holds a secret in a shared file", severity="warning")
+        yield warning("inline-secret", "a comment holds a secret in a shared file")
     yield from _ignored_tables(source)
 
 
@@ -99,9 +97,7 @@ def _of_settings(source: Source) -> Iterator[Problem]:
 
 def _ignored_settings(source: Source) -> Iterator[Problem]:
     yield from (_ignored(message, f"[{SETTINGS}] ") for message in settings_warnings(source.settings))
-    for key in sorted(
-        (source.settings.keys() & Settings.model_fields.keys()) - source.allowed_settings.keys()
-    ):
+    for key in sorted(without(source.settings, *source.allowed_settings).keys() & Settings.model_fields):
         yield _ignored(f"{key} is ignored here; only the user file can set it", f"[{SETTINGS}] ")
 
 
@@ -109,53 +105,47 @@ def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
     for message in entry.problems + reference_problems(own, None):
         if entry.is_idle_patch:
-            yield Problem("incomplete", message, fix=removing(entry), severity="warning")
+            yield warning("incomplete", message, removing(entry))
         else:
             yield Problem("invalid", message, severity="invalid")
     yield from unworkable(facts, entry)
-    if is_in_use and "env_file" in own:
-        for message in facts.env_files.warnings(_reading(facts.state, entry)):
-            yield Problem("plain-text", message, severity="warning")
+    for message in (
+        facts.env_files.warnings(_reading(facts.state, entry)) if is_in_use and "env_file" in own else ()
+    ):
+        yield warning("plain-text", message)
     yield from map(_ignored, server_warnings(own))
     for reference in pitfalls.references_in_header_command(own):
-        message = f"http_headers_helper is run by a shell, which does not know {reference}"
-        yield Problem("plain-text", message, severity="warning")
+        yield warning("plain-text", f"http_headers_helper is run by a shell, which does not know {reference}")
     if not NEW_NAME.fullmatch(entry.name):
         fix = mcpctl("rename", entry.name, "-".join(NEW_NAME.findall(entry.name)) or "NAME")
-        yield Problem(
-            "unusual-name", "some clients take only letters, digits, - and _ in a name", None, fix, "warning"
-        )
+        yield warning("unusual-name", "some clients take only letters, digits, - and _ in a name", fix)
     for secret in literal_secrets(own) if entry.scope.is_shared else []:
         reference = f"${{{secret.variable}}}"
         is_whole = lookup(own, tuple(secret.field.split("."))) == secret.value
         message = f"{secret.field} holds a secret in a shared file; write {reference}"
-        yield Problem(
-            "inline-secret",
-            message,
-            None,
-            _setting(entry, secret.field, reference) if is_whole else None,
-            "warning",
+        yield warning(
+            "inline-secret", message, _setting(entry, secret.field, reference) if is_whole else None
         )
     for pitfall, part in pitfalls.pitfalls_in(own) if is_in_use and not entry.defects else ():
         if not pitfall.is_certain:
             message = pitfall.sentence.replace("{}", f"its entry ({part})" if part else "its entry", 1)
             verb, *arguments = pitfall.command or ("edit",)
             fix = mcpctl(verb, entry.name, *arguments, scope=entry.scope)
-            yield Problem(pitfall.code, message.removesuffix(":"), None, fix, "advice")
+            yield advice(pitfall.code, message.removesuffix(":"), fix)
 
 
 def unworkable(facts: Facts, entry: Entry) -> Iterator[Problem]:
     """What is valid in an entry's highest layer, and still keeps it from working."""
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
-    severity: Severity = "broken" if is_in_use else "warning"
+    problem = broken if is_in_use else warning
     if is_in_use:
         yield from facts.env_files.problems(_reading(facts.state, entry), own)
     for text, word in pitfalls.placeholders(own) if entry.enabled else []:
         message = f"{text.field} has the placeholder {word}; put your own value there"
-        yield Problem("placeholder", message, None, _setting(entry, text.field, "VALUE"), severity)
+        yield problem("placeholder", message, _setting(entry, text.field, "VALUE"))
     if entry.enabled and facts.holds_a_command_line(str(own.get("command"))):
         message = "command holds a whole command line, and no shell splits it; use args"
-        yield Problem("command-line", message, None, _splitting(entry, own), severity)
+        yield problem("command-line", message, _splitting(entry, own))
 
 
 def _reading(state: State, entry: Entry) -> Entry:
@@ -177,6 +167,5 @@ def _splitting(entry: Entry, own: Table) -> Fix | None:
     words = pitfalls.words_of(str(own["command"]))
     if not words or own.get("args") or literal_secrets({"args": words}):
         return None
-    return mcpctl(
-        "set", entry.name, f"command={words[0]}", f"args={shlex.join(words[1:])}", scope=entry.scope
-    )
+    changes = f"command={words[0]}", f"args={shlex.join(words[1:])}"
+    return mcpctl("set", entry.name, *changes, scope=entry.scope)

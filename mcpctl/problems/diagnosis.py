@@ -9,29 +9,20 @@ from mcpctl import shell
 from mcpctl.clients.registry import client_named
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Invalid, McpctlError
-from mcpctl.facts.facts import Facts
-from mcpctl.plan.planned import Operation, SyncPlan
-from mcpctl.plan.planner import Planner, SyncOptions
-from mcpctl.problem import Problem
+from mcpctl.plan.planned import Operation
+from mcpctl.plan.planner import Planner
+from mcpctl.problem import Problem, warning
 from mcpctl.problems import clients, config, machine
-from mcpctl.problems.exposure import exposed_secrets
 from mcpctl.problems.obstacles import Obstacles
 from mcpctl.shell import mcpctl
 
 
-class Diagnosis:
-    def __init__(self, facts: Facts, options: SyncOptions) -> None:
-        self.facts, self.options, self.planner = facts, options, Planner(facts, options)
-
-    @property
-    def plan(self) -> SyncPlan:
-        return self.planner.plan
-
+class Diagnosis(Planner):
     @cached_property
     def errors(self) -> list[McpctlError]:
         """What keeps a part of the plan from being made."""
         stops_pruning = Invalid("while an entry is invalid, nothing of its scope is pruned")
-        return [*self.plan.errors, *[stops_pruning] * bool(self.planner.candidates.invalid)]
+        return [*self.plan.errors, *[stops_pruning] * bool(self.candidates.invalid)]
 
     @cached_property
     def obstacles(self) -> dict[str | None, Obstacles]:
@@ -43,94 +34,82 @@ class Diagnosis:
         """Those of the plan, each with what keeps its server from working in that client."""
         header_commands, judged = clients.header_commands_to_import(self.plan), []
         for each in self.plan.operations:
-            in_client = [one._replace(client=each.client) for one in self.obstacles[each.client].of(each)]
-            if hindrances := in_client + self._faults_of(each):
-                each = replace(each, hindrances=hindrances)
+            found = [one._replace(client=each.client) for one in self.obstacles[each.client].of(each)]
+            if each.placement and not each.is_off:
+                of_server = self._of_servers.get((each.name, each.placement.ours.entry.base.path), ())
+                found += [one for one in of_server if one.is_error]
             if (having := header_commands.get((each.scope, each.name))) and each.client not in having:
-                lack = clients.lacking_a_header_command(each.name, having[-1])
-                if each.action == "unchanged":
-                    each = replace(each, action="skipped", problem=lack)
-                elif each.action in ("added", "updated"):
-                    each = replace(each, hindrances=[*hindrances, lack._replace(client=each.client)])
-            judged.append(each)
+                what, fix = (
+                    f"the header command that it has in {having[-1]}",
+                    mcpctl("import", client=having[-1], only=each.name),
+                )
+                lack = Problem(
+                    "unusable", f"it lacks {what}", "To declare that:", fix, detail=what, client=each.client
+                )
+                each = replace(each, action="skipped", problem=lack) if each.action == "unchanged" else each
+                found += [lack] * (each.action in ("added", "updated"))
+            judged.append(replace(each, hindrances=found) if found else each)
         return judged
 
     @cached_property
     def _of_servers(self) -> dict[tuple[str, Path], list[Problem]]:
         """By name and declaring file. A user's entry that is hidden here still serves other projects."""
-        state, found = self.facts.state, {}
+        facts, state, found = self.facts, self.facts.state, {}
         launched = {each.name for each in self.plan.operations if each.launcher}
-        up_to_user = [] if Scope.project in self.planner.scopes else state.entries(Scope.user)
-        for entry in up_to_user or [*state.entries(), *state.entries(Scope.user)]:
-            if (entry.name, entry.base.path) not in found and state.is_in_use(entry) and not entry.defects:
+        for entry in [*(state.entries() if Scope.project in self.scopes else ()), *state.entries(Scope.user)]:
+            if (
+                (key := (entry.name, entry.base.path)) not in found
+                and state.is_in_use(entry)
+                and not entry.defects
+            ):
                 layers = filter(None, (state.find(entry.name, layer.scope) for layer in entry.layers))
-                found[entry.name, entry.base.path] = [
-                    *(
-                        config.about(layer, each)
-                        for layer in layers
-                        for each in config.unworkable(self.facts, layer)
-                    ),
-                    *machine.of_server(self.facts, entry, has_launcher=entry.name in launched),
+                found[key] = [
+                    config.about(one, each) for one in layers for each in config.unworkable(facts, one)
                 ]
+                found[key] += machine.of_server(facts, entry, has_launcher=entry.name in launched)
         return found
-
-    def _faults_of(self, operation: Operation) -> list[Problem]:
-        if operation.placement is None or operation.is_off:
-            return []
-        return [
-            each
-            for each in self._of_servers.get((operation.name, operation.placement.ours.entry.base.path), ())
-            if each.is_error
-        ]
 
     @cached_property
     def unreadable(self) -> list[Problem]:
         """Clients' files and settings that no write needs. What they say is unknown, and not nothing."""
         found = {Path(each.file): each for each in self.plan.warnings if each.file}
-        for client in [
-            each.id for each in self.plan.own_clients if self.operations and each.id in self.obstacles
-        ]:
+        for client in {each.client for each in self.operations} & {each.id for each in self.plan.own_clients}:
             for file, error in self.obstacles[client].settings.unreadable.items():
                 found.setdefault(file, error.problem._replace(client=client, severity="warning"))
         failed = [Path(each.problem.file or "") for each in self.plan.errors]
-        return [problem for file, problem in found.items() if file not in failed]
+        return [found[file] for file in sorted(found) if file not in failed]
 
     def problems(self) -> list[Problem]:
         """All of them, each with a fix, in the order in which they are best mended."""
         found = list(config.in_config_files(self.facts))
-        if not any(
-            each.severity == "invalid" and not each.server for each in found
-        ):  # All else rests on those.
+        if all(each.server or each.severity != "invalid" for each in found):  # All else rests on the files.
             found += self._beyond_the_config()
         distinct: dict[object, Problem] = {}
         for each in map(_with_fix, found):
-            distinct.setdefault(
-                (each.server, each.client, each.message, each.fix, each.server or each.file), each
-            )
+            distinct.setdefault((each.server or each.file, each.client, each.message, each.fix), each)
         return sorted(distinct.values(), key=lambda each: not each.is_error)
 
     def _beyond_the_config(self) -> Iterator[Problem]:
-        for problems in self._of_servers.values():
-            yield from problems
-        yield from (error.problem for error in self.plan.errors)
-        yield from self.unreadable
+        yield from (each for problems in self._of_servers.values() for each in problems)
+        yield from (*(error.problem for error in self.plan.errors), *self.unreadable)
         for each in self.operations:
-            own = [
-                clients.out_of_sync(self.facts, self.plan, self.options, each),
-                *(one for one in each.hindrances if one.client and one.fix),
+            place, fix = self.plan.place_of(each), clients.mending(each, self.options)
+            found = [
+                clients.out_of_sync(self.facts, place, each, fix),
+                clients.stopping_a_session(place, each),
             ]
-            for problem in filter(None, [*own, *clients.stopping_a_session(self.plan, each)]):
+            for problem in filter(None, found + [one for one in each.hindrances if one.client and one.fix]):
                 yield problem._replace(server=each.name, client=each.client, file=each.path, hint=None)
         yield from clients.undeclared(self.plan)
         if not self.plan.locations and self.facts.state.names():
-            yield Problem("no-client", "no client was found", None, mcpctl("sync", client="ID"), "warning")
-        yield from exposed_secrets(self.facts, self.plan)
+            yield warning("no-client", "no client was found", mcpctl("sync", client="ID"))
+        yield from clients.exposed_secrets(self.facts, self.plan)
 
 
 def _with_fix(problem: Problem) -> Problem:
     """Where no command mends it, a person must."""
-    if problem.fix:
-        return problem
     if problem.scope and not problem.client:
-        return problem._replace(fix=mcpctl("edit", *filter(None, [problem.server]), scope=problem.scope))
-    return problem._replace(fix=shell.editing(problem.file or "FILE"))
+        return problem._replace(
+            fix=problem.fix or mcpctl("edit", *filter(None, [problem.server]), scope=problem.scope)
+        )
+    return problem._replace(fix=problem.fix or shell.editing(problem.file or "FILE"))

@@ -17,23 +17,18 @@ from mcpctl.formats.values import Table
 from mcpctl.plan.borrowed import with_launcher
 from mcpctl.plan.on_windows import has_risky_arguments
 from mcpctl.policy.pitfalls import placeholders
-from mcpctl.problem import Problem
+from mcpctl.problem import Problem, advice, broken
 from mcpctl.problems.config import about
 from mcpctl.shell import SYNC, Fix, mcpctl
 from mcpctl.system import batch
 from mcpctl.system.variables import value_of
 
+_EXTEND_PATH = shell.command("add-to-path", "FOLDER")
+
 
 def of_server(facts: Facts, entry: Entry, *, has_launcher: bool) -> list[Problem]:
     """For a valid entry that is in use."""
-    rules = (
-        _trust,
-        _secrets,
-        _start,
-        partial(_login, has_launcher=has_launcher),
-        _for_a_team_on_windows,
-        _lock,
-    )
+    rules = (_trust, _secrets, _start, partial(_login, has_launcher=has_launcher), _on_windows, _lock)
     try:
         return [about(entry, problem) for rule in rules for problem in rule(facts, entry)]
     except McpctlError as error:  # One of mcpctl's own files cannot be read.
@@ -44,19 +39,17 @@ def _trust(facts: Facts, entry: Entry) -> Iterator[Problem]:
     if refusal := facts.state.trust.refusal(entry):
         yield refusal.problem._replace(hint=None)
     elif facts.env_files.awaits_trust(entry):
-        yield Problem(
-            "untrusted", "its env_file is in a project that is not trusted yet", fix=mcpctl("trust")
-        )
+        yield broken("untrusted", "its env_file is in a project that is not trusted yet", mcpctl("trust"))
 
 
 def _secrets(facts: Facts, entry: Entry) -> Iterator[Problem]:
     for name in entry.inputs.secrets:
         command, fix = facts.state.user_settings.secrets.get(name), mcpctl("secret set", name)
         if name not in facts.state.secret_sources:
-            yield Problem("missing-secret", f"the secret '{name}' is not set", fix=fix)
+            yield broken("missing-secret", f"the secret '{name}' is not set", fix)
         elif command and not facts.which_from(Path.home(), command[0]):  # That is where it runs.
             message = f"the secret '{name}' comes from {command[0]}. Install that, or store the secret"
-            yield Problem("missing-secret", message, fix=mcpctl("secret remove", name) + fix)
+            yield broken("missing-secret", message, mcpctl("secret remove", name) + fix)
 
 
 def _start(facts: Facts, entry: Entry) -> Iterator[Problem]:
@@ -66,7 +59,7 @@ def _start(facts: Facts, entry: Entry) -> Iterator[Problem]:
             yield from _program(facts, entry, values)
     elif values and (name := entry.config.get("bearer_token_env_var")) and not values.variables.get(name):
         message = f"bearer_token_env_var needs the variable {name}, which is not set"
-        yield Problem("unset-variable", message, fix=shell.command("export", name))
+        yield broken("unset-variable", message, shell.command("export", name))
 
 
 def _program(facts: Facts, entry: Entry, values: Values) -> Iterator[Problem]:
@@ -77,34 +70,28 @@ def _program(facts: Facts, entry: Entry, values: Values) -> Iterator[Problem]:
     own_path = value_of(entry.config.get("env", {}), "PATH")
     config = expanded(written | {"env": {} if own_path is None else {"PATH": own_path}}, values)
     folder = facts.state.folder_for(entry, "cwd") / facts.with_home(config.get("cwd", ""))
-    command, path = (
-        facts.with_home(config["command"]),
+    command = facts.with_home(config["command"])
+    path, has_a_folder = (
         config["env"].get("PATH", values.variables.get("PATH")),
+        PurePath(command).name != command,
     )
-    has_a_folder = PurePath(command).name != command
+    missing = partial(broken, "missing-program")
     if not facts.is_folder(folder):
         shown = str(folder) if written.get("cwd") == config.get("cwd") else written["cwd"]
-        yield Problem(
-            "missing-folder", f"its cwd is not a folder: {shown}", fix=shell.command("mkdir", shown)
-        )
+        yield broken("missing-folder", f"its cwd is not a folder: {shown}", shell.command("mkdir", shown))
     elif program := facts.which_from(folder, command, path):
         if (interpreter := facts.interpreter_of(program)) and not facts.which(interpreter, path):
-            message = f"{name} needs {interpreter}, which is not found. {_install(interpreter)}"
-            yield Problem("missing-program", message, fix=shell.command("add-to-path", "FOLDER"))
+            yield missing(
+                f"{name} needs {interpreter}, which is not found. {_install(interpreter)}", _EXTEND_PATH
+            )
         try:
             facts.check_batch_arguments(program, *entry.config.get("args", []))
         except batch.Unpassable as refusal:
-            yield Problem(
-                "batch-file", refusal.problem.in_full.removesuffix("."), fix=mcpctl("edit", entry.name)
-            )
+            yield broken("batch-file", refusal.problem.in_full.removesuffix("."), mcpctl("edit", entry.name))
     elif has_a_folder and facts.is_file(folder / command) and sys.platform != "win32":
-        yield Problem(
-            "missing-program", f"{name} is not executable", fix=shell.command("chmod", "+x", folder / command)
-        )
+        yield missing(f"{name} is not executable", shell.command("chmod", "+x", folder / command))
     else:
-        yield Problem(
-            "missing-program", f"{name} is not found. {_install(name)}", fix=_locating(entry, has_a_folder)
-        )
+        yield missing(f"{name} is not found. {_install(name)}", _locating(entry, has_a_folder))
 
 
 def _install(program: str) -> str:
@@ -115,13 +102,9 @@ def _locating(entry: Entry, has_a_folder: bool) -> Fix:
     """A path of this machine does not belong in the team's file, and a patch cannot change the command."""
     scope = entry.base.scope
     if not scope.is_shared:
-        return mcpctl(
-            "set",
-            entry.name,
-            "command=FULL_PATH",
-            scope=scope if scope.in_project or entry.other_scopes else None,
-        )
-    return mcpctl("edit", entry.name, scope=scope) if has_a_folder else shell.command("add-to-path", "FOLDER")
+        is_ambiguous = scope.in_project or entry.other_scopes
+        return mcpctl("set", entry.name, "command=FULL_PATH", scope=scope if is_ambiguous else None)
+    return mcpctl("edit", entry.name, scope=scope) if has_a_folder else _EXTEND_PATH
 
 
 def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Problem]:
@@ -129,36 +112,26 @@ def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Proble
     login = facts.state.login_of(entry.config)
     wants_one = "url" in entry.config and any(map(entry.config.get, ("oauth", "scopes", "oauth_resource")))
     if login == "expired" or (login is None and wants_one and has_launcher):
-        yield Problem(
-            "login-needed",
-            "its login has expired" if login else "it needs a login",
-            fix=mcpctl("login", entry.name),
-        )
+        message = "its login has expired" if login else "it needs a login"
+        yield broken("login-needed", message, mcpctl("login", entry.name))
     elif login is None and wants_one:
-        yield Problem(
-            "login-needed",
-            "it needs a login, here or in each client",
-            None,
-            mcpctl("login", entry.name),
-            "advice",
-        )
+        yield advice("login-needed", "it needs a login, here or in each client", mcpctl("login", entry.name))
 
 
-def _for_a_team_on_windows(facts: Facts, entry: Entry) -> list[Problem]:
+def _on_windows(facts: Facts, entry: Entry) -> list[Problem]:
     """The team's client files are the same on all systems, so a sync from Windows cannot guard them."""
     is_as_declared = entry.scope.is_shared and not entry.config.get("launcher")
     if sys.platform == "win32" and is_as_declared and has_risky_arguments(facts, entry.config):
         message = "in a client, cmd.exe may interpret part of its arguments. The launcher prevents that"
-        return [Problem("batch-file", message, None, with_launcher(entry.name) + SYNC, "advice")]
+        return [advice("batch-file", message, with_launcher(entry.name) + SYNC)]
     return []
 
 
 def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
     if entry.has_outgrown_its_lock:
-        yield Problem("stale", "it has changed since it was locked", None, mcpctl("lock"), "advice")
+        yield advice("stale", "it has changed since it was locked", mcpctl("lock"))
     elif package_to_pin(entry.config) and not entry.is_locked:
-        message = "not locked, so a new release can change what runs"
-        yield Problem("not-locked", message, None, mcpctl("lock") + SYNC, "advice")
+        yield advice("not-locked", "not locked, so a new release can change what runs", mcpctl("lock") + SYNC)
     if entry.is_guarded and (tools := ", ".join(facts.withheld_tools(entry.name, entry.scope))):
         message = f"tools that differ from the lock are withheld ({tools})"
-        yield Problem("tools-changed", message, fix=mcpctl("update", entry.name))
+        yield broken("tools-changed", message, mcpctl("update", entry.name))

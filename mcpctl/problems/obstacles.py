@@ -1,7 +1,6 @@
 """What keeps a client from starting a server whose entry is in its file."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from mcpctl.plan import on_windows
 from mcpctl.plan.borrowed import blocked, borrowed_location, with_launcher
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan
-from mcpctl.problem import Problem
+from mcpctl.problem import Problem, advice, broken
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import SYNC, Fix, mcpctl
 
@@ -31,94 +30,66 @@ class Obstacles:
     """Of one client, as its files will be after the sync."""
 
     def __init__(self, facts: Facts, plan: SyncPlan, client: Client) -> None:
-        self._facts, self._plan, self._client = facts, plan, client
+        self._facts, self._plan, self._client, self._root = facts, plan, client, facts.state.paths.root
         self._own = [each for each in plan.planned if each.location.client is client]
+        lent = borrowed_location(facts, client)
+        self._read = [*self._own, *filter(None, [plan.at(lent) if lent else None])]
         self._rejections = {each.location.target.path: client.rejects(_file_of(each)) for each in self._read}
-        self.settings = Settings(facts.state.disk, facts.state.paths.root)
-        files, user = (
-            {each.location.target.path: _file_of(each) for each in self._own},
-            facts.user_file(client),
-        )
-        self.settings.files = [
-            files.pop(user) if user in files else self.settings.load(user, client.syntax),
-            *files.values(),
-        ]
-
-    @cached_property
-    def _read(self) -> list[PlannedLocation]:
-        """Its own locations, and the one that it borrows."""
-        lent = borrowed_location(self._facts, self._client)
-        return [*self._own, *filter(None, [self._plan.at(lent) if lent else None])]
+        self.settings, user = Settings(facts.state.disk, self._root), facts.user_file(client)
+        files = {each.location.target.path: _file_of(each) for each in self._own}
+        users = files.pop(user) if user in files else self.settings.load(user, client.syntax)
+        self.settings.files = [users, *files.values()]
 
     def of(self, operation: Operation) -> Iterator[Problem]:
         """Of its blocks, only the first. The rest concerns only a user who has this client."""
-        place, placement = self._place_if_on(operation), operation.placement
-        if not (place and placement):
+        place, placement, key = self._plan.place_of(operation), operation.placement, operation.key
+        if not (place and placement and isinstance(place.after.get(key), dict)) or operation.is_off:
             return
-        yield from islice(self._blocks(place, placement, operation), 1)
-        if self._client not in self._plan.own_clients:
-            return
-        if (scope := place.location.scope).in_project:
-            yield from filter(
-                None, [self._client.awaits(self.settings, self._facts.state.paths.root, operation.key, scope)]
-            )
-        if operation.launcher and not operation.is_write:
+        yield from islice(self._blocks(place, placement, key), 1)
+        is_own, scope = self._client in self._plan.own_clients, place.location.scope
+        if (
+            is_own
+            and scope.in_project
+            and (wait := self._client.awaits(self.settings, self._root, key, scope))
+        ):
+            yield wait
+        if is_own and operation.launcher and not operation.is_write:
             yield from self._of_launcher(placement)
 
-    def switches(self, operation: Operation) -> Iterator[Switch]:
-        place, key = self._place_if_on(operation), operation.key
-        if not (place and operation.placement):
-            return
+    def switches(self, place: PlannedLocation, placement: Placement, key: str) -> Iterator[Switch]:
         # One that is off in this project is on the client's list because mcpctl put it there.
-        if not any(operation.name in each.desired.switched_off for each in self._own):
+        if not any(placement.ours.entry.name in each.desired.switched_off for each in self._own):
             yield from self._client.switches(self.settings, key, place.location.scope)
-        entry, wanted = place.after[key], operation.placement.theirs.table
+        entry, wanted = place.after[key], placement.theirs.table
         if entry != wanted and convert.config_or_nothing(self._client, entry).get("enabled") is False:
-            path = (*place.location.table_in(place.plan.after.data), key)
             for word in [word for word, off in _OFF.items() if entry.get(word) is off]:
-                yield Switch(
-                    "it is switched off in {}", _file_of(place), (*path, word), wanted.get(word, MISSING)
-                )
+                path = (*place.location.table_in(place.plan.after.data), key, word)
+                yield Switch("it is switched off in {}", _file_of(place), path, wanted.get(word, MISSING))
 
-    def _place_if_on(self, operation: Operation) -> PlannedLocation | None:
-        place = self._plan.place_of(operation)
-        return (
-            place
-            if place and isinstance(place.after.get(operation.key), dict) and not operation.is_off
-            else None
-        )
-
-    def _blocks(
-        self, place: PlannedLocation, placement: Placement, operation: Operation
-    ) -> Iterator[Problem]:
+    def _blocks(self, place: PlannedLocation, placement: Placement, key: str) -> Iterator[Problem]:
         client, file, ours = self._client, place.location.target.path, placement.ours
         if rejection := self._rejections.get(file):
             yield blocked(f"{file} {rejection}, so none of its servers is read", shell.editing(file))
-        for switch in self.switches(operation):
-            fix = (
-                shell.editing(switch.file.path)
-                if switch.is_shared
-                else mcpctl("enable", operation.name, client=client.id)
-            )
-            yield blocked(switch.reason.format(switch.file.path), fix)
-        for winner in self._winners(place, operation.key):
+        for switch in self.switches(place, placement, key):
+            fix = mcpctl("enable", ours.entry.name, client=client.id)
+            reason = switch.reason.format(switch.file.path)
+            yield blocked(reason, shell.editing(switch.file.path) if switch.is_shared else fix)
+        for winner in self._winners(place, key):
             yield blocked(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
         if place.location.scope is Scope.user and client.user_servers_start_at_home:
-            yield from self._for_lack_of_a_folder(ours.config, operation.name)
+            yield from self._for_lack_of_a_folder(ours.config, ours.entry.name)
         is_as_declared = ours.audience == "shared" and placement.form is Form.NATIVE
         if is_as_declared and on_windows.is_unstartable(self._facts, client, ours.config):
             reason = "it cannot start a batch file, and the team's file must work on other systems too"
-            yield blocked(reason, with_launcher(operation.name) + SYNC)
+            yield blocked(reason, with_launcher(ours.entry.name) + SYNC)
 
     def _winners(self, place: PlannedLocation, key: str) -> Iterator[Path]:
         """Files that the client prefers, with an entry that is none of ours. A merged one is a clash."""
+        file = place.location.target.path
         for other in () if self._client.merging else self._read:
             if other.location.scope.rank > place.location.scope.rank and key in other.undeclared:
                 yield other.location.target.path
-        if (
-            self._client.merging
-            and (twin := place.location.target.path.with_suffix(".jsonc")) != place.location.target.path
-        ):
+        if self._client.merging and (twin := file.with_suffix(".jsonc")) != file:
             entry = lookup(self.settings.load(twin).data, (*self._client.table, key))
             yield from [twin] * (isinstance(entry, dict) and not entry.keys().isdisjoint(("command", "url")))
 
@@ -126,51 +97,36 @@ class Obstacles:
         needs = ["${workspaceFolder}" for each in references_of(config) if each.kind == "workspace"]
         for key in ("cwd", "env_file"):
             path = self._facts.with_home(config.get(key, "/"))
-            needs += [f"a relative {key}"] * (
-                is_relative(path) and not self._facts.exists(Path.home() / path)
-            )
+            if is_relative(path) and not self._facts.exists(Path.home() / path):
+                needs.append(f"a relative {key}")
         if needs:
-            to_project = self._client.project_files and not self._facts.state.paths.root_is_home
-            fix = (
-                mcpctl("move", name, "local")
-                if to_project
-                else mcpctl("set", name, f"clients-={self._client.id}")
-            )
-            yield blocked(
-                f"it has {needs[0]}, and the client starts user-scope servers outside the project", fix + SYNC
-            )
+            fix = mcpctl("set", name, f"clients-={self._client.id}")
+            if self._client.project_files and not self._facts.state.paths.root_is_home:
+                fix = mcpctl("move", name, "local")
+            reason = f"it has {needs[0]}, and the client starts user-scope servers outside the project"
+            yield blocked(reason, fix + SYNC)
 
     def _of_launcher(self, placement: Placement) -> Iterator[Problem]:
         if placement.is_teams_launcher and not self._facts.which("mcpctl"):
             fix = shell.command("add-to-path", Path(self._facts.own_command()[0]).parent)
-            yield Problem("missing-program", "the team's launcher needs mcpctl on PATH", fix=fix)
+            yield broken("missing-program", "the team's launcher needs mcpctl on PATH", fix)
         entry = placement.ours.entry
-        for variable in [each[1:] for each in placement.theirs.lost_hints if each.startswith("$")]:
+        for name in [each[1:] for each in placement.theirs.lost_hints if each.startswith("$")]:
             is_needed = any(
-                each.name == variable and each.default is None for each in references_of(entry.config)
+                each.name == name and each.default is None for each in references_of(entry.config)
             )
-            message = f"the client starts without a shell, so it lacks ${variable}. Use a stored secret"
-            yield Problem(
-                "unset-variable",
-                message,
-                None,
-                _storing(entry, variable),
-                "broken" if is_needed else "advice",
-            )
+            message = f"the client starts without a shell, so it lacks ${name}. Use a stored secret"
+            yield (broken if is_needed else advice)("unset-variable", message, _storing(entry, name) + SYNC)
 
 
 def _storing(entry: Entry, variable: str) -> Fix:
     """`set` takes a whole value, which must not show a secret that stands beside the reference."""
     reference, stored = f"${{{variable}}}", f"${{secret:{variable}}}"
     texts = [text for text in texts_of(entry.config) if reference in text.value]
-    changes = [f"{text.field}={text.value.replace(reference, stored)}" for text in texts]
     if not texts or any(text.field == "args" for text in texts) or literal_secrets(entry.config):
-        changes = []
-    return (
-        mcpctl("secret set", variable)
-        + mcpctl("set" if changes else "edit", entry.name, *changes, scope=entry.scope)
-        + SYNC
-    )
+        return mcpctl("secret set", variable) + mcpctl("edit", entry.name, scope=entry.scope)
+    changes = [f"{text.field}={text.value.replace(reference, stored)}" for text in texts]
+    return mcpctl("secret set", variable) + mcpctl("set", entry.name, *changes, scope=entry.scope)
 
 
 def _file_of(place: PlannedLocation) -> SettingsFile:

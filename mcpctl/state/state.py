@@ -117,6 +117,13 @@ class State:
         for error in self.errors(up_to):
             raise error
 
+    def require_usable(self, entry: Entry) -> None:
+        """Nothing is started or contacted for an entry that is invalid or not trusted."""
+        if entry.defects:
+            raise Invalid(f"invalid entry in {entry.path}: {'; '.join(entry.defects)}", file=entry.path)
+        if refusal := self.trust.refusal(entry):
+            raise refusal
+
     def missing_user_file(self) -> str | None:
         """A warning, when one was named and is not there. That is more often a typo than a new file."""
         source = self.source(Scope.user)

@@ -45,8 +45,7 @@ class Claim:
         return replace(self, force=True) if self.consent and subject_at(draft, path) in self.consent else self
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     value: Table
     # Keys that were added for one identity must not silently serve another.
     identity_keys: frozenset[str]

@@ -65,22 +65,17 @@ class Transaction:
 
     def change(self, target: Target, change: Callable[[Draft], Result]) -> Result:
         """`change` may be called again, on newer content, so it must change nothing but the draft."""
-        earlier = self.steps.get(target.real_path)
-        step = (
-            earlier.followed_by([change], None)
-            if earlier
-            else plan_step(self.snapshot(target), [change], None)
-        )
-        self.steps[target.real_path] = step
+        if earlier := self.steps.get(target.real_path):
+            self.steps[target.real_path] = step = earlier.followed_by([change], None)
+        else:
+            self.steps[target.real_path] = step = plan_step(self.snapshot(target), [change], None)
         result: Result = step.results[-1]
         return result
 
     def include(self, step: Step) -> None:
         """For one that was planned apart, on this transaction's disk or its `PlannedDisk`."""
-        path = step.plan.target.real_path
-        self.steps[path] = (
-            self.steps[path].followed_by(step.changes, step.part) if path in self.steps else step
-        )
+        earlier = self.steps.get(path := step.plan.target.real_path)
+        self.steps[path] = earlier.followed_by(step.changes, step.part) if earlier else step
 
     def plan(self, target: Target) -> Plan:
         return self.steps[target.real_path].plan

@@ -7,7 +7,7 @@ from mcpctl.edit.changes import Report
 from mcpctl.errors import Invalid
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table, nested
-from mcpctl.plan.candidates import candidate_of
+from mcpctl.plan.candidates import Audience, candidate_of
 from mcpctl.plan.forms import Form, written_form
 from mcpctl.state.state import State
 from mcpctl.sync.sync import on_losses
@@ -24,14 +24,12 @@ def export(state: State, client: Client, scope: Scope | None, *, show_secrets: b
         if error := Invalid(defects[0]) if defects else state.trust.refusal(entry):
             report.errors.append(error.about(entry.name))
             continue
-        is_shared = scope is Scope.project and entry.base.scope is Scope.project
-        ours = candidate_of(
-            state, entry, "shared" if is_shared else "personal" if entry.scope.in_project else "user"
-        )
+        audience: Audience = "personal" if entry.scope.in_project else "user"
+        is_shared = scope and scope.is_shared and entry.base.scope is scope
+        ours = candidate_of(state, entry, "shared" if is_shared else audience)
         try:
-            written += (
-                [written_form(facts, client, ours, copy_secrets=show_secrets)] if ours.is_for(client) else []
-            )
+            if ours.is_for(client):
+                written.append(written_form(facts, client, ours, copy_secrets=show_secrets))
         except Inexpressible as reason:
             report.errors.append(Invalid(f"{client.id} cannot take {reason}").about(entry.name))
     for each in [each for each in written if each.form is Form.LAUNCHER]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mcpctl.clients import convert
+from mcpctl.clients.convert import is_launcher
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table, flattened, same
 from mcpctl.plan.planned import Operation
+from mcpctl.policy.review import KeyChange
 from mcpctl.problem import Problem
 from mcpctl.problems.clients import mending
 from mcpctl.problems.diagnosis import Diagnosis
@@ -16,14 +17,6 @@ from mcpctl.shell import Fix, mcpctl
 
 _BY_ACTION = {"added": "missing", "updated": "stale", "removed": "stale", "unchanged": "in-sync"}
 _BY_REASON = {"modified": "edited", "not-owned": "not-ours", "owner-mismatch": "not-ours", "clash": "clash"}
-
-
-class KeyDifference(NamedTuple):
-    """In the client's words, and masked. None stands for a key that is absent."""
-
-    key: str
-    declared: Any
-    found: Any
 
 
 class Presence(NamedTuple):
@@ -36,7 +29,7 @@ class Presence(NamedTuple):
     detail: str | None = None
     off: bool = False
     blocked: str | None = None
-    differences: Sequence[KeyDifference] = ()
+    differences: Sequence[KeyChange] = ()  # From what is declared, in the client's words.
     fix: Fix | None = None  # It makes the client get what is declared.
     keep: Fix | None = None  # It declares the client's version instead.
     problems: Sequence[Problem] = ()  # What keeps the server from working, however right that file is.
@@ -92,36 +85,29 @@ def presence_of(diagnosis: Diagnosis, operation: Operation) -> Presence:
     if not (place and operation.subject):
         return presence
     found = place.before.get(operation.key)
-    can_be_taken = operation.reason != "owner-mismatch" and not convert.is_launcher(
-        place.location.client, found
-    )
-    return presence._replace(
-        differences=list(_differences(operation.placement.theirs.table, found))
-        if operation.placement
-        else [],
-        keep=mcpctl("import", client=client, only=name, on_conflict="take") if can_be_taken else None,
-    )
+    is_takeable = operation.reason != "owner-mismatch" and not is_launcher(place.location.client, found)
+    keep = mcpctl("import", client=client, only=name, on_conflict="take") if is_takeable else None
+    differences = _differences(operation.placement.theirs.table, found) if operation.placement else ()
+    return presence._replace(differences=list(differences), keep=keep)
 
 
-def _differences(declared: Table, found: object) -> Iterator[KeyDifference]:
+def _differences(declared: Table, found: object) -> Iterator[KeyChange]:
     sides = declared, found if isinstance(found, dict) else {}
     ours, theirs = map(flattened, sides)
     shown_ours, shown_theirs = (flattened(shown(side, None)) for side in sides)
     for path in ours | theirs:
         if not same(ours.get(path), theirs.get(path)):
-            yield KeyDifference(".".join(path), shown_ours.get(path), shown_theirs.get(path))
+            yield KeyChange(".".join(path), shown_ours.get(path), shown_theirs.get(path))
 
 
 def _left_out(diagnosis: Diagnosis, presences: list[Presence]) -> list[Presence]:
     """A disabled server is absent from a client that has no switch, which is just as it should be."""
     listed = {(each.name, each.client, each.scope.in_project) for each in presences}
-    (user, shared, personal, *_), found = diagnosis.planner.candidates, []
+    (user, shared, personal, *_), found = diagnosis.candidates, []
     for location in filter(diagnosis.plan.at, diagnosis.plan.locations):
-        client, in_project = location.client, location.scope.in_project
+        client, in_project, file = location.client, location.scope.in_project, location.target.path
         for name, ours in (shared | personal if in_project else user).items():
             if not ours.entry.enabled and ours.is_for(client) and (name, client.id, in_project) not in listed:
                 listed.add((name, client.id, in_project))
-                found.append(
-                    Presence(name, ours.entry.scope, client.id, location.target.path, "in-sync", off=True)
-                )
+                found.append(Presence(name, ours.entry.scope, client.id, file, "in-sync", off=True))
     return found

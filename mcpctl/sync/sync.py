@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Failed, listed
@@ -28,17 +27,12 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
     edit.transaction.preparations.append(state.paths.hide_local_file)
     for step in plan.steps:
         edit.transaction.include(step)
-    report = Report(
-        [*map(_invalid, diagnosis.planner.candidates.invalid), *operations], errors=list(diagnosis.errors)
-    )
+    report = Report([*map(_invalid, diagnosis.candidates.invalid), *operations], errors=[*diagnosis.errors])
     report.warnings += filter(None, [state.missing_user_file()])
-    for source in [
-        each
-        for each in state.sources()
-        if (Scope.project if each.scope.in_project else each.scope) in diagnosis.planner.scopes
-    ]:
-        for each in config.ignored_input(state, source):
-            report.remarks.append(Remark(f"{{}}: {each.detail}", each.server or str(each.file)))
+    for source in state.sources():
+        if any(scope.in_project == source.scope.in_project for scope in diagnosis.scopes):
+            ignored = config.ignored_input(state, source)
+            report.remarks += [Remark(f"{{}}: {one.detail}", one.server or str(one.file)) for one in ignored]
     if strict and report.remarks:
         report.errors.append(Failed("--strict fails on input that is ignored", code="ignored"))
     report.warnings += [each.message for each in (*plan.warnings, *diagnosis.unreadable)]
@@ -67,43 +61,28 @@ def _on_one_file(facts: Facts, place: PlannedLocation) -> Iterator[Remark]:
             sentence = f"{client} would merge your {{}} with a project's, so both run there."
             yield Remark(sentence, each.name, f"named '{each.key}'")
     if plan.draft.hidden_from_git and plan.changes_file and plan.target.root and not plan.target.personal:
-        name = str(plan.target.path.relative_to(plan.target.root))
-        if facts.work_tree_of(plan.target.root):
-            yield Remark("kept out of git, for its personal entries: {}.", name)
-        else:
-            yield Remark(
-                "there are personal entries in {}. After a `git init`, sync again to hide them.", name
-            )
+        sentence = "kept out of git, for its personal entries: {}."
+        if not facts.work_tree_of(plan.target.root):
+            sentence = "there are personal entries in {}. After a `git init`, sync again to hide them."
+        yield Remark(sentence, str(plan.target.path.relative_to(plan.target.root)))
 
 
 def _having_lost_their_pin(diagnosis: Diagnosis) -> Iterator[str]:
     """A deleted lock may be intended, so it counts only in the sync that takes the pin out."""
-    updated, trust = (
-        {each.name for each in diagnosis.operations if each.action == "updated"},
-        diagnosis.facts.state.trust,
-    )
-    user, shared, personal, *_ = diagnosis.planner.candidates
-    for entry in [
-        each.entry for group in (user, shared, personal) for each in group.values() if each.entry.enabled
-    ]:
-        if entry.has_outgrown_its_lock or (
-            entry.name in updated and not entry.is_locked and trust.was_last_pinned(entry)
-        ):
+    updated = {each.name for each in diagnosis.operations if each.action == "updated"}
+    user, shared, personal, *_ = diagnosis.candidates
+    for entry in [each.entry for group in (user, shared, personal) for each in group.values()]:
+        is_unpinned = entry.name in updated and not entry.is_locked
+        was_pinned = is_unpinned and diagnosis.facts.state.trust.was_last_pinned(entry)
+        if entry.enabled and (entry.has_outgrown_its_lock or was_pinned):
             yield entry.name
 
 
 def on_losses(written: list[Placement]) -> Iterator[str]:
     """One line for the hints of all clients, and one for the variables that a client does not have."""
-    for is_variable, verb, advice in (
-        (False, "take", ""),
-        (True, "pass on", " Use stored secrets for those."),
-    ):
-        losses = [
-            (lost, each)
-            for each in written
-            for lost in each.theirs.lost_hints
-            if lost.startswith("$") is is_variable
-        ]
+    all_losses = [(lost, each) for each in written for lost in each.theirs.lost_hints]
+    for verb, advice in (("take", ""), ("pass on", " Use stored secrets for those.")):
+        losses = [(lost, each) for lost, each in all_losses if lost.startswith("$") == (verb == "pass on")]
         clients_of: dict[str, dict[str, None]] = defaultdict(dict)
         for lost, placement in losses:
             clients_of[lost][placement.client.id] = None
@@ -119,7 +98,7 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
     written = [each for each in operations if each.action in ("added", "updated")]
     for each in written:
         for lack in [one for one in each.hindrances if one.code == "unusable"]:
-            yield f"'{each.name}' goes to other clients without {lack.detail}. {lack.advice}"
+            yield f"'{each.name}' goes to other clients without {lack.detail}. {lack.full_hint}"
     yield from on_losses([each.placement for each in written if each.placement])
     if deleted := [each for each in operations if each.was_deleted]:
         clients = ", ".join(dict.fromkeys(str(each.client) for each in deleted))
@@ -134,14 +113,14 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
 def _on_blocked(operations: list[Operation]) -> Iterator[str]:
     blocked = [each for each in operations if each.block and each.action != "skipped"]
     if len(blocked) == 1 and (block := blocked[0].block):
-        yield f"'{blocked[0].name}' is blocked in {blocked[0].client}, since {block.detail}. {block.advice}"
+        yield f"'{blocked[0].name}' is blocked in {block.client}, since {block.detail}. {block.full_hint}"
     elif blocked:
         clients = _listed(dict.fromkeys(each.client for each in blocked))
         yield f"blocked in {clients}: {_names(blocked)}. For the reasons and what mends them: mcpctl doctor"
 
 
 def _in_closing(diagnosis: Diagnosis) -> Iterator[str]:
-    if withheld := ", ".join(sorted(diagnosis.planner.candidates.withheld)):
+    if withheld := ", ".join(sorted(diagnosis.candidates.withheld)):
         yield (
             f"this project restricts your own servers ({withheld}), and is not trusted. "
             "To pass that on to the clients: mcpctl trust"

@@ -31,12 +31,13 @@ def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
     report = Report(errors=list(diagnosis.errors))
     for client in map(client_named, dict.fromkeys(ids)):
         for operation in _rows_of(names, client.id, diagnosis.operations):
-            switches = [
-                each for each in diagnosis.obstacles[client.id].switches(operation) if not each.is_shared
-            ]
+            place, placement, switches = diagnosis.plan.place_of(operation), operation.placement, []
+            if place and placement and operation.block:
+                found = diagnosis.obstacles[client.id].switches(place, placement, operation.key)
+                switches = [each for each in found if not each.is_shared]
             if (block := operation.block) and not switches:
                 message = f"'{operation.name}' is blocked in {client.id}, since {block.detail}"
-                raise Failed(message, block.advice, code="blocked")
+                raise Failed(message, block.full_hint, code="blocked")
             row = Change(operation.name, operation.scope, operation.path, "unchanged", client=client.id)
             for switch in switches:
                 target = _target_of(state, diagnosis.plan, switch)
@@ -50,9 +51,7 @@ def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
 def _rows_of(names: list[str], client: str, operations: list[Operation]) -> list[Operation]:
     rows = [each for each in operations if each.client == client and each.name in names]
     for name in names:
-        if not any(
-            row.name == name and (row.block or row.action not in ("added", "skipped")) for row in rows
-        ):
+        if all(row.name != name or (row.action in ("added", "skipped") and not row.block) for row in rows):
             raise Failed(f"'{name}' is not in {client}", "See:", fix=mcpctl("status", client=client))
     return rows
 

@@ -80,7 +80,7 @@ def become(start: Start) -> NoReturn:
     os.execve(start.command[0], list(start.command), start.env or {})
 
 
-class Group:
+class ProcessGroup:
     """A program that is talked to through asyncio, with all that it starts."""
 
     async def start(

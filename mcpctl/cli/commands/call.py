@@ -3,7 +3,7 @@ import os
 import sys
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, enabled_entry, open_preparer
+from mcpctl.cli.connecting import about, enabled_entry, open_preparer, run_async
 from mcpctl.cli.invocation import FAILED, Exit
 from mcpctl.cli.options import Context, argument, option
 from mcpctl.connect.arguments import parse_json
@@ -32,7 +32,6 @@ def main(
       mcpctl call db query --args '{"sql": "select 1"}' --json
     """
     from mcpctl.connect.call import call_tool
-    from mcpctl.connect.runtime import run_async
 
     content = (
         read_stream(sys.stdin.buffer, "stdin", JSON)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from mcpctl.cli import options, output, tool_diff
-from mcpctl.cli.connecting import cost_of, open_preparer, waiting
+from mcpctl.cli.connecting import cost_of, open_preparer, run_async, waiting
 from mcpctl.cli.invocation import Exit, exit_code
 from mcpctl.cli.options import Context, option, switch
 from mcpctl.config.entries import Entry
@@ -42,7 +42,6 @@ def main(
       mcpctl check --client claude-desktop
     """
     from mcpctl.connect.check import as_declared, check_all
-    from mcpctl.connect.runtime import run_async
 
     preparer = open_preparer(ctx, servers, show_secrets=show_secrets)
     state = preparer.state
@@ -53,7 +52,7 @@ def main(
     if client:
         from mcpctl.client_check.as_client import AsClient
 
-        as_client = AsClient(preparer, client, options.claim_of(owner, adopt=False, force=False))
+        as_client = AsClient(preparer, client, options.claim_of(owner))
         examine, entries = as_client.examine, list(map(as_client.its_version_of, entries))
         entries = entries if named else list(filter(as_client.is_meant_for_it, entries))
     with _progress(preparer, entries) as on_done:

@@ -5,9 +5,7 @@ from mcpctl.cli.completion.script import script_for
 from mcpctl.cli.options import argument
 
 
-def main(
-    shell: Literal["bash", "zsh", "fish", "powershell"] = argument("bash|zsh|fish|powershell"),
-) -> None:
+def main(shell: Literal["bash", "zsh", "fish", "powershell"] = argument("bash|zsh|fish|powershell")) -> None:
     """Print the tab completion script for a shell.
 
     The script knows this version's commands and flags, so save it again after an upgrade.

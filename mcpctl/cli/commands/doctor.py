@@ -11,10 +11,7 @@ from mcpctl.problems.diagnosis import Diagnosis
 
 
 def main(
-    ctx: Context,
-    client: options.Clients = None,
-    owner: options.Owner = None,
-    as_json: options.Json = False,
+    ctx: Context, client: options.Clients = None, owner: options.Owner = None, as_json: options.Json = False
 ) -> None:
     """Say what keeps servers from working here.
 
@@ -25,8 +22,7 @@ def main(
       mcpctl doctor
       mcpctl doctor --client cursor --json
     """
-    claim = options.claim_of(owner, adopt=False, force=False)
-    state = open_state(ctx)
+    state, claim = open_state(ctx), options.claim_of(owner)
     diagnosis = Diagnosis(Facts(state), SyncOptions(claim, options.comma_separated(client) or []))
     problems = diagnosis.problems()
     rows = list(map(_row, problems))
@@ -45,18 +41,14 @@ def main(
 
 
 def _row(problem: Problem) -> Table:
-    is_of_a_config_file = problem.scope and not (problem.server or problem.client)
-    place = (
-        ":".join(str(each) for each in (problem.file, problem.line) if each) + ": "
-        if is_of_a_config_file
-        else ""
-    )
-    level = "error" if problem.is_error else "warning"
+    message, level = problem.in_full, "error" if problem.is_error else "warning"
+    if problem.scope and not (problem.server or problem.client):  # It is of a whole config file.
+        message = ":".join(str(each) for each in (problem.file, problem.line) if each) + f": {message}"
     return {
         "level": level,
         "name": problem.server,
         "client": problem.client,
-        "message": place + problem.in_full,
+        "message": message,
         "fix": str(problem.fix),
     }
 
@@ -70,7 +62,6 @@ def _print(rows: list[Table]) -> None:
         names = ", ".join(dict.fromkeys(row["name"] for row in group if row["name"]))
         clients = ", ".join(dict.fromkeys(row["client"] for row in group if row["client"]))
         subject = " in ".join(filter(None, [names, clients]))
-        (output.error if level == "error" else output.warning)(
-            f"{subject}: {message}" if subject else message
-        )
+        say = output.error if level == "error" else output.warning
+        say(f"{subject}: {message}" if subject else message)
         output.verbatim(f"  fix: {fix}", "cyan")

@@ -2,7 +2,7 @@ import os
 from typing import TYPE_CHECKING, Literal
 
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.connecting import waiting
+from mcpctl.cli.connecting import run_async, waiting
 from mcpctl.cli.inputs import read_argument
 from mcpctl.cli.options import argument, option, switch
 from mcpctl.cli.views import config_rows
@@ -123,7 +123,6 @@ def _published(state: State, source: str, seconds: float) -> "ServerJson":
         hint = f"Find its whole name with: {mcpctl('search', source.strip('@').rpartition('/')[2])}"
         raise BadUsage(f"'{source}' is neither a file nor a name such as com.example/notes", hint)
 
-    from mcpctl.connect.runtime import run_async
     from mcpctl.packages.registry.api import Registry
 
     preparer = Preparer(state, output.warning)

@@ -27,18 +27,16 @@ def main(
       mcpctl lock github --scope project
       mcpctl lock --check --scope project
     """
-    from mcpctl.connect.runtime import run_async
     from mcpctl.packages import locking
 
     state, names = writer.open(servers), servers or []
     if check:
-        _report(
-            locking.disagreements(state, names, scope), mcpctl("lock", *names, scope=scope), writer.as_json
-        )
+        fix = mcpctl("lock", *names, scope=scope)
+        _report(locking.disagreements(state, names, scope), fix, writer.as_json)
         return
     entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
-        proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=False))
+        proposals = locking.propose_all(preparer, entries, scope, moves=False)
     for proposal in [each for each in proposals if each.has_other_tools]:
         output.note(f"{proposal.entry.name} has other tools now:")
         tool_diff.show_proposed(proposal)

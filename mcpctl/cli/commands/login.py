@@ -2,7 +2,7 @@ import os
 import sys
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about
+from mcpctl.cli.connecting import about, run_async
 from mcpctl.cli.options import Context, option, switch
 from mcpctl.cli.writing import Writer
 from mcpctl.config.scopes import Scope
@@ -32,7 +32,6 @@ def main(
       mcpctl login tracker --scopes read,write --no-browser
     """
     from mcpctl.connect.oauth.login import LoginRequest, log_in
-    from mcpctl.connect.runtime import run_async
 
     server = options.server_or_registry(server, registry)
     writer = Writer(ctx, as_json=as_json)

@@ -2,6 +2,7 @@ from contextlib import suppress
 from functools import partial
 
 from mcpctl.cli import options, output
+from mcpctl.cli.connecting import run_async
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
@@ -24,7 +25,6 @@ def main(
       mcpctl logout tracker
     """
     from mcpctl.connect.oauth.login import revoke_tokens
-    from mcpctl.connect.runtime import run_async
 
     server = options.server_or_registry(server, registry)
     whom = "the registry" if registry else f"'{server}'"

@@ -28,7 +28,6 @@ def main(
       mcpctl outdated
       mcpctl outdated --scope project --json
     """
-    from mcpctl.connect.runtime import run_async
     from mcpctl.packages.locking import entries_to_lock
     from mcpctl.packages.outdated import floating, look_up, with_a_version
 
@@ -36,7 +35,7 @@ def main(
     entries = entries_to_lock(preparer.state, servers or [], scope)
     held = with_a_version(entries)
     with waiting("Asking the indexes", preparer, [entry for entry, _, _ in held]):
-        found, errors = run_async(lambda: look_up(preparer, held))
+        found, errors = look_up(preparer, held)
     if as_json:
         output.as_json(list(map(_as_json, found)))
     elif found:

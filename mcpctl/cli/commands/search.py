@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import open_preparer, waiting
+from mcpctl.cli.connecting import open_preparer, run_async, waiting
 from mcpctl.cli.options import Context, argument, option
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
@@ -29,7 +29,6 @@ def main(
       mcpctl search playwright
       mcpctl search postgres query --json
     """
-    from mcpctl.connect.runtime import run_async
     from mcpctl.packages.registry.api import Registry
     from mcpctl.packages.registry.search import search
 

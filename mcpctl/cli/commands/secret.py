@@ -35,9 +35,7 @@ _ITEM_NAME = re.compile(r"[A-Za-z]{1,15}\d?(?:[ /._-](?:[A-Za-z]{1,15}\d?|\d{1,4
 
 @writes()
 def set_secret(
-    writer: Writer,
-    secret: SecretName,
-    command: list[str] | None = argument("[-- COMMAND [ARG]...]", None),
+    writer: Writer, secret: SecretName, command: list[str] | None = argument("[-- COMMAND [ARG]...]", None)
 ) -> None:
     """Store a secret, or the command that prints it.
 

@@ -28,8 +28,7 @@ def main(
       mcpctl status --json | jq '.servers[] | select(.fix)'
     """
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
-    claim = options.claim_of(owner, adopt=False, force=False)
-    diagnosis = Diagnosis(Facts(open_state(ctx)), SyncOptions(claim, clients, only))
+    diagnosis = Diagnosis(Facts(open_state(ctx)), SyncOptions(options.claim_of(owner), clients, only))
     presences, files = status_of(diagnosis)
     if as_json:
         output.as_json(
@@ -39,14 +38,12 @@ def main(
         status_view.print_states(presences, files)
         status_view.print_files(files)
     else:
-        output.table(
-            [], ([each.name, each.scope, each.client, each.word, str(each.path)] for each in presences)
-        )
+        output.table([], ([one.name, one.scope, one.client, one.word, str(one.path)] for one in presences))
     if not as_json:
         status_view.explain(presences)
     if not files:
         output.note("No client was found.")
-    for entry in diagnosis.planner.candidates.invalid:
+    for entry in diagnosis.candidates.invalid:
         output.warning(f"{entry.name}: {entry.defects[0]}")
     for problem in diagnosis.unreadable:
         output.warning(problem.message)
@@ -54,8 +51,10 @@ def main(
 
 
 def _as_json(presence: Presence) -> Table:
-    differences, problems = (
-        [each._asdict() for each in presence.differences],
-        map(problem_as_json, presence.problems),
-    )
-    return presence._asdict() | {"differences": differences, "problems": list(problems)}
+    differences = [
+        {"key": key, "declared": ours, "found": theirs} for key, ours, theirs in presence.differences
+    ]
+    return presence._asdict() | {
+        "differences": differences,
+        "problems": list(map(problem_as_json, presence.problems)),
+    }

@@ -1,5 +1,5 @@
 from mcpctl.cli import options, output
-from mcpctl.cli.connecting import about, cost_of, enabled_entry, open_preparer
+from mcpctl.cli.connecting import about, cost_of, enabled_entry, open_preparer, run_async
 from mcpctl.cli.options import Context
 from mcpctl.formats.values import Table, table_at
 
@@ -20,7 +20,6 @@ def main(
       mcpctl tools github --json | jq '.[].inputSchema'
     """
     from mcpctl.connect.call import list_tools
-    from mcpctl.connect.runtime import run_async
 
     preparer = open_preparer(ctx, [server], show_secrets=show_secrets)
     entry = enabled_entry(preparer, server)

@@ -1,7 +1,7 @@
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import REFUSED, Exit
 from mcpctl.cli.options import switch
-from mcpctl.cli.views import config_rows, value_text
+from mcpctl.cli.views import change_text, config_rows
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
@@ -12,7 +12,7 @@ from mcpctl.formats.values import Table
 from mcpctl.plan.merging import described_clashes
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
-from mcpctl.policy.review import KeyChange, Review, reviews_of
+from mcpctl.policy.review import Review, reviews_of
 from mcpctl.problem import Problem
 from mcpctl.secrets.mask import MASK, shown
 from mcpctl.shell import mcpctl
@@ -76,7 +76,8 @@ def _review_servers(
             if not writer.as_json:
                 _print(review, writer.show_secrets)
             if can_answer and yes and review.risks and not are_named:
-                _warn_left_out(review)
+                name, fix = review.entry.name, mcpctl("trust", review.entry.name, yes=True)
+                output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {fix}")
             elif can_answer and (yes or prompts.confirm("Trust it?")):
                 trusted.append(review)
     finally:
@@ -114,12 +115,6 @@ def _ask_about_project(writer: Writer, *, can_answer: bool, yes: bool) -> None:
         output.note("Trusted this project.")
 
 
-def _warn_left_out(review: Review) -> None:
-    name = review.entry.name
-    command = mcpctl("trust", name, yes=True)
-    output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {command}")
-
-
 def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
     entry = review.entry
     return {
@@ -144,7 +139,7 @@ def _print(review: Review, show_secrets: bool) -> None:
         ("from", ", ".join(output.short_path(layer.path) for layer in entry.layers)),
         *config_rows(config),
         ("pinned to", str(entry.pin or "")),
-        *(("changed", (_change_text(change), "cyan")) for change in review.changes),
+        *(("changed", (change_text(change), "cyan")) for change in review.changes),
         ("gets variables", ", ".join(entry.inputs.variables)),
         ("gets secrets", ", ".join(entry.inputs.secrets)),
         *(("caution", (risk, "yellow")) for risk in review.risks),
@@ -154,13 +149,6 @@ def _print(review: Review, show_secrets: bool) -> None:
     output.facts(facts)
     if output.on_terminal():
         output.data("")
-
-
-def _change_text(change: KeyChange) -> str:
-    before, after = (
-        "(none)" if value is None else value_text(value) for value in (change.before, change.after)
-    )
-    return f"{change.key}: {before} -> {after}"
 
 
 def _revoke(writer: Writer, names: list[str]) -> None:

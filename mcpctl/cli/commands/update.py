@@ -32,7 +32,6 @@ def main(
       mcpctl update
       mcpctl update github --yes
     """
-    from mcpctl.connect.runtime import run_async
     from mcpctl.packages import locking
 
     state = writer.open(servers)
@@ -40,7 +39,7 @@ def main(
     entries = locking.entries_to_lock(state, servers or [], scope)
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
-        proposals = run_async(lambda: locking.propose_all(preparer, entries, scope, moves=True))
+        proposals = locking.propose_all(preparer, entries, scope, moves=True)
     for proposal in [each for each in proposals if each.changes_anything]:
         _show(proposal)
         if yes or writer.dry_run or (writer.may_ask and prompts.confirm("Accept that?")):

@@ -7,13 +7,7 @@ from mcpctl.formats.values import Table
 from mcpctl.problem import Problem
 from mcpctl.problems.config import in_config_files
 
-# `unset` is what this machine lacks, and another may have.
-_KINDS = {
-    "unset-variable": "unset",
-    "env-file": "unset",
-    "placeholder": "placeholder",
-    "command-line": "command-line",
-}
+_UNSET = ("unset-variable", "env-file")  # This machine lacks them, and another may have them.
 
 
 def main(
@@ -31,28 +25,19 @@ def main(
       mcpctl validate --strict --ignore-unset --json
     """
     state = open_state(ctx)
-    found = [
-        each
-        for each in in_config_files(Facts(state))
-        if each.severity != "advice" and not (ignore_unset and _KINDS.get(each.code) == "unset")
-    ]
+    found = [each for each in in_config_files(Facts(state)) if each.severity != "advice"]
+    found = [each for each in found if not (ignore_unset and each.code in _UNSET)]
     errors = [each for each in found if each.severity == "invalid"]
     failing = errors or (found if strict else [])
     if as_json:
         output.as_json({"valid": not failing, "findings": list(map(_as_json, found))})
     else:
         for each in found:
-            place = ":".join(
-                str(p) for p in (output.short_path(each.file or ""), each.line, each.column) if p
-            )
-            text = ": ".join(filter(None, [place, each.server, each.in_full]))
+            place = filter(None, [output.short_path(each.file or ""), each.line, each.column])
+            text = ": ".join(filter(None, [":".join(map(str, place)), each.server, each.in_full]))
             (output.error if each.severity == "invalid" else output.warning)(text)
-        counts = [
-            (len(state.names()), "server"),
-            (len(errors), "error"),
-            (len(found) - len(errors), "warning"),
-        ]
-        output.note(", ".join(output.count(*each) for each in counts) + ".")
+        counts = len(state.names()), len(errors), len(found) - len(errors)
+        output.note(", ".join(map(output.count, counts, ("server", "error", "warning"))) + ".")
     if failing:
         raise Exit(INVALID, failing[0])
 
@@ -60,10 +45,6 @@ def main(
 def _as_json(problem: Problem) -> Table:
     place = {"scope": problem.scope, "path": problem.file, "line": problem.line, "column": problem.column}
     level = "error" if problem.severity == "invalid" else "warning"
-    return {
-        "level": level,
-        **place,
-        "name": problem.server,
-        "kind": _KINDS.get(problem.code),
-        **problem_as_json(problem),
-    }
+    is_kind = problem.code in ("placeholder", "command-line")
+    kind = "unset" if problem.code in _UNSET else problem.code if is_kind else None
+    return {"level": level, **place, "name": problem.server, "kind": kind, **problem_as_json(problem)}

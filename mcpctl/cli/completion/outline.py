@@ -12,15 +12,15 @@ SERVERS, PROFILES, SECRETS = ":servers", ":profiles", ":secrets"
 Values = list[str] | str  # The choices, or one of the four kinds above.
 
 
-class Command(TypedDict):
+class CommandOutline(TypedDict):
     commands: list[str]
     flags: dict[str, Values | None]  # None for a flag that takes no value.
     arguments: list[Values]
     last_repeats: bool
 
 
-def read_outline() -> dict[str, Command]:
+def read_outline() -> dict[str, CommandOutline]:
     """By the words that lead to each command, such as `mcpctl secret set`."""
     with open(FILE, encoding="utf-8") as file:
-        outline: dict[str, Command] = json.load(file)
+        outline: dict[str, CommandOutline] = json.load(file)
     return outline

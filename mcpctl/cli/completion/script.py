@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcpctl.cli.completion.outline import Command, read_outline
+from mcpctl.cli.completion.outline import CommandOutline, read_outline
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -18,7 +18,7 @@ def script_for(shell: str) -> str:
     return "\n".join(filled for line in template.splitlines() for filled in _filled(line, outline))
 
 
-def _filled(line: str, outline: dict[str, Command]) -> Iterator[str]:
+def _filled(line: str, outline: dict[str, CommandOutline]) -> Iterator[str]:
     """A line with @PATH@ is repeated for each command that has the words it asks for."""
     if "@PATH@" not in line:
         yield line

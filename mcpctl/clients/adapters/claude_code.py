@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import folder_in, home, moved_or_at_home
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
@@ -32,6 +33,7 @@ from mcpctl.store.locks import lock_folder_beside
 _OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
 # It empties some well-known credentials in headers. The list is not published, so this one is generous.
 _EMPTIED = re.compile(r"\$\{(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|NPM|ACTIONS)_")
+_folder = partial(moved_or_at_home, "CLAUDE_CONFIG_DIR", ".claude")
 
 
 def local_section(root: Path) -> KeyPath:
@@ -64,10 +66,6 @@ def read(entry: Incoming) -> Table:
     return (
         config | {"http_headers_helper": entry.take("headersHelper") or None} if "url" in config else config
     )
-
-
-def _folder() -> Path:
-    return folder_in("CLAUDE_CONFIG_DIR") or home() / ".claude"
 
 
 def _settings_files(settings: Settings, root: Path) -> list[SettingsFile]:

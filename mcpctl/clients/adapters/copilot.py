@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Certainty, Client, ToolNames
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.settings import (
     Settings,
     Switch,
@@ -21,6 +22,7 @@ from mcpctl.formats.values import KeyPath, Table, compact
 from mcpctl.problem import Problem
 
 _ALL_TOOLS = ["*"]
+_folder = partial(moved_or_at_home, "COPILOT_HOME", ".copilot")
 
 
 def write(server: Outgoing) -> Table:
@@ -48,10 +50,6 @@ def read(entry: Incoming) -> Table:
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:
     return Certainty.LIKELY if isinstance(entry.get("tools"), list) else Certainty.NO_SIGN
-
-
-def _folder() -> Path:
-    return folder_in("COPILOT_HOME") or home() / ".copilot"
 
 
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:

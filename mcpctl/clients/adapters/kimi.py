@@ -2,19 +2,18 @@
 
 import hashlib
 import os
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.settings import Settings, has_more_than_json, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 from mcpctl.problem import Problem
 
-
-def _folder() -> Path:
-    return folder_in("KIMI_CODE_HOME") or home() / ".kimi-code"
+_folder = partial(moved_or_at_home, "KIMI_CODE_HOME", ".kimi-code")
 
 
 def write(server: Outgoing) -> Table:

@@ -1,20 +1,17 @@
 """Kiro. Its editor expands only approved variables, and the unit of its `timeout` differs between builds."""
 
 import re
-from pathlib import Path
+from functools import partial
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.formats.values import Table
 
 _ACCEPTED_URL = re.compile(r"(?i)https://|http://(localhost|127\.0\.0\.1)([:/]|$)")
-
-
-def _folder() -> Path:
-    return folder_in("KIRO_HOME") or home() / ".kiro"
+_folder = partial(moved_or_at_home, "KIRO_HOME", ".kiro")
 
 
 def write(server: Outgoing) -> Table:

@@ -1,17 +1,20 @@
 """Pi. It runs a value that starts with `!` as a command, and takes `$$` for one `$`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.settings import Settings, has_more_than_json, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import Table
 from mcpctl.problem import Problem
+
+_folder = partial(moved_or_at_home, "PI_CODING_AGENT_DIR", ".pi/agent")
 
 
 def write(server: Outgoing) -> Table:
@@ -40,10 +43,6 @@ def read(entry: Incoming) -> Table:
         "tool_timeout_sec": entry.take("timeout"),
         "description": entry.take("description"),
     }
-
-
-def _folder() -> Path:
-    return folder_in("PI_CODING_AGENT_DIR") or home() / ".pi" / "agent"
 
 
 def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.adapters import gemini
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.settings import (
     Settings,
     Switch,
@@ -24,10 +25,7 @@ from mcpctl.formats.values import Table, lookup
 from mcpctl.problem import Problem
 
 _EXCLUDED = ("mcp", "excluded")
-
-
-def _folder() -> Path:
-    return folder_in("QWEN_HOME") or home() / ".qwen"
+_folder = partial(moved_or_at_home, "QWEN_HOME", ".qwen")
 
 
 def write(server: Outgoing) -> Table:
@@ -73,14 +71,8 @@ def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem |
     if asks and not gemini.trusts(settings.load(_folder() / "trustedFolders.json"), root):
         return untrusted_folder("qwen")
     if lookup(settings.load(_folder() / "mcpApprovals.json").data, (str(root), name, "status")) != "approved":
-        return waiting(
-            "it has not approved this project's server",
-            "qwen",
-            "mcp",
-            "approve",
-            *["--"] * name.startswith("-"),
-            name,
-        )
+        approve = ["qwen", "mcp", "approve", *["--"] * name.startswith("-"), name]
+        return waiting("it has not approved this project's server", *approve)
     return None
 
 

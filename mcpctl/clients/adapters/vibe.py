@@ -1,10 +1,11 @@
 """Mistral Vibe. It splits a command that is one string, and starts a server even if that is `disabled`."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients.adapter import Certainty, Client
-from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.folders import moved_or_at_home
 from mcpctl.clients.settings import Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -16,10 +17,7 @@ from mcpctl.formats.values import KeyPath, Table, without
 from mcpctl.problem import Problem
 
 _SHARED_KEYS = ("disabled_tools", "startup_timeout_sec", "tool_timeout_sec")
-
-
-def _folder() -> Path:
-    return folder_in("VIBE_HOME") or home() / ".vibe"
+_folder = partial(moved_or_at_home, "VIBE_HOME", ".vibe")
 
 
 def write(server: Outgoing) -> Table:

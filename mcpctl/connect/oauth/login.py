@@ -3,18 +3,13 @@
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 import anyio
-from mcp.client.oauth import (
-    AuthorizationRequest,
-    InMemoryOAuthStore,
-    OAuthError,
-    StoreKey,
-)
+from mcp.client.oauth import AuthorizationRequest, InMemoryOAuthStore, OAuthError, StoreKey
 
 from mcpctl.config.model import OAuth
 from mcpctl.connect.network_causes import network_cause
@@ -48,8 +43,7 @@ class Granted(NamedTuple):
     renews: bool
 
 
-@dataclass(frozen=True)
-class LoginRequest:
+class LoginRequest(NamedTuple):
     scopes: list[str] | None
     client_credentials: bool
     use_browser: bool
