@@ -13,9 +13,9 @@ from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.runtime import side_by_side
 from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.connect.tool_cost import estimated_tokens
-from mcpctl.errors import LoginNeeded, McpctlError, Refused
+from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats.values import Table
-from mcpctl.policy.tool_lock import ToolDifference, ToolLock, ToolsChanged, WithheldToolLog, how_to_accept
+from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, how_to_accept
 from mcpctl.shell import mcpctl
 
 _NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
@@ -26,11 +26,8 @@ _LONGEST_VERSION = 100
 def status_of(error: McpctlError | None) -> str:
     if error is None:
         return "ok"
-    if isinstance(error, LoginNeeded):
-        return "login-needed"
-    if isinstance(error, ToolsChanged):
-        return "changed"
-    return "untrusted" if isinstance(error, Refused) else "failed"
+    by_code = {"login-needed": "login-needed", "tools-changed": "changed"}
+    return by_code.get(error.problem.code, "untrusted" if isinstance(error, Refused) else "failed")
 
 
 @dataclass
@@ -93,7 +90,7 @@ def _hold_to_the_lock(verdict: Verdict) -> None:
     ]
     if changed := [each.tool for each in verdict.differences if each.kind != "missing"]:
         message = f"its tools differ from the lock: {', '.join(changed)}"
-        raise ToolsChanged(message, how_to_accept(verdict.entry.name))
+        raise Failed(message, how_to_accept(verdict.entry.name), code="tools-changed")
 
 
 async def as_declared(preparer: Preparer, verdict: Verdict) -> None:

@@ -75,10 +75,8 @@ def add_snippet(
     edit: Edit, scope: Scope, new_entries: list[NewEntry], ignored: list[str], *, strict: bool
 ) -> Report:
     path, existing = edit.state.paths.file(scope), set(edit.state.names())
-    valid, report = (
-        [],
-        Report(remarks=[Remark("only servers are added, so this ignores {}.", key) for key in ignored]),
-    )
+    report = Report(remarks=[Remark("only servers are added, so this ignores {}.", key) for key in ignored])
+    valid = []
     for new in new_entries:
         name = new.name
         if problem := why_invalid(name, new.config, is_new=name not in existing):

@@ -28,11 +28,11 @@ T = TypeVar("T")
 
 
 def _remembered(ask: Callable[P, T]) -> Callable[Concatenate["Facts", P], T]:
-    return lambda facts, /, *arguments, **_: facts.state.disk.remembered(ask, *arguments)
+    return lambda facts, /, *given, **named: facts.state.disk.remembered(ask, *given, **named)
 
 
 def _remembered_of_state(ask: Callable[Concatenate[State, P], T]) -> Callable[Concatenate["Facts", P], T]:
-    return lambda facts, /, *arguments, **_: facts.state.disk.remembered(ask, facts.state, *arguments)
+    return lambda facts, /, *given, **named: facts.state.disk.remembered(ask, facts.state, *given, **named)
 
 
 def _own_command() -> list[str]:

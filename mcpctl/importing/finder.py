@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
@@ -13,10 +13,10 @@ from mcpctl.clients.synced import added_since, declared_as, without_our_paths, w
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.mending import mended
-from mcpctl.errors import BadUsage, McpctlError, NotFound, did_you_mean
+from mcpctl.errors import BadUsage, Invalid, McpctlError, NotFound, did_you_mean
 from mcpctl.formats.values import KeyPath, Table, overlay, table_at
 from mcpctl.importing.detect import detect
-from mcpctl.importing.finds import Find, Origin, Skipped, read_find
+from mcpctl.importing.finds import Find, Origin, read_find
 from mcpctl.importing.snippets import parse_snippet
 from mcpctl.problem import Problem
 from mcpctl.state.state import State
@@ -148,14 +148,13 @@ class Finder:
             self.finds.append(replace(find, record=record, was_synced=True, added=added))
         elif is_personal and is_edited:
             detail = "it is personal, and would go to the team. Make that edit in the local file"
-            self._leave(their_name, scope, "skipped", "personal", detail)
+            self._leave(their_name, scope, "skipped", Problem("personal", detail))
         elif is_personal:
             self._leave(their_name, scope, "unchanged")
         elif not record and draft.ledger.incomplete and in_project and not self._is_teams(their_name):
             detail = "it may be personal, since its file is hidden from git and its ledger was lost"
-            self._leave(
-                their_name, scope, "skipped", "personal", detail, "To import it all the same, name that file."
-            )
+            hint = "To import it all the same, name that file."
+            self._leave(their_name, scope, "skipped", Problem("personal", detail, hint))
         else:
             return False
         return True
@@ -163,9 +162,8 @@ class Finder:
     def _is_teams(self, name: str) -> bool:
         return self._state.scopes_with(name) == [Scope.project]
 
-    def _leave(self, name: str, scope: Scope, action: Action, *why: Any) -> None:
-        """Reports a server that is not imported. `why` has its problem's code, message and hint."""
-        problem = Problem(*why) if why else None
+    def _leave(self, name: str, scope: Scope, action: Action, problem: Problem | None = None) -> None:
+        """Reports a server that is not imported."""
         self.report.changes.append(Change(name, scope, self._state.paths.file(scope), action, problem))
 
     def _read_table(
@@ -176,8 +174,8 @@ class Finder:
             name = convert.usable_name(their_name)
             try:
                 find = read_find(client, origin, their_name, servers[their_name], data)
-            except Skipped as skipped:
-                self._leave(their_name, origin.scope, "skipped", *skipped.args)
+            except Invalid as error:
+                self._leave(their_name, origin.scope, "skipped", error.problem)
                 self.unread[origin.scope, name].add(client.id)
                 continue
             if ours := self._state.find(name, origin.scope) or self._state.find(name):
@@ -185,7 +183,7 @@ class Finder:
             if name != their_name and uses[name] > 1:
                 detail = f"would be renamed to '{name}', which is taken"
                 hint = "Rename it in its own file first."
-                self._leave(their_name, origin.scope, "refused", "collision", detail, hint)
+                self._leave(their_name, origin.scope, "refused", Problem("collision", detail, hint))
             elif record := edited.get(their_name):
                 self.finds.append(
                     replace(find, config=self._as_edited(client, find, record), was_synced=True)

@@ -15,7 +15,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
 from mcpctl.edit.mending import mended
-from mcpctl.errors import Refused
+from mcpctl.errors import Invalid, Refused
 from mcpctl.formats.values import Table, lookup, table_at
 from mcpctl.state.state import State
 from mcpctl.store import git
@@ -53,20 +53,16 @@ class Find:
     added: Table | None = None  # If it is still as sync wrote it: the keys that it has gained there.
 
 
-class Skipped(Exception):
-    """With a reason for scripts, and a detail for people."""
-
-
 def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data: Table) -> Find:
     name = convert.usable_name(their_name)
     if convert.is_launcher(client, entry):
-        raise Skipped("launcher", "it starts mcpctl itself")
+        raise Invalid("it starts mcpctl itself", code="launcher")
     try:
         reading = convert.read_all(client, entry)
     except Inexpressible as what:
-        raise Skipped("unsupported", f"mcpctl has no way to declare {what}") from None
+        raise Invalid(f"mcpctl has no way to declare {what}", code="unsupported") from None
     if problem := why_invalid(name, reading.config, is_new=True):
-        raise Skipped("invalid", problem)
+        raise Invalid(problem)
     config, remarks = mended(name, reading.config, is_imported=True)
     left = reading.not_carried + _tool_switches(client, data, their_name)
     remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in left]
@@ -79,11 +75,8 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
     ):
         # It is not taken over, or the next sync would remove it there.
         return Find(origin, name, their_name, config | {"enabled": False}, remarks, entry)
-    record = (
-        Record(DEFAULT_OWNER, origin.location.source, fingerprint(reading.carried))
-        if origin.location
-        else None
-    )
+    at = origin.location
+    record = Record(DEFAULT_OWNER, at.source, fingerprint(reading.carried)) if at else None
     return Find(origin, name, their_name, config, remarks, entry, record)
 
 

@@ -88,9 +88,9 @@ def _team_command(client: Client, name: str, flags: list[str]) -> Table:
 def _personal_command(facts: Facts, ours: Candidate, more_flags: list[str]) -> Table:
     """It finds this person's files from any folder and any environment."""
     paths = facts.state.paths
-    flags = (
-        ["--scope", "user"] if ours.audience == "user" else ["-C", str(ours.folder)] if ours.folder else []
-    )
+    flags = ["--scope", "user"] if ours.audience == "user" else []
+    if ours.folder and not flags:
+        flags = ["-C", str(ours.folder)]
     if paths.user_file != paths.usual_user_file:
         flags += ["--config", str(paths.user_file)]
     command, *args = map(escape, [*facts.own_command(), *_run_words(ours.entry.name, flags + more_flags)])

@@ -37,9 +37,9 @@ def known_projects(facts: Facts, client: Client, user_data: Table) -> dict[Path,
 
 
 def project_files(facts: Facts, client: Client, root: Path) -> list[Target]:
-    names = (
-        [] if root == facts.real(Path.home()) else filter(None, (*client.project_files, client.local_file))
-    )
+    if root == facts.real(Path.home()):
+        return []
+    names = filter(None, (*client.project_files, client.local_file))
     return [Target(root / name, client.syntax, facts.state.paths.state_folder, root) for name in names]
 
 

@@ -57,19 +57,15 @@ class PlacementRules:
     def _for_team(self, ours: Candidate, has_personal: bool) -> Placement:
         client, location = self.client, self.locations.get(Scope.project)
         if location is None:
-            return (
-                self._without_a_file(ours)
-                if self._shows(ours) and not has_personal
-                else Placement(ours, client)
-            )
+            is_missed = self._shows(ours) and not has_personal
+            return self._without_a_file(ours) if is_missed else Placement(ours, client)
         if ours.is_for(client) or not self._is_borrowed(ours):
             return self._at(location, ours)
         if location.off_list:
             return Placement(ours, client, Form.LISTED_OFF, location)
         if client.can_disable:
-            return self._at(
-                location, replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
-            )
+            decoy = replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
+            return self._at(location, decoy)
         return Placement(ours, client)
 
     def _is_borrowed(self, ours: Candidate) -> bool:
@@ -79,21 +75,17 @@ class PlacementRules:
 
     def _at(self, location: Location, ours: Candidate) -> Placement:
         facts, client, is_users = self.facts, self.client, location.scope is Scope.user
+        if not ours.is_for(client):
+            return Placement(ours, client)
         if not self._shows(ours):
-            return (
-                Placement(ours, client, Form.LEFT_OUT, location)
-                if ours.is_for(client)
-                else Placement(ours, client)
-            )
+            return Placement(ours, client, Form.LEFT_OUT, location)
         # A user file can be a link into a dotfiles repository.
         if is_users and ours.has_literal_secret and not facts.can_hide(location.target):
             ours = ours.as_launcher("a literal secret, and a file that git tracks")
-        paths = (
-            program_paths(facts, client, ours.entry, self._present.get(ours.entry.name))
-            if is_users
-            else NO_PATHS
-        )
-        is_tracked = is_users and client.needs_cmd and not facts.can_hide(location.target)
+        paths, is_tracked = NO_PATHS, False
+        if is_users:
+            paths = program_paths(facts, client, ours.entry, self._present.get(ours.entry.name))
+            is_tracked = client.needs_cmd and not facts.can_hide(location.target)
         try:
             return written_form(
                 facts, client, ours, location, copy_secrets=is_users, paths=paths, is_tracked=is_tracked
@@ -124,11 +116,9 @@ class PlacementRules:
             return self._at_local(local, ours)
         if project is None:
             return self._without_a_file(ours)
-        return (
-            self._at(project, ours)
-            if self._may_personalise(project)
-            else self._kept_from_git(project, ours, teams)
-        )
+        if self._may_personalise(project):
+            return self._at(project, ours)
+        return self._kept_from_git(project, ours, teams)
 
     def _at_local(self, location: Location, ours: Candidate) -> Placement:
         if self.hand_written is Scope.local:
@@ -185,9 +175,8 @@ class PlacementRules:
     def _beside_handwriting(self, location: Location, ours: Candidate) -> Placement:
         name = location.target.path.relative_to(location.target.root or location.target.path.parent)
         why = f"{name} has hand-written content, which a pull could overwrite if it were hidden from git"
-        return self._absent(
-            ours, "hand-written", why, "If that file is yours alone, list it in .git/info/exclude."
-        )
+        hint = "If that file is yours alone, list it in .git/info/exclude."
+        return self._absent(ours, "hand-written", why, hint)
 
     def _without_a_file(self, ours: Candidate) -> Placement:
         if self.client.project_files:

@@ -38,20 +38,14 @@ class Operation(Change):
 def operation_at(
     location: Location, name: str, action: Action, problem: Problem | None = None, **more: Any
 ) -> Operation:
-    rest: Table = {
-        "scope": location.scope,
-        "client": location.client.id,
-        "key": name,
-        "table": location.table,
-    } | more
-    return Operation(name, path=location.target.path, action=action, problem=problem, **rest)
+    place: Table = {"scope": location.scope, "path": location.target.path, "table": location.table}
+    more = place | {"client": location.client.id, "key": name} | more
+    return Operation(name, action=action, problem=problem, **more)
 
 
 def skip(entry: Entry, client: Client, problem: Problem, *blocks: Problem) -> Operation:
-    file, hindrances = Path(problem.file or entry.path), [each._replace(client=client.id) for each in blocks]
-    return Operation(
-        entry.name, entry.scope, file, "skipped", problem, client=client.id, hindrances=hindrances
-    )
+    file, blocking = Path(problem.file or entry.path), [each._replace(client=client.id) for each in blocks]
+    return Operation(entry.name, entry.scope, file, "skipped", problem, client=client.id, hindrances=blocking)
 
 
 @dataclass(frozen=True)

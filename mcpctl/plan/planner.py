@@ -132,25 +132,17 @@ class Planner:
             for each in placements
             if each.problem and (targets.reports_skips or scope or each.problem.code == "not-set-up")
         ]
-        plan = SyncPlan(
-            [client] * targets.is_mine, list(locations.values()), placements, skips, warnings=warnings
-        )
+        own_clients = [client] if targets.is_mine else []
+        plan = SyncPlan(own_clients, list(locations.values()), placements, skips, warnings=warnings)
         return plan + self._files(client, with_handovers(diffs))
 
     def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
-        return [
-            Diff(
-                self.facts,
-                desired_at(self.facts.state, each, placements, self.candidates),
-                self.options.claim,
-                self._pruning(scope),
-            )
-            for scope, each in locations.items()
-        ]
+        desired = [desired_at(self.facts.state, at, placements, self.candidates) for at in locations.values()]
+        return [Diff(self.facts, each, self.options.claim, self._pruning(each.location)) for each in desired]
 
-    def _pruning(self, scope: Scope) -> Pruning:
+    def _pruning(self, location: Location) -> Pruning:
         """Do not prune a scope that has an invalid entry."""
-        if any(entry.scope.in_project == scope.in_project for entry in self.candidates.invalid):
+        if any(entry.scope.in_project == location.scope.in_project for entry in self.candidates.invalid):
             return "none"
         return "thorough" if self.options.prune else "ours"
 
@@ -181,9 +173,8 @@ class Planner:
     def _file(self, diffs: list[Diff]) -> SyncPlan:
         location = diffs[0].location
         try:
-            step = plan_step(
-                self.facts.snapshot(location.target), [each.apply for each in diffs], location.client.id
-            )
+            snapshot = self.facts.snapshot(location.target)
+            step = plan_step(snapshot, [each.apply for each in diffs], location.client.id)
         except McpctlError as cause:
             file = cause.problem.file or location.target.path
             error = cause.but(client=location.client.id, scope=location.scope, file=file)
@@ -191,10 +182,7 @@ class Planner:
             if has_work or self.facts.has_ledger(location.target):
                 return SyncPlan(errors=[error])
             return SyncPlan(warnings=[error.problem._replace(severity="warning")])
-        planned = [
-            PlannedLocation(each.desired, step.plan, done)
-            for each, done in zip(diffs, step.results, strict=True)
-        ]
-        return SyncPlan(
-            operations=[each for done in step.results for each in done], planned=planned, steps=[step]
-        )
+        results = zip(diffs, step.results, strict=True)
+        planned = [PlannedLocation(each.desired, step.plan, done) for each, done in results]
+        operations = [each for place in planned for each in place.operations]
+        return SyncPlan(operations=operations, planned=planned, steps=[step])

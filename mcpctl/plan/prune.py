@@ -36,10 +36,8 @@ class Pruner(NamedTuple):
             if is_ours and not sources.is_left_to_main(self.facts.state, location, name, record):
                 yield from self._prune_ours(draft, (*table, name), record)
         for name in list(draft.table(table)) if self.thorough and location.target.root else ():
-            is_declared = (
-                name in records or name in kept or convert.usable_name(name) in self.desired.declared
-            )
-            if not (is_declared or self._may_stay(draft, (*table, name))):
+            is_known = name in records or name in kept or convert.usable_name(name) in self.desired.declared
+            if not (is_known or self._may_stay(draft, (*table, name))):
                 draft.delete((*table, name))
                 yield operation_at(location, name, "removed")
 
@@ -77,8 +75,6 @@ class Pruner(NamedTuple):
     def _may_stay(self, draft: Draft, path: KeyPath) -> str | None:
         """Our name for an entry that is not desired here, and yet says just what ours does."""
         ours, client = self.desired.may_stay.get(convert.usable_name(path[-1])), self.desired.location.client
-        return (
-            ours.entry.name
-            if ours and convert.read_as_one_of(client, [ours.config], draft.get(path))
-            else None
-        )
+        if ours and convert.read_as_one_of(client, [ours.config], draft.get(path)):
+            return ours.entry.name
+        return None

@@ -21,10 +21,8 @@ def target_locations(facts: Facts, client: Client, scopes: list[Scope], *, named
     project, local = locations.get(Scope.project), locations.get(Scope.local)
     is_mine, has_file = named or is_own(facts, client), bool(project and facts.exists(project.target.path))
     chosen = state.settings.clients if Scope.project in scopes else ()
-    is_the_projects = (
-        is_mine or (client.keeps_found_file and has_file) if chosen is None else client.id in chosen
-    )
-    in_project = Scope.project in scopes and (named or is_the_projects)
+    is_found = is_mine or (client.keeps_found_file and has_file)
+    in_project = Scope.project in scopes and (named or (is_found if chosen is None else client.id in chosen))
     is_reached = {
         Scope.user: is_mine and Scope.user in scopes,
         Scope.project: in_project,

@@ -8,7 +8,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import EXTRA_TOOLS, TOOLS
 from mcpctl.config.model import keys_where
-from mcpctl.errors import Failed, McpctlError
+from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, digest, table_at
 from mcpctl.policy.definitions import Definition, Definitions, Normaliser, is_same
 from mcpctl.shell import mcpctl
@@ -24,10 +24,6 @@ class ToolDifference(NamedTuple):
     @property
     def kind(self) -> Literal["new", "missing", "changed"]:
         return "new" if self.before is None else "missing" if self.after is None else "changed"
-
-
-class ToolsChanged(Failed):
-    code = "tools-changed"
 
 
 def how_to_accept(name: str) -> str:

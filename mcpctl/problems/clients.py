@@ -86,6 +86,12 @@ def header_commands_to_import(plan: SyncPlan) -> dict[tuple[Scope, str], list[st
     return having
 
 
+def lacking_header_command(operation: Operation, having: str) -> Problem:
+    client, what = operation.client, f"the header command that it has in {having}"
+    fix = mcpctl("import", client=having, only=operation.name)
+    return Problem("unusable", f"it lacks {what}", "To declare that:", fix, detail=what, client=client)
+
+
 def exposed_secrets(facts: Facts, plan: SyncPlan) -> Iterator[Problem]:
     """In files that other users of the machine can read. One in the team's file is a fault of the config."""
     found: list[tuple[Path, str | None, str | None]] = []

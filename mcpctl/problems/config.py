@@ -109,23 +109,21 @@ def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
         else:
             yield Problem("invalid", message, severity="invalid")
     yield from unworkable(facts, entry)
-    for message in (
-        facts.env_files.warnings(_reading(facts.state, entry)) if is_in_use and "env_file" in own else ()
-    ):
-        yield warning("plain-text", message)
+    if is_in_use and "env_file" in own:
+        for message in facts.env_files.warnings(_reading(facts.state, entry)):
+            yield warning("plain-text", message)
     yield from map(_ignored, server_warnings(own))
     for reference in pitfalls.references_in_header_command(own):
         yield warning("plain-text", f"http_headers_helper is run by a shell, which does not know {reference}")
     if not NEW_NAME.fullmatch(entry.name):
-        fix = mcpctl("rename", entry.name, "-".join(NEW_NAME.findall(entry.name)) or "NAME")
-        yield warning("unusual-name", "some clients take only letters, digits, - and _ in a name", fix)
+        renaming = mcpctl("rename", entry.name, "-".join(NEW_NAME.findall(entry.name)) or "NAME")
+        yield warning("unusual-name", "some clients take only letters, digits, - and _ in a name", renaming)
     for secret in literal_secrets(own) if entry.scope.is_shared else []:
         reference = f"${{{secret.variable}}}"
         is_whole = lookup(own, tuple(secret.field.split("."))) == secret.value
         message = f"{secret.field} holds a secret in a shared file; write {reference}"
-        yield warning(
-            "inline-secret", message, _setting(entry, secret.field, reference) if is_whole else None
-        )
+        fix = _setting(entry, secret.field, reference) if is_whole else None
+        yield warning("inline-secret", message, fix)
     for pitfall, part in pitfalls.pitfalls_in(own) if is_in_use and not entry.defects else ():
         if not pitfall.is_certain:
             message = pitfall.sentence.replace("{}", f"its entry ({part})" if part else "its entry", 1)

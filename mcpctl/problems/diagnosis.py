@@ -39,13 +39,7 @@ class Diagnosis(Planner):
                 of_server = self._of_servers.get((each.name, each.placement.ours.entry.base.path), ())
                 found += [one for one in of_server if one.is_error]
             if (having := header_commands.get((each.scope, each.name))) and each.client not in having:
-                what, fix = (
-                    f"the header command that it has in {having[-1]}",
-                    mcpctl("import", client=having[-1], only=each.name),
-                )
-                lack = Problem(
-                    "unusable", f"it lacks {what}", "To declare that:", fix, detail=what, client=each.client
-                )
+                lack = clients.lacking_header_command(each, having[-1])
                 each = replace(each, action="skipped", problem=lack) if each.action == "unchanged" else each
                 found += [lack] * (each.action in ("added", "updated"))
             judged.append(replace(each, hindrances=found) if found else each)
@@ -57,11 +51,8 @@ class Diagnosis(Planner):
         facts, state, found = self.facts, self.facts.state, {}
         launched = {each.name for each in self.plan.operations if each.launcher}
         for entry in [*(state.entries() if Scope.project in self.scopes else ()), *state.entries(Scope.user)]:
-            if (
-                (key := (entry.name, entry.base.path)) not in found
-                and state.is_in_use(entry)
-                and not entry.defects
-            ):
+            key = entry.name, entry.base.path
+            if key not in found and state.is_in_use(entry) and not entry.defects:
                 layers = filter(None, (state.find(entry.name, layer.scope) for layer in entry.layers))
                 found[key] = [
                     config.about(one, each) for one in layers for each in config.unworkable(facts, one)
@@ -94,11 +85,9 @@ class Diagnosis(Planner):
         yield from (*(error.problem for error in self.plan.errors), *self.unreadable)
         for each in self.operations:
             place, fix = self.plan.place_of(each), clients.mending(each, self.options)
-            found = [
-                clients.out_of_sync(self.facts, place, each, fix),
-                clients.stopping_a_session(place, each),
-            ]
-            for problem in filter(None, found + [one for one in each.hindrances if one.client and one.fix]):
+            of_entry = clients.out_of_sync(self.facts, place, each, fix)
+            of_client = [one for one in each.hindrances if one.client and one.fix]
+            for problem in filter(None, [of_entry, clients.stopping_a_session(place, each), *of_client]):
                 yield problem._replace(server=each.name, client=each.client, file=each.path, hint=None)
         yield from clients.undeclared(self.plan)
         if not self.plan.locations and self.facts.state.names():
@@ -108,8 +97,8 @@ class Diagnosis(Planner):
 
 def _with_fix(problem: Problem) -> Problem:
     """Where no command mends it, a person must."""
+    if problem.fix:
+        return problem
     if problem.scope and not problem.client:
-        return problem._replace(
-            fix=problem.fix or mcpctl("edit", *filter(None, [problem.server]), scope=problem.scope)
-        )
-    return problem._replace(fix=problem.fix or shell.editing(problem.file or "FILE"))
+        return problem._replace(fix=mcpctl("edit", *filter(None, [problem.server]), scope=problem.scope))
+    return problem._replace(fix=shell.editing(problem.file or "FILE"))

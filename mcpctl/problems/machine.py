@@ -71,19 +71,16 @@ def _program(facts: Facts, entry: Entry, values: Values) -> Iterator[Problem]:
     config = expanded(written | {"env": {} if own_path is None else {"PATH": own_path}}, values)
     folder = facts.state.folder_for(entry, "cwd") / facts.with_home(config.get("cwd", ""))
     command = facts.with_home(config["command"])
-    path, has_a_folder = (
-        config["env"].get("PATH", values.variables.get("PATH")),
-        PurePath(command).name != command,
-    )
+    path = config["env"].get("PATH", values.variables.get("PATH"))
+    has_a_folder = PurePath(command).name != command
     missing = partial(broken, "missing-program")
     if not facts.is_folder(folder):
         shown = str(folder) if written.get("cwd") == config.get("cwd") else written["cwd"]
         yield broken("missing-folder", f"its cwd is not a folder: {shown}", shell.command("mkdir", shown))
     elif program := facts.which_from(folder, command, path):
         if (interpreter := facts.interpreter_of(program)) and not facts.which(interpreter, path):
-            yield missing(
-                f"{name} needs {interpreter}, which is not found. {_install(interpreter)}", _EXTEND_PATH
-            )
+            message = f"{name} needs {interpreter}, which is not found. {_install(interpreter)}"
+            yield missing(message, _EXTEND_PATH)
         try:
             facts.check_batch_arguments(program, *entry.config.get("args", []))
         except batch.Unpassable as refusal:

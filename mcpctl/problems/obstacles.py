@@ -47,12 +47,8 @@ class Obstacles:
             return
         yield from islice(self._blocks(place, placement, key), 1)
         is_own, scope = self._client in self._plan.own_clients, place.location.scope
-        if (
-            is_own
-            and scope.in_project
-            and (wait := self._client.awaits(self.settings, self._root, key, scope))
-        ):
-            yield wait
+        if is_own and scope.in_project:
+            yield from filter(None, [self._client.awaits(self.settings, self._root, key, scope)])
         if is_own and operation.launcher and not operation.is_write:
             yield from self._of_launcher(placement)
 
@@ -112,11 +108,10 @@ class Obstacles:
             yield broken("missing-program", "the team's launcher needs mcpctl on PATH", fix)
         entry = placement.ours.entry
         for name in [each[1:] for each in placement.theirs.lost_hints if each.startswith("$")]:
-            is_needed = any(
-                each.name == name and each.default is None for each in references_of(entry.config)
-            )
+            needed = [each.name for each in references_of(entry.config) if each.default is None]
             message = f"the client starts without a shell, so it lacks ${name}. Use a stored secret"
-            yield (broken if is_needed else advice)("unset-variable", message, _storing(entry, name) + SYNC)
+            problem = broken if name in needed else advice
+            yield problem("unset-variable", message, _storing(entry, name) + SYNC)
 
 
 def _storing(entry: Entry, variable: str) -> Fix:

@@ -127,12 +127,9 @@ class State:
     def missing_user_file(self) -> str | None:
         """A warning, when one was named and is not there. That is more often a typo than a new file."""
         source = self.source(Scope.user)
-        is_missing = source.document.content is None and not source.error
-        return (
-            f"the user file {source.path} does not exist"
-            if is_missing and source.path != self.paths.usual_user_file
-            else None
-        )
+        if source.document.content is None and not source.error and source.path != self.paths.usual_user_file:
+            return f"the user file {source.path} does not exist"
+        return None
 
     def scopes_with(self, name: str) -> list[Scope]:
         return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))

@@ -21,11 +21,11 @@ class Disk:
     def __init__(self) -> None:
         self._answers: dict[tuple[Any, ...], Any] = {}
 
-    def remembered(self, ask: Callable[..., T], *arguments: Any) -> T:
+    def remembered(self, ask: Callable[..., T], *arguments: Any, **named: Any) -> T:
         """The first answer to any question about the machine, be it an error."""
-        if (key := (ask, *arguments)) not in self._answers:
+        if (key := (ask, *arguments, *named.items())) not in self._answers:
             try:
-                self._answers[key] = ask(*arguments)
+                self._answers[key] = ask(*arguments, **named)
             except McpctlError as error:
                 self._answers[key] = error
         answer: T = self._answers[key]

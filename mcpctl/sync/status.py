@@ -60,9 +60,9 @@ def status_of(diagnosis: Diagnosis) -> tuple[list[Presence], list[FileFound]]:
         client, scope, target = place.location.client, place.location.scope, place.location.target
         presences += [Presence(name, scope, client.id, target.path, "not-ours") for name in place.undeclared]
     presences += _left_out(diagnosis, presences)
+    exists = diagnosis.facts.exists
     files = [
-        FileFound(s.client.id, s.scope, s.target.path, diagnosis.facts.exists(s.target.path))
-        for s in plan.locations
+        FileFound(at.client.id, at.scope, at.target.path, exists(at.target.path)) for at in plan.locations
     ]
     return sorted(presences, key=lambda presence: presence.name), files
 
