@@ -22,10 +22,12 @@ _NO_PERSONAL_PLACE = ("tracked", "hand-written", "other-file")
 
 def mending(operation: Operation, options: SyncOptions) -> Fix | None:
     """What makes the client get what is declared. A sync refuses what is not trusted, so that comes first."""
-    if not operation.is_write and (operation.block or not operation.subject):
-        return operation.block.fix if operation.block else None
-    flags = {"adopt" if operation.reason == "not-owned" else "force": True} if operation.subject else {}
     trusting = [each.fix for each in operation.hindrances if each.code == "untrusted" and each.fix]
+    if operation.block and not operation.is_write:
+        return operation.block.fix
+    if not (operation.is_write or operation.subject or (trusting and operation.reason == "clash")):
+        return None
+    flags = {"adopt" if operation.reason == "not-owned" else "force": True} if operation.subject else {}
     return sum(trusting, Fix()) + options.command(operation.client, **flags)
 
 
@@ -53,7 +55,8 @@ def out_of_sync(
         return broken(problem.code, f"{client.title} is not set up: {problem.message}", fix)
     if problem.code in _NO_PERSONAL_PLACE and entry and entry.base.scope is Scope.local:
         message = f"the client does not get it, since {problem.message}. A user's server would reach it"
-        return warning(problem.code, message, mcpctl("move", entry.name, "user") + SYNC)
+        trusting = mcpctl("trust", entry.name) if facts.state.trust.pending(entry) else Fix()
+        return warning(problem.code, message, trusting + mcpctl("move", entry.name, "user") + SYNC)
     return (broken if problem.code == "unusable" else warning)(problem.code, problem.message, problem.fix)
 
 
@@ -69,9 +72,13 @@ def stopping_a_session(place: PlannedLocation | None, operation: Operation) -> P
 def undeclared(plan: SyncPlan) -> Iterator[Problem]:
     message = "it is in the project's client files, and not declared. Use sync --prune, or declare it"
     for place in [each for each in plan.planned if each.location.scope.is_shared]:
+        client = place.location.client
         for name in place.undeclared:
-            fix = mcpctl("import", client=place.location.client.id, only=convert.usable_name(name))
-            yield warning("not-declared", message, fix)._replace(server=name, client=place.location.client.id)
+            fix = mcpctl("import", client=client.id, only=convert.usable_name(name))
+            if convert.is_launcher(client, place.before[name]):  # It holds nothing to import.
+                fix = mcpctl("sync", client=client.id, prune=True)
+            if not place.record_before(name):  # One of ours is only waiting to be pruned.
+                yield warning("not-declared", message, fix)._replace(server=name, client=client.id)
 
 
 def header_commands_to_import(plan: SyncPlan) -> dict[tuple[Scope, str], list[str]]:

@@ -21,7 +21,7 @@ from mcpctl.policy import pitfalls
 from mcpctl.problem import Problem, advice, broken, warning
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import Fix, mcpctl
-from mcpctl.state.sources import Source
+from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
 
 
@@ -49,7 +49,13 @@ def ignored_input(state: State, source: Source) -> Iterator[Problem]:
 
 
 def entries_of(state: State, source: Source) -> list[Entry]:
-    return [entry for entry in state.entries(source.scope) if entry.path == source.path]
+    """Each as that file has it, also where a later file of the same scope patches it."""
+    return [
+        entry if entry.path == source.path else state.entry_if(Declared(source, entry.name), layer.raw)
+        for entry in state.entries(source.scope)
+        for layer in entry.layers
+        if layer.path == source.path
+    ]
 
 
 def about(entry: Entry, problem: Problem) -> Problem:
@@ -116,8 +122,8 @@ def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
     for reference in pitfalls.references_in_header_command(own):
         yield warning("plain-text", f"http_headers_helper is run by a shell, which does not know {reference}")
     if not NEW_NAME.fullmatch(entry.name):
-        renaming = mcpctl("rename", entry.name, "-".join(NEW_NAME.findall(entry.name)) or "NAME")
-        yield warning("unusual-name", "some clients take only letters, digits, - and _ in a name", renaming)
+        message = "some clients take only letters, digits, - and _ in a name"
+        yield warning("unusual-name", message, _renaming(facts.state, entry))
     for secret in literal_secrets(own) if entry.scope.is_shared else []:
         reference = f"${{{secret.variable}}}"
         is_whole = lookup(own, tuple(secret.field.split("."))) == secret.value
@@ -154,6 +160,13 @@ def _reading(state: State, entry: Entry) -> Entry:
 
 def removing(entry: Entry) -> Fix:
     return mcpctl("remove", entry.name, scope=entry.scope, force=True)
+
+
+def _renaming(state: State, entry: Entry) -> Fix:
+    new, scope = "-".join(NEW_NAME.findall(entry.name)) or "NAME", entry.base.scope
+    while state.scopes_with(new):
+        new += f"-{scope}"
+    return mcpctl("rename", entry.name, new, scope=scope if state.scopes_with(entry.name)[1:] else None)
 
 
 def _setting(entry: Entry, key: str, value: str) -> Fix | None:

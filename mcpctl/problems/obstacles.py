@@ -64,20 +64,23 @@ class Obstacles:
 
     def _blocks(self, place: PlannedLocation, placement: Placement, key: str) -> Iterator[Problem]:
         client, file, ours = self._client, place.location.target.path, placement.ours
+        name = ours.entry.name
         if rejection := self._rejections.get(file):
             yield blocked(f"{file} {rejection}, so none of its servers is read", shell.editing(file))
         for switch in self.switches(place, placement, key):
-            fix = mcpctl("enable", ours.entry.name, client=client.id)
+            fix, trust = mcpctl("enable", name, client=client.id), self._facts.state.trust
+            if trust.pending(self._facts.state.find(name) or ours.entry):  # A switch goes by the name alone.
+                fix = mcpctl("trust", name) + fix
             reason = switch.reason.format(switch.file.path)
             yield blocked(reason, shell.editing(switch.file.path) if switch.is_shared else fix)
         for winner in self._winners(place, key):
             yield blocked(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
         if place.location.scope is Scope.user and client.user_servers_start_at_home:
-            yield from self._for_lack_of_a_folder(ours.config, ours.entry.name)
+            yield from self._for_lack_of_a_folder(ours.config, name)
         is_as_declared = ours.audience == "shared" and placement.form is Form.NATIVE
         if is_as_declared and on_windows.is_unstartable(self._facts, client, ours.config):
             reason = "it cannot start a batch file, and the team's file must work on other systems too"
-            yield blocked(reason, with_launcher(ours.entry.name) + SYNC)
+            yield blocked(reason, with_launcher(name) + SYNC)
 
     def _winners(self, place: PlannedLocation, key: str) -> Iterator[Path]:
         """Files that the client prefers, with an entry that is none of ours. A merged one is a clash."""
