@@ -18,6 +18,7 @@ from support.machine import Machine, write
 
 PROJECT_FILES = [".cursor/mcp.json", ".mcp.json"]
 HAND_WRITTEN = re.compile(r"hand\d+\b")
+PRIVATE = re.compile(r"private\d+\b")
 
 places = st.sampled_from(["main", "main", "linked"])
 names = st.sampled_from(["a", "b"])
@@ -38,7 +39,7 @@ class LifeWithGit(RuleBasedStateMachine):
         self.folders = {"main": self.mcpctl.project, "linked": self.mcpctl.worktree()}
         shutil.rmtree(self.teammate.project)
         self.mcpctl.git("clone", "-q", ".", self.teammate.project)
-        self.count, self.hand_written, self.was_warned_of_a_leak = 0, set(), False
+        self.count, self.hand_written, self.warned_of = 0, set(), set()
         self.mark()
 
     def number(self):
@@ -62,12 +63,17 @@ class LifeWithGit(RuleBasedStateMachine):
         """Somebody other than mcpctl has changed files, so undo can lead back to here and no further."""
         self.marked = self.latest(), self.mcpctl.files()
 
+    def heed(self, result):
+        """An undo may put personal entries back into a file that git tracks by now. Only those may leak."""
+        for path in map(Path, re.findall("git tracks (.+), which may get personal entries back", result.err)):
+            self.warned_of |= set(PRIVATE.findall(path.read_text() if path.exists() else ""))
+        return result
+
     def run(self, place, *args):
         """Whatever a command takes away of what is hand-written, its undo must bring back."""
         before, latest = self.in_files(), self.latest()
-        result = self.mcpctl("-C", self.folders[place], *args, code=None)
+        result = self.heed(self.mcpctl("-C", self.folders[place], *args, code=None))
         assert result.code in (0, 3, 4, 5), result.text
-        self.was_warned_of_a_leak |= "may get personal entries back" in result.err
         if before - self.in_files():
             after = self.mcpctl.files()
             self.mcpctl("undo", latest + 1)
@@ -140,7 +146,7 @@ class LifeWithGit(RuleBasedStateMachine):
     def undo_in_full(self):
         first, files = self.marked
         for number in range(self.latest(), first, -1):
-            self.was_warned_of_a_leak |= "may get personal entries back" in self.mcpctl("undo", number).err
+            self.heed(self.mcpctl("undo", number))
         assert self.mcpctl.files() == files
         self.mark()
         self.sync_what_is_hidden()
@@ -164,7 +170,7 @@ class LifeWithGit(RuleBasedStateMachine):
         self.git(place, "add", "-A")
         self.git(place, "commit", "-qm", "Change")
         self.git(place, "tag", f"v{self.number()}")
-        assert self.was_warned_of_a_leak or self.git(place, "grep", "private", "HEAD").out == ""
+        assert set(PRIVATE.findall(self.git(place, "grep", "private", "HEAD").out)) <= self.warned_of
 
     @rule(place=places, data=st.data())
     def checkout(self, place, data):

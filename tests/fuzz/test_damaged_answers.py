@@ -39,7 +39,7 @@ def test_a_registrys_answer(mcpctl, registry, data):
         st.sampled_from([("search notes", page), ("install com.example/notes --yes --dry-run", ROW)])
     )
     registry.faults = [(200, data.draw(data_like(sample)), {}), (200, {"servers": []}, {})]
-    looks_without_harm(mcpctl, command)
+    looks_without_harm(mcpctl, command, may_fail_with=(1, 5) if sample is ROW else (1,))
 
 
 DATE = "2026-01-02T03:04:05Z"
@@ -80,7 +80,7 @@ def test_what_an_indexs_tool_prints(mcpctl, tools, line, data):
     runner, package = line.split()
     write(mcpctl.user_file, f'[mcp_servers.a]\ncommand = "{runner}"\nargs = ["{package}"]\n')
     pin_by_hand(mcpctl.user_file, "a", version="1.0.0")
-    [result] = looks_without_harm(mcpctl, "outdated --json")
+    [result] = looks_without_harm(mcpctl, "outdated --json", may_fail_with=(1,))
     assert result.code or all(each["wanted"][0].isdigit() for each in result.json)
 
 

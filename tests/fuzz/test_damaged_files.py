@@ -137,11 +137,13 @@ def declared(mcpctl):
 @given(st.sampled_from(list(SETTINGS)), st.data())
 def test_a_clients_damaged_settings(mcpctl, declared, place, data):
     (client, name), sample = place, SETTINGS[place]
+    mcpctl("sync", "--client", client)  # Settings are only read for a server that the client has.
     content = data.draw(data_like(sample).map(toml_of) if name.endswith(".toml") else json_like(sample))
     path = write(
         user_file(client).parent / name, content.replace(b"ROOT", mcpctl.project.as_posix().encode())
     )
     try:
-        looks_without_harm(mcpctl, f"doctor --client {client}", f"enable a --client {client} --dry-run")
+        commands = f"doctor --client {client}", f"enable a --client {client} --dry-run"
+        looks_without_harm(mcpctl, *commands, may_fail_with=(1,))
     finally:
         path.unlink()

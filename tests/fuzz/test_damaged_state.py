@@ -11,16 +11,17 @@ from support.machine import write
 from support.mutations import bytes_like, data_like, fewer_examples, json_like, looks_without_harm, toml_of
 from support.stored import SAMPLES, restore_machine
 
+FAILED, REFUSED, INVALID = 1, 4, 5
 LOCK = (SAMPLES / "mcp.lock").read_text()
 
 
-def with_one_damaged(mcpctl, data, paths, commands):
+def with_one_damaged(mcpctl, data, paths, commands, may_fail_with=(INVALID,)):
     """A damaged path may lead anywhere, so the commands only look."""
     path = data.draw(st.sampled_from(sorted(paths)))
     whole = path.read_bytes()
     try:
         write(path, data.draw(json_like(json.loads(whole))))
-        looks_without_harm(mcpctl, *commands(path))
+        looks_without_harm(mcpctl, *commands(path), may_fail_with=may_fail_with)
     finally:
         write(path, whole)
 
@@ -56,18 +57,18 @@ def test_a_ledger(mcpctl, state, data):
             return "sync --client cursor,kiro --prune --dry-run", "import --client cursor,kiro --dry-run"
         return "list --json", "enable resting --scope project --dry-run", "status --client kiro"
 
-    with_one_damaged(mcpctl, data, mcpctl.project.glob(".mcpctl/*"), commands)
+    with_one_damaged(mcpctl, data, mcpctl.project.glob(".mcpctl/*"), commands, (REFUSED, INVALID))
 
 
 @fewer_examples
 @given(st.data())
 def test_any_other_state(mcpctl, state, data):
     commands = {
-        "trust.json": ["set notes args=x --scope project --dry-run", "doctor --client cursor"],
+        "trust.json": ["set notes args=x --scope project --dry-run", "status --client cursor"],
         "credentials.json": ["list --json", "secret list", "rename api other --dry-run"],
         "profiles.json": ["use", "list"],
         "renames.json": ["status --client cursor"],
-        "withheld.json": ["doctor --client cursor"],
+        "withheld.json": ["status --client cursor"],
     }
     with_one_damaged(mcpctl, data, mcpctl.state.glob("*.json"), lambda path: commands[path.name])
 
@@ -77,9 +78,9 @@ def test_any_other_state(mcpctl, state, data):
 def test_a_lock_never_changes_which_package_runs(mcpctl, content):
     write(mcpctl.user_file, '[mcp_servers.notes]\ncommand = "npx"\nargs = ["-y", "notes"]\n')
     write(mcpctl.state / "config.lock", content)
-    exported, *_ = looks_without_harm(
-        mcpctl, "export --client claude-code", "lock --check", "rename notes other --dry-run"
-    )
+    looks_without_harm(mcpctl, "lock --check", may_fail_with=(FAILED, INVALID))
+    commands = "export --client claude-code", "rename notes other --dry-run"
+    exported, _ = looks_without_harm(mcpctl, *commands, may_fail_with=(INVALID,))
     if exported.code == 0:
         for entry in exported.json["mcpServers"].values():
             assert entry["args"][-1].partition("@")[0] == "notes"
@@ -102,4 +103,4 @@ def test_gits_own_files(mcpctl, name, data):
         write(mcpctl.base / each, data.draw(bytes_like(text)) if each == name else text)
     write(mcpctl.base / "main/.mcp.local.toml", '[mcp_servers.a]\ncommand = "x"\n')
     write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"b": {"command": "x"}}})
-    looks_without_harm(mcpctl, "status --client cursor")
+    looks_without_harm(mcpctl, "status --client cursor", may_fail_with=())

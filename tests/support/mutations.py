@@ -97,12 +97,13 @@ def toml_of(data):
     return "\n".join(pairs(data)).encode()
 
 
-def looks_without_harm(mcpctl, *commands):
-    """Each command works or says why not, and none changes a file. Returns their results."""
+def looks_without_harm(mcpctl, *commands, may_fail_with):
+    """Each command works, or says why not and exits with one of these codes. None changes a file."""
     before = mcpctl.snapshot()
     results = [mcpctl(*command.split(), code=None) for command in commands]
     for result in results:
-        assert result.code == 0 or result.text
+        assert result.code in (0, *may_fail_with), result.text
+        assert bool(result.code) == bool(re.search("(?m)^error", result.text)), result.text
         assert "\x1b" not in result.text
     assert mcpctl.snapshot() == before
     return results
