@@ -103,8 +103,9 @@ class Reporter(NamedTuple):
         hindered = sum(any(each.is_error for each in change.hindrances) for change in unchanged)
         if len(unchanged) > hindered:
             output.note(f"{len(unchanged) - hindered} already in sync.")
-        if hindered:
-            output.note(f"{hindered} unchanged, but not working yet. For the reasons: mcpctl doctor")
+        if hindered:  # A --check is about the files, and its CI machine is not meant to run the servers.
+            ending = "." if self.check else ", but not working yet. For the reasons: mcpctl doctor"
+            output.note(f"{hindered} unchanged{ending}")
 
 
 def out_of_date(number: int, fix: Fix) -> Failed:

@@ -78,7 +78,7 @@ class Diagnosis(Planner):
         distinct: dict[object, Problem] = {}
         for each in map(_with_fix, found):
             distinct.setdefault((each.server or each.file, each.client, each.message, each.fix), each)
-        return sorted(distinct.values(), key=lambda each: not each.is_error)
+        return sorted(distinct.values(), key=lambda each: (not each.is_error, each.code == "required"))
 
     def _beyond_the_config(self) -> Iterator[Problem]:
         yield from (each for problems in self._of_servers.values() for each in problems)
