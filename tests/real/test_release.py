@@ -1,4 +1,4 @@
-"""The last release, installed from this repository's history, used, and then upgraded in place."""
+"""Each release, installed from this repository's history, used, and then upgraded in place."""
 
 import json
 import os
@@ -14,11 +14,11 @@ from support.servers import Plain
 
 pytestmark = pytest.mark.real
 
-RELEASE = "7ab549a"
+FIRST, LAST = "7ab549a", "2a32e7e"
 CLIENTS = "codex claude-code gemini opencode claude-desktop cursor vscode windsurf zed cline copilot prx"
 EVERY_CLIENT = "--client=" + CLIENTS.replace(" ", ",")
 
-# What the first sync after the upgrade may write, as (client, server): each is a wrong entry put right.
+# What a sync writes after an upgrade from the first release, as (client, server). Each entry was wrong.
 CORRECTIONS = {
     ("codex", "team"),  # The team's launcher is not `required`.
     # A launcher forwards the variables that its client would withhold.
@@ -74,6 +74,17 @@ SCRIPT = [
     "logout protected",
     "login protected",
 ]
+SCRIPT_OF_THE_LAST = [
+    "doctor",
+    "lock --check --scope user",
+    "use",
+    "history 3",
+    "undo 3 --force --dry-run",
+    "set stored args+=x --dry-run",
+    "rename filtered other --dry-run",
+    "move owned local --owner dotfiles --dry-run",
+    "secret get k",
+]
 
 
 class Installation:
@@ -90,10 +101,10 @@ class Installation:
         pip = [self.folder / "bin" / "python", "-m", "pip", "install", "--force-reinstall"]
         self.machine.execute([*pip, "--no-index", "--no-deps", "--no-build-isolation", source]).expect(0)
 
-    def install_release(self):
+    def install_release(self, commit):
         archive = self.machine.base / "release.tar"
         self.machine.git(
-            "-c", "safe.directory=*", "-C", CHECKOUT, "archive", "--prefix=mcpctl/", "-o", archive, RELEASE
+            "-c", "safe.directory=*", "-C", CHECKOUT, "archive", "--prefix=mcpctl/", "-o", archive, commit
         )
         self.install(archive)
 
@@ -105,9 +116,7 @@ class Installation:
 def installed(repository, plain_path):
     os.environ["PATH"] = plain_path  # The release does not look for clients there.
     del os.environ["MCPCTL_HOME"]  # The usual folders are part of the promise.
-    installation = Installation(repository)
-    installation.install_release()
-    return installation
+    return Installation(repository)
 
 
 def losses(old, new, where=""):
@@ -141,6 +150,7 @@ def test_every_command_flag_and_config_key_stays(installed):
         tables = {"mcpctl": schema["properties"]["mcpctl"], **schema["$defs"]}
         return {(name, key) for name, table in tables.items() for key in table["properties"]}
 
+    installed.install_release(LAST)
     released = {*surface(installed), *keys()}
     assert {("secret", "set", "--json"), ("add", "-s", "local"), ("Server", "deny_tools")} <= released
     installed.install(CHECKOUT)
@@ -177,6 +187,15 @@ def move_in(mcpctl, machine, protected):
     return server
 
 
+def use_what_the_last_release_added(mcpctl):
+    """A lock, a profile and a rename that the clients have followed."""
+    mcpctl("set", "owned", "profiles=work", "--owner", "dotfiles")
+    mcpctl("use", "work")
+    mcpctl("rename", "my-imported", "renamed")
+    mcpctl("lock", "--scope", "user")
+    mcpctl("sync", EVERY_CLIENT)
+
+
 def without_copilots_project(table):
     """Its servers there are told of `.mcp.json` now, which is the file that it reads."""
     rows = {key: table[key] for key in ("servers", "files", "changes") if isinstance(table.get(key), list)}
@@ -186,33 +205,50 @@ def without_copilots_project(table):
     }
 
 
-def answers(mcpctl):
-    results = {line: mcpctl(*line.split(), "--json", code=None) for line in SCRIPT}
-    read = partial(json.loads, object_hook=without_copilots_project)
+def answers(mcpctl, release):
+    script = SCRIPT if release == FIRST else SCRIPT_OF_THE_LAST + SCRIPT
+    results = {line: mcpctl(*line.split(), "--json", code=None) for line in script}
+    read = partial(json.loads, object_hook=without_copilots_project if release == FIRST else None)
     return {line: {"code": each.code, "json": each.out and read(each.out)} for line, each in results.items()}
 
 
-def test_what_the_release_stored_and_printed_stays(installed, repository, web):
+def is_mcpctls_own(path):
+    return path.suffix == ".bak" or not {".git", ".mcpctl", "state"}.isdisjoint(path.parts[-4:])
+
+
+@pytest.mark.parametrize("release", [FIRST, LAST])
+def test_what_a_release_stored_and_printed_stays(installed, repository, web, release):
     def files():
         folders = (repository.home, repository.project)
         return {path: path.read_bytes() for top in folders for path in top.rglob("*") if path.is_file()}
 
     protected = web("oauth")
+    installed.install_release(release)
+    if release == LAST:  # It does not make this file.
+        write(repository.home / ".openprx/config.toml", "default_temperature = 0.7\n")
     server = move_in(installed, repository, protected)
-    released = answers(installed)
-    assert {answer["code"] for answer in released.values()} == {0, 3, 4, 5}
+    if release == LAST:
+        use_what_the_last_release_added(installed)
+    released = answers(installed, release)
+    assert {answer["code"] for answer in released.values()} >= {0, 3, 4, 5}
     assert {verdict["status"] for verdict in released["check"]["json"]} == {"ok", "disabled"}
 
     installed.install(CHECKOUT)
     before = files()
     changes = installed("sync", EVERY_CLIENT, "--json").json["changes"]
     written = [change for change in changes if change["action"] not in ("unchanged", "skipped")]
-    assert {(change["client"], change["name"]) for change in written} == CORRECTIONS
-    assert CORRECTIONS or files() == before
+    changed = {path for path, _ in files().items() ^ before.items()}
+    if release == FIRST:
+        assert {(change["client"], change["name"]) for change in written} == CORRECTIONS
+        assert {str(path) for path in changed if not is_mcpctls_own(path)} == {c["path"] for c in written}
+    else:
+        assert (written, changed) == ([], set())
 
     server.log.write_text("")
     logins = len(protected.events("authorize"))
-    lost = losses(released, answers(installed))
-    assert [loss for loss in lost if not (FORWARDING.match(loss) or FIRST_REASON in loss)] == []
+    lost = list(losses(released, answers(installed, release)))
+    if release == FIRST:
+        lost = [loss for loss in lost if not (FORWARDING.match(loss) or FIRST_REASON in loss)]
+    assert lost == []
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.
