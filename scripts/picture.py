@@ -1,6 +1,7 @@
 """Writes docs/terminal.svg from real runs in an 80-column terminal, with the tests' servers as stand-ins."""
 
 import io
+import json
 import os
 import shlex
 import subprocess
@@ -30,6 +31,10 @@ SHOWN = [
 with tempfile.TemporaryDirectory() as home:
     for folder in ("bin", ".codex", ".claude", "project/.git"):
         Path(home, folder).mkdir(parents=True)
+    # Both clients have trusted the project.
+    approvals = {"hasTrustDialogAccepted": True, "enableAllProjectMcpServers": True}
+    Path(home, ".claude.json").write_text(json.dumps({"projects": {f"{home}/project": approvals}}))
+    Path(home, ".codex/config.toml").write_text(f'[projects."{home}/project"]\ntrust_level = "trusted"\n')
     for name, server in STAND_INS.items():
         Path(home, "bin", name).write_text(f"#!/bin/sh\nexec {sys.executable} {SUPPORT}/{server}\n")
         Path(home, "bin", name).chmod(0o755)

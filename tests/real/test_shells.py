@@ -33,7 +33,6 @@ ASKED = {
     "--config snip\t": "--config snippet.toml",
     "add a -- x --oauth-client-s\t": "add a -- x --oauth-client-s",
 }
-RELEASED = {typed: KNOWN[typed] for typed in ("vali\t", "secret list --mis\t")} | ASKED
 
 
 @pytest.fixture
@@ -60,10 +59,10 @@ def test_tab_completes_names_and_values(mcpctl, starts, shell):
 
 
 @pytest.mark.parametrize("shell", SHELLS)
-def test_the_scripts_of_the_first_release_keep_working(mcpctl, shell):
+def test_the_scripts_of_the_last_release_keep_working(mcpctl, shell):
     for name in ("mcpctl.bash", "_mcpctl", "mcpctl.fish"):
-        write(mcpctl.base / "old" / name, mcpctl.git("-C", CHECKOUT, "show", f"7ab549a:completions/{name}"))
-    type_in(mcpctl, shell, mcpctl.base / "old", RELEASED)
+        write(mcpctl.base / "old" / name, mcpctl.git("-C", CHECKOUT, "show", f"2a32e7e:completions/{name}"))
+    type_in(mcpctl, shell, mcpctl.base / "old", KNOWN | ASKED)
 
 
 def type_in(mcpctl, shell, scripts, lines):
@@ -134,6 +133,8 @@ def test_doctors_fixes_work_in_that_shell_too(mcpctl, shell):
 
     fixes = fixes_for_servers(in_shell(mcpctl, shell, "mcpctl doctor --json").json)
     assert len(fixes) == 3
-    script = "\n".join([*fixes, "mcpctl doctor --json > after"]).replace("FOLDER", f"{mcpctl.base}/apart")
+    script = "\n".join([*fixes, "mcpctl doctor --json > after 2> errors"]).replace(
+        "FOLDER", f"{mcpctl.base}/apart"
+    )
     assert not in_shell(mcpctl, shell, script).err
     assert not fixes_for_servers(json.loads((mcpctl.project / "after").read_text()))

@@ -28,7 +28,8 @@ def test_the_readmes_story(mcpctl, batch_file):
     for line in story.splitlines():
         result = mcpctl.execute(["cmd", "/c", *shlex.split(line, comments=True)]).expect(0)
 
-    assert result.out.count("claude-code\tin-sync") == 4
+    # Claude Code has not trusted the folder, so the project's two servers wait.
+    assert [result.out.count(f"claude-code\t{word}") for word in ("in-sync", "waiting")] == [2, 2]
     assert "Europe/Oslo" in [start["env"].get("TZ") for start in uvx.events("start")]
     assert servers_in(mcpctl.user_file)["mine"] == {"command": "npx", "args": everything}
     assert entries("claude-code")["mine"] == mine

@@ -1,5 +1,6 @@
 """The machine on which a page's examples run."""
 
+import json
 import os
 import secrets
 import shutil
@@ -100,6 +101,16 @@ class Computer(ExitStack):
 
     def program(self, name, script):
         self.write(f"~/.local/bin/{name}", script).chmod(0o755)
+
+    def trust_the_project_in_the_clients(self):
+        """What Codex and Claude Code store when their user agrees in their own dialogs."""
+        codex, claude = self.home / ".codex/config.toml", self.home / ".claude.json"
+        settings = codex.read_text() if codex.exists() else ""
+        write(codex, f'{settings}\n[projects."{self.project}"]\ntrust_level = "trusted"\n'.lstrip())
+        data = json.loads(claude.read_text()) if claude.exists() else {}
+        section = data.setdefault("projects", {}).setdefault(str(self.project), {})
+        section.update(hasTrustDialogAccepted=True, enableAllProjectMcpServers=True)
+        write(claude, data)
 
     def run(self, command):
         """In the page's shell, unseen. It must succeed, and a question gets no for an answer."""

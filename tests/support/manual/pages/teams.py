@@ -27,3 +27,7 @@ def a_job_starts(computer):
 def a_server_is_added_by_hand(computer):
     with (computer.project / ".mcp.toml").open("a") as file:
         file.write('\n[mcp_servers.time]\ncommand = "uvx"\nargs = ["mcp-server-time"]\n')
+
+
+def the_clients_are_started(computer):
+    computer.trust_the_project_in_the_clients()
