@@ -97,6 +97,14 @@ class Fix:
     def __add__(self, then: "Fix") -> "Fix":
         return Fix(self.commands + then.commands)
 
+    def as_owner(self, owner: str) -> "Fix":
+        """For a server that belongs to a script."""
+        flag, commands = f"--owner={owner}", []
+        for words in self.commands:
+            lacks_it = words[0] == "mcpctl" and words[1] in ("set", "rename", "move") and flag not in words
+            commands.append((*words[:2], flag, *words[2:]) if lacks_it else words)
+        return Fix(tuple(commands))
+
     def __str__(self) -> str:
         lines = list(map(_line, self.commands))
         return _current().then.join(lines) if lines[1:] else "".join(lines)

@@ -42,11 +42,8 @@ def on_terminal() -> bool:
 
 
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
-    colours = (
-        is_terminal(stream or sys.stdout)
-        and not os.environ.get("NO_COLOR")
-        and os.environ.get("TERM") != "dumb"
-    )
+    is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colours = is_wanted and is_terminal(stream or sys.stdout)
     return f"\x1b[{_ANSI[style]}m{text}\x1b[0m" if colours and style else text
 
 

@@ -22,7 +22,7 @@ class Reporter(NamedTuple):
     dry_run: bool
     show_secrets: bool = False
     show_diff: bool = True
-    check: Fix | None = None  # With --check: the command that would write what is planned.
+    check: bool = False
 
     def finish(self, report: Report, plans: list[Plan], *, lists_changes: bool) -> None:
         diffs = self._diffs(plans)
@@ -43,8 +43,10 @@ class Reporter(NamedTuple):
         if writes and lists_changes and not (reached_clients or self.dry_run or self.as_json):
             output.mention_sync()
         errors = report.errors
-        if self.check and (writes or report.refusals):
-            errors = [*errors, out_of_date(writes + len(report.refusals), self.check)]
+        if self.check and report.fix and (writes or report.refusals):
+            errors = [*errors, out_of_date(writes + len(report.refusals), report.fix)]
+        elif self.check and errors:
+            output.note("This was a --check, so nothing was written.")
         exit_on(errors)
         for refusal in report.refusals:
             assert refusal.problem

@@ -110,9 +110,8 @@ class AsClient:
             raise Failed(f"{self._client.id} misreads its entry as it stands", "To rewrite it: mcpctl sync")
         if presence.state == "stale":
             verdict.warnings.append("the client's entry is older than yours. To renew it: mcpctl sync")
-        verdict.warnings += [
-            f"{each.message}: {each.fix}" for each in row.hindrances if each.code == "waiting"
-        ]
+        known = [each for each in row.hindrances if each.code == "waiting" or not each.client]
+        verdict.warnings += [f"{each.message}: {each.fix}" if each.fix else each.message for each in known]
         surroundings = surroundings_of(self._client, self._variables, place.location.scope, self._paths)
         return _Start(entry, convert.started_by(self._client, theirs), surroundings)
 

@@ -98,9 +98,8 @@ def _is_its_folder(client: Client, folder: Path) -> bool:
 
 def _is_on_path(program: str) -> bool:
     """No client lives in an sbin folder, where ZFS has a `zed`."""
-    return (
-        find_program(program, [each for each in os.get_exec_path() if not each.endswith("sbin")]) is not None
-    )
+    folders = [each for each in os.get_exec_path() if not each.endswith("sbin")]
+    return find_program(program, folders) is not None
 
 
 def project_location(state: State, client: Client, scope: Scope, path: Path) -> Location:

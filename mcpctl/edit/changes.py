@@ -10,6 +10,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath
 from mcpctl.problem import Code, Problem
+from mcpctl.shell import Fix
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.store.draft import Draft, Holder
@@ -71,6 +72,7 @@ class Report:
     errors: list[McpctlError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    fix: Fix | None = None  # For --check: what would make the planned changes.
     changed: bool = False  # Known once the command has run: it wrote something, or a dry run would have.
 
     @classmethod

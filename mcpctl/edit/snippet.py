@@ -86,8 +86,9 @@ def add_snippet(
             valid.append(new)
             report.remarks += [Remark(f"{{}}: {each}", name) for each in server_warnings(new.config)]
     if strict and (report.changes or report.remarks):
+        cause = "invalid" if report.changes else "ignored"
         report.changes += [held_back(Change(each.name, scope, path, "added")) for each in valid]
-        report.errors.append(Invalid("nothing was written, because of --strict"))
+        report.errors.append(Invalid("nothing was written, because of --strict", code=cause))
     else:
         report.extend(add_servers(edit, scope, valid, replaces=True))
     return report

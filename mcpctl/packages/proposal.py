@@ -142,11 +142,8 @@ class Proposer:
                     self._warn("it fails with today's dependencies, so the pin has those of its release day")
                     return listed
         if pin and base.pin and pin != base.pin:
-            what = (
-                "a newer dependency breaks it"
-                if pin.version == base.pin.version
-                else f"{pin.version} does not start"
-            )
+            is_same = pin.version == base.pin.version
+            what = "a newer dependency breaks it" if is_same else f"{pin.version} does not start"
             raise failure.but(message=f"keeps its pin, since {what}: {failure.message}")
         raise failure
 
@@ -233,8 +230,5 @@ def _accepted(differences: list[ToolDifference]) -> Definitions:
 def _floats(entry: Entry) -> bool:
     """A runner fetches it, and the entry names no digest."""
     has_digest = any("@sha256:" in word for word in entry.config.get("args", []))
-    return (
-        bool(command_line_of(entry.config))
-        and not has_digest
-        and entry.config.get("lock_version") is not False
-    )
+    is_wanted = entry.config.get("lock_version") is not False
+    return is_wanted and bool(command_line_of(entry.config)) and not has_digest

@@ -126,10 +126,8 @@ def _by_uv(index: Index, wanted: str, present: Pin | None) -> Pin:
     package = index.package
     planned = _uv_plan(index, [f"{package.name}{package.extras}{wanted}", *package.companions])
     name = re.sub(r"[-_.]+", "-", package.name).lower()
-    version, times = (
-        {each["name"]: each["version"] for each in planned if "version" in each}[name],
-        _upload_times(planned),
-    )
+    version = {each["name"]: each["version"] for each in planned if "version" in each}[name]
+    times = _upload_times(planned)
     if not (package.takes_a_cutoff and all(times)):  # With a cutoff, uv refuses a file that has no date.
         return Pin(version)
     if present and present.version == version and (present.cutoff or "") >= _stamp(max(times)):

@@ -36,7 +36,7 @@ class SyncOptions(NamedTuple):
     only_looking: bool = True  # Such a plan shows what a sync would do once everything is trusted.
     prune: bool = False
 
-    def command(self, client: str | None = None, **flags: bool) -> Fix:
+    def command(self, client: str | None = None, **flags: str | bool | None) -> Fix:
         """The sync that mends what was seen with these options. A plain one may miss a named client."""
         owner = self.claim.owner if self.claim.owner != DEFAULT_OWNER else None
         return mcpctl("sync", client=client if flags or self.clients else None, owner=owner, **flags)

@@ -43,13 +43,14 @@ class EnvFiles:
             raise Refused(message, "Review it with:", fix=mcpctl("trust"), code="untrusted")
         variables: dict[str, str] | None = self._ask(env_file.load, path)
         if variables is None:
-            raise Failed(f"its env_file does not exist: {path}")
+            raise Failed(f"its env_file does not exist: {path}", code="env-file")
         # Trust is in the file's name, so a pull must not be able to change what runs.
         loading = [name for name in variables if changes_what_runs(name)]
         if loading and not self._is_users_own(entry) and self._ask(_is_tracked, path):
             raise Failed(
                 f"git tracks its env_file {path}, which therefore cannot set {loading[0]}",
                 "Set that in the entry's env, where trust covers it.",
+                code="env-file",
             )
         return variables
 
@@ -92,11 +93,8 @@ class EnvFiles:
         """Where the project's `.env` has a variable that the entry lacks."""
         path = self._state.paths.root / _USUAL_NAME
         is_trusted = entry.base.scope.in_project or self._trust.covers_project
-        values = (
-            self.readable_values(entry)
-            if self._ask(os.path.isfile, path) and not self._trust.pending(entry)
-            else None
-        )
+        may_read = self._ask(os.path.isfile, path) and not self._trust.pending(entry)
+        values = self.readable_values(entry) if may_read else None
         if values is None or (not is_trusted and self._ask(_is_tracked, path)):
             return None, None
         with suppress(McpctlError):

@@ -110,10 +110,10 @@ def _ignored_settings(source: Source) -> Iterator[Problem]:
 def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
     for message in entry.problems + reference_problems(own, None):
-        if entry.is_idle_patch:
-            yield warning("incomplete", message, removing(entry))
-        else:
+        if not entry.is_idle_patch:
             yield Problem("invalid", message, severity="invalid")
+        elif not facts.state.errors(entry.scope):  # What it patches may be in the file that cannot be read.
+            yield warning("incomplete", message, removing(entry))
     yield from unworkable(facts, entry)
     if is_in_use and "env_file" in own:
         for message in facts.env_files.warnings(_reading(facts.state, entry)):

@@ -1,6 +1,7 @@
 """A plan with all that is wrong beside it. `sync`, `status`, `doctor` and `check --client` read it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +22,8 @@ class Diagnosis(Planner):
     @cached_property
     def errors(self) -> list[McpctlError]:
         """What keeps a part of the plan from being made."""
-        stops_pruning = Invalid("while an entry is invalid, nothing of its scope is pruned")
+        message = "while an entry is invalid, nothing of its scope is pruned"
+        stops_pruning = Invalid(message, "See:", fix=mcpctl("validate"))
         return [*self.plan.errors, *[stops_pruning] * bool(self.candidates.invalid)]
 
     @cached_property
@@ -42,8 +44,17 @@ class Diagnosis(Planner):
                 lack = clients.lacking_header_command(each, having[-1])
                 each = replace(each, action="skipped", problem=lack) if each.action == "unchanged" else each
                 found += [lack] * (each.action in ("added", "updated"))
+            found = [self._as_its_owner(one, each.name, each.scope) for one in found]
             judged.append(replace(each, hindrances=found) if found else each)
         return judged
+
+    def _as_its_owner(self, problem: Problem, name: str, scope: str | None) -> Problem:
+        state = self.facts.state
+        if problem.fix and (entry := state.find(name, Scope(scope or Scope.local))):
+            with suppress(McpctlError):  # A damaged ledger is a problem of its own.
+                if (owner := state.owner(entry)) and owner != self.options.claim.owner:
+                    return problem._replace(fix=problem.fix.as_owner(owner))
+        return problem
 
     @cached_property
     def _of_servers(self) -> dict[tuple[str, Path], list[Problem]]:
@@ -76,7 +87,7 @@ class Diagnosis(Planner):
         if all(each.server or each.severity != "invalid" for each in found):  # All else rests on the files.
             found += self._beyond_the_config()
         distinct: dict[object, Problem] = {}
-        for each in map(_with_fix, found):
+        for each in [self._as_its_owner(_with_fix(one), one.server or "", one.scope) for one in found]:
             distinct.setdefault((each.server or each.file, each.client, each.message, each.fix), each)
         return sorted(distinct.values(), key=lambda each: (not each.is_error, each.code == "required"))
 

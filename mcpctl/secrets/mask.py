@@ -60,11 +60,8 @@ def shown(config: Table, values: Values | None, *, show_secrets: bool = False) -
     def show(text: Text) -> str:
         parts, name = parts_of(text), name_of(text)
         if values is None:
-            return (
-                text.value
-                if show_secrets or not any(literals_in(parts, name))
-                else _masked(parts, name, None)
-            )
+            is_plain = show_secrets or not any(literals_in(parts, name))
+            return text.value if is_plain else _masked(parts, name, None)
         if not show_secrets:
             return _masked(parts, name, values)
         try:

@@ -6,11 +6,8 @@ from typing import Any
 from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.store.ledger import fingerprint
 
-_FILLERS: tuple[Any, ...] = (
-    None,
-    "",
-    [],
-)  # A client that saves an entry anew spells out the keys that it lacks.
+# A client that saves an entry anew spells out the keys that it lacks.
+_FILLERS: tuple[Any, ...] = (None, "", [])
 
 
 def additions(current: Any, written: Table) -> Table:

@@ -55,9 +55,8 @@ def _inherit_records(known: ledger.Ledger, target: Target, root: Path, document:
     with suppress(McpctlError):
         mains = take_snapshot(target.in_checkout(main_root)).ledger
         for path in (mains.records.keys() | mains.earlier.keys()) - known.records.keys():
-            keys = (
-                ledger.fingerprint(entry) if isinstance(entry := lookup(document.data, path), dict) else None
-            )
+            entry = lookup(document.data, path)
+            keys = ledger.fingerprint(entry) if isinstance(entry, dict) else None
             for record in filter(None, (*mains.earlier.get(path, ()), mains.records.get(path))):
                 if record.keys == keys:
                     known.records[path] = record

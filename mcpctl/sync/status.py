@@ -54,11 +54,14 @@ class FileFound(NamedTuple):
 
 
 def status_of(diagnosis: Diagnosis) -> tuple[list[Presence], list[FileFound]]:
-    plan = diagnosis.plan
+    plan, invalid = diagnosis.plan, {each.name: each.defects[0] for each in diagnosis.candidates.invalid}
     presences = [presence_of(diagnosis, each) for each in diagnosis.operations]
     for place in plan.planned:
         client, scope, target = place.location.client, place.location.scope, place.location.target
-        presences += [Presence(name, scope, client.id, target.path, "not-ours") for name in place.undeclared]
+        for name in place.undeclared:
+            is_ours = name in invalid and place.record_before(name)
+            state, detail = ("skipped", invalid[name]) if is_ours else ("not-ours", None)
+            presences.append(Presence(name, scope, client.id, target.path, state, detail=detail))
     presences += _left_out(diagnosis, presences)
     exists = diagnosis.facts.exists
     files = [

@@ -17,6 +17,7 @@ from mcpctl.problem import Problem
 from mcpctl.problems import config
 from mcpctl.problems.clients import undeclared
 from mcpctl.problems.diagnosis import Diagnosis
+from mcpctl.shell import Fix, mcpctl
 
 _listed = partial(listed, most=4)
 
@@ -31,10 +32,14 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
     report.warnings += filter(None, [state.missing_user_file()])
     for source in state.sources():
         if any(scope.in_project == source.scope.in_project for scope in diagnosis.scopes):
-            ignored = config.ignored_input(state, source)
+            ignored = list(config.ignored_input(state, source))
             report.remarks += [Remark(f"{{}}: {one.detail}", one.server or str(one.file)) for one in ignored]
-    if strict and report.remarks:
-        report.errors.append(Failed("--strict fails on input that is ignored", code="ignored"))
+            if strict and ignored:
+                message, fix = "--strict fails on input that is ignored", mcpctl("edit", scope=source.scope)
+                report.errors.append(Failed(message, "To correct it:", fix=fix, code="ignored"))
+    if options.only_looking:
+        corrections = [each.problem.fix for each in report.errors if each.problem.code == "ignored"]
+        report.fix = sum(filter(None, corrections), Fix()) + _mending(diagnosis)
     report.warnings += [each.message for each in (*plan.warnings, *diagnosis.unreadable)]
     for place in plan.planned:
         report.remarks += _on_one_file(diagnosis.facts, place)
@@ -44,6 +49,17 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
     report.remarks += [Remark(NOT_LOCKED, name) for name in _having_lost_their_pin(diagnosis)]
     report.warnings += [*_on_written(operations), *_on_blocked(operations), *_in_closing(diagnosis)]
     return report
+
+
+def _mending(diagnosis: Diagnosis) -> Fix:
+    """The sync that makes all the changes, with what it would otherwise stop for."""
+    options, due = diagnosis.options, [each for each in diagnosis.operations if each.action != "unchanged"]
+    reasons = {each.reason for each in due if each.subject}
+    is_untrusted = any(one.code == "untrusted" for each in due for one in each.hindrances)
+    prune = options.prune and any(each.action == "removed" for each in due)
+    flags = {"prune": prune, "adopt": "not-owned" in reasons, "force": bool(reasons - {"not-owned"})}
+    syncing = options.command(",".join(options.clients), scope=options.scope, **flags)
+    return mcpctl("trust") + syncing if is_untrusted else syncing
 
 
 def _invalid(entry: Entry) -> Change:

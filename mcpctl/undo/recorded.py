@@ -78,6 +78,5 @@ def excerpt_of(file: FileTrace) -> tuple[Document, Document, Revision]:
 
 
 def _with(data: Table, holder: HolderTrace, entries: Table) -> Table:
-    return (
-        overlay(data, nested(holder.path, list(entries) if holder.is_list else entries)) if entries else data
-    )
+    value = list(entries) if holder.is_list else entries
+    return overlay(data, nested(holder.path, value)) if entries else data

@@ -104,3 +104,55 @@ def test_sync_names_what_it_ignores(mcpctl, ignored):
     mcpctl("sync", "--client", "cursor", "--check")
     assert word in mcpctl("sync", "--client", "cursor", "--check", "--strict", code=1).err
     assert word in mcpctl("validate", "--strict", code=5).text
+
+
+def test_the_fix_of_a_failing_check_has_all_that_the_sync_needs(mcpctl):
+    mcpctl("add", "a", "--scope", "project", "--", "sh")
+    mcpctl("sync", "--client", "cursor")
+    write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"a": {"command": "edited"}}})
+    write(mcpctl.project_file, mcpctl.project_file.read_text() + '[mcp_servers.pulled]\ncommand = "npx"\n')
+    hint = mcpctl("sync", "--client", "cursor", "--check", "--strict", code=1).err.splitlines()[-1]
+    assert hint == " hint: To mend that: mcpctl trust && mcpctl sync --client cursor --force"
+    mcpctl("trust", "pulled", "--yes")
+    mcpctl("sync", "--client", "cursor", "--force")
+    mcpctl("sync", "--client", "cursor", "--check", "--strict")
+
+
+def test_a_misspelt_table_is_corrected_before_anything_is_pruned(mcpctl):
+    mcpctl("add", "a", "--scope", "project", "--", "sh")
+    mcpctl("sync", "--client", "cursor")
+    write(mcpctl.project_file, mcpctl.project_file.read_text().replace("mcp_servers", "mcp_server"))
+    hint = mcpctl("sync", "--client", "cursor", "--check", "--strict", code=1).err.splitlines()[-1]
+    assert hint.startswith(" hint: To mend that: mcpctl edit --scope project && ")
+
+
+def test_a_patch_is_not_called_idle_while_the_file_below_it_cannot_be_read(mcpctl):
+    mcpctl("add", "a", "--scope", "project", "--", "sh")
+    mcpctl("disable", "a")
+    write(mcpctl.project_file, mcpctl.project_file.read_text() + "[[")
+    assert codes_of_doctor(mcpctl, "cursor") == {"invalid"}
+
+
+def test_a_fix_for_a_scripts_server_names_its_owner(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--owner", "dotfiles", "--", "no-such-program")
+    [found, _] = mcpctl("doctor", "--client", "cursor", "--json", code=1).json
+    [row] = mcpctl("status", "--client", "cursor", "--json").json["servers"]
+    assert row["problems"][0]["fix"] == found["fix"]
+    mcpctl(*shlex.split(found["fix"].replace("FULL_PATH", "sh"))[1:])
+    assert codes_of_doctor(mcpctl, "cursor") == {"missing"}
+
+
+def test_a_synced_entry_that_became_invalid_is_still_ours(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "sh")
+    mcpctl("sync", "--client", "cursor")
+    write(mcpctl.user_file, mcpctl.user_file.read_text() + 'enabled = "no"\n')
+    [row] = mcpctl("status", "--client", "cursor", "--json", code=None).json["servers"]
+    assert row["state"] == "skipped" and "enabled" in row["detail"]
+
+
+@pytest.mark.slow
+def test_a_server_that_starts_in_a_client_is_not_plainly_ok_with_a_placeholder(mcpctl, plain):
+    plain("a", flags="--scope user -e KEY=YOUR_API_KEY")
+    mcpctl("sync", "--client", "codex")
+    [verdict] = mcpctl("check", "--client", "codex", "--json").json
+    assert verdict["status"] == "ok" and "placeholder" in verdict["warnings"][0]

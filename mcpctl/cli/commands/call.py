@@ -33,11 +33,8 @@ def main(
     """
     from mcpctl.connect.call import call_tool
 
-    content = (
-        read_stream(sys.stdin.buffer, "stdin", JSON)
-        if args == "-"
-        else os.fsencode("{}" if args is None else args)
-    )
+    typed = "{}" if args is None else args
+    content = read_stream(sys.stdin.buffer, "stdin", JSON) if args == "-" else os.fsencode(typed)
     given = parse_json(_text(content, "--args"))
     if not isinstance(given, dict):
         raise BadUsage("--args takes a JSON object", """For example: --args '{"path": "a.txt"}'""")

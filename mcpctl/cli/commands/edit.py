@@ -59,9 +59,8 @@ def main(
 
 
 def _editor() -> list[str]:
-    chosen = (
-        os.environ.get("VISUAL") or os.environ.get("EDITOR") or (shell.EDITOR if prompts.can_ask() else "")
-    )
+    usual = shell.EDITOR if prompts.can_ask() else ""
+    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
     try:
         words = [chosen] if which(chosen) else shell.split(chosen)  # A path may have spaces.
     except ValueError:

@@ -65,9 +65,6 @@ def _as_json(listing: "Listing") -> Table:
 
 def _row(listing: "Listing") -> list[output.Cell]:
     description = listing.text("description")
-    about = (
-        (description, "dim")
-        if listing.status == "active"
-        else (f"({listing.status}) {description}", "yellow")
-    )
+    is_active = listing.status == "active"
+    about = (description, "dim") if is_active else (f"({listing.status}) {description}", "yellow")
     return [(listing.text("name"), "bold"), listing.text("version"), about]

@@ -4,8 +4,6 @@ from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.plan.planner import SyncOptions
-from mcpctl.shell import mcpctl
-from mcpctl.store.ownership import DEFAULT_OWNER
 from mcpctl.sync.sync import sync
 
 
@@ -34,9 +32,7 @@ def main(
         raise BadUsage("--strict goes with --check", "To remove what it would fail on, use --prune.")
     clients, only = options.comma_separated(client) or [], Scope(scope) if scope else None
     if check:
-        owner = writer.claim.owner if writer.claim.owner != DEFAULT_OWNER else None
-        fix = mcpctl("sync", client=",".join(clients), scope=only, owner=owner, prune=prune or strict)
-        writer.reporter = writer.reporter._replace(dry_run=True, show_diff=writer.dry_run, check=fix)
+        writer.reporter = writer.reporter._replace(dry_run=True, show_diff=writer.dry_run, check=True)
     report = writer.write(
         lambda edit: sync(edit, SyncOptions(edit.claim, clients, only, check, prune or strict), strict=strict)
     )

@@ -72,8 +72,6 @@ def _look_up(kind: str, given: dict[str, str]) -> Iterable[str]:
     from mcpctl.state.state import State
 
     state = State(paths)
-    return (
-        state.declared_profiles()
-        if kind == PROFILES
-        else sorted({*state.secret_sources, *state.secret_users()})
-    )
+    if kind == PROFILES:
+        return state.declared_profiles()
+    return sorted({*state.secret_sources, *state.secret_users()})

@@ -58,9 +58,8 @@ def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
 
 def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     folders = names_at(settings.load(_folder() / "config.json"), "trustedFolders")
-    return (
-        None if nearest_verdict(root, dict.fromkeys(map(str, folders), True)) else untrusted_folder("copilot")
-    )
+    is_trusted = nearest_verdict(root, dict.fromkeys(map(str, folders), True))
+    return None if is_trusted else untrusted_folder("copilot")
 
 
 CLIENT = Client(

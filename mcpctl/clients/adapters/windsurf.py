@@ -19,11 +19,8 @@ def write(server: Outgoing) -> Table:
     if server.is_stdio:
         return server.process()
     # Only the newer builds have project files, and OAuth settings.
-    oauth = (
-        server.oauth(client_id="oauthClientId", client_secret="oauthClientSecret")
-        if server.in_project
-        else {}
-    )
+    names = {"client_id": "oauthClientId", "client_secret": "oauthClientSecret"}
+    oauth = server.oauth(**names) if server.in_project else {}
     return {**server.address(), "transport": "sse" if server.transport == "sse" else None, **oauth}
 
 
