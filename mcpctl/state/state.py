@@ -97,9 +97,13 @@ class State:
     def _sources(self) -> dict[tuple[Scope, Path], Source]:
         return {layer: read_source(self.disk, *layer) for layer in self.paths.config_files}
 
+    @cached_property
+    def _written_sources(self) -> dict[Scope, Source]:
+        return {scope: self._sources[scope, self.paths.file(scope)] for scope in Scope}
+
     def source(self, scope: Scope) -> Source:
         """The file that is written for this scope."""
-        return self._sources[scope, self.paths.file(scope)]
+        return self._written_sources[scope]
 
     @property
     def main_local_source(self) -> Source | None:
@@ -212,8 +216,8 @@ class State:
         return self.paths.start if entry.user_decides(key) else self.paths.root
 
     def owner(self, entry: Entry) -> str | None:
-        ledger = self.disk.snapshot(self.paths.target(entry.scope, entry.path)).ledger
-        record = record_of(ledger, (SERVERS, entry.name), entry.layers[-1].raw)
+        target = self.disk.remembered(self.paths.target, entry.scope, entry.path)
+        record = record_of(self.disk.snapshot(target).ledger, (SERVERS, entry.name), entry.layers[-1].raw)
         return record.owner if record else None
 
     @property
