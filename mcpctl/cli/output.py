@@ -120,6 +120,10 @@ def failure(problem: McpctlError) -> None:
         _message(" hint: ", "cyan", problem.hint)
 
 
+def problem_as_json(problem: Problem) -> dict[str, Any]:
+    return {"code": problem.code, "message": problem.in_full, "fix": problem.fix}
+
+
 def error_as_json(problem: Problem) -> None:
     """The last line of stderr, unless a person reads that."""
     if not is_terminal(sys.stderr):

@@ -189,7 +189,3 @@ def _row(action: str, reason: Code | None, name: str | None, scope: str | None, 
 
 def _in_client(client: str | None, launcher: str | None = None, block: Problem | None = None) -> Table:
     return {"client": client, "launcher": launcher, "blocked": block and block.detail} if client else {}
-
-
-def problem_as_json(problem: Problem) -> Table:
-    return {"code": problem.code, "message": problem.in_full, "fix": problem.fix}

@@ -1,7 +1,7 @@
 from mcpctl.cli import options, output, status_view
 from mcpctl.cli.invocation import exit_on, open_state
 from mcpctl.cli.options import Context
-from mcpctl.cli.report import problem_as_json
+from mcpctl.cli.output import problem_as_json
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table

@@ -1,7 +1,7 @@
 from mcpctl.cli import options, output
 from mcpctl.cli.invocation import INVALID, Exit, open_state
 from mcpctl.cli.options import Context, switch
-from mcpctl.cli.report import problem_as_json
+from mcpctl.cli.output import problem_as_json
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
 from mcpctl.problem import Problem
