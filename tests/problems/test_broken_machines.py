@@ -13,7 +13,7 @@ import tomlkit
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support.clients import user_file
-from support.machine import Machine, servers_in, write
+from support.machine import Machine, write
 
 CLIENTS = ("cursor", "gemini", "codex")
 SCOPES = ["user", "project", "local"]
@@ -53,10 +53,6 @@ class Server(NamedTuple):
 
 def file_of(mcpctl, scope):
     return getattr(mcpctl, f"{scope}_file")
-
-
-def declared_in(mcpctl, scope):
-    return servers_in(file) if (file := file_of(mcpctl, scope)).exists() else {}
 
 
 def change_toml(path, change):
@@ -153,18 +149,17 @@ def run_fix(mcpctl, fix):
     return result.expect(0).err
 
 
-def problems_on_which_all_agree(mcpctl):
+def problems_on_which_all_agree(mcpctl, declared):
     doctor = mcpctl("doctor", "--json", code=None)
     errors = [each for each in doctor.json if each["level"] == "error"]
     assert doctor.code == bool(errors)
     assert all(each["code"] and each["fix"] for each in doctor.json)
     rows = [row.split("\t")[:4] for row in mcpctl("status", code=None).out.splitlines()]
     working = {(name, client) for name, _, client, word in rows if word in WORKING}
-    # A finding has no scope, so it cannot be matched with a row where two scopes have the name.
-    names = [name for scope in SCOPES for name in declared_in(mcpctl, scope)]
-    for each in errors:
+    # A finding has no scope, so it cannot be matched with a row where two scopes have one name.
+    for each in errors if len({server.name for server in declared}) == len(declared) else ():
         clients = [each["client"]] if each["client"] else CLIENTS
-        assert names.count(each["name"]) > 1 or working.isdisjoint((each["name"], id) for id in clients), each
+        assert working.isdisjoint((each["name"], client) for client in clients), each
     if not errors:
         assert {word for *_, word in rows}.isdisjoint(
             ["broken", "untrusted", "waiting", "missing", "blocked"]
@@ -184,12 +179,12 @@ def test_each_fix_mends_its_problem_and_all_of_them_the_machine(mcpctl, declared
     environment = dict(os.environ)
     try:
         machine = broken_machine(mcpctl.base, declared, is_synced)
-        problems, done = problems_on_which_all_agree(machine), []
+        problems, done = problems_on_which_all_agree(machine, declared), []
         while problems:
             problem = random.choice(problems)
             said = run_fix(machine, problem["fix"])
             done.append(problem["fix"])
-            problems = problems_on_which_all_agree(machine)
+            problems = problems_on_which_all_agree(machine, declared)
             assert problem not in problems, (done, said)
             assert len(done) < 30, done
         assert machine("doctor").text.startswith("All is well")
