@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -25,6 +26,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Most commands run in this process, where each collection would walk all that pytest has loaded.
+gc.set_threshold(50_000)
 
 # A shell makes its background jobs ignore Ctrl-C, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

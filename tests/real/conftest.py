@@ -6,7 +6,9 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def quiet_clients(mcpctl, whole_path):
+def quiet_clients(mcpctl, whole_path, tmp_path_factory):
+    # Shared by all tests, so that Node compiles each client once.
+    os.environ["NODE_COMPILE_CACHE"] = str(tmp_path_factory.getbasetemp() / "node")
     switches = (
         "DISABLE_TELEMETRY DISABLE_AUTOUPDATER CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DO_NOT_TRACK "
         "OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_AUTOUPDATE"
