@@ -4,16 +4,15 @@ import json
 import os
 import shlex
 import sys
-import tempfile
-from pathlib import Path
+from itertools import product
+from random import Random
 from typing import NamedTuple
 
 import pytest
 import tomlkit
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import settings
 from support.clients import user_file
-from support.machine import Machine, write
+from support.machine import write
 
 CLIENTS = ("cursor", "gemini", "codex")
 SCOPES = ["user", "project", "local"]
@@ -107,12 +106,9 @@ def beside_junk(mcpctl, server):
 
 MISHAPS = [nothing, changed, removed, edited_in_a_client, deleted_in_a_client, no_longer_trusted]
 MISHAPS += [excluded_by_a_client, beside_junk]
-servers = st.builds(Server, *map(st.sampled_from, (NAMES, SCOPES, list(ENTRIES), MISHAPS)))
 
 
-def broken_machine(base, declared, is_synced):
-    mcpctl = Machine(Path(tempfile.mkdtemp(dir=base))).enter()
-    mcpctl.git("init", "-q")
+def set_up(mcpctl, declared, is_synced):
     os.environ["EDITOR"] = str(executable(mcpctl.base / "editor", EDITOR))
     executable(mcpctl.base / "script", "#!/usr/bin/env interpreter\n")
     executable(mcpctl.base / "tools/interpreter")
@@ -131,7 +127,6 @@ def broken_machine(base, declared, is_synced):
         mcpctl("sync", code=None)
     for server in declared:
         server.mishap(mcpctl, server)
-    return mcpctl
 
 
 def executable(path, text="#!/bin/sh\n"):
@@ -156,6 +151,7 @@ def problems_on_which_all_agree(mcpctl, declared):
     assert all(each["code"] and each["fix"] for each in doctor.json)
     rows = [row.split("\t")[:4] for row in mcpctl("status", code=None).out.splitlines()]
     working = {(name, client) for name, _, client, word in rows if word in WORKING}
+    working -= {(name, client) for name, _, client, word in rows if word not in WORKING}  # A leftover's row.
     # A finding has no scope, so it cannot be matched with a row where two scopes have one name.
     for each in errors if len({server.name for server in declared}) == len(declared) else ():
         clients = [each["client"]] if each["client"] else CLIENTS
@@ -169,26 +165,20 @@ def problems_on_which_all_agree(mcpctl, declared):
 
 
 @pytest.mark.slow
-@settings(max_examples=settings().max_examples // 6, phases=[Phase.generate])  # Shrinking takes minutes.
-@given(
-    st.lists(servers, min_size=1, max_size=3, unique_by=lambda server: (server.name, server.scope)),
-    st.sampled_from([True, True, False]),
-    st.randoms(use_true_random=False),
-)
-def test_each_fix_mends_its_problem_and_all_of_them_the_machine(mcpctl, declared, is_synced, random):
-    environment = dict(os.environ)
-    try:
-        machine = broken_machine(mcpctl.base, declared, is_synced)
-        problems, done = problems_on_which_all_agree(machine, declared), []
-        while problems:
-            problem = random.choice(problems)
-            said = run_fix(machine, problem["fix"])
-            done.append(problem["fix"])
-            problems = problems_on_which_all_agree(machine, declared)
-            assert problem not in problems, (done, said)
-            assert len(done) < 30, done
-        assert machine("doctor").text.startswith("All is well")
-        machine("sync", "--check")
-    finally:
-        os.environ.clear()
-        os.environ.update(environment)
+@pytest.mark.parametrize("seed", range(settings().max_examples // 6))
+def test_each_fix_mends_its_problem_and_all_of_them_the_machine(repository, seed):
+    random = Random(seed)
+    places = random.sample(list(product(NAMES, SCOPES)), random.randint(1, 3))
+    declared = [Server(*place, random.choice(list(ENTRIES)), random.choice(MISHAPS)) for place in places]
+    set_up(repository, declared, is_synced=random.random() < 0.7)
+
+    problems, done = problems_on_which_all_agree(repository, declared), []
+    while problems:
+        problem = random.choice(problems)
+        said = run_fix(repository, problem["fix"])
+        done.append(problem["fix"])
+        problems = problems_on_which_all_agree(repository, declared)
+        assert problem not in problems and len(done) < 30, (declared, done, said)
+
+    assert repository("doctor").text.startswith("All is well")
+    repository("sync", "--check")
