@@ -3,18 +3,15 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from mcpctl.clients import locations
 from mcpctl.config.runners import BATCH_FILES
 from mcpctl.config.scopes import Scope
+from mcpctl.facts.config_facts import ConfigFacts, P, T, remembered
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
-from mcpctl.policy import pitfalls
-from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
 from mcpctl.store import access, excludes, git, target
@@ -22,13 +19,6 @@ from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.system import batch, programs
 from mcpctl.system.files import may_exist
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def _remembered(ask: Callable[P, T]) -> Callable[Concatenate["Facts", P], T]:
-    return lambda facts, /, *given, **named: facts.state.disk.remembered(ask, *given, **named)
 
 
 def _remembered_of_state(ask: Callable[Concatenate[State, P], T]) -> Callable[Concatenate["Facts", P], T]:
@@ -62,10 +52,7 @@ def _withheld_tools(state: State, name: str, scope: Scope) -> list[str]:
     return [each.tool for each in ToolLock(entry).still_unaccepted(seen)]
 
 
-@dataclass(frozen=True, eq=False)
-class Facts:
-    state: State
-
+class Facts(ConfigFacts):
     def exists(self, path: Path) -> bool:
         """A file that is only out of reach exists."""
         return self.state.disk.exists(path)
@@ -76,16 +63,12 @@ class Facts:
     def data_in(self, path: Path, syntax: Syntax) -> Table:
         return self.state.disk.document(path, syntax).data
 
-    @cached_property
-    def env_files(self) -> EnvFiles:
-        return EnvFiles(self.state, self.state.disk.remembered)
-
-    is_folder = _remembered(os.path.isdir)
-    is_file = _remembered(os.path.isfile)
-    real = _remembered(target.real)
-    with_home = _remembered(os.path.expanduser)
-    others_can_read = _remembered(access.others_can_read)
-    has_ledger = _remembered(_has_ledger)
+    is_folder = remembered(os.path.isdir)
+    is_file = remembered(os.path.isfile)
+    real = remembered(target.real)
+    with_home = remembered(os.path.expanduser)
+    others_can_read = remembered(access.others_can_read)
+    has_ledger = remembered(_has_ledger)
     withheld_tools = _remembered_of_state(_withheld_tools)
 
     is_installed = _remembered_of_state(locations.is_installed)
@@ -93,19 +76,17 @@ class Facts:
     locations_of = _remembered_of_state(locations.locations_of)
     user_file = _remembered_of_state(locations.user_file)
 
-    own_command = _remembered(_own_command)
-    which = _remembered(programs.which)
-    which_from = _remembered(programs.which_from)
-    interpreter_of = _remembered(programs.interpreter_of)
-    holds_a_command_line = _remembered(pitfalls.holds_a_command_line)
-    is_batch_file = _remembered(_is_batch_file)
-    check_batch_arguments = _remembered(batch.check_arguments)
+    own_command = remembered(_own_command)
+    which = remembered(programs.which)
+    which_from = remembered(programs.which_from)
+    interpreter_of = remembered(programs.interpreter_of)
+    is_batch_file = remembered(_is_batch_file)
+    check_batch_arguments = remembered(batch.check_arguments)
 
-    work_tree_of = _remembered(git.work_tree_of)
-    in_other_checkouts = _remembered(git.in_other_checkouts)
-    is_repository = _remembered(git.is_repository)
-    is_tracked = _remembered(git.is_tracked)
-    can_hide = _remembered(_can_hide)
-    hiding_checkouts = _remembered(excludes.hiding_checkouts)
-    is_hidden_by_us = _remembered(excludes.is_hidden_by_us)
-    is_ignored_by_the_user = _remembered(excludes.is_ignored_by_the_user)
+    work_tree_of = remembered(git.work_tree_of)
+    in_other_checkouts = remembered(git.in_other_checkouts)
+    is_repository = remembered(git.is_repository)
+    can_hide = remembered(_can_hide)
+    hiding_checkouts = remembered(excludes.hiding_checkouts)
+    is_hidden_by_us = remembered(excludes.is_hidden_by_us)
+    is_ignored_by_the_user = remembered(excludes.is_ignored_by_the_user)

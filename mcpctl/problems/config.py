@@ -13,7 +13,7 @@ from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.references import reference_problems
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import did_you_mean
-from mcpctl.facts.facts import Facts
+from mcpctl.facts.config_facts import ConfigFacts
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
 from mcpctl.formats.values import Table, lookup, without
@@ -25,7 +25,7 @@ from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
 
 
-def in_config_files(facts: Facts) -> Iterator[Problem]:
+def in_config_files(facts: ConfigFacts, *, with_advice: bool) -> Iterator[Problem]:
     state = facts.state
     if message := state.missing_user_file():
         yield Problem("not-found", message, severity="warning", scope=Scope.user, file=state.paths.user_file)
@@ -36,7 +36,7 @@ def in_config_files(facts: Facts) -> Iterator[Problem]:
         for each in _of_settings(source):
             yield each._replace(scope=source.scope, file=source.path, line=lines.get((SETTINGS,)))
         for entry in entries_of(state, source):
-            for each in _of_entry(facts, entry):
+            for each in (*_of_entry(facts, entry), *(_advice_on(state, entry) if with_advice else ())):
                 yield about(entry, each)._replace(line=lines.get((SERVERS, entry.name)))
 
 
@@ -71,7 +71,7 @@ def _ignored(what: str, lead: str = "") -> Problem:
     return Problem("ignored", lead + what, severity="warning", detail=what)
 
 
-def _of_file(facts: Facts, source: Source) -> Iterator[Problem]:
+def _of_file(facts: ConfigFacts, source: Source) -> Iterator[Problem]:
     if source.error:
         cause = source.error.problem
         fix = shell.editing(cause.file) if cause.file and Path(cause.file) != source.path else None
@@ -107,7 +107,7 @@ def _ignored_settings(source: Source) -> Iterator[Problem]:
         yield _ignored(f"{key} is ignored here; only the user file can set it", f"[{SETTINGS}] ")
 
 
-def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
+def _of_entry(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
     for message in entry.problems + reference_problems(own, None):
         if not entry.is_idle_patch:
@@ -130,7 +130,11 @@ def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
         message = f"{secret.field} holds a secret in a shared file; write {reference}"
         fix = _setting(entry, secret.field, reference) if is_whole else None
         yield warning("inline-secret", message, fix)
-    for pitfall, part in pitfalls.pitfalls_in(own) if is_in_use and not entry.defects else ():
+
+
+def _advice_on(state: State, entry: Entry) -> Iterator[Problem]:
+    is_judged = state.is_in_use(entry) and not entry.defects
+    for pitfall, part in pitfalls.pitfalls_in(_own(entry)) if is_judged else ():
         if not pitfall.is_certain:
             message = pitfall.sentence.replace("{}", f"its entry ({part})" if part else "its entry", 1)
             verb, *arguments = pitfall.command or ("edit",)
@@ -138,7 +142,7 @@ def _of_entry(facts: Facts, entry: Entry) -> Iterator[Problem]:
             yield advice(pitfall.code, message.removesuffix(":"), fix)
 
 
-def unworkable(facts: Facts, entry: Entry) -> Iterator[Problem]:
+def unworkable(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
     """What is valid in an entry's highest layer, and still keeps it from working."""
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
     problem = broken if is_in_use else warning

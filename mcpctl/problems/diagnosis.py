@@ -83,7 +83,7 @@ class Diagnosis(Planner):
 
     def problems(self) -> list[Problem]:
         """All of them, each with a fix, in the order in which they are best mended."""
-        found = list(config.in_config_files(self.facts))
+        found = list(config.in_config_files(self.facts, with_advice=True))
         if all(each.server or each.severity != "invalid" for each in found):  # All else rests on the files.
             found += self._beyond_the_config()
         distinct: dict[object, Problem] = {}

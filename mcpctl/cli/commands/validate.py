@@ -2,7 +2,7 @@ from mcpctl.cli import options, output
 from mcpctl.cli.invocation import INVALID, Exit, open_state
 from mcpctl.cli.options import Context, switch
 from mcpctl.cli.output import problem_as_json
-from mcpctl.facts.facts import Facts
+from mcpctl.facts.config_facts import ConfigFacts
 from mcpctl.formats.values import Table
 from mcpctl.problem import Problem
 from mcpctl.problems.config import in_config_files
@@ -25,7 +25,7 @@ def main(
       mcpctl validate --strict --ignore-unset --json
     """
     state = open_state(ctx)
-    found = [each for each in in_config_files(Facts(state)) if each.severity != "advice"]
+    found = list(in_config_files(ConfigFacts(state), with_advice=False))
     found = [each for each in found if not (ignore_unset and each.code in _UNSET)]
     errors = [each for each in found if each.severity == "invalid"]
     failing = errors or (found if strict else [])
