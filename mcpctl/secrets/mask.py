@@ -142,8 +142,9 @@ class Redactor:
         for secret in self.forms if self._active else ():
             text = text.replace(secret, MASK)
         for secret in self.forms if self._active and _STARTS_AN_ESCAPE.search(text) else ():
-            longest_word, pattern = _escaped(secret)
-            text = re.sub(pattern, MASK, text) if pattern and longest_word in text else text
+            longest_word, least_length, pattern = _escaped(secret)
+            if pattern and len(text) >= least_length and longest_word in text:  # Compiling is slow.
+                text = re.sub(pattern, MASK, text)
         return text
 
     def text(self, text: str) -> str:
@@ -167,16 +168,16 @@ def _written_forms(secret: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=1024)
-def _escaped(secret: str) -> tuple[str, str | None]:
+def _escaped(secret: str) -> tuple[str, int, str | None]:
     """A pattern for the secret in any language's quoting: all leave letters and digits as they are."""
     pieces = re.split(r"([A-Za-z0-9]+)", secret)
     words, gaps = pieces[1::2], pieces[2:-1:2]
-    if sum(map(len, words)) < _SHORTEST_KNOWN + 2 or words == [secret]:
-        return "", None
-    pattern = words[0]
+    if (least_length := sum(map(len, words))) < _SHORTEST_KNOWN + 2 or words == [secret]:
+        return "", 0, None
+    parts = [words[0]]
     for gap, word in zip(gaps, words[1:], strict=True):
         has_escape = rf"(?=[^A-Za-z0-9]{{0,{len(gap)}}}{_STARTS_AN_ESCAPE.pattern})"
         escaped = rf"{has_escape}.{{1,{_LONGEST_ESCAPE * len(gap)}}}?"
         # Atomic, or a text that nearly fits would take exponential time.
-        pattern += rf"(?>(?:{re.escape(gap)}|{escaped}){word}(?![A-Za-z0-9]))"
-    return max(words, key=len), pattern
+        parts.append(rf"(?>(?:{re.escape(gap)}|{escaped}){word}(?![A-Za-z0-9]))")
+    return max(words, key=len), least_length, "".join(parts)
