@@ -13,16 +13,16 @@ def audit_of(mcpctl):
 @pytest.mark.slow
 def test_arguments_are_typed_by_the_schema(mcpctl, web):
     mcpctl("add", "a", *web("http").flags)
-    typed = mcpctl.spawn("call", "a", "typed", "text=1.10", "flag=True", "--args", '{"items": [1]}')
+    typed = mcpctl("call", "a", "typed", "text=1.10", "flag=True", "--args", '{"items": [1]}')
     assert json.loads(typed.out) == ["1.10", True, [1]]
-    assert json.loads(mcpctl.spawn("call", "a", "typed", "text=a=b", "items=[2]").out) == ["a=b", False, [2]]
-    assert mcpctl.spawn("call", "a", "add", "--args", "-", stdin='\ufeff{"a": 2}').out == "2.0\n"
-    assert "'a' must be of type integer" in mcpctl.spawn("call", "a", "add", "a=1.5", code=2).err
-    assert "Did you mean 'typed'?" in mcpctl.spawn("call", "a", "typd", code=3).err
-    assert "it went wrong" in mcpctl.spawn("call", "a", "fail", code=1).err
-    assert mcpctl.spawn("call", "a", "fail", "--json", code=1).json["isError"] is True
-    assert "image/png, 256 bytes" in mcpctl.spawn("call", "a", "image").out
-    mcpctl.spawn("call", "a", "add", "--args", "[]", code=2)
+    assert json.loads(mcpctl("call", "a", "typed", "text=a=b", "items=[2]").out) == ["a=b", False, [2]]
+    assert mcpctl("call", "a", "add", "--args", "-", stdin='\ufeff{"a": 2}').out == "2.0\n"
+    assert "'a' must be of type integer" in mcpctl("call", "a", "add", "a=1.5", code=2).err
+    assert "Did you mean 'typed'?" in mcpctl("call", "a", "typd", code=3).err
+    assert "it went wrong" in mcpctl("call", "a", "fail", code=1).err
+    assert mcpctl("call", "a", "fail", "--json", code=1).json["isError"] is True
+    assert "image/png, 256 bytes" in mcpctl("call", "a", "image").out
+    mcpctl("call", "a", "add", "--args", "[]", code=2)
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ def verdicts(result):
 
 @pytest.mark.slow
 def test_check_tools_and_call_over_every_transport(mcpctl, web):
-    mcpctl("add", "stdio", "--", *sdk_command(mcpctl.base / "log", "stdio"))
+    mcpctl("add", "stdio", "--", *sdk_command(mcpctl.base / "log"))
     for kind in ("http", "sse"):
         mcpctl("add", kind, *web(kind).flags)
     found = verdicts(mcpctl.spawn("check", "--json"))

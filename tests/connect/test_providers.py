@@ -18,6 +18,7 @@ def entry(mcpctl, provider):
 
 
 def refused(mcpctl, *flags, code=1):
+    """In a process of its own, where a library's log would show too."""
     said = mcpctl.spawn("login", "a", *flags, code=code).err
     assert not SDK_WORDS.search(said.rpartition("error: ")[2])
     assert not (mcpctl.state / "credentials.json").exists()
@@ -29,10 +30,10 @@ def follow_the_hint(mcpctl, said):
 
 
 def assert_login_outlives_its_token(mcpctl, provider, *flags):
-    result = mcpctl.spawn("login", "a", "--json", *flags)
+    result = mcpctl("login", "a", "--json", *flags)
     assert result.json["renews"] and "refresh token" not in result.err
     provider.valid.clear()
-    mcpctl.spawn("check")
+    mcpctl("check")
     assert provider.token_requests[-1]["grant_type"] == "refresh_token"
 
 
@@ -40,7 +41,7 @@ def assert_login_outlives_its_token(mcpctl, provider, *flags):
 def test_entra_id_lists_no_pkce_method_and_has_an_app_id_for_a_resource(mcpctl, provider):
     del provider.metadata["code_challenge_methods_supported"], provider.metadata["registration_endpoint"]
     provider.resource = "api://1234"
-    assert "mcpctl login a" in mcpctl.spawn("check", code=6).err
+    assert "mcpctl login a" in mcpctl("check", code=6).err
     assert "mcpctl set a oauth_resource=" in refused(mcpctl)
     mcpctl("set", "a", "oauth_resource=api://1234")
     assert "oauth.client_id=ID" in refused(mcpctl)
@@ -62,7 +63,7 @@ def test_a_provider_that_lists_only_plain_pkce_stays_refused(mcpctl, provider):
 def test_atlassian_names_another_issuer(mcpctl, provider, client):
     provider.metadata["issuer"] = provider.base
     mcpctl("set", "a", "description=x", *client)
-    assert "mcpctl login a" in mcpctl.spawn("check", code=6).err
+    assert "mcpctl login a" in mcpctl("check", code=6).err
     follow_the_hint(mcpctl, refused(mcpctl))
     assert_login_outlives_its_token(mcpctl, provider)
 
@@ -94,7 +95,7 @@ def test_offline_access_is_asked_for_with_any_scopes(mcpctl, provider, flags, su
 @pytest.mark.slow
 def test_a_login_without_a_refresh_token_says_so_and_a_parameter_can_help(mcpctl, provider):
     provider.grants_refresh = lambda asked: asked.get("token_access_type") == "offline"
-    result = mcpctl.spawn("login", "a", "--json")
+    result = mcpctl("login", "a", "--json")
     assert not result.json["renews"] and "gave no refresh token" in result.err
     mcpctl(
         "set",
@@ -156,7 +157,7 @@ def test_the_explanation_is_masked_also_at_a_renewal(mcpctl, provider):
     provider.refusals["token"] = 400, "bad {client_secret} or {code} or {code_verifier}"
     assert "bad *** or *** or ***" in refused(mcpctl)
     provider.refusals.clear()
-    mcpctl.spawn("login", "a")
+    mcpctl("login", "a")
     provider.valid.clear()
     provider.refusals["token"] = 400, "an admin revoked {refresh_token}"
     assert "an admin revoked ***" in mcpctl.spawn("check", code=6).err

@@ -18,7 +18,7 @@ from support.servers import feature_server, sdk_command, wait_for
 @synchronous
 async def test_serve_over_stdio_oauth_and_sse_at_once(mcpctl, web, mode):
     sse = web("sse")
-    mcpctl("add", "stdio", "--", *sdk_command(mcpctl.base / "log", "stdio"))
+    mcpctl("add", "stdio", "--", *sdk_command(mcpctl.base / "log"))
     mcpctl("add", "oauth", *web("oauth").flags)
     mcpctl("add", "sse", *sse.flags)
     mcpctl.spawn("login", "oauth")

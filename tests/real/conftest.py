@@ -6,9 +6,10 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def quiet_clients(mcpctl, whole_path, tmp_path_factory):
-    # Shared by all tests, so that Node compiles each client once.
-    os.environ["NODE_COMPILE_CACHE"] = str(tmp_path_factory.getbasetemp() / "node")
+def quiet_clients(mcpctl, whole_path, tmp_path_factory, worker_id):
+    # Shared by all tests and workers, so that Node compiles each client once.
+    shared = tmp_path_factory.getbasetemp()
+    os.environ["NODE_COMPILE_CACHE"] = str((shared if worker_id == "master" else shared.parent) / "node")
     switches = (
         "DISABLE_TELEMETRY DISABLE_AUTOUPDATER CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DO_NOT_TRACK "
         "OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_AUTOUPDATE"

@@ -39,6 +39,7 @@ RELAYED = {
 
 
 def assert_passes(mcpctl, scenario, client):
+    os.environ["PYTHONPATH"] = str(SUPPORT.parent)
     command = ["conformance", "client", "--command", f"{sys.executable} {client}", "--scenario", scenario]
     result = mcpctl.execute([*command, "--timeout", "110000"])
     assert result.code == 0 and "OVERALL: PASSED" in result.text, result.text
@@ -52,7 +53,6 @@ def test_login(mcpctl, scenario):
 
 @pytest.mark.parametrize("scenario", RELAYED)
 def test_relay(mcpctl, scenario):
-    os.environ["PYTHONPATH"] = str(SUPPORT.parent)
     assert_passes(mcpctl, scenario, f"{SUPPORT / 'conformance_relay.py'} {RELAYED[scenario]}")
 
 

@@ -4,21 +4,23 @@ import json
 import os
 import re
 import shlex
-import subprocess
 import sys
+
+from support.machine import run_here
 
 MAX_LOGINS = 3
 
 
 def mcpctl(*args):
-    done = subprocess.run([sys.executable, "-m", "mcpctl", *args], capture_output=True, text=True)
-    print(args, done.returncode, done.stderr, file=sys.stderr)
+    """In this process, so that a scenario imports the SDK once."""
+    done = run_here(args)
+    print(args, done.code, done.err, file=sys.stderr)
     return done
 
 
 def use_the_server():
     listing = mcpctl("tools", "a", "--json")
-    tools = json.loads(listing.stdout) if listing.returncode == 0 else []
+    tools = json.loads(listing.out) if listing.code == 0 else []
     return mcpctl("call", "a", tools[0]["name"]) if tools else listing
 
 
@@ -33,10 +35,10 @@ mcpctl("add", "a", "--url", sys.argv[-1], *flags)
 
 result = use_the_server()
 for _ in range(MAX_LOGINS):
-    if result.returncode != 6:
+    if result.code != 6:
         break
-    login = shlex.split(re.search(r"Run: mcpctl (.*)", result.stderr)[1])
+    login = shlex.split(re.search(r"Run: mcpctl (.*)", result.err)[1])
     result = mcpctl(*login, *["--client-credentials"] * ("client-credentials" in scenario))
-    if result.returncode == 0:
+    if result.code == 0:
         result = use_the_server()
-sys.exit(result.returncode)
+sys.exit(result.code)

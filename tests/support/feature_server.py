@@ -1,13 +1,11 @@
-"""A Python SDK server with every feature: feature_server.py stdio|http both|old|new"""
+"""A Python SDK server with every feature: feature_server.py both|old|new. `forks.py` serves it over HTTP."""
 
-import socket
 import sys
 import warnings
 from typing import Annotated
 
 import anyio
 import mcp_types as types
-import uvicorn
 from mcp.server.mcpserver import Context, Elicit, Image, ListRoots, MCPServer, Resolve, Sample
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.stdio import stdio_server
@@ -15,7 +13,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 from pydantic import BaseModel
 
-TRANSPORT, PROTOCOL = sys.argv[1:]
+[PROTOCOL] = sys.argv[1:]
 REFUSED = {"old": "server/discover", "new": "initialize"}.get(PROTOCOL, "nothing")
 warnings.simplefilter("ignore")
 
@@ -158,9 +156,9 @@ async def on_stdio():
                 await passed.send(item)
 
 
-if TRANSPORT == "stdio":
+def web_app(base):
+    return server.streamable_http_app()
+
+
+if __name__ == "__main__":
     anyio.run(on_stdio)
-else:
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="critical")).run([listener])

@@ -43,6 +43,24 @@ class Result:
         return self
 
 
+class Stderr(io.StringIO):
+    def fileno(self):
+        """For a child that is given this stream, as the browser is."""
+        return 2
+
+
+def run_here(args, stdin=b""):
+    """The command line, in this process."""
+    out, err, real_stdin = io.StringIO(), Stderr(), sys.stdin
+    sys.stdin = io.TextIOWrapper(io.BytesIO(_as_bytes(stdin)))
+    try:
+        with redirect_stdout(out), redirect_stderr(err):
+            code = run(list(map(str, args)))
+    finally:
+        sys.stdin = real_stdin
+    return Result(code, out.getvalue(), err.getvalue())
+
+
 class Machine:
     def __init__(self, base):
         self.base, self.home, self.project = base, base / "home", base / "project"
@@ -59,15 +77,7 @@ class Machine:
         return self
 
     def __call__(self, *args, stdin=b"", code=0):
-        """The command line, in this process."""
-        out, err, real_stdin = io.StringIO(), io.StringIO(), sys.stdin
-        sys.stdin = io.TextIOWrapper(io.BytesIO(_as_bytes(stdin)))
-        try:
-            with redirect_stdout(out), redirect_stderr(err):
-                actual = run(list(map(str, args)))
-        finally:
-            sys.stdin = real_stdin
-        return Result(actual, out.getvalue(), err.getvalue()).expect(code)
+        return run_here(args, stdin).expect(code)
 
     def spawn(self, *args, stdin=b"", code=0, **options):
         """The command line, as a process of its own."""

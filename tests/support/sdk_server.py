@@ -1,10 +1,8 @@
-"""A server made with the Python SDK: sdk_server.py LOG stdio|http|sse|oauth [PORT]"""
+"""A server made with the Python SDK: sdk_server.py LOG stdio. `forks.py` serves it as http, sse or oauth."""
 
 import json
-import socket
 import sys
 
-import uvicorn
 from authorization import Provider
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.server.mcpserver import Context, Image, MCPServer
@@ -12,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-LOG, KIND, *PORT = sys.argv[1:]
+LOG, KIND = sys.argv[1:]
 
 
 def log(event, **facts):
@@ -94,10 +92,5 @@ def web_app(base):
     return app
 
 
-if KIND == "stdio":
+if __name__ == "__main__":
     build().run()
-else:
-    listener = socket.create_server(("127.0.0.1", int(PORT[0]) if PORT else 0))
-    application = web_app(f"http://127.0.0.1:{listener.getsockname()[1]}")
-    print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(application, log_level="critical")).run([listener])

@@ -3,7 +3,6 @@
 import json
 import shlex
 import socket
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from urllib.request import urlopen
 
 import psutil
 
+from support.forks import ForkedServer
 from support.machine import PATIENCE, SUPPORT
 
 BROWSER = f"{shlex.join([sys.executable, str(SUPPORT / 'browser.py')])} %s"
@@ -69,8 +69,8 @@ class Plain(Logged):
         assert not any(map(is_running, pids))
 
 
-def sdk_command(log, kind):
-    return [sys.executable, str(SUPPORT / "sdk_server.py"), str(log), kind]
+def sdk_command(log):
+    return [sys.executable, str(SUPPORT / "sdk_server.py"), str(log), "stdio"]
 
 
 class Web(Logged):
@@ -83,15 +83,11 @@ class Web(Logged):
         self.flags = ["--url", self.url, *["--transport", "sse"] * (kind == "sse")]
 
     def start(self):
-        self.process = subprocess.Popen(
-            [*sdk_command(self.log, self.kind), str(self.port)], stdout=subprocess.PIPE
-        )
-        self.port = int(self.process.stdout.readline())
+        self.server = ForkedServer("sdk_server", self.log, self.kind, port=self.port)
+        self.port = self.server.port
 
     def stop(self):
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
+        self.server.stop()
 
     def control(self, **knobs):
         urlopen(f"{self.base}/control", json.dumps(knobs).encode()).close()
@@ -100,15 +96,14 @@ class Web(Logged):
 @contextmanager
 def feature_server(transport, protocol="both"):
     """Gives its URL, or for stdio its command."""
-    command = [sys.executable, str(SUPPORT / "feature_server.py"), transport, protocol]
     if transport == "stdio":
-        yield command
+        yield [sys.executable, str(SUPPORT / "feature_server.py"), protocol]
         return
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            yield f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
-        finally:
-            process.kill()
+    server = ForkedServer("feature_server", protocol)
+    try:
+        yield f"http://127.0.0.1:{server.port}/mcp"
+    finally:
+        server.stop()
 
 
 def flags_for(address):
