@@ -82,7 +82,7 @@ def test_an_approval_rule_for_a_misspelt_tool_is_named(mcpctl, plain):
 @pytest.mark.slow
 def test_older_servers_that_dislike_the_probe_or_print_a_banner(mcpctl, plain):
     plain("exits", "exit-on-probe")
-    plain("ignores", "ignore-probe", flags="--startup-timeout 8")
+    plain("ignores", "ignore-probe")
     plain("chatty", "noise", flags="--disabled-tools typo")
     found = verdicts(mcpctl.spawn("check", "--json"))
     assert {(each["protocol_version"], each["tool_count"]) for each in found.values()} == {("2025-03-26", 6)}

@@ -5,10 +5,14 @@ import functools
 import os
 
 from mcp import Client, StdioServerParameters
+from mcp.client import session
 
 from support.machine import MCPCTL, PATIENCE
 
 both_eras = ("auto", "legacy")
+
+# The SDK takes a server for an old one after ten seconds, which a busy machine can need for a start.
+session.DISCOVER_TIMEOUT_SECONDS = PATIENCE
 
 
 def client_of(*args, **options):

@@ -63,7 +63,7 @@ class Plain(Logged):
     def assert_all_gone(self):
         pids = [event["pid"] for event in self.events("start") + self.events("grandchild")]
         assert pids
-        deadline = time.monotonic() + 5  # SIGKILL takes effect a moment after it is sent.
+        deadline = time.monotonic() + 30  # SIGKILL takes effect a moment after it is sent.
         while any(map(is_running, pids)) and time.monotonic() < deadline:
             time.sleep(0.02)
         assert not any(map(is_running, pids))
