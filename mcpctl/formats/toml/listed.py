@@ -28,13 +28,19 @@ class ListedToml(Syntax):
     def revise(self, revision: Revision, old: Table, new: Table, layout: Layout) -> None:
         from mcpctl.formats.toml.listed_edit import ListEditor
 
-        ListEditor(revision, self._list_key, self._name_key).revise(old, new)
+        ListEditor(revision, self._list_key, self._name_key).revise(old, new, layout.texts)
 
     def has_comments(self, text: str) -> bool:
         return TOML.has_comments(text)
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
-        return {}
+        from mcpctl.formats.toml.listed_edit import ListEditor
+
+        try:
+            names = list(self.parse(cut_out).get(self._list_key, {}))
+        except Malformed:
+            return {}
+        return ListEditor(Revision(cut_out), self._list_key, self._name_key).texts_of(names, entries)
 
     def _by_name(self, items: Any, text: str) -> Table:
         key = self._list_key

@@ -31,7 +31,9 @@ class _Yaml(Syntax):
         return text.count("#") > read(text).hashes_in_scalars
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
-        return {}
+        from mcpctl.formats.yaml.edit import entry_texts
+
+        return entry_texts(cut_out, parent, entries)
 
 
 YAML: Syntax = _Yaml()

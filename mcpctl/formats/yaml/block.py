@@ -7,8 +7,9 @@ that would go with it.
 from typing import Any
 
 from mcpctl.formats.changes import Changes, NewMember, list_changes, table_changes
+from mcpctl.formats.syntax import Layout
 from mcpctl.formats.text import Splice, line_start, newline_of, starts_line
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, lookup
 from mcpctl.formats.yaml import lines, render
 from mcpctl.formats.yaml.flow import FlowEditor
 from mcpctl.formats.yaml.nodes import Form, Member, Node
@@ -18,17 +19,17 @@ from mcpctl.formats.yaml.sharing import Sharing
 class BlockEditor:
     """The text must end in a newline. `open_end` is where the file ends without one, if it does."""
 
-    def __init__(
-        self, text: str, root: Node, sharing: Sharing, entry_depth: int, open_end: int | None
-    ) -> None:
+    def __init__(self, text: str, root: Node, sharing: Sharing, layout: Layout, open_end: int | None) -> None:
         self._text, self._root, self._sharing = text, root, sharing
-        self._entry_depth, self._open_end = entry_depth, open_end
+        self._layout, self._open_end = layout, open_end
+        self._texts: dict[int, str] = {}  # Of new entries that bring comments along, by their values' ids.
         self._newline = newline_of(text)
         self._flow = FlowEditor(text, sharing, like_json=root.form is Form.FLOW)
         self._splices: list[Splice] = []
 
     def splices(self, new: Table) -> list[Splice]:
         root = self._root
+        self._texts = {id(lookup(new, path)): text for path, text in self._layout.texts.items()}
         if root.form is Form.BARE:
             position = len(self._text) if root.end == self._open_end else root.end
             self._insert(position, render.members_of(new), 0, root)
@@ -96,14 +97,16 @@ class BlockEditor:
         self._insert(position, members, column, node)
 
     def _insert(self, position: int, members: list[NewMember], column: int, parent: Node) -> None:
-        rendered = render.block_lines(members, lines.indents_in(self._text, [parent, self._root]))
+        rendered = render.block_lines(
+            members, lines.indents_in(self._text, [parent, self._root]), self._texts
+        )
         text = "".join(" " * column + line + self._newline for line in rendered)
         self._splices.append(Splice(position, position, text))
 
     def _remove(self, node: Node, removed: set[int]) -> None:
         """A whole entry takes the comment above it too, and what stood between two gaps takes one along."""
         text, column = self._text, lines.column_of(self._text, node.content_start)
-        holds_entries = node.depth + 1 == self._entry_depth and isinstance(node.value, dict)
+        holds_entries = node.depth + 1 == self._layout.entry_depth and isinstance(node.value, dict)
         floor, keeps_blank_lines = 0, False
         for index, member in enumerate(node.members):
             if index in removed:

@@ -1,12 +1,13 @@
 """Turns one YAML text into another, changing only the bytes of what differs."""
 
 from collections.abc import Iterator
+from textwrap import dedent
 
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Malformed
 from mcpctl.formats.text import Splice, newline_of
 from mcpctl.formats.values import MISSING, KeyPath, Table, lookup, same
-from mcpctl.formats.yaml import render
+from mcpctl.formats.yaml import lines, render
 from mcpctl.formats.yaml.block import BlockEditor
 from mcpctl.formats.yaml.nodes import Form, Node
 from mcpctl.formats.yaml.read import read
@@ -30,7 +31,7 @@ def revise(revision: Revision, new: Table, layout: Layout) -> None:
         revision.apply([Splice(open_end, open_end, newline_of(original))])
 
     sharing = Sharing(original, layout.entry_depth)
-    splices = BlockEditor(revision.text, tree.root, sharing, layout.entry_depth, open_end).splices(new)
+    splices = BlockEditor(revision.text, tree.root, sharing, layout, open_end).splices(new)
     sharing.check(tree.aliases, splices)
     revision.apply(splices)
 
@@ -38,6 +39,25 @@ def revise(revision: Revision, new: Table, layout: Layout) -> None:
         unterminated = revision.text.removesuffix("\n").removesuffix("\r")
         if _holds(unterminated, new):  # The newline may be part of a block scalar that is now the last value.
             revision.cut_off(len(unterminated))
+
+
+def entry_texts(cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
+    """Each with the comment above it, and not indented."""
+    text = cut_out.replace("\r\n", "\n").removesuffix("\n") + "\n"
+    try:
+        node = read(text).root
+    except Malformed:
+        return {}
+    for key in parent:  # Its table may have gone with it.
+        node = next((member.node for member in node.members if member.key == key), node)
+    texts, column = {}, lines.column_of(text, node.content_start)
+    for member in node.members if node.form is Form.BLOCK else ():
+        own = dedent(
+            text[lines.comment_start(text, member.start) : lines.lines_end(text, member.node.end, column)]
+        )
+        if member.key in entries and _holds(own, {member.key: entries[member.key]}):
+            texts[member.key] = own
+    return texts
 
 
 def _renaming(text: str, node: Node, renames: dict[KeyPath, str], above: KeyPath) -> Iterator[Splice]:

@@ -1,7 +1,7 @@
 """New keys and values, each scalar on one line, and so that readers of YAML 1.1 and 1.2 agree on it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,10 +31,14 @@ def members_of(value: Any) -> list[NewMember]:
     return [((), each) for each in value] if isinstance(value, list) else []
 
 
-def block_lines(members: list[NewMember], indents: Indents) -> Iterator[str]:
+def block_lines(members: list[NewMember], indents: Indents, texts: Mapping[int, str]) -> Iterator[str]:
+    """`texts` has the lines of some members, by the ids of their values."""
     for key, value in members:
+        if id(value) in texts:
+            yield from texts[id(value)].removesuffix("\n").split("\n")
+            continue
         head = f"{inline(key[0])}:" if key else "-"
-        below = list(block_lines(members_of(value), indents))
+        below = list(block_lines(members_of(value), indents, texts))
         if not below:
             yield f"{head} {inline(value)}"
         elif key:
