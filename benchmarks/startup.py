@@ -54,6 +54,17 @@ with throwaway_home() as home:
                 subprocess.run(["rm", "-rf", path], check=True)
         set_up_prx(home)
 
+    def sync_five_clients():
+        forget_the_clients()
+        (home / ".local/state/mcpctl/synced.json").unlink(missing_ok=True)
+        five = [MCPCTL, "sync", "--client", "codex,claude-code,gemini,opencode,cursor"]
+        subprocess.run(five, capture_output=True, check=True)
+
+    def never_sync():
+        forget_the_clients()
+        shutil.rmtree(home / ".local/state/mcpctl/ledgers")
+        (home / ".local/state/mcpctl/synced.json").unlink(missing_ok=True)
+
     sync = [MCPCTL, "sync", "--client", ALL_CLIENTS]
     cases = [
         Case("one-command Typer program", [sys.executable, YARDSTICK]),
@@ -61,9 +72,17 @@ with throwaway_home() as home:
         Case("`get`", [MCPCTL, "get", "s1"]),
         Case("completing a name", [MCPCTL, "__complete", "get", "s"]),
         Case("`run`, to its exec", [MCPCTL, "run", "s1"]),
-        Case("`add`", [MCPCTL, "add", "new", "--", "npx", "package"]),
-        Case("`set`", [MCPCTL, "set", "new", "env.DEBUG=1"]),
-        Case("`remove`", [MCPCTL, "remove", "new"]),
+        Case("`add`, before any sync", [MCPCTL, "add", "new", "--", "npx", "package"], never_sync),
+        Case("`set`, before any sync", [MCPCTL, "set", "new", "env.DEBUG=1"]),
+        Case("`remove`, before any sync", [MCPCTL, "remove", "new"]),
+        Case("`add`, with five clients", [MCPCTL, "add", "new", "--", "npx", "package"], sync_five_clients),
+        Case("`undo` of that", [MCPCTL, "undo"]),
+        Case(
+            "`add --scope user`, with five clients",
+            [MCPCTL, "add", "new", "-s", "user", "--", "npx", "package"],
+        ),
+        Case("`set`, with five clients", [MCPCTL, "set", "new", "env.DEBUG=1"]),
+        Case("`remove`, with five clients", [MCPCTL, "remove", "new", "-s", "user"]),
         Case("`sync` to 22 clients, all new", sync, forget_the_clients),
         Case("`sync` to 22 clients, all changed", sync, partial(change_every_server, user_file)),
         Case("`sync` to 22 clients, nothing to do", sync),

@@ -10,37 +10,37 @@ function __mcpctl_flags
         case 'mcpctl'; printf '%s\n' -C --config --profile --version --help
         case 'mcpctl list'; printf '%s\n' --scope -s --raw --show-secrets --json -C --config --profile --help
         case 'mcpctl get'; printf '%s\n' --scope -s --raw --toml --show-secrets --json -C --config --profile --help
-        case 'mcpctl add'; printf '%s\n' --env -e --env-var --inherit-env --env-file --cwd --url --transport -t --header -H --env-header --header-command --bearer-token-env-var --scopes --oauth-client-id --oauth-client-secret --oauth-callback-port --oauth-callback-url --enabled-tools --disabled-tools --approval-mode --tool-name-prefix --startup-timeout --tool-timeout --client --profile --required --launcher --description --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl set'; printf '%s\n' --unset --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl remove'; printf '%s\n' --scope -s --all --dry-run --owner --adopt --force --show-secrets --json -C --config --help
+        case 'mcpctl add'; printf '%s\n' --env -e --env-var --inherit-env --env-file --cwd --url --transport -t --header -H --env-header --header-command --bearer-token-env-var --scopes --oauth-client-id --oauth-client-secret --oauth-callback-port --oauth-callback-url --enabled-tools --disabled-tools --approval-mode --tool-name-prefix --startup-timeout --tool-timeout --client --profile --required --launcher --description --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl set'; printf '%s\n' --unset --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl remove'; printf '%s\n' --scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help
         case 'mcpctl check'; printf '%s\n' --required --client --owner --show-secrets --json -C --config --profile --help
         case 'mcpctl sync'; printf '%s\n' --client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help
         case 'mcpctl status'; printf '%s\n' --client --scope -s --owner --json -C --config --profile --help
         case 'mcpctl doctor'; printf '%s\n' --client --owner --json -C --config --profile --help
-        case 'mcpctl undo'; printf '%s\n' --force --dry-run --show-secrets --json -C --config --help
-        case 'mcpctl import'; printf '%s\n' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help
+        case 'mcpctl undo'; printf '%s\n' --force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl import'; printf '%s\n' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
         case 'mcpctl search'; printf '%s\n' --limit --timeout --json -C --config --help
-        case 'mcpctl install'; printf '%s\n' --name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --json -C --config --help
-        case 'mcpctl add-json'; printf '%s\n' --scope -s --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl add-toml'; printf '%s\n' --strict --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl enable'; printf '%s\n' --scope -s --client --dry-run --show-secrets --json -C --config --help
-        case 'mcpctl disable'; printf '%s\n' --scope -s --dry-run --show-secrets --json -C --config --help
-        case 'mcpctl edit'; printf '%s\n' --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl rename'; printf '%s\n' --scope -s --dry-run --owner --force --show-secrets --json -C --config --help
-        case 'mcpctl move'; printf '%s\n' --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --json -C --config --help
-        case 'mcpctl use'; printf '%s\n' --none --dry-run --json -C --config --help
+        case 'mcpctl install'; printf '%s\n' --name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --no-sync --json -C --config --help
+        case 'mcpctl add-json'; printf '%s\n' --scope -s --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl add-toml'; printf '%s\n' --strict --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl enable'; printf '%s\n' --scope -s --client --dry-run --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl disable'; printf '%s\n' --scope -s --dry-run --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl edit'; printf '%s\n' --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl rename'; printf '%s\n' --scope -s --dry-run --owner --force --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl move'; printf '%s\n' --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl use'; printf '%s\n' --none --dry-run --no-sync --json -C --config --help
         case 'mcpctl history'; printf '%s\n' --clear --dry-run --show-secrets --json -C --config --help
-        case 'mcpctl trust'; printf '%s\n' --yes -y --revoke --dry-run --show-secrets --json -C --config --help
-        case 'mcpctl login'; printf '%s\n' --registry --scopes --no-browser --client-credentials --timeout --scope -s --json -C --config --help
-        case 'mcpctl logout'; printf '%s\n' --registry --scope -s --dry-run --json -C --config --help
+        case 'mcpctl trust'; printf '%s\n' --yes -y --revoke --dry-run --show-secrets --no-sync --json -C --config --help
+        case 'mcpctl login'; printf '%s\n' --registry --scopes --no-browser --client-credentials --timeout --scope -s --no-sync --json -C --config --help
+        case 'mcpctl logout'; printf '%s\n' --registry --scope -s --dry-run --no-sync --json -C --config --help
         case 'mcpctl secret'; printf '%s\n' --help
         case 'mcpctl secret set'; printf '%s\n' --dry-run --json -C --config --help
         case 'mcpctl secret get'; printf '%s\n' --json -C --config --help
         case 'mcpctl secret list'; printf '%s\n' --missing --json -C --config --help
         case 'mcpctl secret remove'; printf '%s\n' --dry-run --json -C --config --help
-        case 'mcpctl lock'; printf '%s\n' --scope -s --check --dry-run --json -C --config --help
+        case 'mcpctl lock'; printf '%s\n' --scope -s --check --dry-run --no-sync --json -C --config --help
         case 'mcpctl outdated'; printf '%s\n' --scope -s --json -C --config --help
-        case 'mcpctl update'; printf '%s\n' --yes -y --scope -s --dry-run --json -C --config --help
+        case 'mcpctl update'; printf '%s\n' --yes -y --scope -s --dry-run --no-sync --json -C --config --help
         case 'mcpctl tools'; printf '%s\n' --show-secrets --json -C --config --help
         case 'mcpctl call'; printf '%s\n' --args --show-secrets --json -C --config --help
         case 'mcpctl run'; printf '%s\n' --scope -s --client-env --path -C --config --help

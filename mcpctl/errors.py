@@ -1,6 +1,7 @@
 """Failures that a user can act on. The command line turns each kind into an exit code."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Self
 
 from mcpctl.problem import Code, Problem
@@ -76,6 +77,12 @@ class InvalidFile(Invalid):
 
 class LoginNeeded(McpctlError):
     code = "login-needed"
+
+
+def cannot_write(path: Path, error: OSError) -> Failed:
+    culprit = f" ({error.filename})" if error.filename and path.name not in str(error.filename) else ""
+    message = f"cannot write {path}: {error.strerror}{culprit}"
+    return Failed(message, "Fix the cause, then run the command again.", code="unwritable", file=path)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:

@@ -8,7 +8,7 @@ from mcpctl.shell import Fix
 # Scripts rely on these, and docs/codes.md says what each means.
 Code = Literal[
     "failed", "usage", "not-found", "refused", "invalid", "login-needed", "interrupted", "internal",
-    "unreadable", "unwritable", "out-of-date", "tool-error", "tools-changed",
+    "unreadable", "unwritable", "out-of-date", "tool-error", "tools-changed", "not-restricted",
     "not-owned", "owner-mismatch", "modified", "inline-secret", "held-back", "incomplete", "collision",
     "not-locked", "stale", "not-declared", "launcher", "unsupported", "personal", "untrusted",
     "other-source", "clash", "source-missing", "tracked", "hand-written", "no-project-file",

@@ -86,6 +86,12 @@ def mcpctl(tmp_path, plain_path):
 
 
 @pytest.fixture
+def no_sync(mcpctl):
+    """Each edit gets --no-sync, for a test of what `sync` makes of a config that is ahead of the clients."""
+    mcpctl.edits_sync = False
+
+
+@pytest.fixture
 def samples():
     """Other people's files, which the project does not ship: `corpus/`, `registry/` and `toml-test/`."""
     if not SAMPLES:

@@ -39,6 +39,7 @@ class Model(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.mcpctl = Machine(Path(tempfile.mkdtemp(dir=self.base))).enter()
+        self.mcpctl.edits_sync = False
         write(self.mcpctl.user_file, OURS)
         for client, text in THEIRS.items():
             write(user_file(client), text)

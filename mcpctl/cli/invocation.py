@@ -12,6 +12,7 @@ from mcpctl.problem import Problem
 from mcpctl.shell import mcpctl
 
 if TYPE_CHECKING:
+    from mcpctl.config.paths import Paths
     from mcpctl.state.state import State
 
 FAILED, BAD_USAGE, NOT_FOUND, REFUSED, INVALID, LOGIN_NEEDED = range(1, 7)
@@ -51,17 +52,43 @@ class Invocation:
     config: str | None = None
     profile: list[str] | None = None
 
-    def state(self) -> "State":
+    def state(self, names: list[str] | None = None) -> "State":
+        """With all config files as they were at one moment, and never in the middle of a command."""
         from mcpctl.config.paths import find_paths
         from mcpctl.state.state import State
+        from mcpctl.store.history import History
 
-        return State(find_paths(self.directory, self.config), profile_flags=self.profile)
+        paths = find_paths(self.directory, self.config)
+        history = History(paths.state_folder)
+
+        def read() -> State:
+            state = State(paths, profile_flags=self.profile)
+            state = state.declaring(names) if names else state
+            state.sources()
+            return state
+
+        state = read()
+        if not history.has_pending and state.disk.is_current():
+            return state
+        with history.locked_if_writable():  # It waits for a command that is still writing.
+            roll_back(paths)
+            return read()
+
+
+def roll_back(paths: "Paths") -> None:
+    """A command that failed or was killed while it wrote. Hold the history's lock."""
+    from mcpctl.store.history import History
+
+    if History(paths.state_folder).has_pending:
+        from mcpctl.undo.recovery import roll_back_pending
+
+        output.note(f"`{roll_back_pending(paths).line}` was not finished, and has been taken back.")
 
 
 def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | None = None) -> "State":
     """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
-    state = invocation.state()
+    state = invocation.state(names if scope != "user" else None)
     if (unread := state.paths.former_user_file) and unread.exists():
         output.warning(
             f"{unread} is not read, since {state.paths.user_file} exists. "
@@ -69,4 +96,4 @@ def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | 
         )
     for warning in state.unknown_profiles(state.profiles.names if invocation.profile else ()):
         output.warning(warning)
-    return state.declaring(names) if names and scope != "user" else state
+    return state

@@ -44,6 +44,14 @@ DeclaringScope = Annotated[
     Scope | None, Option("--scope", "-s", help="Use this scope's entry, if several have the name.")
 ]
 WriteScope = Annotated[Scope, Option("--scope", "-s", help="Write to this scope's file.")]
+SwitchScope = Annotated[
+    Scope | None,
+    Option(
+        "--scope",
+        "-s",
+        help="Write to this scope's file. Default: your own entry's, or local for the team's.",
+    ),
+]
 Raw = Annotated[bool, Option("--raw", help="Show ${VAR} as it is written, and not its value.")]
 Clients = Annotated[
     list[str] | None,
@@ -63,6 +71,7 @@ RegistryTimeout = Annotated[
 ]
 OfRegistry = Annotated[bool, Option("--registry", help="Do it for the MCP registry, and not for a server.")]
 DryRun = Annotated[bool, common("--dry-run", help="Show what would change, and write nothing.")]
+NoSync = Annotated[bool, common("--no-sync", help="Leave the clients as they are, until the next sync.")]
 Owner = Annotated[
     str | None,
     common(

@@ -1,17 +1,20 @@
 """How every writing command reports and exits."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from mcpctl.cli import output
+from mcpctl.cli import output, reach
 from mcpctl.cli.invocation import REFUSED, Exit, exit_on
 from mcpctl.edit.changes import Change, Remark, Report
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
 from mcpctl.problem import Code, Problem
 from mcpctl.shell import Fix, mcpctl
+from mcpctl.state.state import State
 from mcpctl.store.plan import Plan
+
+Tell = Callable[[Report], None]
 
 _STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
@@ -24,23 +27,36 @@ class Reporter(NamedTuple):
     show_diff: bool = True
     check: bool = False
 
-    def finish(self, report: Report, plans: list[Plan], *, lists_changes: bool) -> None:
+    def finish(self, report: Report, plans: list[Plan], state: State, tell: Tell | None) -> None:
         diffs = self._diffs(plans)
         for text in report.notes:
             output.note(text)
-        if not lists_changes:
+        if tell:
             for text in [] if self.as_json else diffs:
                 output.diff(text)
+            tell(report)
         elif self.as_json:
             print_json(report, dry_run=self.dry_run, diffs=diffs)
         else:
             self._print(report, diffs)
+        is_for_a_person = output.on_terminal() and not (self.dry_run or self.as_json)
+        for line in reach.lines(state, report.in_clients) if is_for_a_person else ():
+            output.data(line)
         for text in [*_lines_of(report.remarks), *dict.fromkeys(report.warnings)]:
             output.warning(text)
-        _explain(report.changes)
+        # A check is about the files, and a restriction that cannot hold is nothing that a sync would mend.
+        lifted = [
+            each
+            for each in (*report.changes, *report.in_clients)
+            if each.lifts_restriction and not self.check
+        ]
+        _explain([each for each in report.changes if each not in lifted])
+        _explain([reach.as_warning(each) for each in report.in_clients if each not in lifted])
+        failures = reach.failures(lifted)
+        for failure in failures:
+            output.failure(failure)
         writes = sum(change.is_write for change in report.changes)
-        reached_clients = any(change.client for change in report.changes)
-        if writes and lists_changes and not (reached_clients or self.dry_run or self.as_json):
+        if report.needs_sync and is_for_a_person and any(c.is_write and not c.client for c in report.changes):
             output.mention_sync()
         errors = report.errors
         if self.check and report.fix and (writes or report.refusals):
@@ -51,6 +67,8 @@ class Reporter(NamedTuple):
         for refusal in report.refusals:
             assert refusal.problem
             raise Exit(REFUSED, refusal.problem._replace(message=sentence(refusal), file=refusal.path))
+        for failure in failures:
+            raise Exit(REFUSED, failure.problem)
 
     def _diffs(self, plans: list[Plan]) -> list[str]:
         if not (self.dry_run and self.show_diff):
@@ -68,7 +86,7 @@ class Reporter(NamedTuple):
             output.diff(text)
         changes = [change for change in report.changes if change.action != "refused"]
         if self.dry_run and self.show_diff:
-            planned = sum(change.is_write for change in changes)
+            planned = sum(change.is_write for change in (*changes, *report.in_clients))
             output.note(f"Dry run: {output.count(planned, 'change')} planned, nothing written.")
         elif not output.on_terminal():
             rows = [
@@ -172,15 +190,24 @@ def sentence(change: Change) -> str:
 
 
 def print_json(report: Report, *, dry_run: bool, diffs: Sequence[str] = ()) -> None:
-    rows = [
-        _row(each.action, each.reason, each.name, each.scope, each.path)
-        | _in_client(each.client, each.launcher, each.block)
-        for each in report.changes
-    ]
+    rows = json_rows(report.changes)
     for each in [error.problem for error in report.errors if error.problem.server or error.problem.file]:
         rows.append(_row("failed", each.code, each.server, each.scope, each.file) | _in_client(each.client))
     document = {"dry_run": dry_run, "changed": report.changed, "changes": rows}
-    output.as_json(document | {"diffs": diffs} if diffs else document)
+    output.as_json(document | {"clients": json_rows(report.in_clients)} | ({"diffs": diffs} if diffs else {}))
+
+
+def outcome_as_json(report: Report) -> Table:
+    """For a command whose JSON has no rows of its own."""
+    return {"changed": report.changed, "clients": json_rows(report.in_clients)}
+
+
+def json_rows(changes: list[Change]) -> list[Table]:
+    return [
+        _row(each.action, each.reason, each.name, each.scope, each.path)
+        | _in_client(each.client, each.launcher, each.block)
+        for each in changes
+    ]
 
 
 def _row(action: str, reason: Code | None, name: str | None, scope: str | None, path: object) -> Table:

@@ -1,8 +1,8 @@
-"""The one path of every command that writes: plan, ask, commit, report."""
+"""The one path of every command that writes: plan with the clients, ask, commit, report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import Signature, signature
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,17 @@ from typing import Any
 import typer
 
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.invocation import open_state
-from mcpctl.cli.report import Reporter, sentence
+from mcpctl.cli.invocation import open_state, roll_back
+from mcpctl.cli.report import Reporter, Tell, sentence
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
-from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.checks import readable_secrets
+from mcpctl.errors import McpctlError
+from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import MASK, shown_arguments
+from mcpctl.shell import SYNC
 from mcpctl.state.state import State
-from mcpctl.store.commit import commit
+from mcpctl.store.commit import Committed, commit
 from mcpctl.store.disk import Disk
 from mcpctl.store.history import Command, History
 from mcpctl.store.ownership import Subject
@@ -36,11 +39,13 @@ class Writer:
         force: options.Force = False,
         allow_inline_secrets: options.AllowInlineSecrets = False,
         show_secrets: options.ShowSecrets = False,
+        no_sync: options.NoSync = False,
         as_json: options.Json = False,
     ) -> None:
         self._ctx, self.argv = ctx, ctx.obj.argv
         self.dry_run, self.show_secrets, self.as_json = dry_run, show_secrets, as_json
         self.claim, self.allow_inline_secrets = options.claim_of(owner, adopt, force), allow_inline_secrets
+        self.may_sync = not no_sync
         self.reporter = Reporter(as_json, dry_run, show_secrets)
 
     @cached_property
@@ -67,16 +72,16 @@ class Writer:
     def new_edit(self) -> Edit:
         line = output.command_line(["mcpctl", *shown_arguments(self.argv)])
         transaction = Transaction(self.state.disk, Command(line, str(self.state.paths.root)))
-        return Edit(self.state, transaction, self.claim, self.allow_inline_secrets)
+        return Edit(self.state, transaction, self.claim, self.allow_inline_secrets, self.may_sync)
 
-    def write(self, work: Work, *, lists_changes: bool = True) -> Report:
-        """Without `lists_changes` the command says itself what it did, which was to no server."""
-        report = work(edit := self.new_edit())
+    def write(self, work: Work, *, named: Sequence[str] = (), tell: Tell | None = None) -> Report:
+        """The `named` servers reach the clients even if they are as before. `tell` replaces the rows."""
+        report = _planned(work, edit := self.new_edit(), named)
 
         def plan_again() -> Transaction:
             nonlocal edit, report
             self.state = replace(self.state, disk=Disk())
-            report = work(edit := self.new_edit())
+            report = _planned(work, edit := self.new_edit(), named)
             return edit.transaction
 
         if consent := self._ask(report):
@@ -87,28 +92,26 @@ class Writer:
         if self.reporter.dry_run:
             report.changed = edit.transaction.changes_stored_state
         else:
-            outcome = commit(edit.transaction, plan_again, History(self.state.paths.state_folder))
-            report.warnings += outcome.warnings
-            lost = {c.path: c for c in report.changes if c.is_write and c.path in outcome.unwritten}
-            for error in outcome.errors.values():
-                row = lost.get(Path(error.problem.file or ""))
-                report.errors.append(error.but(scope=row.scope, client=row.client) if row else error)
-            report.changes = [c for c in report.changes if not (c.is_write and c.path in lost)]
-            report.changed = outcome.changed_stored_state
+            paths = self.state.paths
+            outcome = commit(
+                edit.transaction, plan_again, History(paths.state_folder), partial(roll_back, paths)
+            )
+            _correct(report, outcome)
         report.warnings += exposed
-        report.changed |= any(change.is_write for change in report.changes)
-        self.state = self.state.after(edit.transaction)
-        self.reporter.finish(report, edit.transaction.plans, lists_changes=lists_changes)
+        report.changed |= any(change.is_write for change in (*report.changes, *report.in_clients))
+        self.state = edit.state_after
+        self.reporter.finish(report, edit.transaction.plans, self.state, tell)
         return report
 
-    def update(self, *updates: StateUpdate) -> bool:
-        """For a command that changes no config file. Returns whether anything changed."""
+    def change_logins(self, updates: list[StateUpdate], tell: Tell) -> None:
+        """A provider has granted or revoked them, which no undo could take back."""
 
         def work(edit: Edit) -> Report:
             edit.transaction.updates += updates
+            edit.transaction.can_be_undone = False
             return Report()
 
-        return self.write(work, lists_changes=False).changed
+        self.write(work, tell=tell)
 
     def _warn_of_a_project_at_home(self, transaction: Transaction) -> None:
         paths = self.state.paths
@@ -131,14 +134,61 @@ class Writer:
         return frozenset(conflicts if agrees else ())
 
 
+def _planned(work: Work, edit: Edit, named: Sequence[str]) -> Report:
+    report, transaction = work(edit), edit.transaction
+    if not (transaction.steps or transaction.updates or (named and not report.refusals)):
+        return report
+    report.needs_sync = True
+    try:
+        if edit.reaches_clients:
+            from mcpctl.clients.consent import synced_clients
+
+            report.needs_sync = not synced_clients(edit.state_after)
+            if not report.needs_sync or edit.changes_the_teams_files:
+                from mcpctl.sync.follow import follow
+
+                report.extend(follow(edit, named, report.settled_clients))
+    except McpctlError as error:
+        hint = "The clients are as before. Once that is mended:"
+        report.errors.append(error.but(hint=f"{error.hint or ''} {hint}".strip(), fix=SYNC))
+    return report
+
+
+def _correct(report: Report, outcome: Committed) -> None:
+    """For the clients whose files could not be written."""
+
+    def is_lost(change: Change) -> bool:
+        return change.is_write and change.path in outcome.unwritten
+
+    def failed(change: Change) -> Change:
+        error = outcome.errors.get(str(change.client)) or next(iter(outcome.errors.values()))
+        is_restricted = change.name in report.restricted
+        return replace(change, action="skipped", problem=error.problem, lifts_restriction=is_restricted)
+
+    followed = {change.client for change in report.in_clients if is_lost(change)}
+    lost = {change.path: change for change in report.changes if is_lost(change)}
+    for error in [error for part, error in outcome.errors.items() if part not in followed]:
+        row = lost.get(Path(error.problem.file or ""))
+        if row or not report.in_clients:
+            report.errors.append(error.but(scope=row.scope, client=row.client) if row else error)
+    report.changes = [change for change in report.changes if not is_lost(change)]
+    report.in_clients = [failed(change) if is_lost(change) else change for change in report.in_clients]
+    report.warnings += outcome.warnings
+    report.changed = outcome.changed_stored_state
+
+
 def writes(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command these of the `Writer`'s flags, with --dry-run and --json, and the `Writer` itself."""
+    """Gives a command these of the `Writer`'s flags, with --dry-run and --json, and the `Writer` itself.
+
+    One without --no-sync changes nothing that the clients would have to follow.
+    """
     ctx, *shared = signature(Writer).parameters.values()
     shared = [each for each in shared if each.name in ("dry_run", *flags, "as_json")]
 
     def decorate(main: Callable[..., None]) -> Callable[..., None]:
         def command(ctx: typer.Context, **given: Any) -> None:
-            writer = Writer(ctx, **{each.name: given.pop(each.name) for each in shared})
+            chosen: Table = {"no_sync": True} | {each.name: given.pop(each.name) for each in shared}
+            writer = Writer(ctx, **chosen)
             main(writer, **given)
 
         _, *own = signature(main).parameters.values()
@@ -150,5 +200,5 @@ def writes(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 
 # For a command that declares new servers, and for one that changes those that are there.
-adds_servers = writes("owner", "adopt", "force", "allow_inline_secrets", "show_secrets")
-changes_servers = writes("owner", "force", "allow_inline_secrets", "show_secrets")
+adds_servers = writes("owner", "adopt", "force", "allow_inline_secrets", "show_secrets", "no_sync")
+changes_servers = writes("owner", "force", "allow_inline_secrets", "show_secrets", "no_sync")

@@ -195,6 +195,7 @@ class Settings(_Table):
     clients: Annotated[list[ClientId] | None, _PROJECTS_TOO] = _field(
         "The clients to sync to. When absent, those that are found."
     )
+    auto_sync: bool = _field("Whether an edit updates the clients that you have synced.", True)
     client_paths: dict[ClientId, str] = _field("Another path for a client's user file.", {})
     credentials_store: Literal["auto", "keyring", "file"] = _field(
         "What protects tokens and secrets.", "auto"

@@ -60,7 +60,7 @@ def _record_after(edit: Edit, amendment: Amendment) -> Record | None:
     origin = amendment.origin
     record = ownership.record_of(edit.snapshot(origin.source).ledger, (SERVERS, origin.name), origin.raw)
     if origin.raw is MISSING or (record and not record.keys):  # New, or a mere switch so far.
-        record = Record(edit.claim.owner, None, {})
+        record = Record(edit.claim.owner or ownership.DEFAULT_OWNER, None, {})
     if record is None or amendment.value is MISSING:
         return None
     return replace(record, keys=rehashed(record.keys, origin.raw, amendment.value))

@@ -1,6 +1,7 @@
 """What a writing command plans and reports."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +39,8 @@ class Change:
     client: str | None = None
     launcher: str | None = None  # Why the client gets the launcher.
     hindrances: Sequence[Problem] = ()  # What keeps it from working there, though the file is right.
+    is_off: bool = False
+    lifts_restriction: bool = False  # For its problem, the client keeps a server or a tool that should go.
 
     @property
     def is_write(self) -> bool:
@@ -72,6 +75,12 @@ class Report:
     errors: list[McpctlError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    in_clients: list[Change] = field(default_factory=list)  # What the changes bring about there.
+    restricted: set[str] = field(
+        default_factory=set
+    )  # The servers that the changes remove, disable or filter.
+    needs_sync: bool = False  # The clients do not follow by themselves.
+    settled_clients: set[str] = field(default_factory=set)  # The command has seen to these itself.
     fix: Fix | None = None  # For --check: what would make the planned changes.
     changed: bool = False  # Known once the command has run: it wrote something, or a dry run would have.
 
@@ -88,6 +97,8 @@ class Report:
         self.errors += other.errors
         self.notes += other.notes
         self.remarks += other.remarks
+        self.in_clients += other.in_clients
+        self.restricted |= other.restricted
 
     @property
     def refusals(self) -> list[Change]:
@@ -122,10 +133,25 @@ class Edit(NamedTuple):
     transaction: Transaction
     claim: Claim
     allow_inline_secrets: bool = False
+    may_sync: bool = False
 
     def trial(self) -> "Edit":
         """For seeing what would happen, with a transaction that is never committed."""
         return self._replace(transaction=Transaction(self.state.disk))
+
+    @property
+    def state_after(self) -> State:
+        return self.state.after(self.transaction)
+
+    @property
+    def reaches_clients(self) -> bool:
+        with suppress(McpctlError):  # No client can be planned then, which the attempt says.
+            return self.may_sync and self.state_after.user_settings.auto_sync
+        return self.may_sync
+
+    @property
+    def changes_the_teams_files(self) -> bool:
+        return any(plan.changes_file and not plan.target.personal for plan in self.transaction.plans)
 
     def target(self, source: Source) -> Target:
         return self.state.paths.target(source.scope, source.path)

@@ -41,7 +41,7 @@ def rename(edit: Edit, old: str, new: str, scope: Scope | None) -> Report:
         hint = f"Choose another name, or remove that one: {mcpctl('remove', new, all=True)}"
         return _refused(new, taken.scope, taken.path, "collision", "already exists", hint)
 
-    elsewhere = list(_patches_in_other_projects(state, entry))
+    elsewhere = list(patches_in_other_projects(state, entry))
     amendments = []
     for place in places + [each for each in elsewhere if not each.source.scope.is_shared]:
         if new in place.source.servers:
@@ -80,7 +80,7 @@ def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
     departures = [Amendment(part, MISSING) for part in parts if part != target]
     carry_own_tools(edit, base, None)
     report = _told_as("moved", f"from {base.source.scope}", amend(edit, [arrival, *departures]))
-    report.warnings += _left_behind(list(_patches_in_other_projects(state, entry)))
+    report.warnings += _left_behind(list(patches_in_other_projects(state, entry)))
     report.warnings += [
         f"{name}: here the {source.scope} scope's entry is used instead"
         for source in state.sources()
@@ -122,7 +122,7 @@ def _refused(name: str, scope: Scope, path: Path, code: Code, detail: str, hint:
     return Report([Change(name, scope, path, "refused", Problem(code, detail, hint))])
 
 
-def _patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:
+def patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:
     """Those on a user's server, in each project that mcpctl has trusted or written to."""
     if entry.base.scope.in_project:
         return
@@ -158,7 +158,7 @@ def _lifted_patterns(state: State, entry: Entry, new: str) -> Iterator[str]:
 
 
 def _leave_a_trail(edit: Edit, entry: Entry, new: Declared) -> None:
-    """For the next sync, and for `logout`, which must find a login by its name when the entry is gone."""
+    """For the clients, and for `logout`, which must find a login by its name when the entry is gone."""
     state = edit.state
     edit.update(note_rename(state.paths, (entry.base.path, entry.name), (new.source.path, new.name)))
     if (url := url_of(state.values, entry.config)) and state.login_of(entry.config):

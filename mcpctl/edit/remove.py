@@ -13,10 +13,10 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.target import real
 
 
-def remove_servers(edit: Edit, names: list[str], scope: Scope | None, *, everywhere: bool) -> Report:
+def remove_servers(edit: Edit, scopes: dict[str, Scope | None], *, everywhere: bool) -> Report:
     reports = [
         _remove_everywhere(edit, name) if everywhere else _remove_from(edit, name, scope)
-        for name in dict.fromkeys(names)
+        for name, scope in scopes.items()
     ]
     return edit.all_or_nothing(Report.of(reports))
 

@@ -1,8 +1,9 @@
 """The work of `enable` and `disable`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from mcpctl.config.entries import is_patch
+from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Report
@@ -11,24 +12,42 @@ from mcpctl.errors import Invalid
 from mcpctl.formats.values import MISSING
 from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
+from mcpctl.state.state import State
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import Record
 from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import DEFAULT_OWNER, Action, record_at
 
 
-def set_enabled(edit: Edit, names: list[str], scope: Scope, enabled: bool) -> Report:
-    return Report.of(_set_enabled(edit, name, scope, enabled) for name in dict.fromkeys(names))
+def set_enabled(edit: Edit, names: list[str], scope: Scope | None, enabled: bool) -> Report:
+    state, report = edit.state, Report()
+    state.require_readable(scope or Scope.local)
+    for name in dict.fromkeys(names):
+        if (entry := state.find(name, scope or Scope.local)) is None:
+            raise state.no_such_server(name, scope)
+        if scope:
+            report.changes.append(_set_enabled(edit, Declared(state.source(scope), name), enabled))
+            report.warnings += _overriding(state, name, scope, enabled)
+        else:
+            report.changes += _wherever_it_takes(edit, entry, enabled)
+    return report
 
 
-def _set_enabled(edit: Edit, name: str, scope: Scope, enabled: bool) -> Report:
-    state = edit.state
-    state.require_readable(scope)
-    if state.find(name, scope) is None:
-        raise state.no_such_server(name, scope)
+def _wherever_it_takes(edit: Edit, entry: Entry, enabled: bool) -> list[Change]:
+    """One's own entry is switched itself. A local patch does it for the team's, or against another patch."""
+    changes, local = [], edit.state.source(Scope.local)
+    if not entry.base.scope.is_shared:
+        changes.append(_set_enabled(edit, edit.state.declared(entry.name, entry.base), enabled))
+        edit = edit._replace(state=edit.state_after) if entry.layers[1:] else edit
+    if not changes or (entry.layers[1:] and edit.state.entry(entry.name).enabled != enabled):
+        changes.append(_set_enabled(edit, Declared(local, entry.name), enabled))
+    return [each for each in changes if each.is_write] or changes[:1]
+
+
+def _set_enabled(edit: Edit, place: Declared, enabled: bool) -> Change:
+    state, name, scope = edit.state, place.name, place.source.scope
     below = state.find_below(name, scope)
-    place = Declared(state.source(scope), name)
-    target, trust = edit.target(place.source), state.trust
+    target, trust = edit.target(place.source), state.trust_in(place.source)
 
     def change(draft: Draft) -> tuple[Action, bool]:
         current = draft.table((SERVERS,)).get(name, MISSING)
@@ -48,13 +67,15 @@ def _set_enabled(edit: Edit, name: str, scope: Scope, enabled: bool) -> Report:
     if was_trusted and after is not MISSING:
         grant(edit.transaction, trust, [(scope, name, place.content_if(after))])
     verb = None if action == "unchanged" else "enabled" if enabled else "disabled"
-    report = Report([Change(name, scope, target.path, action, verb=verb)])
+    return Change(name, scope, target.path, action, verb=verb)
+
+
+def _overriding(state: State, name: str, scope: Scope, enabled: bool) -> Iterator[str]:
     for source in [source for source in state.sources() if source.scope.rank > scope.rank]:
         higher, raw = source.scope, source.servers.get(name)
         if isinstance(raw, dict) and raw.get("enabled", enabled if is_patch(raw) else True) != enabled:
             command = mcpctl("enable" if enabled else "disable", name, scope=higher)
-            report.warnings.append(f"the {higher} scope overrides this here. To change that: {command}")
-    return report
+            yield f"the {higher} scope overrides this here. To change that: {command}"
 
 
 def _switch(draft: Draft, name: str, enabled: bool, *, by_default: bool) -> Action:

@@ -52,11 +52,11 @@ def change_trust(
         transaction.updates.append(StateUpdate(trust.file, change))
 
 
-def revoking(trust: Trust, names: set[str]) -> StateUpdate:
+def revoke_trust(transaction: Transaction, trust: Trust, names: set[str]) -> None:
     """In all their versions."""
-
-    def change(stored: Table) -> None:
-        for root, scope, name in product(trust.roots, OVERLAY_NAMES, names):
-            store_versions(stored, root, scope, name, {})
-
-    return StateUpdate(trust.file, change)
+    versions = [
+        TrustedVersion(*place, *version)
+        for place in product(trust.roots, OVERLAY_NAMES, sorted(names))
+        for version in versions_in(trust.stored, *place).items()
+    ]
+    change_trust(transaction, trust, [], versions)

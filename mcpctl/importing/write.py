@@ -21,9 +21,8 @@ from mcpctl.shell import mcpctl
 from mcpctl.state.renames import note_rename
 from mcpctl.store.draft import Draft
 from mcpctl.store.ledger import fingerprint
-from mcpctl.store.ownership import Claim
 
-_OUTVOTED = "the next sync replaces the other version of {}."
+_OUTVOTED = "a sync replaces the other version of {}."
 
 
 def plan_import(
@@ -77,7 +76,7 @@ def _take_over(edit: Edit, versions: list[Version]) -> None:
             file = edit.state.paths.file(version.scope)
             edit.update(note_rename(edit.state.paths, (file, version.former_name), (file, version.name)))
     for location, finds in by_location.items():
-        edit.transaction.change(location.target, partial(_put_on_record, location, finds, edit.claim))
+        edit.transaction.change(location.target, partial(_put_on_record, location, finds))
 
 
 def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: SecretMover) -> Iterator[str]:
@@ -89,7 +88,7 @@ def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: Secr
     if mover.has_moved_any and any(each.declared or each.clients for each in versions):
         yield (
             "the old literal secrets stay in mcpctl's history once they leave a file. "
-            "After the next sync, forget them with: mcpctl history --clear"
+            "Once the clients are synced, forget them with: mcpctl history --clear"
         )
     untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
     if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
@@ -151,11 +150,9 @@ def _with_hint_for_import(change: Change) -> Change:
     return replace(change, problem=change.problem._replace(hint=hint))
 
 
-def _put_on_record(location: Location, finds: list[Find], claim: Claim, draft: Draft) -> None:
+def _put_on_record(location: Location, finds: list[Find], draft: Draft) -> None:
     table = location.table_in(draft.data)
     draft.holders[table] = location.holder
     for find in finds:
-        path = (*table, find.their_name)
-        present = draft.ledger.records.get(path)
-        if find.record and (present is None or present.owner == claim.owner or claim.force):
-            draft.ledger.put(path, replace(find.record, owner=claim.owner))
+        if find.record:
+            draft.ledger.put((*table, find.their_name), find.record)

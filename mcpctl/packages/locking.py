@@ -12,7 +12,8 @@ from mcpctl.connect.runtime import run_async, side_by_side
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
-from mcpctl.formats.values import Table
+from mcpctl.errors import Failed
+from mcpctl.formats.values import Table, same
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
 from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Declared
@@ -88,8 +89,8 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
     for proposal in proposals:
         name, scope, file = proposal.entry.name, proposal.entry.scope, proposal.entry.path
         report.warnings += proposal.warnings
-        if proposal.error:
-            report.errors.append(proposal.error.about(name).but(scope=scope, file=file))
+        if error := proposal.error or _changed_meanwhile(edit.state, proposal.entry):
+            report.errors.append(error.about(name).but(scope=scope, file=file))
             continue
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
             place = edit.state.declared(name, new)
@@ -99,6 +100,14 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
             if old.content != new.content:
                 grant(edit.transaction, edit.state.trust_in(place.source), [(new.scope, name, new.content)])
     return report
+
+
+def _changed_meanwhile(state: State, started: Entry) -> Failed | None:
+    """Its server took a while to start, and another command may have renamed or moved it."""
+    now = state.find(started.name, started.scope)
+    if now and same(*([[str(layer.path), layer.raw] for layer in each.layers] for each in (now, started))):
+        return None
+    return Failed("another program has just changed its entry", "Run the command again.")
 
 
 def plan_pruning(edit: Edit, scope: Scope | None) -> Report:

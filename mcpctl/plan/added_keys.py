@@ -1,7 +1,7 @@
 """Keys that others added to an entry belong to a server in a client, and not to a place.
 
 An entry that leaves gives them to the one that arrives for the same server, under whichever name, form or
-location. While none does, since the server is disabled or inactive, they wait in the ledger's stash.
+location. While none does or may take them, as when the server is disabled, they wait in the ledger's stash.
 """
 
 import json
@@ -32,15 +32,16 @@ def added_to(draft: Draft, path: KeyPath) -> Table:
 
 
 def give_up(state: State, desired: Desired, draft: Draft, path: KeyPath) -> list[str]:
-    """For an entry that is about to be pruned. Returns the keys that are lost."""
+    """For an entry that is about to be pruned. Returns the keys that a running server loses by it."""
     record, added = ownership.record_at(draft, path), added_to(draft, path)
-    if any(each.source is desired.location and each.old_key == path[-1] for each in desired.handovers):
+    if _is_handed_over(desired, path):
         return []
     entry = _declared(state, desired.location, path[-1]) if added else None
     fits_json = json.loads(json.dumps(added, default=str)) == added  # TOML has dates too.
-    if entry and not state.is_in_use(entry) and fits_json:
-        draft.ledger.stashed[*path[:-1], entry.name] = {"added": added, "for": _identity(draft, path)}
-        return []
+    if entry and fits_json:
+        draft.ledger.stashed[*path[:-1], entry.name] = {"added": added, "for": _identity_at(draft, path)}
+        if not state.is_in_use(entry):
+            return []
     return list(merge.added_keys(draft.get(path), record.keys if record else {}))
 
 
@@ -52,26 +53,36 @@ def receive(state: State, desired: Desired, placement: Placement, draft: Draft, 
     entry = placement.ours.entry
     for name in (entry.name, *sources.former_names(state, entry)):
         if kept := draft.ledger.stashed.pop((*path[:-1], name), None):
-            if kept["for"] != _identity(draft, path):
+            if kept["for"] != _identity_at(draft, path):
                 return [".".join(key) for key in flattened(kept["added"])]
             _add(draft, path, kept["added"])
     return []
 
 
-def clear_stash(state: State, location: Location, draft: Draft, table: KeyPath) -> None:
+def clear_stash(state: State, desired: Desired, draft: Draft, table: KeyPath) -> None:
     """They may hold a secret, so they are kept only while the server may come back."""
     for path in [path for path in draft.ledger.stashed if path[:-1] == table]:
-        if draft.get(path) is not MISSING or _declared(state, location, path[-1]) is None:
+        is_gone = _declared(state, desired.location, path[-1]) is None and not desired.spares(path[-1])
+        if is_gone or draft.get(path) is not MISSING or _is_handed_over(desired, path):
             del draft.ledger.stashed[path]
+
+
+def _is_handed_over(desired: Desired, path: KeyPath) -> bool:
+    return any(each.source is desired.location and each.old_key == path[-1] for each in desired.handovers)
 
 
 def _declared(state: State, location: Location, their_name: str) -> Entry | None:
     return declared_as(state, their_name, Scope.local if location.scope.in_project else Scope.user)
 
 
-def _identity(draft: Draft, path: KeyPath) -> str:
+def _identity_at(draft: Draft, path: KeyPath) -> str:
     record = ownership.record_at(draft, path)
-    return digest([record and record.source, *(draft.get(path).get(key) for key in sorted(address_keys()))])
+    return identity(record.source if record else None, draft.get(path))
+
+
+def identity(source: str | None, entry: Table) -> str:
+    """Of the server for which keys are stashed."""
+    return digest([source, *(entry.get(key) for key in sorted(address_keys()))])
 
 
 def _add(draft: Draft, path: KeyPath, added: Table) -> None:

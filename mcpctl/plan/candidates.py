@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.locations import our_name
 from mcpctl.config.compare import effective
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
@@ -54,6 +55,14 @@ class Candidates(NamedTuple):
     personal: dict[str, Candidate]
     invalid: list[Entry]
     withheld: set[str]  # The user's servers that an untrusted project would restrict.
+
+    def bearing_on(self, names: frozenset[str]) -> "Candidates":
+        """Those whose names could clash too, and the personal ones, which decide whether git sees a file."""
+        stems = set(map(our_name, names))
+        user = {name: each for name, each in self.user.items() if our_name(name) in stems}
+        shared = {n: each for n, each in self.shared.items() if our_name(n) in stems or n in self.personal}
+        invalid = [entry for entry in self.invalid if entry.name in names]
+        return Candidates(user, shared, self.personal, invalid, self.withheld & names)
 
 
 def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Candidates:

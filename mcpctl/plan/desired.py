@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcpctl.clients.locations import Location
+from mcpctl.clients.convert import usable_name
+from mcpctl.clients.locations import Location, our_name
 from mcpctl.formats.values import Table
 from mcpctl.plan import sources
 from mcpctl.plan.candidates import Candidate, Candidates
@@ -29,15 +30,29 @@ class Desired(NamedTuple):
     untouched: set[str]
     declared: set[str]  # Personal servers, which --prune must spare.
     is_personal: bool  # It now differs for this person, so a project's file must stay out of git.
+    only: frozenset[str] | None = None  # The servers of an edit. All other entries stay as they are.
     handovers: Sequence[Handover] = ()
+
+    def spares(self, key: str) -> bool:
+        return key in self.untouched or not is_among(key, self.only)
+
+
+def is_among(key: str, names: frozenset[str] | None) -> bool:
+    """Whether an entry of a client's file may be one of these servers. None stands for all."""
+    return names is None or not names.isdisjoint((key, usable_name(key), our_name(usable_name(key))))
 
 
 def desired_at(
-    state: State, location: Location, placements: list[Placement], candidates: Candidates
+    state: State,
+    location: Location,
+    placements: list[Placement],
+    candidates: Candidates,
+    only: frozenset[str] | None,
 ) -> Desired:
-    here = [each for each in placements if each.location is location]
+    everything = [each for each in placements if each.location is location]
+    here = [each for each in everything if only is None or each.ours.entry.name in only]
     last = {each.key: each for each in here}
-    untouched = {each.key for each in here if each.form is Form.UNTOUCHED}
+    untouched = {each.key for each in everything if each.form is Form.UNTOUCHED or each.key not in last}
     in_project = location.scope.in_project
     return Desired(
         location,
@@ -51,5 +66,6 @@ def desired_at(
         {each.key: each.ours for each in here if each.form is Form.LISTED_OFF},
         untouched | candidates.withheld if in_project else untouched,
         candidates.personal.keys() - candidates.shared.keys() if in_project else set(),
-        any(each.ours.audience == "personal" and not each.problem for each in here),
+        any(each.ours.audience == "personal" and not each.problem for each in everything),
+        only,
     )

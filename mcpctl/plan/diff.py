@@ -63,14 +63,14 @@ class Diff:
                 kept.add(old_name)
             operations.append(operation)
         operations += renamed
-        added_keys.clear_stash(state, location, draft, table)
+        added_keys.clear_stash(state, self.desired, draft, table)
         if self.pruning != "none":
             pruner = Pruner(self.facts, self.desired, self.claim, self.pruning == "thorough")
             operations += pruner.prune(draft, table, kept)
         if location.off_list:
             operations += off_list.update(self.facts, self.desired, draft, may_prune=self.pruning != "none")
         if location.target.root:
-            git_visibility.settle(self.facts, location, draft, is_personal=self.desired.is_personal)
+            git_visibility.settle(self.facts, location, draft, is_for_one_person=self.desired.is_personal)
         return operations
 
     def trial(self) -> Draft:
@@ -81,13 +81,12 @@ class Diff:
     def leaving(self, draft: Draft) -> dict[str, str]:
         """Our entries that are no longer desired: from each name that we may have used, to the file's."""
         table = self.location.table_in(draft.data)
-        kept = {*self._keys_in(draft.table(table)).values(), *self.desired.untouched}
+        kept = set(self._keys_in(draft.table(table)).values())
         keys = [
             path[-1]
             for path, record in draft.ledger.records.items()
             if path[:-1] == table
-            and path[-1] not in kept
-            and record.owner == self.claim.owner
+            and not (path[-1] in kept or self.desired.spares(path[-1]))
             and self.location.scope_of(record.source)
         ]
         return {our_name(key): key for key in keys} | {convert.usable_name(key): key for key in keys}
@@ -103,8 +102,10 @@ class Diff:
         is_possible = draft.get(new) is MISSING and draft.get(old) is not MISSING
         if not is_possible or self._objection(placement, new[-1], None):
             return False
-        unforced = Claim(self.claim.owner)
-        if _outcome_of(draft, old, self._wanted(draft, old, placement), unforced).action == "refused":
+        if (
+            _outcome_of(draft, old, self._wanted(draft, old, placement), Claim(owner=None)).action
+            == "refused"
+        ):
             return False
         draft.renames[old] = new[-1]
         draft.set(new, draft.get(old))
@@ -187,7 +188,7 @@ class Diff:
 
     def _other_source(self, record: Record | None, wanted: Wanted) -> str | None:
         """The file that this entry was synced from, if that is another one and still there."""
-        if record is None or record.owner != self.claim.owner or self.claim.adopt or self.claim.force:
+        if record is None or self.claim.adopt or self.claim.force:
             return None
         is_mains = record.source == self.location.main_source != wanted.source and not record.origin
         is_other = is_mains or self.location.scope_of(record.source) is None

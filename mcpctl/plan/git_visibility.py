@@ -18,17 +18,18 @@ from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import mcpctl
 from mcpctl.store import ownership
 from mcpctl.store.draft import Draft
+from mcpctl.store.ledger import Record
 from mcpctl.store.merge import additions
 
 _PERSONAL = OVERLAY_NAMES[Scope.local]
 _ADDED_BY_CLIENTS = ("$schema", "$version")  # OpenCode and Qwen put these into each file that they load.
 
 
-def settle(facts: Facts, location: Location, draft: Draft, *, is_personal: bool) -> None:
+def settle(facts: Facts, location: Location, draft: Draft, *, is_for_one_person: bool) -> None:
     """Call once the draft has its entries."""
     if draft.ledger.incomplete and not _unknown_entries(location, draft):
         draft.ledger.incomplete = False
-    if is_personal or holds_personal_entries(draft):
+    if is_for_one_person or holds_personal_entries(draft):
         draft.hidden_from_git = None if _would_hide_handwriting(facts, location, draft) else True
     else:
         draft.hidden_from_git = None if _must_stay_hidden(facts, location, draft) else False
@@ -43,7 +44,11 @@ def can_hold_personal_entries(facts: Facts, location: Location, draft: Draft) ->
 
 
 def holds_personal_entries(draft: Draft) -> bool:
-    return any(record.source == _PERSONAL for record in draft.ledger.records.values())
+    return any(map(is_personal, draft.ledger.records.values()))
+
+
+def is_personal(record: Record | None) -> bool:
+    return record is not None and record.source == _PERSONAL
 
 
 def has_handwriting(draft: Draft, syntax: Syntax) -> bool:

@@ -43,12 +43,11 @@ def project_files(facts: Facts, client: Client, root: Path) -> list[Target]:
     return [Target(root / name, client.syntax, facts.state.paths.state_folder, root) for name in names]
 
 
-def described_clashes(facts: Facts) -> Iterator[str]:
+def clashes(facts: Facts) -> Iterator[tuple[str, Path]]:
     """The user's servers that this project's client files have too, where the client would merge them."""
     root, users = facts.state.paths.root, facts.state.names(Scope.user)
     for client in [client for client in all_clients() if client.merging]:
         for file in [target.path for target in project_files(facts, client, root)]:
             with suppress(McpctlError):
                 for name in sorted(table_at(facts.data_in(file, client.syntax), client.table).keys() & users):
-                    shown = file.relative_to(root)
-                    yield f"{shown} has a '{name}' too, so yours may get another name in that client"
+                    yield name, file.relative_to(root)

@@ -34,7 +34,7 @@ def update(facts: Facts, desired: Desired, draft: Draft, *, may_prune: bool) -> 
     kept = {
         claim
         for claim in claims
-        if not may_prune or claim[0] in desired.untouched or _is_anothers(facts, claim, own_mark)
+        if not may_prune or desired.spares(claim[0]) or _is_anothers(facts, claim, own_mark)
     }
     made.difference_update((*path, *claim) for claim in claims)
     made.update((*path, *claim) for claim in kept | wanted)

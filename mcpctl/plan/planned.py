@@ -29,7 +29,6 @@ class Operation(Change):
     placement: Placement | None = None  # None for an entry that is no longer desired there.
     key: str = ""  # The entry's name in the file.
     table: KeyPath = ()  # The keys that lead to it there.
-    is_off: bool = False
     dropped: Sequence[str] = ()  # Keys that others had added in the client.
     was_deleted: bool = False  # In the client, after an earlier sync.
     needs_mcpctl: bool = False  # The team gets a launcher where it had none.

@@ -16,16 +16,16 @@ from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table, table_at
 from mcpctl.plan import borrowed, git_visibility, name_clashes, sources
 from mcpctl.plan.candidates import Candidates, candidates_in
-from mcpctl.plan.desired import desired_at
+from mcpctl.plan.desired import desired_at, is_among
 from mcpctl.plan.diff import Diff, Pruning
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.handovers import with_handovers
 from mcpctl.plan.placement import PlacementRules
 from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
-from mcpctl.plan.targets import TargetLocations, target_locations
+from mcpctl.plan.targets import Following, TargetLocations, followed_locations, target_locations
 from mcpctl.problem import Problem
 from mcpctl.shell import Fix, mcpctl
-from mcpctl.store.ownership import DEFAULT_OWNER, Claim
+from mcpctl.store.ownership import Claim
 from mcpctl.store.transaction import plan_step
 
 
@@ -35,11 +35,11 @@ class SyncOptions(NamedTuple):
     scope: Scope | None = None
     only_looking: bool = True  # Such a plan shows what a sync would do once everything is trusted.
     prune: bool = False
+    following: Following | None = None  # For the sync that is part of an edit.
 
     def command(self, client: str | None = None, **flags: str | bool | None) -> Fix:
         """The sync that mends what was seen with these options. A plain one may miss a named client."""
-        owner = self.claim.owner if self.claim.owner != DEFAULT_OWNER else None
-        return mcpctl("sync", client=client if flags or self.clients else None, owner=owner, **flags)
+        return mcpctl("sync", client=client if flags or self.clients else None, **flags)
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,18 @@ class Planner:
         named = list(map(client_named, dict.fromkeys(self.options.clients)))
         for client in borrowed.lenders_first(named or all_clients()):
             plan += self._for_client(client, plan)
+        if self.only is not None:
+            return replace(plan, operations=[op for op in plan.operations if is_among(op.name, self.only)])
         return plan + SyncPlan(steps=list(sources.clear_missing_marks(self.facts)))
 
     @cached_property
     def candidates(self) -> Candidates:
-        return candidates_in(self.facts.state, self.scopes, check_trust=not self.options.only_looking)
+        found = candidates_in(self.facts.state, self.scopes, check_trust=not self.options.only_looking)
+        return found if self.only is None else found.bearing_on(self.only)
+
+    @property
+    def only(self) -> frozenset[str] | None:
+        return self.options.following.names if self.options.following else None
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -76,7 +83,12 @@ class Planner:
         return []
 
     def _for_client(self, client: Client, earlier: SyncPlan) -> SyncPlan:
-        targets = target_locations(self.facts, client, self.scopes, named=bool(self.options.clients))
+        if following := self.options.following:
+            targets = followed_locations(self.facts, client, self.scopes, following)
+            if not targets.locations:
+                return SyncPlan()
+        else:
+            targets = target_locations(self.facts, client, self.scopes, named=bool(self.options.clients))
         lent = borrowed.borrowed_location(self.facts, client) if Scope.project in self.scopes else None
         own = next((each for each in targets.locations if each.scope is Scope.project), None)
         if lent and own and client.borrows and client.borrows.instead and self._will_exist(lent, earlier):
@@ -137,8 +149,9 @@ class Planner:
         return plan + self._files(client, with_handovers(diffs))
 
     def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
-        desired = [desired_at(self.facts.state, at, placements, self.candidates) for at in locations.values()]
-        return [Diff(self.facts, each, self.options.claim, self._pruning(each.location)) for each in desired]
+        state, claim = self.facts.state, replace(self.options.claim, owner=None)
+        desired = [desired_at(state, at, placements, self.candidates, self.only) for at in locations.values()]
+        return [Diff(self.facts, each, claim, self._pruning(each.location)) for each in desired]
 
     def _pruning(self, location: Location) -> Pruning:
         """Do not prune a scope that has an invalid entry."""

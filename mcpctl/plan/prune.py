@@ -28,16 +28,16 @@ class Pruner(NamedTuple):
     thorough: bool  # --prune: also what lost its source, and what nothing declares in a project's file.
 
     def prune(self, draft: Draft, table: KeyPath, kept: set[str]) -> Iterator[Operation]:
-        location, kept = self.desired.location, kept | self.desired.untouched
+        location, spares = self.desired.location, self.desired.spares
         records = {path[-1]: record for path, record in draft.ledger.records.items() if path[:-1] == table}
         for name, record in records.items():
             # A record that knows no address proves nothing about the entry.
-            is_ours = name not in kept and record.owner == self.claim.owner and has_address(record.keys)
+            is_ours = not (name in kept or spares(name)) and has_address(record.keys)
             if is_ours and not sources.is_left_to_main(self.facts.state, location, name, record):
                 yield from self._prune_ours(draft, (*table, name), record)
         for name in list(draft.table(table)) if self.thorough and location.target.root else ():
             is_known = name in records or name in kept or convert.usable_name(name) in self.desired.declared
-            if not (is_known or self._may_stay(draft, (*table, name))):
+            if not (is_known or spares(name) or self._may_stay(draft, (*table, name))):
                 draft.delete((*table, name))
                 yield operation_at(location, name, "removed")
 

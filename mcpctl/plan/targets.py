@@ -1,11 +1,15 @@
-"""Which of a client's locations a sync reaches."""
+"""Which of a client's locations a sync or an edit reaches."""
 
+from collections.abc import Collection, Container, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
 from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
+from mcpctl.formats.values import table_at
 
 
 class TargetLocations(NamedTuple):
@@ -15,11 +19,24 @@ class TargetLocations(NamedTuple):
     is_mine: bool = False  # The user has this client, or has named it.
 
 
-def target_locations(facts: Facts, client: Client, scopes: list[Scope], *, named: bool) -> TargetLocations:
-    """`named` is for a client on the command line, which counts whatever the settings say."""
+class Following(NamedTuple):
+    """How far an edit reaches."""
+
+    names: frozenset[str]  # Of the servers that it changed.
+    synced: Mapping[str, Collection[str]]  # By client, the scopes that the user has synced.
+    is_of_team: bool = False  # It changed the project's own file, which the tracked ones always follow.
+    is_elsewhere: bool = False  # In another project, which must have been synced itself.
+    left_alone: Container[str] = ()  # Clients.
+
+
+def target_locations(
+    facts: Facts, client: Client, scopes: list[Scope], *, named: bool, is_known: bool = False
+) -> TargetLocations:
+    """`named` counts whatever the settings say, and `is_known` as much as being installed."""
     state, locations = facts.state, facts.locations_of(client)
     project, local = locations.get(Scope.project), locations.get(Scope.local)
-    is_mine, has_file = named or is_own(facts, client), bool(project and facts.exists(project.target.path))
+    is_mine = named or is_own(facts, client, is_known=is_known)
+    has_file = bool(project and facts.exists(project.target.path))
     chosen = state.settings.clients if Scope.project in scopes else ()
     is_found = is_mine or (client.keeps_found_file and has_file)
     in_project = Scope.project in scopes and (named or (is_found if chosen is None else client.id in chosen))
@@ -36,6 +53,49 @@ def target_locations(facts: Facts, client: Client, scopes: list[Scope], *, named
     return TargetLocations(reached, takes_personal, in_project and is_mine, is_mine)
 
 
-def is_own(facts: Facts, client: Client) -> bool:
+def is_own(facts: Facts, client: Client, *, is_known: bool = False) -> bool:
     chosen = facts.state.user_settings.clients
-    return facts.is_installed(client) if chosen is None else client.id in chosen
+    return (is_known or facts.is_installed(client)) if chosen is None else client.id in chosen
+
+
+def followed_locations(
+    facts: Facts, client: Client, scopes: list[Scope], following: Following
+) -> TargetLocations:
+    """Of those that a sync would reach, the ones that the user has agreed to by an earlier sync."""
+    targets = TargetLocations([])
+    if client.id in following.left_alone:
+        return targets
+    if synced := following.synced.get(client.id):
+        # One whose user file we wrote must still be there, or an edit would bring back what was uninstalled.
+        is_known = not facts.has_ledger(facts.locations_of(client)[Scope.user].target)
+        targets = target_locations(facts, client, scopes, named=False, is_known=is_known)
+        users = [each for each in targets.locations if each.scope is Scope.user and Scope.user in synced]
+        projects = [each for each in targets.locations if each.scope.in_project]
+        is_unsynced = following.is_elsewhere and not any(_has_ours(facts, each) for each in projects)
+        targets = TargetLocations([]) if is_unsynced else targets._replace(locations=users + projects)
+    if following.is_of_team and Scope.project in scopes:
+        project = facts.locations_of(client).get(Scope.project)
+        if project and project not in targets.locations and _is_the_teams(facts, project, following):
+            return targets._replace(locations=[*targets.locations, project])
+    return targets
+
+
+def _has_ours(facts: Facts, location: Location) -> bool:
+    with suppress(McpctlError):
+        known = facts.snapshot(location.target).ledger if facts.has_ledger(location.target) else None
+        return bool(known and any(path[:-1] == location.table for path in known.records))
+    return False
+
+
+def _is_the_teams(facts: Facts, location: Location, following: Following) -> bool:
+    """By tracked files alone, so that it is the same for everyone."""
+    client, path, source = location.client, location.target.path, facts.state.source(Scope.project)
+    if not (facts.exists(path) and facts.is_tracked(path, if_unknown=False)):
+        return False
+    if "clients" in source.settings:
+        return client.id in source.settings["clients"]
+    with suppress(McpctlError):
+        servers = table_at(facts.data_in(path, client.syntax), location.table)
+        if not servers.keys().isdisjoint([*source.servers, *following.names]):
+            return True
+    return client.keeps_found_file

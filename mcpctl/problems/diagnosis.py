@@ -10,10 +10,11 @@ from mcpctl import shell
 from mcpctl.clients.registry import client_named
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Invalid, McpctlError
+from mcpctl.plan.desired import is_among
 from mcpctl.plan.planned import Operation
 from mcpctl.plan.planner import Planner
 from mcpctl.problem import Problem, warning
-from mcpctl.problems import clients, config, machine
+from mcpctl.problems import clients, config, machine, restrictions
 from mcpctl.problems.obstacles import Obstacles
 from mcpctl.shell import mcpctl
 
@@ -45,6 +46,9 @@ class Diagnosis(Planner):
                 each = replace(each, action="skipped", problem=lack) if each.action == "unchanged" else each
                 found += [lack] * (each.action in ("added", "updated"))
             found = [self._as_its_owner(one, each.name, each.scope) for one in found]
+            each = restrictions.judged(
+                self.facts.state, self.candidates, self.obstacles[each.client].settings, each
+            )
             judged.append(replace(each, hindrances=found) if found else each)
         return judged
 
@@ -63,7 +67,8 @@ class Diagnosis(Planner):
         launched = {each.name for each in self.plan.operations if each.launcher}
         for entry in [*(state.entries() if Scope.project in self.scopes else ()), *state.entries(Scope.user)]:
             key = entry.name, entry.base.path
-            if key not in found and state.is_in_use(entry) and not entry.defects:
+            is_due = key not in found and is_among(entry.name, self.only)
+            if is_due and state.is_in_use(entry) and not entry.defects:
                 layers = filter(None, (state.find(entry.name, layer.scope) for layer in entry.layers))
                 found[key] = [
                     config.about(one, each) for one in layers for each in config.unworkable(facts, one)

@@ -9,11 +9,13 @@ from typing import Any
 from mcpctl.errors import Failed, Invalid, NotFound
 from mcpctl.formats.values import Table
 from mcpctl.shell import mcpctl
-from mcpctl.state.credentials import SEALED_PARTS, Credentials, credentials_file
+from mcpctl.state.credentials import FORMER, Credentials, credentials_file, sealed_items
 from mcpctl.state.state import State
 from mcpctl.store.transaction import StateUpdate
+from mcpctl.system.files import stamp_of
 
 _SERVICE = "mcpctl"
+MAX_FORMER_VALUES = 100
 
 _UNLOCK_OR_CHOOSE = (
     'Unlock it and allow access. For a plain file, set credentials_store = "file" in [mcpctl].'
@@ -45,12 +47,23 @@ class Vault:
                 with suppress(KeyError, Invalid):  # Sealing the same value anew would change the file.
                     if self.unseal(stored, stored["secrets"][name]["value"]) == value:
                         continue
-                stored["secrets"][name] = {"value": self.seal(stored, value)}
+                _replace_secret(stored, name, {"value": self.seal(stored, value), "id": os.urandom(8).hex()})
 
         return self.sealing(store)
 
     def remove_secret(self, name: str) -> StateUpdate:
-        return StateUpdate(self._file, lambda stored: stored.get("secrets", {}).pop(name, None))
+        return StateUpdate(self._file, lambda stored: _replace_secret(stored, name, None))
+
+    def restore_secret(self, name: str, former_id: str) -> StateUpdate:
+        def restore(stored: Table) -> None:
+            if former := stored.get(FORMER, {}).pop(former_id, None):
+                _replace_secret(stored, name, former)
+
+        return StateUpdate(self._file, restore)
+
+    def forget_former_values(self) -> None:
+        if FORMER in self.read():
+            self._file.update(lambda stored: stored.pop(FORMER, None))
 
     def name_login(self, key: str, place: str, name: str) -> StateUpdate:
         def add_name(stored: Table) -> None:
@@ -62,13 +75,8 @@ class Vault:
     def forget_login(self, key: str) -> StateUpdate:
         return StateUpdate(self._file, partial(drop_login, key))
 
-    def stamp(self) -> tuple[int, int] | None:
-        """Differs after any change to the file."""
-        try:
-            status = self._file.path.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns
+    def stamp(self) -> object:
+        return stamp_of(self._file.path)
 
     def require_usable(self) -> None:
         """Finds a keyring that cannot be reached before the user goes through a login."""
@@ -104,7 +112,7 @@ class Vault:
                 return self._choose(stored)
         if choice in ("auto", stored["protection"]):
             return None
-        items = [item for part in SEALED_PARTS for item in stored[part].values()]
+        items = sealed_items(stored)
         plain = [self.unseal(stored, item["value"]) for item in items]
         stored["protection"] = choice
         if choice == "keyring":
@@ -158,6 +166,15 @@ class Vault:
 
 def _new_store() -> Table:
     return {"protection": "file", "key_id": os.urandom(8).hex(), "secrets": {}, "logins": {}, "oauth": {}}
+
+
+def _replace_secret(stored: Table, name: str, item: Table | None) -> None:
+    """The value that it had stays in the store, for `undo`."""
+    if earlier := stored.get("secrets", {}).pop(name, None):
+        former = stored.get(FORMER, {}) | {earlier.get("id", name): earlier}
+        stored[FORMER] = dict(list(former.items())[-MAX_FORMER_VALUES:])
+    if item:
+        stored["secrets"][name] = item
 
 
 def drop_login(key: str, stored: Table) -> None:

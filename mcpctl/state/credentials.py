@@ -6,19 +6,29 @@ from mcpctl.formats.values import Table, digest
 from mcpctl.store.state_file import StateFile
 
 VERSION = 1
-SEALED_PARTS = ("secrets", "oauth")
+FORMER = "former"  # Values that secrets had, by their ids. The history knows only the id.
 
 
 def credentials_file(paths: Paths) -> StateFile:
     path = paths.state_folder / "credentials.json"
-    return StateFile(path, VERSION, _is_sound, "log in and set your secrets again")
+    return StateFile(path, VERSION, _is_sound, "log in and set your secrets again", secret_ids)
+
+
+def secret_ids(stored: Table) -> Table:
+    """For each secret, what tells its value from its former ones. Its first may go by the name."""
+    return {name: item.get("id", name) for name, item in stored.get("secrets", {}).items()}
+
+
+def sealed_items(stored: Table) -> list[Table]:
+    return [*stored["secrets"].values(), *stored["oauth"].values(), *stored.get(FORMER, {}).values()]
 
 
 def _is_sound(stored: Table) -> bool:
     return (
         stored["protection"] in ("keyring", "file")
         and isinstance(stored["key_id"], str)
-        and all(isinstance(item["value"], str) for part in SEALED_PARTS for item in stored[part].values())
+        and all(isinstance(item["value"], str) for item in sealed_items(stored))
+        and all(isinstance(each, str) for each in secret_ids(stored).values())
         and all(isinstance(login["names"], list) for login in stored["logins"].values())
     )
 

@@ -28,15 +28,21 @@ def active_profiles(paths: Paths, disk: Disk, flags: list[str] | None) -> Profil
         return Profiles(names_in(flags), "flag")
     if text := os.environ.get(VARIABLE):
         return Profiles(names_in([text]), "variable")
-    return Profiles(disk.stored(_file(paths)).get("profiles", []), "use")
+    return Profiles(disk.stored(profiles_file(paths)).get("profiles", []), "use")
 
 
 def choose_profiles(paths: Paths, names: list[str]) -> StateUpdate:
-    return StateUpdate(_file(paths), lambda stored: stored.update(profiles=names))
+    return StateUpdate(profiles_file(paths), lambda stored: stored.update(profiles=names))
 
 
-def _file(paths: Paths) -> StateFile:
-    return StateFile(paths.state_folder / "profiles.json", VERSION, _is_sound, "run mcpctl use again")
+def profiles_file(paths: Paths) -> StateFile:
+    return StateFile(
+        paths.state_folder / "profiles.json", VERSION, _is_sound, "run mcpctl use again", _choice
+    )
+
+
+def _choice(stored: Table) -> Table:
+    return {"profiles": stored.get("profiles", [])}
 
 
 def _is_sound(stored: Table) -> bool:

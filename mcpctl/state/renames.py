@@ -13,8 +13,9 @@ MAX_LINKS = 500
 
 class Renames:
     def __init__(self, stored: Table) -> None:
+        self.links: list[list[str]] = stored.get("links", [])
         self._linked: dict[tuple[str, str], list[tuple[str, str]]] = {}
-        for link in stored.get("links", []):
+        for link in self.links:
             old, new = tuple(link[:2]), tuple(link[2:])
             self._linked.setdefault(old, []).append(new)
             self._linked.setdefault(new, []).append(old)  # An undo goes back.

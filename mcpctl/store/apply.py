@@ -1,49 +1,69 @@
 """Writes one plan: the ledger, the backup and the file, in an order that a crash cannot harm."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from mcpctl.errors import McpctlError
 from mcpctl.formats.documents import read_bytes
 from mcpctl.formats.values import digest_of_bytes
 from mcpctl.store import atomic, excludes, ledger
+from mcpctl.store.access import make_folder
 from mcpctl.store.plan import Plan
 from mcpctl.store.target import BACKUP, SPARE_BACKUP, Target, everywhere_patterns, real, side_patterns
 from mcpctl.system.files import when_free
 
 
-def apply(plan: Plan) -> bool:
-    """Call with the locks held. False when a program that ignores them wrote first."""
+@contextmanager
+def staged(plan: Plan) -> Iterator[atomic.Replace]:
+    """Call with the locks held. Its replacing fails only if a program that ignores them wrote first."""
     target, before, after = plan.target, plan.snapshot.ledger, plan.draft.ledger
     _hide_from_git(plan)
-    if plan.changes_file:
-        backup = _backup_path(target, before)
+    with ExitStack() as files:
+        if not plan.changes_file:
+            yield files.enter_context(target.ledger.staged(ledger.to_stored(after)))
+            return
+        make_folder(target.real_path.parent)
         old = None if plan.is_undone_creation else plan.before.content
         if old is not None:
             after.backups = [str(plan.before.digest)]
-        target.ledger.write(ledger.to_stored_ahead(before, after, plan.after.data))
+        parts = [target.ledger.staged(ledger.to_stored_ahead(before, after, plan.after.data))]
         if old is not None:
-            atomic.write(backup, old)
-        if not _replace(plan):
-            return False
-    _show_to_git(plan)
-    target.ledger.write(ledger.to_stored(after))
-    return True
+            parts.append(atomic.staged(_backup_path(target, before), old))
+        replacements = [files.enter_context(each) for each in (*parts, _staged_file(plan))]
+        yield lambda: all(replace() for replace in replacements)
 
 
-def remove_empty_folders(plan: Plan) -> None:
-    """Those made for a file whose creation is undone. Left behind, one would pass for an installed client."""
-    top = plan.draft.back_to and plan.draft.back_to.first_new_folder
-    if not (top and plan.is_undone_creation):
+def tidy_after(plan: Plan) -> None:
+    """Once the file is replaced. The ledger that was written ahead is true as well, so this may fail."""
+    with suppress(OSError):
+        _show_to_git(plan)
+        if plan.changes_file:
+            plan.target.ledger.write(ledger.to_stored(plan.draft.ledger))
+    if plan.draft.back_to and plan.is_undone_creation:
+        _remove_empty_folders(plan.target.real_path, plan.draft.back_to.first_new_folder)
+
+
+def remove_staged(target: Target, first_new_folder: str | None) -> None:
+    """What a killed command had written beside the file."""
+    backups = [target.path.with_name(target.path.name + ending) for ending in (BACKUP, SPARE_BACKUP)]
+    for path in (target.real_path, target.ledger.path, *backups):
+        atomic.remove_leftovers(path)
+    _remove_empty_folders(target.real_path, first_new_folder)
+
+
+def _remove_empty_folders(path: Path, top: str | None) -> None:
+    """Those made for a file that is gone again. Left behind, one would pass for an installed client."""
+    if top is None:
         return
-    path = plan.target.real_path
     with suppress(OSError):
         if os.listdir(path.parent) == [path.name + ".lock"]:  # The client's kind of lock, which we took.
             path.with_name(path.name + ".lock").unlink()
-        for folder in path.parents:
-            if folder.is_relative_to(top):
-                folder.rmdir()
+    for folder in [folder for folder in path.parents if folder.is_relative_to(top)]:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def update_git_excludes(plan: Plan) -> None:
@@ -54,19 +74,26 @@ def update_git_excludes(plan: Plan) -> None:
         _show_to_git(plan)
 
 
-def _replace(plan: Plan) -> bool:
+@contextmanager
+def _staged_file(plan: Plan) -> Iterator[atomic.Replace]:
     path = plan.target.real_path
     if plan.after.content is None:
-        if unchanged := plan.snapshot.file_is_current():
-            when_free(path.unlink)
-        return unchanged
-    return atomic.write(
+        yield partial(_delete, plan)
+        return
+    with atomic.staged(
         path,
         plan.after.content,
         atomic.PRIVATE if _is_personal(plan) else atomic.SHARED,
         like=path.stat() if path.exists() else None,
         still_wanted=plan.snapshot.file_is_current,
-    )
+    ) as replace:
+        yield replace
+
+
+def _delete(plan: Plan) -> bool:
+    if is_unchanged := plan.snapshot.file_is_current():
+        when_free(plan.target.real_path.unlink)
+    return is_unchanged
 
 
 def _is_personal(plan: Plan) -> bool:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcpctl.store.access import copy_access, hand_over
@@ -14,21 +14,29 @@ SHARED = 0o666  # Less the umask.
 _TEMPORARY_SUFFIX = ".mcpctl-tmp"
 _TEMPORARY_END = re.compile(r"\.[0-9a-f]{8}" + re.escape(_TEMPORARY_SUFFIX))
 
+Replace = Callable[[], bool]  # Puts what was staged in its place. False if it is no longer wanted.
+
 
 def temporary_pattern(name: str) -> str:
     return f"{name}.*{_TEMPORARY_SUFFIX}"
 
 
-def write(
+def write(path: Path, content: bytes, mode: int = PRIVATE, *, like: os.stat_result | None = None) -> None:
+    with staged(path, content, mode, like=like) as replace:
+        replace()
+
+
+@contextmanager
+def staged(
     path: Path,
     content: bytes,
     mode: int = PRIVATE,
     *,
     like: os.stat_result | None = None,
     still_wanted: Callable[[], bool] = lambda: True,
-) -> bool:
-    """Call with the file's lock held. `like` gives the mode and owner to keep. A link is replaced."""
-    _remove_leftovers(path)
+) -> Iterator[Replace]:
+    """Writes beside the file, whose lock must be held. `like` gives the mode and owner to keep."""
+    remove_leftovers(path)
     temporary = path.with_name(temporary_pattern(path.name).replace("*", os.urandom(4).hex()))
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -36,6 +44,7 @@ def write(
         """Whoever held the file open may have changed it, so each try asks again."""
         if is_wanted := still_wanted():
             os.replace(temporary, path)
+            _sync_folder(path.parent)
         return is_wanted
 
     try:
@@ -47,16 +56,14 @@ def write(
             else:
                 hand_over(temporary)
             os.fsync(stream.fileno())
-        if not when_free(replace_if_wanted):
-            return False
+        yield lambda: when_free(replace_if_wanted)
     finally:
         with suppress(OSError):
-            temporary.unlink()
-    _sync_folder(path.parent)
-    return True
+            if os.path.lexists(temporary):
+                temporary.unlink()
 
 
-def _remove_leftovers(path: Path) -> None:
+def remove_leftovers(path: Path) -> None:
     with suppress(OSError):
         for name in os.listdir(path.parent):
             if name.startswith(path.name) and _TEMPORARY_END.fullmatch(name, len(path.name)):

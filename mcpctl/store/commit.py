@@ -1,16 +1,17 @@
-"""The one path that writes users' files: lock them all, record the command, and apply each plan."""
+"""The one path that writes users' files: lock them, record the command, stage them all, then replace them."""
 
-import errno
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpctl.errors import Failed, McpctlError
-from mcpctl.store.access import make_folder
-from mcpctl.store.apply import apply, remove_empty_folders, update_git_excludes
-from mcpctl.store.history import Command, History
-from mcpctl.store.trace import trace_of
+from mcpctl.errors import Failed, McpctlError, cannot_write
+from mcpctl.formats.values import Table
+from mcpctl.store import apply
+from mcpctl.store.atomic import Replace
+from mcpctl.store.history import History
+from mcpctl.store.state_file import StateFile
+from mcpctl.store.trace import stored_traces, trace_of
 from mcpctl.store.transaction import Step, Transaction
 
 _ATTEMPTS = 5
@@ -24,125 +25,168 @@ class Committed:
     warnings: list[str] = field(default_factory=list)
 
 
-def commit(transaction: Transaction, plan_again: Callable[[], Transaction], history: History) -> Committed:
-    """`plan_again` is called, with the locks held, if a file has changed since it was read."""
-    outcome = Committed()
-    needed = _to_lock(transaction)
+def commit(
+    transaction: Transaction,
+    plan_again: Callable[[], Transaction],
+    history: History,
+    roll_back: Callable[[], None],
+) -> Committed:
+    """`plan_again` is called if a file has changed since it was read. `roll_back` ends a pending command."""
+    if not (transaction.updates or _to_lock(transaction)):  # It takes no lock, and so creates nothing.
+        return commit_unrecorded(transaction, plan_again)
+    with history.locked_if_writable() as is_writable:
+        if not is_writable:  # A CI job with a read-only home can still write its checkout.
+            if transaction.command.undoes:
+                raise Failed(f"cannot write {history.folder}", code="unwritable", file=history.folder)
+            outcome = commit_unrecorded(transaction, plan_again)
+            if any(plan.changes_file for plan in transaction.plans):
+                outcome.warnings.append(f"{history.folder} cannot be written, so this cannot be undone.")
+            return outcome
+        roll_back()
+        try:
+            return _commit(transaction, plan_again, history)
+        finally:
+            roll_back()
+
+
+def commit_unrecorded(transaction: Transaction, plan_again: Callable[[], Transaction]) -> Committed:
+    return _commit(transaction, plan_again, None)
+
+
+def _commit(
+    transaction: Transaction, plan_again: Callable[[], Transaction], history: History | None
+) -> Committed:
+    outcome, needed = Committed(), _to_lock(transaction)
     for _ in range(_ATTEMPTS):
-        with ExitStack() as locks:
-            _lock(needed, locks, outcome)
-            steps = [step for step in needed.values() if step.part not in outcome.errors]
-            if not all(step.plan.snapshot.is_current() for step in steps):
+        with ExitStack() as held:
+            _lock(needed, held, outcome)
+            if (needed or transaction.updates) and not transaction.is_current():
                 transaction = plan_again()
                 if (more := _to_lock(transaction)).keys() - needed.keys():
                     needed |= more  # All are taken anew, to keep their order.
                     continue
-            with _recorded(transaction, history, outcome):
-                _apply_all(transaction, outcome)
+            stored = _updated_files(transaction, held, outcome, may_note=history is not None)
+            with _recorded(transaction, history, outcome), ExitStack() as staged:
+                _write_all(transaction, stored, staged, outcome)
             return outcome
     raise Failed("other programs keep changing these files", "Close them, then run the command again.")
 
 
 def _to_lock(transaction: Transaction) -> dict[Path, Step]:
-    """A run with nothing to do takes no lock, and so creates nothing."""
     return {
         step.plan.target.ledger.path: step
         for step in transaction.steps.values()
-        if step.plan.changes_anything or not step.plan.snapshot.file_is_current()
+        if step.plan.changes_anything
     }
 
 
-def _lock(steps: dict[Path, Step], locks: ExitStack, outcome: Committed) -> None:
+def _lock(steps: dict[Path, Step], held: ExitStack, outcome: Committed) -> None:
+    """The history's lock is one user's, and these keep out the others of a shared checkout."""
     for _, step in sorted(steps.items()):  # One order for all processes, so that none waits in a circle.
         target = step.plan.target
-        with _ending_its_part(step, outcome):
+        with _writing(target.path, step.part, outcome):
             if target.root:
                 target.check_links(target.root)
             target.make_state_folder()
-            locks.enter_context(target.ledger.locked())
+            held.enter_context(target.ledger.locked())
+
+
+def _updated_files(
+    transaction: Transaction, held: ExitStack, outcome: Committed, *, may_note: bool
+) -> dict[StateFile, Table]:
+    """The new data of each of mcpctl's own JSON files that changes."""
+    updates, updated = [each for each in transaction.updates if may_note or not each.is_incidental], {}
+    for file, is_incidental in {each.file: each.is_incidental for each in updates}.items():
+        with _writing(file.path, None, outcome):
+            held.enter_context(file.locked())
+        before, after = file.before_and_after(each.change for each in updates if each.file == file)
+        if after != before:
+            updated[file] = after
+            transaction.command.stored += stored_traces(file, before, after)
+            outcome.changed_stored_state |= not is_incidental
+    return updated
 
 
 @contextmanager
-def _recorded(transaction: Transaction, history: History, outcome: Committed) -> Iterator[None]:
-    """History is written first, so that whatever a crash leaves done can be undone."""
+def _recorded(transaction: Transaction, history: History | None, outcome: Committed) -> Iterator[None]:
+    """A command that does not get to the end stays pending, and is rolled back from that record."""
     command, plans = transaction.command, [plan for plan in transaction.plans if plan.changes_anything]
     outcome.unwritten = {plan.target.path for plan in plans}
-    number = None
-    if command.undoes or any(plan.changes_file for plan in plans):
-        command.files = [trace for trace in map(trace_of, plans) if trace.has_changes]
-        number = _begin(history, command, outcome)
-    try:
+    changes_a_decision = outcome.changed_stored_state and command.has_decisions
+    is_due = command.undoes or changes_a_decision or any(plan.changes_file for plan in plans)
+    if history is None or not is_due:
         yield
-    except McpctlError:
-        if number:
-            history.correct(number, command, outcome.unwritten)
-        raise
-    if number:
-        history.correct(number, command, outcome.unwritten)
-        history.finish(number)
+        return
+    command.files = [trace for trace in map(trace_of, plans) if trace.has_changes]
+    with _writing(history.folder, None, outcome):
+        history.begin(command)
+    yield
+    command.files = [file for file in command.files if Path(file.path) not in outcome.unwritten]
+    did_anything = changes_a_decision or any(
+        file.digest_before != file.digest_after for file in command.files
+    )
+    with _writing(history.folder, None, outcome):
+        if transaction.can_be_undone and (did_anything or command.undoes):
+            history.finish(command, is_corrected=bool(outcome.unwritten))
+        else:
+            history.drop_pending()
 
 
-def _begin(history: History, command: Command, outcome: Committed) -> int | None:
-    try:
-        return history.begin(command)
-    except OSError as error:
-        if command.undoes or error.errno not in (errno.EACCES, errno.EROFS):
-            raise _cannot_write(history.folder, error) from None
-    # A CI job with a read-only home can still write its checkout.
-    outcome.warnings.append(f"{history.folder} cannot be written, so this cannot be undone.")
-    return None
-
-
-def _apply_all(transaction: Transaction, outcome: Committed) -> None:
-    for update in transaction.updates:
-        outcome.changed_stored_state |= update.file.update(update.change)
+def _write_all(
+    transaction: Transaction, stored: dict[StateFile, Table], staged: ExitStack, outcome: Committed
+) -> None:
     for prepare in transaction.preparations:
         prepare()
+    state_files: list[tuple[Path, Replace]] = []
+    for file, data in stored.items():
+        with _writing(file.path, None, outcome):
+            state_files.append((file.path, staged.enter_context(file.staged(data))))
+    steps: list[tuple[Step, Replace]] = []
     for step in transaction.steps.values():
+        if not step.plan.changes_anything:
+            apply.update_git_excludes(step.plan)
+        elif step.part not in outcome.errors:
+            with _writing(step.plan.target.path, step.part, outcome):
+                steps.append((step, staged.enter_context(apply.staged(step.plan))))
+
+    for path, replace in state_files:
+        with _writing(path, None, outcome):
+            replace()
+    begun: set[str | None] = set()  # A server may be on its way from one of a client's files to another.
+    for step, replace in steps:
         if step.part not in outcome.errors:
-            with _ending_its_part(step, outcome):
-                _apply(step)
+            with _writing(step.plan.target.path, None if step.part in begun else step.part, outcome):
+                apply.tidy_after(_replaced(step, replace).plan)
                 outcome.unwritten.discard(step.plan.target.path)
-                remove_empty_folders(step.plan)
+                begun.add(step.part)
 
 
-def _apply(step: Step) -> None:
+def _replaced(step: Step, replace: Replace) -> Step:
+    """Returns the step as it was made, which another program's write may have changed."""
     target = step.plan.target
-    if not step.plan.changes_anything:
-        update_git_excludes(step.plan)
-        return
-    if not step.plan.changes_file:
-        apply(step.plan)
-        return
-    make_folder(target.real_path.parent)
     # A client's lock counts as abandoned within seconds, so it is held for its own file alone.
-    with target.foreign_lock(target.path) if target.foreign_lock else nullcontext():
-        attempt = step
+    with (
+        target.foreign_lock(target.path) if target.foreign_lock and step.plan.changes_file else nullcontext()
+    ):
+        if (not step.plan.changes_file or step.plan.snapshot.file_is_current()) and replace():
+            return step
         for _ in range(_ATTEMPTS):
-            if attempt.plan.snapshot.file_is_current() and apply(attempt.plan):
-                return
             attempt = step.planned_again()
             if attempt.results != step.results:  # What was asked and will be reported holds no longer.
                 break
+            with apply.staged(attempt.plan) as replace_anew:
+                if replace_anew():
+                    return attempt
     raise Failed(f"another program keeps changing {target.path}", "Close it, then run the command again.")
 
 
 @contextmanager
-def _ending_its_part(step: Step, outcome: Committed) -> Iterator[None]:
+def _writing(path: Path, part: str | None, outcome: Committed) -> Iterator[None]:
+    """A failure ends that part, or without one the whole command."""
     try:
         yield
     except (OSError, McpctlError) as cause:
-        error = _cannot_write(step.plan.target.path, cause) if isinstance(cause, OSError) else cause
-        if step.part is None:
+        error = cannot_write(path, cause) if isinstance(cause, OSError) else cause
+        if part is None:
             raise error from None
-        outcome.errors.setdefault(step.part, error.but(file=step.plan.target.path))
-
-
-def _cannot_write(path: Path, error: OSError) -> Failed:
-    culprit = f" ({error.filename})" if error.filename and path.name not in str(error.filename) else ""
-    return Failed(
-        f"cannot write {path}: {error.strerror}{culprit}",
-        "The file is whole. Fix the cause, then run the command again.",
-        code="unwritable",
-        file=path,
-    )
+        outcome.errors.setdefault(part, error.but(file=path))

@@ -12,7 +12,7 @@ from mcpctl.formats.values import Table
 from mcpctl.store.snapshot import Snapshot, take_snapshot
 from mcpctl.store.state_file import StateFile
 from mcpctl.store.target import Target
-from mcpctl.system.files import may_exist
+from mcpctl.system.files import may_exist, stamp_of
 
 T = TypeVar("T")
 
@@ -20,6 +20,7 @@ T = TypeVar("T")
 class Disk:
     def __init__(self) -> None:
         self._answers: dict[tuple[Any, ...], Any] = {}
+        self._stamps: dict[Path, object] = {}
 
     def remembered(self, ask: Callable[..., T], *arguments: Any, **named: Any) -> T:
         """The first answer to any question about the machine, be it an error."""
@@ -37,13 +38,23 @@ class Disk:
         return self.remembered(may_exist, path)
 
     def document(self, path: Path, syntax: Syntax) -> Document:
+        self._note(path)
         return self.remembered(documents.load, path, syntax)
 
     def snapshot(self, target: Target) -> Snapshot:
         return self.remembered(self._take_snapshot, target)
 
     def stored(self, file: StateFile) -> Table:
+        self._note(file.path)
         return self.remembered(StateFile.read, file)
+
+    def is_current(self) -> bool:
+        """Whether each file that was read is still the same, or still absent."""
+        return all(stamp_of(path) == stamp for path, stamp in self._stamps.items())
+
+    def _note(self, path: Path) -> None:
+        if path not in self._stamps:
+            self._stamps[path] = stamp_of(path)
 
     def _take_snapshot(self, target: Target) -> Snapshot:
         return take_snapshot(target, self.document(target.path, target.syntax))

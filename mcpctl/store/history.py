@@ -1,11 +1,12 @@
-"""The commands that changed a file. Each has a private file of its own, named after its id."""
+"""The commands that changed something. Each has a private file of its own, named after its id."""
 
 import datetime
+import errno
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -13,22 +14,21 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from mcpctl.errors import NotFound
+from mcpctl.errors import Invalid, NotFound, cannot_write
 from mcpctl.formats.values import Table
 from mcpctl.store import atomic
 from mcpctl.store.access import make_folder
 from mcpctl.store.ledger import Record
 from mcpctl.store.locks import file_lock
 from mcpctl.store.state_file import StateFile
-from mcpctl.store.trace import FileTrace
+from mcpctl.store.trace import FileTrace, StoredTrace
 from mcpctl.system.files import when_free
 
 VERSION = 1
 MAX_COMMANDS = 500
 MAX_BYTES = 32 * 2**20  # Of all together. The latest command stays, whatever its size.
 
-_UNFINISHED = ".unfinished"
-_NAME = re.compile(rf"([0-9]+)({re.escape(_UNFINISHED)})?\.json")
+_NAME = re.compile(r"([0-9]+)(\.unfinished)?\.json")  # 0.2.0 left an interrupted command as it was.
 _TIME_KEY = "\0time"  # TOML has dates and times, and JSON has not.
 
 
@@ -43,6 +43,11 @@ class Command:
     files: list[FileTrace] = field(default_factory=list)
     trusted: list[Table] = field(default_factory=list)
     distrusted: list[Table] = field(default_factory=list)
+    stored: list[StoredTrace] = field(default_factory=list)
+
+    @property
+    def has_decisions(self) -> bool:
+        return bool(self.trusted or self.distrusted or self.stored)
 
 
 class Recorded(NamedTuple):
@@ -62,37 +67,38 @@ class _File(NamedTuple):
 class History:
     def __init__(self, state: Path) -> None:
         self.folder = state / "history"
+        self.pending_file = self.folder / "pending.json"  # The command that is writing, or was killed at it.
 
-    def begin(self, command: Command) -> int:
-        """Records a command before it writes anything, and returns its id."""
+    def begin(self, command: Command) -> None:
+        """Records a command before it writes anything. Hold the lock until it is finished or dropped."""
         command.time = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-        with self._locked():
-            files = self._files()
-            number = files[0].id + 1 if files else 1
-            self._drop_oldest(files, room=MAX_BYTES - self._write(number, command))
-        return number
+        self._write_pending(command)
 
-    def correct(self, number: int, command: Command, unwritten: set[Path]) -> None:
-        """Takes out the files that could not be written, and the command itself if that leaves none."""
-        if not unwritten:
-            return
-        command.files = [file for file in command.files if Path(file.path) not in unwritten]
-        with suppress(OSError), self._locked():  # Uncorrected, it can still be undone.
-            if any(file.digest_before != file.digest_after for file in command.files):
-                self._write(number, command)
-            else:
-                self._unfinished(number).unlink()
+    def finish(self, command: Command, *, is_corrected: bool) -> None:
+        if is_corrected:
+            with suppress(OSError):  # With the files that were not written, it can still be undone.
+                self._write_pending(command)
+        files, size = self._files(), self.pending_file.stat().st_size
+        name = f"{files[0].id + 1 if files else 1}.json"
+        when_free(lambda: self.pending_file.rename(self.folder / name))
+        with suppress(OSError):
+            self._drop_oldest(files, room=MAX_BYTES - size)
 
-    def finish(self, number: int) -> None:
-        # Under the lock, or a process that lists the folder meanwhile could take the id for free.
-        with self._locked(), suppress(FileNotFoundError):
-            when_free(lambda: self._unfinished(number).rename(self.folder / f"{number}.json"))
+    @property
+    def has_pending(self) -> bool:
+        return os.path.exists(self.pending_file)
+
+    def pending(self) -> Command:
+        return _read(self.pending_file)
+
+    def drop_pending(self) -> None:
+        when_free(self.pending_file.unlink)
 
     def clear(self) -> int:
         """Returns how many commands there were."""
         if not self.folder.exists():
             return 0
-        with self._locked():
+        with self.locked():
             count = len(self._files())
             for path in self.folder.iterdir():  # A crash may have left a temporary file too.
                 path.unlink()
@@ -123,8 +129,14 @@ class History:
                 return recorded
         raise NotFound(f"the history has no command {number}", "See them all with: mcpctl history")
 
+    def damaged(self, recorded: Recorded | None = None) -> Invalid:
+        """Without a command, it is the pending one."""
+        names = [file.name for file in self._files() if recorded and file.id == recorded.id]
+        return _state_file(self.folder / names[0] if names else self.pending_file).damaged()
+
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
+        """It lets one of a user's commands write at a time."""
         for folder in (self.folder.parent, self.folder):
             make_folder(folder, 0o700)
         with file_lock(self.folder.with_suffix(".lock")):
@@ -133,18 +145,24 @@ class History:
                 atomic.write(ignore, b"*\n")
             yield
 
+    @contextmanager
+    def locked_if_writable(self) -> Iterator[bool]:
+        with ExitStack() as held:
+            try:
+                held.enter_context(self.locked())
+            except OSError as error:
+                if error.errno not in (errno.EACCES, errno.EROFS):
+                    raise cannot_write(self.folder, error) from None
+            yield os.access(self.folder, os.W_OK)
+
     def _files(self) -> list[_File]:
         names = os.listdir(self.folder) if self.folder.is_dir() else []
         matches = filter(None, map(_NAME.fullmatch, names))
         return sorted((_File(int(match[1]), not match[2], match[0]) for match in matches), reverse=True)
 
-    def _unfinished(self, number: int) -> Path:
-        return self.folder / f"{number}{_UNFINISHED}.json"
-
-    def _write(self, number: int, command: Command) -> int:
-        content = json.dumps({"version": VERSION, **vars(command)}, default=_encoded).encode() + b"\n"
-        atomic.write(self._unfinished(number), content)
-        return len(content)
+    def _write_pending(self, command: Command) -> None:
+        content = json.dumps({"version": VERSION, **vars(command)}, default=_encoded)
+        atomic.write(self.pending_file, content.encode() + b"\n")
 
     def _drop_oldest(self, older: list[_File], room: int) -> None:
         for count, file in enumerate(older, 2):
@@ -154,12 +172,18 @@ class History:
                 when_free(partial(os.unlink, path))
 
 
+def _state_file(path: Path) -> StateFile:
+    return StateFile(path, VERSION, lambda stored: "time" in stored, "go on without its undo")
+
+
 def _read(path: Path) -> Command:
-    file = StateFile(path, VERSION, lambda stored: "time" in stored, "go on without its undo")
+    file = _state_file(path)
     try:
-        return _validator().validate_python(_decoded(file.parse(path.read_bytes())))
-    except (ValueError, TypeError, AttributeError):
+        command = _validator().validate_python(_decoded(file.parse(path.read_bytes())))
+        datetime.datetime.fromisoformat(command.time).astimezone()
+    except (ValueError, TypeError, AttributeError, OverflowError):
         raise file.damaged() from None
+    return command
 
 
 @cache

@@ -36,7 +36,7 @@ def subject_at(draft: Draft, path: KeyPath) -> Subject:
 
 @dataclass(frozen=True)
 class Claim:
-    owner: str = DEFAULT_OWNER
+    owner: str | None = DEFAULT_OWNER  # None in a client's file, where an entry belongs to its declaration.
     adopt: bool = False
     force: bool = False
     consent: frozenset[Subject] = frozenset()  # Where a yes at the prompt stands for `force`.
@@ -117,7 +117,7 @@ def amend(draft: Draft, path: KeyPath, value: Any, record: Record | None, claim:
 
 def _is_anothers(record: Record, claim: Claim) -> bool:
     """A record without keys is of a mere switch, which every owner may use."""
-    return record.owner != claim.owner and bool(record.keys)
+    return claim.owner not in (None, record.owner) and bool(record.keys)
 
 
 def record_of(ledger: Ledger, path: KeyPath, current: Any) -> Record | None:
@@ -150,10 +150,11 @@ def was_edited(draft: Draft, path: KeyPath) -> bool:
 class _Entry:
     """An entry in a file beside what is wanted of it: what `put` asks, and the three ways to write it."""
 
-    def __init__(self, draft: Draft, path: KeyPath, wanted: Wanted, owner: str) -> None:
-        self._draft, self._path, self._wanted, self._owner = draft, path, wanted, owner
+    def __init__(self, draft: Draft, path: KeyPath, wanted: Wanted, owner: str | None) -> None:
+        self._draft, self._path, self._wanted = draft, path, wanted
         self.current = draft.table(path[:-1]).get(path[-1], MISSING)
         self.record = record_of(draft.ledger, path, self.current)
+        self._owner = owner or (self.record.owner if self.record else DEFAULT_OWNER)
         self._keys = fingerprint(wanted.value)  # What the new record will call ours.
         is_on_record = draft.ledger.records.get(path) == self._record(self._keys)
         self.is_up_to_date = is_on_record and same(self.current, wanted.value)

@@ -1,12 +1,12 @@
 """mcpctl's own JSON files. Each is private and says which version of its format it has."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpctl.errors import Failed, Invalid
+from mcpctl.errors import Invalid, cannot_write
 from mcpctl.formats.documents import read_bytes
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table
@@ -20,6 +20,7 @@ class StateFile(NamedTuple):
     version: int
     is_sound: Callable[[Table], bool]
     if_lost: str  # What the user must do again after deleting a damaged file.
+    recorded: Callable[[Table], Table] = lambda stored: {}  # Of its data, what the history may keep.
 
     def read(self) -> Table:
         return self.parse(read_bytes(self.path, JSON))
@@ -48,7 +49,11 @@ class StateFile(NamedTuple):
         )
 
     def write(self, data: Table) -> None:
-        atomic.write(self.path, json.dumps({"version": self.version, **data}).encode() + b"\n")
+        with self.staged(data) as replace:
+            replace()
+
+    def staged(self, data: Table) -> AbstractContextManager[atomic.Replace]:
+        return atomic.staged(self.path, json.dumps({"version": self.version, **data}).encode() + b"\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -56,17 +61,23 @@ class StateFile(NamedTuple):
         with file_lock(self.path.with_suffix(".lock")):
             yield
 
-    def update(self, change: Callable[[Table], object]) -> bool:
-        """`change` alters the data in place. Returns whether it did, and only then is the file written."""
+    def update(self, change: Callable[[Table], object]) -> None:
+        """Outside a transaction. `change` alters the data in place, and only then is the file written."""
         try:
             with self.locked():
-                data = self.read()
-                before = json.dumps(data)
-                change(data)
-                if is_changed := json.dumps(data) != before:
-                    self.write(data)
-                return is_changed
+                before, after = self.before_and_after([change])
+                if after != before:
+                    self.write(after)
         except OSError as error:
-            raise Failed(
-                f"cannot write {self.path}: {error.strerror}", code="unwritable", file=self.path
-            ) from error
+            raise cannot_write(self.path, error) from error
+
+    def before_and_after(self, changes: Iterable[Callable[[Table], object]]) -> tuple[Table, Table]:
+        after = as_json_has_it(before := self.read())
+        for change in changes:
+            change(after)
+        return before, as_json_has_it(after)
+
+
+def as_json_has_it(data: Table) -> Table:
+    """A deep copy."""
+    return dict(json.loads(json.dumps(data)))

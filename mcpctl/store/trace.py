@@ -1,6 +1,6 @@
 """What one plan did to one file, as history keeps it: the entries that changed, and no other content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from mcpctl.store import excludes
 from mcpctl.store.draft import Holder
 from mcpctl.store.ledger import Found, Record
 from mcpctl.store.plan import Plan
+from mcpctl.store.state_file import StateFile
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,28 @@ class FileTrace:
     newly_made: list[KeyPath]
     was_incomplete: bool
     was_hidden: bool
+    stashed: list[tuple[KeyPath, Table | None]] = field(default_factory=list)  # Those that changed.
+    vanished: list[KeyPath] | None = None  # If they changed.
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.holders) or self.digest_before != self.digest_after
+        return bool(self.holders or self.stashed) or self.digest_before != self.digest_after
+
+
+@dataclass(frozen=True)
+class StoredTrace:
+    """One key in one of mcpctl's own JSON files. None stands for no value."""
+
+    file: str  # Its name in the state folder.
+    key: str
+    before: str | list[str] | None
+    after: str | list[str] | None
+
+
+def stored_traces(file: StateFile, before: Table, after: Table) -> list[StoredTrace]:
+    old, new = file.recorded(before), file.recorded(after)
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    return [StoredTrace(file.path.name, key, old.get(key), new.get(key)) for key in changed]
 
 
 def members(holder: Any, *, is_list: bool) -> Table:
@@ -77,7 +96,9 @@ def trace_of(plan: Plan) -> FileTrace:
         personal=target.personal,
         always_hidden=target.always_hidden,
         entry_depth=target.entry_depth,
-        holders=[holder for holder in holders if holder.names or holder.records],
+        holders=[
+            holder for holder in holders if holder.names or holder.records or before.stashed != after.stashed
+        ],
         digest_before=plan.before.digest,
         digest_after=plan.after.digest,
         way_back=plan.revision.way_back(),
@@ -88,6 +109,12 @@ def trace_of(plan: Plan) -> FileTrace:
         newly_made=sorted(after.created_paths - before.created_paths),
         was_incomplete=before.incomplete,
         was_hidden=bool(target.root) and excludes.is_hidden_by_us(target.path),
+        stashed=[
+            (path, before.stashed.get(path))
+            for path in before.stashed | after.stashed
+            if before.stashed.get(path) != after.stashed.get(path)
+        ],
+        vanished=sorted(before.vanished) if before.vanished != after.vanished else None,
     )
 
 

@@ -1,6 +1,5 @@
 """All that one command would write. Planning changes nothing, so a dry run is a transaction not committed."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +12,7 @@ from mcpctl.store.draft import Draft
 from mcpctl.store.history import Command
 from mcpctl.store.plan import Plan, make_plan
 from mcpctl.store.snapshot import Snapshot, take_snapshot
-from mcpctl.store.state_file import StateFile
+from mcpctl.store.state_file import StateFile, as_json_has_it
 from mcpctl.store.target import Target, real
 
 Result = TypeVar("Result")
@@ -46,6 +45,9 @@ class StateUpdate(NamedTuple):
     file: StateFile
     change: Callable[[Table], object]
     preview: Callable[[Table], object] | None = None  # For a plan, if the change itself needs the keyring.
+    is_incidental: bool = (
+        False  # A mere note: it is no change to report, and is left out if it cannot be made.
+    )
 
 
 class Transaction:
@@ -54,6 +56,7 @@ class Transaction:
         self._snapshots: dict[Path, Snapshot] = {}
         self.steps: dict[Path, Step] = {}  # By the real file, in the order in which they are applied.
         self.updates: list[StateUpdate] = []  # They come before any step.
+        self.can_be_undone = True  # Else the history keeps it only until it is finished.
         self.preparations: list[Callable[[], None]] = []  # And so do these, which hide files from git.
 
     def snapshot(self, target: Target, document: Document | None = None) -> Snapshot:
@@ -63,19 +66,20 @@ class Transaction:
             self._snapshots[target.real_path] = found
         return self._snapshots[target.real_path]
 
-    def change(self, target: Target, change: Callable[[Draft], Result]) -> Result:
+    def change(self, target: Target, change: Callable[[Draft], Result], part: str | None = None) -> Result:
         """`change` may be called again, on newer content, so it must change nothing but the draft."""
         if earlier := self.steps.get(target.real_path):
-            self.steps[target.real_path] = step = earlier.followed_by([change], None)
+            self.steps[target.real_path] = step = earlier.followed_by([change], part)
         else:
-            self.steps[target.real_path] = step = plan_step(self.snapshot(target), [change], None)
+            self.steps[target.real_path] = step = plan_step(self.snapshot(target), [change], part)
         result: Result = step.results[-1]
         return result
 
     def include(self, step: Step) -> None:
         """For one that was planned apart, on this transaction's disk or its `PlannedDisk`."""
         earlier = self.steps.get(path := step.plan.target.real_path)
-        self.steps[path] = earlier.followed_by(step.changes, step.part) if earlier else step
+        part = earlier.part if earlier and earlier.plan.changes_file else step.part
+        self.steps[path] = earlier.followed_by(step.changes, part) if earlier else step
 
     def plan(self, target: Target) -> Plan:
         return self.steps[target.real_path].plan
@@ -87,7 +91,13 @@ class Transaction:
     @property
     def changes_stored_state(self) -> bool:
         after = PlannedDisk(self)
-        return any(after.stored(each.file) != self.disk.stored(each.file) for each in self.updates)
+        files = {update.file for update in self.updates if not update.is_incidental}
+        return any(after.stored(file) != self.disk.stored(file) for file in files)
+
+    def is_current(self) -> bool:
+        """Whether all that it rests on is still as it was read."""
+        written = [plan for plan in self.plans if plan.changes_anything]
+        return self.disk.is_current() and all(plan.snapshot.is_current() for plan in written)
 
     def discard(self) -> None:
         for planned in (self.steps, self.updates, self.preparations):
@@ -121,8 +131,11 @@ class PlannedDisk(Disk):
     def stored(self, file: StateFile) -> Table:
         return self.remembered(self._updated, file)
 
+    def is_current(self) -> bool:
+        return self._before.is_current()
+
     def _updated(self, file: StateFile) -> Table:
-        data: Table = json.loads(json.dumps(self._before.stored(file)))
+        data = as_json_has_it(self._before.stored(file))
         for update in [update for update in self._updates if update.file == file]:
             (update.preview or update.change)(data)
         return data

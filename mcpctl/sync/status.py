@@ -16,7 +16,7 @@ from mcpctl.secrets.mask import shown
 from mcpctl.shell import Fix, mcpctl
 
 _BY_ACTION = {"added": "missing", "updated": "stale", "removed": "stale", "unchanged": "in-sync"}
-_BY_REASON = {"modified": "edited", "not-owned": "not-ours", "owner-mismatch": "not-ours", "clash": "clash"}
+_BY_REASON = {"modified": "edited", "not-owned": "not-ours", "clash": "clash"}
 
 
 class Presence(NamedTuple):
@@ -88,7 +88,7 @@ def presence_of(diagnosis: Diagnosis, operation: Operation) -> Presence:
     if not (place and operation.subject):
         return presence
     found = place.before.get(operation.key)
-    is_takeable = operation.reason != "owner-mismatch" and not is_launcher(place.location.client, found)
+    is_takeable = not is_launcher(place.location.client, found)
     keep = mcpctl("import", client=client, only=name, on_conflict="take") if is_takeable else None
     differences = _differences(operation.placement.theirs.table, found) if operation.placement else ()
     return presence._replace(differences=list(differences), keep=keep)

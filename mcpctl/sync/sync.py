@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from mcpctl.clients.consent import consenting
 from mcpctl.config.entries import Entry
+from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Failed, listed
@@ -28,6 +30,8 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
     edit.transaction.preparations.append(state.paths.hide_local_file)
     for step in plan.steps:
         edit.transaction.include(step)
+    synced = [client.id for client in plan.own_clients]
+    edit.transaction.updates += consenting(state, synced, options.scope or Scope.user)
     report = Report([*map(_invalid, diagnosis.candidates.invalid), *operations], errors=[*diagnosis.errors])
     report.warnings += filter(None, [state.missing_user_file()])
     for source in state.sources():
@@ -41,13 +45,25 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
         corrections = [each.problem.fix for each in report.errors if each.problem.code == "ignored"]
         report.fix = sum(filter(None, corrections), Fix()) + _mending(diagnosis)
     report.warnings += [each.message for each in (*plan.warnings, *diagnosis.unreadable)]
-    for place in plan.planned:
-        report.remarks += _on_one_file(diagnosis.facts, place)
-        if place.location.target.root:
-            still_hidden = git_visibility.why_still_hidden(diagnosis.facts, place.location, place.plan.draft)
-            report.warnings += filter(None, [still_hidden])
+    for place in [each for each in plan.planned if each.location.target.root]:
+        still_hidden = git_visibility.why_still_hidden(diagnosis.facts, place.location, place.plan.draft)
+        report.warnings += filter(None, [still_hidden])
     report.remarks += [Remark(NOT_LOCKED, name) for name in _having_lost_their_pin(diagnosis)]
-    report.warnings += [*_on_written(operations), *_on_blocked(operations), *_in_closing(diagnosis)]
+    report.extend(on_operations(diagnosis))
+    report.warnings += _in_closing(diagnosis)
+    return report
+
+
+def on_operations(diagnosis: Diagnosis) -> Report:
+    """What the user should know of them, be they a sync's or an edit's."""
+    report = Report(warnings=[*_on_written(diagnosis.operations), *_on_blocked(diagnosis.operations)])
+    for place in diagnosis.plan.planned:
+        report.remarks += _on_one_file(diagnosis.facts, place)
+    if withheld := ", ".join(sorted(diagnosis.candidates.withheld)):
+        report.warnings.append(
+            f"this project restricts your own servers ({withheld}), and is not trusted. "
+            "To pass that on to the clients: mcpctl trust"
+        )
     return report
 
 
@@ -76,7 +92,10 @@ def _on_one_file(facts: Facts, place: PlannedLocation) -> Iterator[Remark]:
         if each.action == "added" and each.key != each.name:
             sentence = f"{client} would merge your {{}} with a project's, so both run there."
             yield Remark(sentence, each.name, f"named '{each.key}'")
-    if plan.draft.hidden_from_git and plan.changes_file and plan.target.root and not plan.target.personal:
+    is_news = plan.changes_file and (
+        place.desired.only is None or not git_visibility.holds_personal_entries(plan.snapshot.draft())
+    )
+    if plan.draft.hidden_from_git and is_news and plan.target.root and not plan.target.personal:
         sentence = "kept out of git, for its personal entries: {}."
         if not facts.work_tree_of(plan.target.root):
             sentence = "there are personal entries in {}. After a `git init`, sync again to hide them."
@@ -120,7 +139,7 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
         clients = ", ".join(dict.fromkeys(str(each.client) for each in deleted))
         yield (
             f"deleted in {clients}, and put back: {_names(deleted)}. To keep a server out of some clients, "
-            "list the others in its `clients` key. To keep it out of all: mcpctl disable NAME --scope SCOPE"
+            "list the others in its `clients` key. To keep it out of all: mcpctl disable NAME"
         )
     if launchers := [each for each in operations if each.needs_mcpctl]:
         yield f"teammates need mcpctl on their PATH to start {_names(launchers)}."
@@ -136,11 +155,6 @@ def _on_blocked(operations: list[Operation]) -> Iterator[str]:
 
 
 def _in_closing(diagnosis: Diagnosis) -> Iterator[str]:
-    if withheld := ", ".join(sorted(diagnosis.candidates.withheld)):
-        yield (
-            f"this project restricts your own servers ({withheld}), and is not trusted. "
-            "To pass that on to the clients: mcpctl trust"
-        )
     names = ", ".join(sorted({str(each.server) for each in undeclared(diagnosis.plan)}))
     if names and diagnosis.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
         yield f"in the project's client files, and not declared: {names}. To remove them: mcpctl sync --prune"

@@ -21,6 +21,15 @@ def may_exist(path: Path) -> bool:
     return True
 
 
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """Differs after any change to the file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def when_free(action: Callable[[], T]) -> T:
     """Windows refuses a file that a client or a virus scanner holds for moments, so that is waited out."""
     deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -1,29 +1,38 @@
 """A recorded command in the terms of a live one: its files, its changes and their diffs."""
 
+import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.paths import LOCK
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change
+from mcpctl.edit.trust import TrustedVersion
 from mcpctl.formats.documents import Document
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Syntax
 from mcpctl.formats.values import MISSING, Table, nested, overlay
-from mcpctl.store.history import Command
+from mcpctl.store.history import Command, History, Recorded
 from mcpctl.store.ownership import Action
 from mcpctl.store.target import Target
 from mcpctl.store.trace import FileTrace, HolderTrace
 
 
 def syntax_of(file: FileTrace) -> Syntax:
-    return {each.id: each for each in [LOCK, *(client.syntax for client in all_clients())]}[file.syntax]
+    return _syntaxes()[file.syntax]
+
+
+@cache
+def _syntaxes() -> dict[str, Syntax]:
+    return {each.id: each for each in [LOCK, *(client.syntax for client in all_clients())]}
 
 
 def target_of(file: FileTrace, state: Path) -> Target:
-    client = next((client_named(holder.client) for holder in file.holders if holder.client), None)
+    client = client_named(client_id) if (client_id := client_of(file)) else None
     return Target(
         Path(file.path),
         syntax_of(file),
@@ -34,6 +43,28 @@ def target_of(file: FileTrace, state: Path) -> Target:
         client.lock if client and not file.root else None,
         file.always_hidden,
     )
+
+
+def sound(history: History, recorded: Recorded) -> Recorded:
+    if not is_sound(recorded.command):
+        raise history.damaged(recorded)
+    return recorded
+
+
+def is_sound(command: Command) -> bool:
+    """Beyond the shapes that the history checks: the words that only mcpctl can know."""
+    holders = [holder for file in command.files for holder in file.holders]
+    versions = [*command.trusted, *command.distrusted]
+    return (
+        all(file.syntax in _syntaxes() and os.path.isabs(file.path) for file in command.files)
+        and all(each.scope in tuple(Scope) and each.client in (None, *CLIENT_IDS) for each in holders)
+        and all(each.keys() == {*TrustedVersion._fields} for each in versions)
+        and all(isinstance(each[key], str) for each in versions for key in TrustedVersion._fields[:-1])
+    )
+
+
+def client_of(file: FileTrace) -> str | None:
+    return next((holder.client for holder in file.holders if holder.client), None)
 
 
 def change_of(file: FileTrace, holder: HolderTrace, name: str, action: Action) -> Change:

@@ -147,7 +147,10 @@ def test_literal_secrets_can_move_into_the_store(mcpctl):
         "http_headers": {"Authorization": "Bearer ${secret:a.TOKEN}"},
     }
     stored = json.loads((mcpctl.state / "credentials.json").read_text())["secrets"]
-    assert stored == {"a.KEY": {"value": "in-the-url"}, "a.TOKEN": {"value": "in-a-header"}}
+    assert {name: item["value"] for name, item in stored.items()} == {
+        "a.KEY": "in-the-url",
+        "a.TOKEN": "in-a-header",
+    }
     mcpctl("trust", "--yes")
     mcpctl("sync")
     assert "in-a-header" not in (mcpctl.project / ".cursor/mcp.json").read_text()

@@ -152,10 +152,13 @@ def test_each_answer_to_a_conflict(mcpctl, answer, declared, in_cursor, in_gemin
             terminal.expect_exact("[k/t/b/s]")
             assert reply != "what?" or "command = c" in terminal.before
             terminal.sendline(reply)
+        terminal.expect_exact("keep them up to date from now on?")
+        terminal.sendline("y")
         terminal.read()
         assert terminal.wait() == 0
     assert servers_in(mcpctl.user_file) == declared | {"z": {"command": "z"}}
-    mcpctl("sync")
+    if how == "flag":
+        mcpctl("sync")
     assert (commands("cursor"), commands("gemini")) == (in_cursor | {"z": "z"}, in_gemini | {"z": "z"})
     assert entries("cursor")[next(iter(in_cursor))].get("autoApprove") == (
         None if answer == "keep" else ["t"]

@@ -66,7 +66,7 @@ def test_the_main_checkouts_local_file_counts_below_the_worktrees_own(repository
     mcpctl = repository
     mine = views(mcpctl, linked)["mine"]
     assert (mine["path"], mine["owner"], mine["trusted"]) == (str(mcpctl.local_file), "mcpctl", True)
-    mcpctl("-C", linked, "disable", "mine")
+    mcpctl("-C", linked, "disable", "mine", "-s", "local")
     assert [views(mcpctl, each)["mine"]["enabled"] for each in (linked, mcpctl.project)] == [False, True]
     mcpctl("-C", linked, "validate", "--strict")
     mcpctl("-C", linked, "enable", "mine")
@@ -99,7 +99,7 @@ def test_claude_code_gets_every_checkouts_servers_in_one_place(repository, linke
 def test_a_worktrees_switch_lasts_in_claude_code_until_it_is_taken_back(repository, linked, name):
     mcpctl = repository
     for command, off in (("disable", [name]), ("enable", None)):
-        mcpctl("-C", linked, command, name)
+        mcpctl("-C", linked, command, name, "-s", "local")
         sync_both(mcpctl, linked)
         assert (
             in_claude(mcpctl).get("disabledMcpServers") == off and "mine" in in_claude(mcpctl)["mcpServers"]

@@ -55,6 +55,7 @@ def test_login_call_refresh_and_logout(mcpctl, server):
         assert len(server.events("refresh")) == refreshes
 
     assert mcpctl.spawn("logout", "a", "--json").json == {
+        "clients": [],
         "name": "a",
         "removed": True,
         "revoked": True,
@@ -157,6 +158,7 @@ def test_logout_after_the_entry_is_gone(mcpctl, server, is_up):
         server.stop()
     assert "Would log out of 'a'" in mcpctl("logout", "a", "--dry-run").err
     assert mcpctl.spawn("logout", "a", "--json").json == {
+        "clients": [],
         "name": "a",
         "removed": True,
         "revoked": is_up,

@@ -65,8 +65,8 @@ def test_several_names_are_one_command_and_fail_together(mcpctl):
 
 def test_every_writer_warns_before_it_makes_the_home_a_project(mcpctl):
     mcpctl("add", "a", "-s", "user", "--", "x")
-    for line in ("disable a", "set a cwd=x -s local", "move a project", "add b -- x"):
+    for line in ("disable a -s local", "set a cwd=x -s local", "move a project", "add b -- x"):
         said = mcpctl("-C", mcpctl.home, *line.split()).err
         assert "makes your home folder a project" in said
-        mcpctl("undo")
+        mcpctl("-C", mcpctl.home, "undo")
     assert mcpctl("-C", mcpctl.home, "set", "a", "cwd=x").err == ""

@@ -38,7 +38,7 @@ def test_patches_follow_a_rename_in_other_projects_too(mcpctl):
     (other / ".git").mkdir(parents=True)
     mcpctl("add", "a", "-s", "user", "--owner", "me", "--", "x")
     mcpctl("set", "a", "env.A=1", "-s", "local")
-    mcpctl("disable", "a", "-C", other)
+    mcpctl("disable", "a", "-s", "local", "-C", other)
     before = mcpctl.files()
     mcpctl("rename", "a", "b", code=4)
     assert mcpctl.files() == before
@@ -96,6 +96,7 @@ def test_added_keys_follow_a_rename_and_a_move(mcpctl, flags):
 
 
 @pytest.mark.parametrize("obstacle", ["secret", "tracked", "another program"])
+@pytest.mark.usefixtures("no_sync")
 def test_added_keys_stay_behind_where_they_would_do_harm(repository, obstacle):
     mcpctl, theirs = repository, repository.project / ".cursor/mcp.json"
     mcpctl("add", "a", "-s", "user", "--", "x")

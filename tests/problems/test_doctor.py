@@ -283,6 +283,7 @@ def test_the_fix_reaches_a_client_that_was_only_named(healthy):
     assert mend(healthy, fix, "mcpctl doctor --client zed --json").expect(0).json == []
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_one_cause_is_said_once_on_a_terminal(healthy):
     for name in ("a", "b"):
         healthy("add", name, "--scope", "user", "--", sys.executable)

@@ -62,8 +62,8 @@ def test_all_scopes_at_once_with_one_name_in_several(mcpctl_with_clients, web, p
     as_stdio = plain("transport", flags="--scope project --startup-timeout 60")
     mcpctl("add", "mine", "--scope", "project", *users.flags)
     overriding = plain("mine", flags="--startup-timeout 60")
-    mcpctl("disable", "off")
-    mcpctl(*SYNC)
+    mcpctl("disable", "off", "--scope", "local")
+    assert "gemini can still use 'off'" in mcpctl(*SYNC, code=4).err
     for client, connected in CONNECTED.items():
         for server in (projects, as_stdio, overriding):
             server.log.write_text("")

@@ -216,7 +216,7 @@ def test_the_source_that_was_set_last_counts(mcpctl, manager):
     assert mcpctl("secret", "get", "k").out == "stored\n"
     assert "no longer used" in mcpctl("secret", "set", "k", "--", manager.path).err
     assert mcpctl("secret", "get", "k", "--json").json == {"name": "k", "value": VALUE}
-    assert "Undo does not bring" in mcpctl("secret", "remove", "k").err
+    assert "can bring it back" in mcpctl("secret", "remove", "k").err
     mcpctl("secret", "get", "k", code=3)
 
 

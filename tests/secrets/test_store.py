@@ -46,6 +46,7 @@ def test_a_denied_prompt_is_no_reason_for_a_plain_file(mcpctl, provider):
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+@pytest.mark.usefixtures("no_sync")
 def test_a_literal_secret_in_a_file_that_others_can_read_is_pointed_out_once(mcpctl, mode):
     for path in (write(mcpctl.user_file, ""), write(user_file("cursor"), "{}")):
         path.chmod(mode)

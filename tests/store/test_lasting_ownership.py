@@ -103,7 +103,7 @@ def test_a_switch_is_no_hand_edit(mcpctl, owner, first, switch, then):
 def test_a_switch_binds_no_owner(mcpctl, command):
     os.environ["MCPCTL_OWNER"] = "dotfiles"
     mcpctl("add", "a", "-s", "user", "--", "x")
-    mcpctl("disable", "a")
+    mcpctl("disable", "a", "-s", "local")
     mcpctl(*command.split())
     assert view(mcpctl)[0] == "dotfiles"
 

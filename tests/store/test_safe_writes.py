@@ -67,7 +67,10 @@ def test_a_write_that_finds_no_room_loses_nothing(mcpctl, room):
     write(mcpctl.user_file, text)
     add = ["add", "new", "--scope", "user", "--", "x"]
     result = mcpctl.spawn(
-        *add, code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        *add,
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would cut its own cache short.
     )
     assert "File too large" in result.err
     assert mcpctl.user_file.read_text() == text

@@ -17,6 +17,8 @@ CHECKOUT = Path(__file__).parents[2]
 SUPPORT = Path(__file__).parent
 MCPCTL = [sys.executable, "-m", "mcpctl"]
 PATIENCE = 120  # Seconds before a test gives up on a process. No test asserts a speed.
+EDITS = """add add-json add-toml disable edit enable import install lock logout move remove rename set trust
+undo update use"""
 
 
 @dataclass
@@ -70,6 +72,7 @@ class Machine:
         self.user_file = self.state / "config.toml"
         self.project_file = self.project / ".mcp.toml"
         self.local_file = self.project / ".mcp.local.toml"
+        self.edits_sync = True
 
     def enter(self):
         os.environ.update(HOME=str(self.home), USERPROFILE=str(self.home), MCPCTL_HOME=str(self.state))
@@ -77,7 +80,11 @@ class Machine:
         return self
 
     def __call__(self, *args, stdin=b"", code=0):
-        return run_here(args, stdin).expect(code)
+        words = list(args)
+        command = 2 if words[:1] in (["-C"], ["--config"]) else 0
+        if not self.edits_sync and words[command] in EDITS.split():
+            words.insert(command + 1, "--no-sync")
+        return run_here(words, stdin).expect(code)
 
     def spawn(self, *args, stdin=b"", code=0, **options):
         """The command line, as a process of its own."""

@@ -74,6 +74,7 @@ def test_a_secret_written_into_a_hidden_file_keeps_it_hidden(repository, hidden)
     assert is_ignored(repository, hidden)
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_an_edited_personal_entry_keeps_it_hidden(repository, hidden):
     write(hidden, hidden.read_text().replace("private", "edited"))
     repository("remove", "mine")
@@ -81,6 +82,7 @@ def test_an_edited_personal_entry_keeps_it_hidden(repository, hidden):
     assert is_ignored(repository, hidden)
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_after_a_lost_ledger_it_stays_hidden_until_the_unknown_entries_are_gone(repository, hidden):
     mcpctl = repository
     shutil.rmtree(mcpctl.project / ".mcpctl")
@@ -147,6 +149,7 @@ def test_a_subprojects_local_file_stays_hidden_when_its_folder_is_renamed(reposi
     ]
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_neither_a_backup_nor_the_history_shows_in_a_dotfiles_repository(repository):
     mcpctl, folder = repository, repository.project / "dotfiles"
     write(
@@ -159,4 +162,7 @@ def test_neither_a_backup_nor_the_history_shows_in_a_dotfiles_repository(reposit
         mcpctl(*line.split())
     mcpctl.commit()
     assert mcpctl.execute(["git", "grep", "old-literal"]).code == 1
-    assert "gets a literal secret back" in mcpctl("undo").err
+    assert "would put a secret back" in mcpctl("undo", code=4).err
+    assert mcpctl.execute(["git", "grep", "old-literal"]).code == 1
+    mcpctl("undo", "--allow-inline-secrets")
+    mcpctl.execute(["git", "grep", "old-literal"]).expect(0)

@@ -21,6 +21,8 @@ from mcpctl.store.transaction import Transaction
 
 OPTIONS = SyncOptions(Claim(), CLIENT_IDS, only_looking=False)
 
+pytestmark = pytest.mark.usefixtures("no_sync")
+
 
 @pytest.fixture
 def machine(repository):

@@ -38,6 +38,7 @@ def test_the_flag_beats_the_variable_which_beats_use(mcpctl, three):
         "source": "use",
         "declared": ["data", "home", "work"],
         "changed": False,
+        "clients": [],
     }
     assert mcpctl.user_file.read_bytes() == declared
 
@@ -91,7 +92,7 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
     mcpctl("add", "a", "-s", "user", "--", "x")
     write(mcpctl.local_file, '[mcp_servers.a]\nprofiles = ["work"]\n')
     mcpctl("trust", "a", "--yes")
-    mcpctl("sync", CLIENTS)
+    assert "cursor can still use 'a'" in mcpctl("sync", CLIENTS, code=4).err
     assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
     personal = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert personal == {"disabledMcpServers": ["a"]}
@@ -103,6 +104,7 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
     ids=["profile", "switch"],
 )
 @pytest.mark.parametrize("meanwhile", ["", "rename a b", "set a command=other", "remove a -s user"])
+@pytest.mark.usefixtures("no_sync")
 def test_added_keys_come_back_with_their_server(mcpctl, off, on, meanwhile):
     own = {"command": "x", "auth": "hunter2"}
     write(user_file("vscode"), {"servers": {"a": own}})

@@ -88,6 +88,7 @@ def test_a_personal_entry_that_never_had_a_local_file_is_pruned(mcpctl):
     assert not user_file("claude-code").exists()
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_prune_clears_a_fresh_clone_of_what_nothing_declares_and_no_user_file(repository):
     mcpctl, path = repository, repository.project / ".cursor/mcp.json"
     write(user_file("cursor"), {"mcpServers": {"by-hand": {"command": "x"}}})
@@ -110,16 +111,16 @@ def test_prune_clears_a_fresh_clone_of_what_nothing_declares_and_no_user_file(re
     assert mcpctl.git("status", "-s") == ""
 
 
-def test_prune_spares_another_owners_entries_and_all_beside_an_invalid_one(mcpctl):
+def test_prune_spares_all_entries_beside_an_invalid_one(mcpctl):
     path = write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"undeclared": {"command": "x"}}})
     mcpctl("add", "a", "-s", "project", "--", "x")
-    mcpctl("sync", "--owner", "other")
+    mcpctl("sync")
     write(mcpctl.project_file, "[mcp_servers.undeclared]\ncommand = 1\n")
     mcpctl("sync", "--prune", code=5)
     assert list(entries("cursor", path)) == ["undeclared", "a"]
     write(mcpctl.project_file, "")
     mcpctl("sync", "--prune")
-    assert list(entries("cursor", path)) == ["a"]
+    assert list(entries("cursor", path)) == []
 
 
 def test_an_entry_that_was_deleted_in_the_client_comes_back_with_one_warning(mcpctl):

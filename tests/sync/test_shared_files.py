@@ -136,6 +136,7 @@ def test_goose_keeps_its_built_in_extensions_through_an_import_and_a_rename(mcpc
     assert states(mcpctl, "goose") == {"memo": "in-sync"}
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_goose_may_save_an_entry_anew_with_the_keys_that_it_lacked(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--", "true")
     mcpctl("sync", "--client", "goose")

@@ -31,15 +31,17 @@ def test_check_and_dry_run_write_nothing_and_check_needs_no_trust(mcpctl):
     write(mcpctl.project_file, '[mcp_servers.a]\ncommand = "npx"\n')
     before = mcpctl.snapshot()
     assert "added\ta\tproject" in mcpctl("sync", "--client", "cursor", "--check", code=1).out
-    assert mcpctl("sync", "--client", "cursor", "--json", code=4).outcomes == {"a": ("refused", "untrusted")}
     mcpctl("export", "--client", "cursor", code=4)
     assert mcpctl.snapshot() == before
-    mcpctl("trust", "--yes")
+    assert mcpctl("sync", "--client", "cursor", "--json", code=4).outcomes == {"a": ("refused", "untrusted")}
+    assert list(mcpctl.files()) == [mcpctl.project_file]
+    mcpctl("trust", "--yes", "--no-sync")
     before = mcpctl.snapshot()
     assert '+      "command": "npx"' in mcpctl("sync", "--client", "cursor", "--dry-run").out
     assert mcpctl.snapshot() == before
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_a_clients_additions_survive_and_a_hand_edit_is_reported(mcpctl):
     path = user_file("cline")
     mcpctl("add", "a", "--scope", "user", "-e", "A=1", "--", "x", "one")
@@ -68,13 +70,15 @@ def test_a_clients_additions_survive_and_a_hand_edit_is_reported(mcpctl):
     assert list(entries("cline")) == ["b"]
 
 
-def test_another_owners_entries_are_neither_changed_nor_pruned(mcpctl):
+def test_a_clients_entry_belongs_to_its_declaration_whoever_synced_it(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--", "x")
     mcpctl("sync", "--client", "cursor", "--owner", "other")
-    assert mcpctl("sync", "--json", code=4).outcomes == {"a": ("refused", "owner-mismatch")}
-    mcpctl("remove", "a", "--scope", "user")
-    mcpctl("sync")
-    assert list(entries("cursor")) == ["a"]
+    [ledger] = mcpctl.state.glob("ledgers/mcp-json-*.json")
+    assert '"other"' not in ledger.read_text()
+    write(ledger, ledger.read_text().replace('"owner": "mcpctl"', '"owner": "as in 0.2.0"'))
+    assert mcpctl("sync", "--json").outcomes == {"a": ("unchanged", None)}
+    write(mcpctl.user_file, "")
+    assert mcpctl("sync", "--json").outcomes == {"a": ("removed", None)}
 
 
 @pytest.mark.parametrize("scope", ["user", "project", "local"])
@@ -131,6 +135,7 @@ def test_codexs_file_as_the_user_file(mcpctl):
 
 @pytest.mark.parametrize("theirs", [["--url", "https://project"], ["--", "npx"]])
 @pytest.mark.parametrize("client", ["codex", "opencode"])
+@pytest.mark.usefixtures("no_sync")
 def test_one_name_in_two_scopes_is_never_merged(mcpctl, client, theirs):
     mcpctl("add", "a", "--scope", "user", "--url", "https://user", "-H", "X-Key: mine")
     mcpctl("sync", "--client", client)
@@ -147,7 +152,7 @@ def test_one_name_in_two_scopes_is_never_merged(mcpctl, client, theirs):
 
 def test_a_patch_on_a_users_server_makes_both_launchers_where_they_merge(mcpctl):
     mcpctl("add", "a", "--scope", "user", "--url", "https://user")
-    mcpctl("disable", "a")
+    mcpctl("disable", "a", "--scope", "local")
     mcpctl("sync", "--client", "codex")
     assert entries("codex")["a"]["args"][:2] == ["run", "a"]
     assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
@@ -213,6 +218,7 @@ def test_a_clients_lock_folder_is_honoured(mcpctl, client):
     assert list(json.loads(path.read_text())) == ["theirs", "mcpServers"]
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_status(mcpctl):
     for name in ("same", "stale", "edited"):
         mcpctl("add", name, "--scope", "user", "--", "true")
@@ -260,6 +266,7 @@ def test_another_user_file_does_not_take_a_name_over(mcpctl):
         assert entries("cursor")["a"]["command"] == "x"
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_pruning_names_the_keys_that_others_added(mcpctl):
     mcpctl("add", "a", "--scope", "user", "-e", "A=1", "--", "x")
     mcpctl("sync", "--client", "cursor")

@@ -29,8 +29,8 @@ def test_it_has_no_say_until_it_is_trusted(repository, shipped):
     before = mcpctl.files()
     assert "mcpctl trust" in mcpctl("sync", code=None).err
     assert mcpctl.files() == before
-    mcpctl("trust", "--yes")
-    mcpctl("sync")
+    is_restriction = "switch" in shipped or "filter" in shipped  # Some clients have no place for one.
+    mcpctl("trust", "--yes", code=4 if is_restriction else 0)
     assert mcpctl.files() != before
     mcpctl("sync", "--check")
 

@@ -1,87 +1,198 @@
-"""A command to several clients is killed before each of its changes to the disk."""
+"""A command is killed, fails or is overtaken at each of its changes to the disk, and stays one unit."""
 
 import itertools
+import json
 import os
-import shutil
 
 import pytest
-from support.clients import user_file
-from support.crashing import run_until_killed
-from support.machine import write
+from support.clients import entries, user_file
+from support.crashing import (
+    at_step,
+    checkpoint,
+    fail,
+    kill,
+    outcome_of,
+    run_until_killed,
+    start_disturbed,
+)
+from support.machine import finish, write
+from support.servers import wait_for
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="crashes are forked")
+from mcpctl.config.paths import find_paths
+from mcpctl.state.state import State
 
-SYNC = ["sync", "--client", "codex,claude-code,cursor"]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not hasattr(os, "fork"), reason="crashes are forked")]
+
+COMMANDS = {
+    "rename": ([], "rename a b"),
+    "move": ([], "move a local"),
+    "remove": ([], "remove a --all"),
+    "undo": (["rename a b"], "undo"),
+}
 
 
 @pytest.fixture
-def restore(repository):
-    """The next sync adds, updates, prunes, creates a file and deletes one. Returns the way back to now."""
-    mcpctl, saved = repository, repository.base.with_name(repository.base.name + "-saved")
-    write(user_file("codex"), "# Mine.\nmodel = 'm'\n")
+def server(repository, plain):
+    """A user's server with a lock and a local filter, in three clients' files and two more of the project."""
     write(user_file("claude-code"), {"mcpServers": {"theirs": {"command": "t"}}})
-    for line in ("add a -s user -- x", "add gone -s project -- x", "sync --client codex,claude-code"):
-        mcpctl(*line.split())
-    for line in ("add a -s user -- x 2", "remove gone -s project", "add mine -- x", "history --clear"):
-        mcpctl(*line.split())
-    shutil.copytree(mcpctl.base, saved)
-
-    def back():
-        shutil.rmtree(mcpctl.base)
-        shutil.copytree(saved, mcpctl.base)
-        mcpctl.enter()
-
-    return back
+    log = plain("a", flags="-s user")
+    for line in ("lock", "set a disabled_tools=erase -s local", "sync --client claude-code,cursor"):
+        repository(*line.split())
+    return log
 
 
-def state(mcpctl):
-    return mcpctl.files(), mcpctl("status", "--json", *SYNC[1:]).json["servers"]
+def whole(mcpctl):
+    """All that the next command finds, which is the first to look at what was left."""
+    servers = mcpctl("list", "--json").json
+    locks = {
+        path: path.read_bytes()
+        for path in mcpctl.base.rglob("*.lock")
+        if path.is_file() and path.stat().st_size
+    }
+    left = [path for path in mcpctl.base.rglob("*-tmp") if not {"mcpctl", ".git"} & {*path.parts}]
+    assert not left and mcpctl.git("status", "-s") == ""
+    return servers, mcpctl.files(), locks
 
 
-def each_kill(mcpctl, start_anew, *command):
+@pytest.mark.parametrize("disturb", [kill, fail])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_at_every_write_it_is_all_or_nothing(repository, server, name, disturb):
+    mcpctl, (earlier, line) = repository, COMMANDS[name]
+    for each in earlier:
+        mcpctl(*each.split())
+    back, old = checkpoint(mcpctl), whole(mcpctl)
+    mcpctl(*line.split())
+    new, outcomes = whole(mcpctl), set()
     for step in itertools.count(1):
-        start_anew()
-        if not run_until_killed(mcpctl, step, *command):
-            return
-        assert ".cursor" not in mcpctl.git("status", "-s")  # It has a personal entry.
-        yield step
+        back()
+        code = outcome_of(mcpctl, start_disturbed(mcpctl, at_step(step), disturb, *line.split()))
+        if code is None:
+            break
+        now = whole(mcpctl)
+        if disturb is fail and now not in (old, new):  # One client was left out, as it could not be written.
+            assert (code, now[0], now[2]) == (4 * (name == "remove"), new[0], new[2]), step
+            mcpctl("sync")
+            outcomes.add("one client")
+        else:
+            assert now == (old if code == 1 else new if code == 0 else now) and now in (old, new), step
+            outcomes.add("old" if now == old else "new")
+        mcpctl("sync", "--check")
+    assert step > 30 and outcomes == ({"old"} if disturb is kill else {"old", "new", "one client"})
 
 
-@pytest.mark.slow
-def test_running_it_again_completes_it_and_undo_takes_back_both_runs(repository, restore):
-    mcpctl, old = repository, state(repository)
-    mcpctl(*SYNC)
-    new, seen = state(mcpctl), set()
-    for step in each_kill(mcpctl, restore, *SYNC):
-        seen.add(str(mcpctl.files()))
-        mcpctl(*SYNC)
-        assert state(mcpctl) == new, step
-        for _ in mcpctl("history", "--json").json:
-            mcpctl("undo")
-        assert state(mcpctl) == old, step
-    assert len(seen) == 7  # Before the first of the six files, and after each.
+def second_file(event, args):
+    return event == "os.rename" and str(args[1]).endswith(".mcp.local.toml")
 
 
-@pytest.mark.slow
-def test_undo_takes_back_the_part_that_was_done(repository, restore):
-    mcpctl, old, states = repository, state(repository), set()
-    for step in each_kill(mcpctl, restore, *SYNC):
-        states.update(each["state"] for each in mcpctl("history", "--json").json)
-        mcpctl("undo")
-        assert state(mcpctl) == old, step
-    assert states == {"interrupted"}
+def killed_halfway(mcpctl):
+    """The user's file has the new name, and the filter is still on the old one."""
+    outcome_of(mcpctl, start_disturbed(mcpctl, second_file, kill, "rename", "a", "b"))
+    assert "servers.b" in mcpctl.user_file.read_text() and "servers.a" in mcpctl.local_file.read_text()
 
 
-@pytest.mark.slow
-def test_a_killed_undo_is_completed_by_the_next(repository, restore):
-    mcpctl, old = repository, state(repository)
+def test_a_launcher_rolls_it_back_before_it_starts_anything(repository, server):
+    mcpctl, starts = repository, len(server.events("start"))
+    killed_halfway(mcpctl)
+    assert "`mcpctl rename a b` was not finished" in mcpctl.spawn("run", "b", code=3).err
+    assert len(server.events("start")) == starts
+    assert "withheld" in mcpctl("call", "a", "erase", code=4).err
 
-    def synced():
-        restore()
-        mcpctl(*SYNC)
 
-    steps = 0
-    for steps in each_kill(mcpctl, synced, "undo"):
-        assert "Undoing 1:" in mcpctl("undo").err
-        assert state(mcpctl) == old, steps
-    assert steps > 20
+def test_a_killed_rollback_is_taken_up_again(repository, server):
+    mcpctl, old = repository, whole(repository)
+    killed_halfway(mcpctl)
+    back = checkpoint(mcpctl)
+    for step in itertools.count(1):
+        back()
+        if not run_until_killed(mcpctl, step, "list"):
+            break
+        assert whole(mcpctl) == old, step
+    assert step > 10
+
+
+def test_what_others_wrote_after_the_kill_stays(repository, server):
+    mcpctl, path = repository, user_file("claude-code")
+
+    def last_step(event, args):
+        return event == "os.rename" and str(args[0]).endswith("pending.json")
+
+    outcome_of(mcpctl, start_disturbed(mcpctl, last_step, kill, "rename", "a", "b"))
+    write(path, json.loads(path.read_text()) | {"starts": 2})
+    write(mcpctl.user_file, "# By hand.\n\n" + mcpctl.user_file.read_text())
+    mcpctl("sync", "--check")
+    assert set(entries("claude-code")) == {"theirs", "a"} and json.loads(path.read_text())["starts"] == 2
+    assert mcpctl.user_file.read_text().startswith("# By hand.\n\n[mcp_servers.a]")
+
+
+def test_a_reader_waits_for_a_command_that_is_halfway(repository, server):
+    mcpctl, (paused, go_on) = repository, (repository.base / name for name in ("paused", "go-on"))
+    os.environ["MCPCTL_LOCK_TIMEOUT"] = "120"
+
+    def pause():
+        paused.touch()
+        wait_for(go_on.exists)
+
+    def waits_for_the_lock(event, args):
+        return event == "open" and str(args[0]).endswith("history.lock")
+
+    writer = start_disturbed(mcpctl, second_file, pause, "rename", "a", "b")
+    wait_for(paused.exists)
+    reader = start_disturbed(mcpctl, waits_for_the_lock, go_on.touch, "call", "b", "erase")
+    code = outcome_of(mcpctl, reader)
+    go_on.touch()
+    assert (code, outcome_of(mcpctl, writer)) == (4, 0)
+
+
+RIVALS = {"set": "set a disabled_tools+=report -s local", "lock": "lock a"}
+
+
+def assert_nothing_is_stranded(mcpctl, rival, succeeded, name):
+    servers = mcpctl("list", "--json").json
+    assert len(servers) == (name != "remove")
+    mcpctl("validate", "--strict")
+    mcpctl("sync", "--check")
+    assert "not-declared" not in mcpctl("lock", "--check", "--json", code=None).out
+    for each in servers:
+        withheld = ["erase", "report"] if succeeded and rival == "set" else ["erase"]
+        assert each["config"]["disabled_tools"] == withheld
+        if succeeded or rival == "set":
+            assert State(find_paths()).entry(each["name"]).is_locked
+
+
+@pytest.fixture
+def race(repository, server, name, rival):
+    """The two command lines. `lock` has something to do, and `undo` takes back a move."""
+    mcpctl, line = repository, COMMANDS[name][1]
+    os.environ["MCPCTL_LOCK_TIMEOUT"] = "120"
+    if rival == "lock":
+        mcpctl("undo", 2)
+    if name == "undo":
+        mcpctl("move", "a", "local")
+        line = f"undo {mcpctl('history', '--json').json[0]['id']}"
+    return line.split(), RIVALS[rival].split()
+
+
+@pytest.mark.parametrize("rival", RIVALS)
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_race_strands_neither_a_filter_nor_a_lock(repository, race, name, rival):
+    mcpctl, back = repository, checkpoint(repository)
+
+    def has_planned(event, args):
+        return event == "open" and str(args[0]).endswith("history.lock")
+
+    def overtaken(slower, faster):
+        """The faster one runs from start to end, between the slower one's plan and its commit."""
+        said = mcpctl.base / "code"
+        pid = start_disturbed(
+            mcpctl, has_planned, lambda: write(said, str(mcpctl.spawn(*faster, code=None).code)), *slower
+        )
+        return [outcome_of(mcpctl, pid), int(said.read_text())]
+
+    def side_by_side():
+        return [finish(each).expect(None).code for each in [mcpctl.start(*words) for words in race]]
+
+    for run in (lambda: overtaken(*race), lambda: overtaken(*race[::-1])[::-1], side_by_side):
+        back()
+        codes = run()
+        assert 0 in codes
+        assert_nothing_is_stranded(mcpctl, rival, codes[1] == 0, name)

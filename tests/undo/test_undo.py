@@ -4,7 +4,10 @@ import shutil
 
 import pytest
 from support.clients import EVERY_CLIENT, actions, entries, user_file
+from support.locks import pin_by_hand
 from support.machine import servers_in, write
+
+from mcpctl.secrets.vault import MAX_FORMER_VALUES
 
 COMMENTED = """\ufeff# My servers.\r
 \r
@@ -56,7 +59,7 @@ def test_undo_gives_back_every_byte_and_owner_and_a_redo_the_commands(repository
     assert mcpctl("undo", "--dry-run", "--json").json["diffs"] and state() == after
     mcpctl("undo")
     assert state() == before
-    mcpctl("undo", 2)
+    mcpctl("undo", 3)
     assert state() == after
 
 
@@ -114,7 +117,7 @@ def test_a_json_entry_comes_back_as_it_was_written(mcpctl, others):
 def test_a_clients_own_changes_stay_in_its_file_and_on_its_list(mcpctl):
     path, project = write(user_file("claude-code"), {"starts": 1}), str(mcpctl.project)
     mcpctl("add", "a", "--scope", "user", "--", "x")
-    mcpctl("disable", "a")
+    mcpctl("disable", "a", "--scope", "local")
     mcpctl("sync")
     data = json.loads(path.read_text())
     data["projects"][project]["disabledMcpServers"].append("theirs")
@@ -157,6 +160,7 @@ def test_the_trust_that_a_command_gave_goes_with_it(mcpctl):
     assert owners(mcpctl) == {"a": ("mcpctl", False)}
 
 
+@pytest.mark.usefixtures("no_sync")
 def test_personal_entries_that_come_back_are_hidden_again(repository):
     mcpctl = repository
     mcpctl("add", "team", "--scope", "project", "--", "x")
@@ -177,8 +181,7 @@ def test_a_project_that_is_gone_does_not_block_the_way_back(mcpctl):
     mcpctl("-C", other, "add", "b", "--", "x")
     mcpctl("-C", other, "remove", "b")
     shutil.rmtree(other)
-    for _ in range(2):
-        assert "is gone" in mcpctl("undo").err
+    assert "is gone" in mcpctl("undo", 3).err
     mcpctl("undo")
     assert not other.exists() and not mcpctl.local_file.exists()
 
@@ -230,7 +233,7 @@ def test_it_says_when_it_makes_a_file_that_another_branch_has(repository):
 
 def test_a_redo_does_not_bring_back_trust_that_was_revoked(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--", "x")
-    for line in ("trust --revoke", "undo", "undo 2"):
+    for line in ("trust --revoke", "undo 1", "undo 3"):
         mcpctl(*line.split())
     assert owners(mcpctl) == {"a": ("mcpctl", False)}
 
@@ -242,3 +245,146 @@ def test_it_calls_each_entry_by_the_scope_that_sync_did(mcpctl):
     assert [change["scope"] == change["name"] for change in mcpctl("undo", "--json").json["changes"]] == [
         True
     ] * 6
+
+
+@pytest.fixture
+def other(mcpctl):
+    (mcpctl.base / "other/.git").mkdir(parents=True)
+    return mcpctl.base / "other"
+
+
+def test_it_takes_back_this_projects_and_the_users_commands_and_no_other_projects(mcpctl, other):
+    mcpctl("sync", "--client", "claude-code")
+    mcpctl("add", "here", "--", "x")
+    write(other / ".mcp.toml", '[mcp_servers.team]\ncommand = "node"\n')
+    for line in ("add mine -s user -- x", "add there -- x", "trust --yes"):
+        mcpctl("-C", other, *line.split())
+    assert [list(mcpctl("undo", "--json").outcomes) for _ in range(3)] == [["mine"], ["here"], []]
+    assert [each["trusted"] for each in mcpctl("-C", other, "list", "--json").json] == [True, True]
+
+
+def test_a_command_that_changed_the_users_files_and_another_project_needs_its_id(mcpctl, other):
+    for line in ("add a -- x", "move a user"):
+        mcpctl("-C", other, *line.split())
+    before = mcpctl.snapshot()
+    assert "mcpctl undo 2" in mcpctl("undo", code=4).err and mcpctl.snapshot() == before
+
+
+def test_secrets_come_back_from_the_store_and_never_from_the_history(mcpctl):
+    def value():
+        return mcpctl("secret", "get", "k", code=None).out.strip()
+
+    for each in ("first-value", "second-value"):
+        mcpctl("secret", "set", "k", stdin=each)
+    mcpctl("secret", "remove", "k")
+    assert "was changed since" in mcpctl("undo", 2, code=4).err
+    for expected in ("second-value", "first-value", ""):
+        mcpctl("undo")
+        assert value() == expected
+    mcpctl("undo", 6)
+    assert value() == "first-value"
+    holding = [path.name for path, content in mcpctl.snapshot().items() if b"-value" in (content or b"")]
+    assert holding == ["credentials.json"]
+    mcpctl("history", "--clear")
+    assert value() == "first-value" and "second-value" not in (mcpctl.state / "credentials.json").read_text()
+
+
+def test_a_secret_whose_former_value_is_gone_is_refused(mcpctl):
+    for each in range(MAX_FORMER_VALUES + 2):
+        mcpctl("secret", "set", "k", stdin=str(each))
+    assert "lost its former value" in mcpctl("undo", 2, "--force", code=4).err
+
+
+def test_use_and_trust_are_taken_back_with_their_clients(mcpctl):
+    write(mcpctl.project_file, '[mcp_servers.team]\ncommand = "node"\n')
+    mcpctl("add", "a", "-s", "user", "--profile", "work", "--", "x")
+    mcpctl("sync", "--client", "cursor", code=4)
+    states = []
+    for line in ("use work", "trust --yes", "trust --revoke"):
+        states.append((mcpctl.files(), mcpctl("list", "--json").json))
+        mcpctl(*line.split())
+    for state in reversed(states):
+        assert (mcpctl.files(), mcpctl("list", "--json").json) != state
+        mcpctl("undo")
+        assert (mcpctl.files(), mcpctl("list", "--json").json) == state
+
+
+def test_an_earlier_edit_goes_from_the_clients_that_were_synced_since(mcpctl):
+    for line in ("sync --client codex", "add a -s user -- x", "add b -s user -- x", "sync --client cursor"):
+        mcpctl(*line.split())
+    mcpctl("undo", 1)
+    assert list(entries("codex")) == list(entries("cursor")) == ["b"]
+
+
+def test_an_edit_whose_entry_a_person_has_changed_in_a_client_is_refused_whole(mcpctl):
+    for line in ("sync --client cursor", "add a -s user -- x"):
+        mcpctl(*line.split())
+    write(user_file("cursor"), user_file("cursor").read_text().replace('"x"', '"by hand"'))
+    before = mcpctl.snapshot()
+    assert "--force" in mcpctl("undo", code=4).err and mcpctl.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("relocation", "later"),
+    [
+        ("rename a b", "set b disabled_tools=t -s local"),
+        ("rename a b", "-C ../other set b disabled_tools=t -s local"),
+        ("rename a b", "lock b"),
+        ("move a user", "set a disabled_tools=t -s project"),
+        ("move a user", "lock a"),
+    ],
+)
+def test_a_rename_or_a_move_is_not_taken_back_without_later_patches_and_locks(
+    mcpctl, other, relocation, later
+):
+    mcpctl("add", "a", "-s", "local" if "move" in relocation else "user", "--", "npx", "pkg")
+    mcpctl(*relocation.split())
+    if later.startswith("lock"):
+        pin_by_hand(mcpctl.user_file, later[-1], kind="npm", package="pkg", version="1.2.3")
+    else:
+        mcpctl(*later.split())
+    before = mcpctl.snapshot()
+    assert "would stay behind" in mcpctl("undo", 2, "--force", code=4).err and mcpctl.snapshot() == before
+
+
+def test_a_move_is_taken_back_where_a_later_patch_still_applies(mcpctl):
+    for line in ("add a -s user -- x", "move a project", "set a disabled_tools=t -s local", "undo 2"):
+        mcpctl(*line.split())
+    assert mcpctl("get", "a", "--json").json["config"]["disabled_tools"] == ["t"]
+
+
+def test_it_puts_no_personal_entry_into_a_file_that_git_tracks_by_now(repository):
+    mcpctl, path = repository, repository.project / ".cursor/mcp.json"
+    for line in ("add team -s project -- x", "add a -- private", "add b -- private", "sync --client cursor"):
+        mcpctl(*line.split())
+    for line in ("remove a --no-sync", "sync", "remove b"):
+        mcpctl(*line.split())
+    mcpctl.commit()
+    assert "skipped 'b' for cursor" in mcpctl("undo").err and "b" in servers_in(mcpctl.local_file)
+    assert "is personal" in mcpctl("undo", "--force", code=4).err
+    assert list(entries("cursor", path)) == ["team"]
+
+
+ANNOTATED = {
+    "goose": "extensions:\n  z:\n    name: z\n    cmd: z\n{}",
+    "vibe": '[[mcp_servers]]\nname = "z"\ncommand = "z"\n\n{}',
+}
+OWN_TEXTS = {
+    "goose": "  # Why a.\n  a:\n    name: a\n    type: stdio\n    enabled: true\n    cmd: x  # This.\n",
+    "vibe": '# Why a.\n[[mcp_servers]]\nname = "a"\ntransport = "stdio"\ncommand = "x"  # The program.\n',
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("client", ANNOTATED)
+def test_comments_come_back_in_yaml_and_in_a_list_of_tables(mcpctl, client, newline):
+    path = write(user_file(client), ANNOTATED[client].format(OWN_TEXTS[client]).replace("\n", newline))
+    mcpctl("import", "--client", client, "--only", "a")
+    for line in (f"sync --client {client}", "remove a --all"):
+        mcpctl(*line.split())
+    assert "Why a" not in path.read_text()
+    write(path, f"# Later.{newline}{newline}".encode() + path.read_bytes())
+    mcpctl("undo")
+    assert (
+        OWN_TEXTS[client].replace("\n", newline).encode() in path.read_bytes() and "Later" in path.read_text()
+    )

@@ -146,7 +146,7 @@ def main(
             report.remarks += remarks
         return report
 
-    writer.write(work)
+    writer.write(work, named=[name])
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:

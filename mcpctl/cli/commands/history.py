@@ -8,19 +8,23 @@ from mcpctl.cli.invocation import open_state
 from mcpctl.cli.options import Context, switch
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.state import State
 from mcpctl.store.history import History, Recorded
-from mcpctl.undo.recorded import changes_of, excerpt_of
+from mcpctl.undo.recorded import changes_of, excerpt_of, sound
 
 
 def main(
     ctx: Context,
     number: options.CommandId = None,
-    clear: bool = switch("--clear", "Forget them all. This cannot be undone."),
+    clear: bool = switch(
+        "--clear", "Forget them all, and the former values of secrets. This cannot be undone."
+    ),
     dry_run: bool = switch("--dry-run", "With --clear, only count them.", rich_help_panel=COMMON),
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the commands that changed a file, or show one.
+    """List the commands that changed something, or show one.
 
     The newest is first. In a pipe, each row has id, time, state, number of changes, command and project.
 
@@ -29,23 +33,26 @@ def main(
       mcpctl history 12
       mcpctl history --clear
     """
-    history = History(open_state(ctx).paths.state_folder)
+    state = open_state(ctx)
+    history = History(state.paths.state_folder)
     if clear and number is not None:
         raise BadUsage("--clear forgets every command, and takes no ID")
     if clear:
-        _clear(history, dry_run, as_json)
+        _clear(state, history, dry_run, as_json)
     elif number is not None:
-        _show(history[number], show_secrets, as_json)
+        _show(sound(history, history[number]), show_secrets, as_json)
     elif as_json:
-        output.as_json(list(map(_as_json, history)))
-    elif rows := list(map(_row, history)):
+        output.as_json([_as_json(sound(history, each)) for each in history])
+    elif rows := [_row(sound(history, each)) for each in history]:
         headers = ["ID", "TIME", "STATE", "CHANGES", "COMMAND"]
         output.table(headers, [row[:-1] for row in rows] if output.on_terminal() else rows, clip_last=True)
     else:
         output.note("The history is empty.")
 
 
-def _clear(history: History, dry_run: bool, as_json: bool) -> None:
+def _clear(state: State, history: History, dry_run: bool, as_json: bool) -> None:
+    if not dry_run:
+        Vault(state).forget_former_values()
     count = len(history) if dry_run else history.clear()
     output.note(f"{'Would forget' if dry_run else 'Forgot'} {output.count(count, 'command')}.")
     if as_json:

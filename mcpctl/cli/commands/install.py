@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _MOST_NAMED = 8
 
 
-@writes("owner", "adopt", "force", "allow_inline_secrets")
+@writes("owner", "adopt", "force", "allow_inline_secrets", "no_sync")
 def main(
     writer: Writer,
     source: str = argument("NAME[@VERSION]|FILE"),
@@ -94,9 +94,9 @@ def main(
     )
     if not (yes or writer.dry_run or changes_nothing or (may_ask and prompts.confirm("Save it?"))):
         raise Refused("nothing was saved", None if may_ask else "To save it, add --yes.")
-    writer.write(work)
+    report = writer.write(work, named=[place.name])
     if not (writer.dry_run or writer.as_json):
-        if not output.on_terminal():
+        if report.needs_sync and not output.on_terminal():
             output.note(output.SYNC_ADVICE)
         output.note(f"To see whether it works: {mcpctl('check', place.name)}")
 

@@ -8,7 +8,7 @@ from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.shell import Fix, mcpctl
 
 
-@writes()
+@writes("no_sync")
 def main(
     writer: Writer,
     servers: options.ServerNames = None,

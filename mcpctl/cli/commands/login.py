@@ -4,9 +4,11 @@ import sys
 from mcpctl.cli import options, output
 from mcpctl.cli.connecting import about, run_async
 from mcpctl.cli.options import Context, option, switch
+from mcpctl.cli.report import outcome_as_json
 from mcpctl.cli.writing import Writer
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
+from mcpctl.edit.changes import Report
 from mcpctl.errors import BadUsage
 from mcpctl.packages.registry.address import registry_entry
 from mcpctl.system.processes import Start, run_in_terminal, succeeds
@@ -21,11 +23,12 @@ def main(
     client_credentials: bool = switch("--client-credentials", "Log in as the entry's OAuth client, for CI."),
     timeout: float = option("SEC", "Wait this long for you to log in.", 300),
     scope: options.ReadScope = None,
+    no_sync: options.NoSync = False,
     as_json: options.Json = False,
 ) -> None:
     """Log in to a remote server with OAuth.
 
-    The login is kept for the server's URL, renews itself, and serves every client after `mcpctl sync`.
+    The login is kept for the server's URL, renews itself, and serves every client that you sync.
 
     Examples:
       mcpctl login tracker
@@ -34,7 +37,7 @@ def main(
     from mcpctl.connect.oauth.login import LoginRequest, log_in
 
     server = options.server_or_registry(server, registry)
-    writer = Writer(ctx, as_json=as_json)
+    writer = Writer(ctx, no_sync=no_sync, as_json=as_json)
     writer.open([server], scope).require_readable(scope or Scope.local)
     preparer = Preparer(writer.state, output.warning, scope or Scope.local)
     entry = registry_entry(preparer.state) if registry else preparer.state.entry(server, scope)
@@ -52,21 +55,23 @@ def main(
                 "it sends credentials of its own, so a login would never be used", "Remove them first."
             )
         (granted, renews), storing = run_async(lambda: log_in(prepared, place, preparer.vault, request))
-        changed = writer.update(storing)
-    if not renews:
-        output.warning(
-            "the provider gave no refresh token, so this login ends when its token does. If the provider has "
-            "a scope or a parameter for one, add it to scopes or oauth.authorization_params."
-        )
-    if as_json:
-        output.as_json(
-            {"name": server, "login": "logged-in", "scopes": granted, "renews": renews, "changed": changed}
-        )
-    else:
+
+    def tell(report: Report) -> None:
+        if not renews:
+            output.warning(
+                "the provider gave no refresh token, so this login ends when its token does. If the provider "
+                "has a scope or a parameter for one, add it to scopes or oauth.authorization_params."
+            )
+        if as_json:
+            login = {"name": server, "login": "logged-in", "scopes": granted, "renews": renews}
+            output.as_json(login | outcome_as_json(report))
+            return
         whom = "the registry" if registry else f"'{server}'"
         output.note(f"Logged in to {whom}" + (f" with the scopes {', '.join(granted)}." if granted else "."))
-        if not registry:
+        if report.needs_sync and not registry:
             output.mention_sync()
+
+    writer.change_logins([storing], tell)
 
 
 def _open_url(url: str) -> None:

@@ -14,11 +14,11 @@ def main(
 ) -> None:
     """Move a server into another scope's file.
 
-    Its comments, its patches and its login follow. So do the keys that clients added, at the next sync.
+    Its comments, its patches, its lock and its login follow, and so do the keys that clients added.
 
     Examples:
       mcpctl move time user
       mcpctl move db project --dry-run
     """
     writer.open([server])
-    writer.write(lambda edit: move(edit, server, to, scope))
+    writer.write(lambda edit: move(edit, server, to, scope), named=[server])

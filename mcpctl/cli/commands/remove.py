@@ -1,4 +1,4 @@
-from mcpctl.cli import options
+from mcpctl.cli import options, prompts
 from mcpctl.cli.options import option, switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
@@ -6,16 +6,18 @@ from mcpctl.edit.remove import remove_servers
 from mcpctl.errors import BadUsage
 
 
-@writes("owner", "adopt", "force", "show_secrets")
+@writes("owner", "adopt", "force", "show_secrets", "no_sync")
 def main(
     writer: Writer,
     servers: options.SomeServers,
-    scope: Scope | None = option("--scope -s", "Write to this scope's file. Default: local."),
+    scope: Scope | None = option(
+        "--scope -s", "Write to this scope's file. Default: local, or the one that you confirm."
+    ),
     everywhere: bool = switch("--all", "Remove them from every scope."),
 ) -> None:
     """Remove servers.
 
-    One that is absent is no error. The next `mcpctl sync` takes them out of the clients.
+    One that is absent is no error. They go from the synced clients too.
 
     Examples:
       mcpctl remove time
@@ -23,4 +25,16 @@ def main(
     """
     if everywhere and scope:
         raise BadUsage("give --all or --scope, not both")
-    writer.write(lambda edit: remove_servers(edit, servers, scope, everywhere=everywhere))
+    scopes = {name: scope or (None if everywhere else _offered_scope(writer, name)) for name in servers}
+    writer.write(lambda edit: remove_servers(edit, scopes, everywhere=everywhere), named=servers)
+
+
+def _offered_scope(writer: Writer, name: str) -> Scope | None:
+    """For a name that only another scope than the default one has."""
+    found = writer.state.scopes_with(name)
+    if not (found and writer.may_ask) or Scope.local in found:
+        return None
+    whom = "the whole team" if found[-1].is_shared else "all your projects"
+    return (
+        found[-1] if prompts.confirm(f"'{name}' is in the {found[-1]} scope. Remove it for {whom}?") else None
+    )

@@ -4,7 +4,7 @@ from mcpctl.cli.writing import Writer, writes
 from mcpctl.edit.relocate import rename
 
 
-@writes("owner", "force", "show_secrets")
+@writes("owner", "force", "show_secrets", "no_sync")
 def main(
     writer: Writer,
     server: str = argument("OLD"),
@@ -13,10 +13,10 @@ def main(
 ) -> None:
     """Give a server another name.
 
-    Its patches and its login follow. So do the keys that clients added, at the next sync.
+    Its patches, its lock and its login follow, and so do the keys that clients added.
 
     Examples:
       mcpctl rename github-gemini github-remote
     """
     writer.open([server])
-    writer.write(lambda edit: rename(edit, server, new, scope))
+    writer.write(lambda edit: rename(edit, server, new, scope), named=[new])

@@ -60,7 +60,7 @@ def set_secret(
             edit.update(Vault(state, output.note).set_secrets({secret: value}))
         return Report([set_command(edit, secret, command)] if command or had_a_command else [])
 
-    changed = writer.write(work, lists_changes=False).changed
+    changed = writer.write(work, tell=lambda _: None).changed
     if command and secret in state.credentials.secret_names:
         output.note(f"Its stored value is no longer used. `{mcpctl('secret remove', secret)}` removes both.")
     elif had_a_command:
@@ -193,12 +193,12 @@ def remove_secret(writer: Writer, secret: SecretName) -> None:
             edit.update(Vault(edit.state).remove_secret(secret))
         return Report([set_command(edit, secret, None)] if secret in edit.state.user_settings.secrets else [])
 
-    removed = writer.write(work, lists_changes=False).changed
-    for_good = " Undo does not bring its stored value back." if is_stored else ""
+    removed = writer.write(work, tell=lambda _: None).changed
+    until = " `mcpctl undo` can bring it back, until `mcpctl history --clear`." if is_stored else ""
     if writer.as_json:
         output.as_json({"name": secret, "removed": removed, "changed": removed})
     elif removed:
-        output.note("Dry run: nothing written." if writer.dry_run else f"Removed '{secret}'.{for_good}")
+        output.note("Dry run: nothing written." if writer.dry_run else f"Removed '{secret}'.{until}")
     else:
         output.note(f"There is no secret named '{secret}'.")
 

@@ -32,4 +32,4 @@ def main(
             "give KEY=VALUE or --unset KEY", "For example:", fix=mcpctl("set", server, "env.DEBUG=1")
         )
     writer.open(None if scope else [server])
-    writer.write(lambda edit: set_keys(edit, server, scope, changes or [], unset or []))
+    writer.write(lambda edit: set_keys(edit, server, scope, changes or [], unset or []), named=[server])

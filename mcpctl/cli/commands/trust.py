@@ -1,15 +1,16 @@
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.invocation import REFUSED, Exit
 from mcpctl.cli.options import switch
+from mcpctl.cli.report import json_rows
 from mcpctl.cli.views import change_text, config_rows
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
-from mcpctl.edit.trust import Grant, grant, revoking
+from mcpctl.edit.trust import Grant, grant, revoke_trust
 from mcpctl.errors import Refused
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
-from mcpctl.plan.merging import described_clashes
+from mcpctl.plan.merging import clashes
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.review import Review, reviews_of
@@ -20,7 +21,7 @@ from mcpctl.state.state import State
 from mcpctl.state.trust import WHOLE_PROJECT
 
 
-@writes("show_secrets")
+@writes("show_secrets", "no_sync")
 def main(
     writer: Writer,
     servers: options.ServerNames = None,
@@ -44,14 +45,38 @@ def main(
         return
     reviews, as_json = reviews_of(state, names), writer.as_json
     can_answer = not writer.dry_run and (yes or writer.may_ask)
-    trusted = _review_servers(writer, reviews, can_answer=can_answer, yes=yes, are_named=bool(names))
-    effects = [] if names else _effects_of_project(writer.state)
-    if effects and not as_json:
-        output.facts(("project", effect) for effect in effects)
-    if effects and not writer.dry_run:
-        _ask_about_project(writer, can_answer=can_answer, yes=yes)
-    if as_json:
-        output.as_json([_as_json(each, each in trusted, writer.show_secrets) for each in reviews])
+    trusted: list[Review] = []
+    effects: list[str] = []
+    trusts_project = False
+
+    def work(edit: Edit) -> Report:
+        grants = _grants_of(trusted) + [(Scope.project, WHOLE_PROJECT, {})] * trusts_project
+        grant(edit.transaction, edit.state.trust, grants)
+        edit.transaction.preparations += [edit.state.paths.hide_local_file] * bool(grants)
+        return Report()
+
+    def tell(report: Report) -> None:
+        if as_json:
+            output.as_json([_as_json(each, each in trusted, report, writer.show_secrets) for each in reviews])
+        if trusts_project:
+            output.note("Trusted this project.")
+        if (can_answer or not (reviews or writer.dry_run)) and not as_json and (reviews or not effects):
+            output.note(f"Trusted {len(trusted)} of {len(reviews)}." if reviews else "Nothing needs trust.")
+
+    try:
+        for review in reviews:
+            trusted += [review] * _agrees_to(
+                writer, review, can_answer=can_answer, yes=yes, is_named=bool(names)
+            )
+        work(trial := writer.new_edit())
+        effects = [] if names else _effects_of_project(trial.state_after)
+        if effects and not as_json:
+            output.facts(("project", effect) for effect in effects)
+        trusts_project = (
+            bool(effects) and not writer.dry_run and _agrees_to_project(can_answer=can_answer, yes=yes)
+        )
+    finally:  # A yes counts even if Ctrl-C ends the review.
+        writer.write(work, tell=tell)
     if writer.dry_run:
         if not as_json:
             output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
@@ -60,40 +85,23 @@ def main(
         raise Refused(
             "nothing was trusted, since there is no terminal to ask on", "To trust them, add --yes."
         )
-    if not as_json and (reviews or not effects):
-        output.note(f"Trusted {len(trusted)} of {len(reviews)}." if reviews else "Nothing needs trust.")
     if not yes and len(trusted) < len(reviews):
         raise Exit(REFUSED, Problem("untrusted", "not all servers were trusted"))
 
 
-def _review_servers(
-    writer: Writer, reviews: list[Review], *, can_answer: bool, yes: bool, are_named: bool
-) -> list[Review]:
-    """Returns those that got a yes, which counts even if Ctrl-C ends the review."""
-    trusted = []
-    try:
-        for review in reviews:
-            if not writer.as_json:
-                _print(review, writer.show_secrets)
-            if can_answer and yes and review.risks and not are_named:
-                name, fix = review.entry.name, mcpctl("trust", review.entry.name, yes=True)
-                output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {fix}")
-            elif can_answer and (yes or prompts.confirm("Trust it?")):
-                trusted.append(review)
-    finally:
-        entries = [review.entry for review in trusted]
-        _grant(writer, [(layer.scope, each.name, layer.content) for each in entries for layer in each.layers])
-    return trusted
+def _agrees_to(writer: Writer, review: Review, *, can_answer: bool, yes: bool, is_named: bool) -> bool:
+    if not writer.as_json:
+        _print(review, writer.show_secrets)
+    if can_answer and yes and review.risks and not is_named:
+        name, fix = review.entry.name, mcpctl("trust", review.entry.name, yes=True)
+        output.warning(f"left out '{name}', as {review.risks[0]}. To trust it: {fix}")
+        return False
+    return can_answer and (yes or prompts.confirm("Trust it?"))
 
 
-def _grant(writer: Writer, grants: list[Grant]) -> None:
-    def work(edit: Edit) -> Report:
-        grant(edit.transaction, edit.state.trust, grants)
-        edit.transaction.preparations.append(edit.state.paths.hide_local_file)
-        return Report()
-
-    if grants:
-        writer.write(work, lists_changes=False)
+def _grants_of(reviews: list[Review]) -> list[Grant]:
+    entries = [review.entry for review in reviews]
+    return [(layer.scope, entry.name, layer.content) for entry in entries for layer in entry.layers]
 
 
 def _effects_of_project(state: State) -> list[str]:
@@ -102,20 +110,21 @@ def _effects_of_project(state: State) -> list[str]:
         return []
     return [
         *UntrustedRestrictions(state).described(),
-        *described_clashes(Facts(state)),
+        *(
+            f"{file} has a '{name}' too, so yours may get another name in that client"
+            for name, file in clashes(Facts(state))
+        ),
         *EnvFiles(state).described(),
     ]
 
 
-def _ask_about_project(writer: Writer, *, can_answer: bool, yes: bool) -> None:
+def _agrees_to_project(*, can_answer: bool, yes: bool) -> bool:
     if not can_answer:
         output.warning("this project has no say over your own servers yet. To give it that, add --yes.")
-    elif yes or prompts.confirm("Let this project change your own servers in the clients?"):
-        _grant(writer, [(Scope.project, WHOLE_PROJECT, {})])
-        output.note("Trusted this project.")
+    return can_answer and (yes or prompts.confirm("Let this project change your own servers in the clients?"))
 
 
-def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
+def _as_json(review: Review, is_trusted: bool, report: Report, show_secrets: bool) -> Table:
     entry = review.entry
     return {
         "name": entry.name,
@@ -128,6 +137,7 @@ def _as_json(review: Review, is_trusted: bool, show_secrets: bool) -> Table:
         "approved": is_trusted,
         "pin": entry.pin and entry.pin._asdict(),
         "changes": [change._asdict() for change in review.changes],
+        "clients": json_rows([row for row in report.in_clients if row.name == entry.name]),
     }
 
 
@@ -157,7 +167,12 @@ def _revoke(writer: Writer, names: list[str]) -> None:
         if name not in trusted and not state.scopes_with(name):
             raise state.no_such_server(name)
     chosen = trusted & set(names or trusted)
-    writer.update(*[revoking(state.trust, chosen)] * bool(chosen))
+
+    def work(edit: Edit) -> Report:
+        revoke_trust(edit.transaction, edit.state.trust, chosen)
+        return Report()
+
+    writer.write(work, tell=lambda _: None)
     revoked = sorted(chosen - {WHOLE_PROJECT})
     if writer.as_json:
         output.as_json([{"name": name, "approved": False} for name in revoked])

@@ -6,16 +6,16 @@ from mcpctl.store.ownership import Claim
 from mcpctl.undo.undo import undo
 
 
-@writes("show_secrets")
+@writes("allow_inline_secrets", "show_secrets", "no_sync")
 def main(
     writer: Writer,
     number: options.CommandId = None,
     force: bool = switch("--force", "Overwrite what was changed since.", rich_help_panel=REFUSALS),
 ) -> None:
-    """Take back a command, in all of its files.
+    """Take back a command, in your files and in the clients.
 
-    `mcpctl history` shows the IDs. Without one, it takes back the latest command that is not yet undone, in
-    whichever project. Other changes to those files stay. To redo a command, undo its undo by ID.
+    `mcpctl history` shows the IDs. Without one, it takes back the latest command that changed this project
+    or your user files. Other changes to those files stay. To redo a command, undo its undo by ID.
 
     Examples:
       mcpctl undo

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mcpctl.packages.proposal import Proposal
 
 
-@writes()
+@writes("no_sync")
 def main(
     writer: Writer,
     servers: options.ServerNames = None,
