@@ -29,7 +29,11 @@ def _is_sound(stored: Table) -> bool:
         and isinstance(stored["key_id"], str)
         and all(isinstance(item["value"], str) for item in sealed_items(stored))
         and all(isinstance(each, str) for each in secret_ids(stored).values())
-        and all(isinstance(login["names"], list) for login in stored["logins"].values())
+        and all(
+            isinstance(place, str) and isinstance(name, str)
+            for login in stored["logins"].values()
+            for place, name in login["names"]
+        )
     )
 
 

@@ -37,6 +37,8 @@ def state(mcpctl):
     login = (SAMPLES / "credentials.json").read_text().replace("ROOT", mcpctl.project.as_posix())
     write(mcpctl.state / "credentials.json", login)
     write(mcpctl.user_file, (SAMPLES / "mcp.toml").read_bytes())
+    synced = {"version": 1, "earlier": {"kiro": ["project"]}, "clients": {"cursor": ["user"]}}
+    write(mcpctl.state / "synced.json", synced)
 
 
 @fewer_examples
@@ -68,6 +70,7 @@ def test_any_other_state(mcpctl, state, data):
         "credentials.json": ["list --json", "secret list", "rename api other --dry-run"],
         "profiles.json": ["use", "list"],
         "renames.json": ["status --client cursor"],
+        "synced.json": ["disable notes --scope project --dry-run", "sync --client cursor --dry-run"],
         "withheld.json": ["status --client cursor"],
     }
     with_one_damaged(mcpctl, data, mcpctl.state.glob("*.json"), lambda path: commands[path.name])

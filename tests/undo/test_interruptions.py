@@ -98,6 +98,16 @@ def test_a_launcher_rolls_it_back_before_it_starts_anything(repository, server):
     assert "withheld" in mcpctl("call", "a", "erase", code=4).err
 
 
+@pytest.mark.parametrize("damage", [lambda text: text[:200], lambda text: text.replace('"TOML"', '"other"')])
+def test_nothing_starts_while_the_record_of_a_killed_command_is_damaged(repository, server, damage):
+    mcpctl, pending = repository, repository.state / "history" / "pending.json"
+    killed_halfway(mcpctl)
+    write(pending, damage(pending.read_text()))
+    before = mcpctl.snapshot()
+    assert "pending.json" in mcpctl("call", "b", "erase", code=5).err
+    assert mcpctl.snapshot() == before
+
+
 def test_a_killed_rollback_is_taken_up_again(repository, server):
     mcpctl, old = repository, whole(repository)
     killed_halfway(mcpctl)
