@@ -34,10 +34,10 @@ _mcpctl_flags() {
         'mcpctl login') printf '%s ' --registry --scopes --no-browser --client-credentials --timeout --scope -s --no-sync --json -C --config --help ;;
         'mcpctl logout') printf '%s ' --registry --scope -s --dry-run --no-sync --json -C --config --help ;;
         'mcpctl secret') printf '%s ' --help ;;
-        'mcpctl secret set') printf '%s ' --dry-run --json -C --config --help ;;
+        'mcpctl secret set') printf '%s ' --dry-run --no-sync --json -C --config --help ;;
         'mcpctl secret get') printf '%s ' --json -C --config --help ;;
         'mcpctl secret list') printf '%s ' --missing --json -C --config --help ;;
-        'mcpctl secret remove') printf '%s ' --dry-run --json -C --config --help ;;
+        'mcpctl secret remove') printf '%s ' --dry-run --no-sync --json -C --config --help ;;
         'mcpctl lock') printf '%s ' --scope -s --check --dry-run --no-sync --json -C --config --help ;;
         'mcpctl outdated') printf '%s ' --scope -s --json -C --config --help ;;
         'mcpctl update') printf '%s ' --yes -y --scope -s --dry-run --no-sync --json -C --config --help ;;

@@ -34,10 +34,10 @@ function __mcpctl_flags
         case 'mcpctl login'; printf '%s\n' --registry --scopes --no-browser --client-credentials --timeout --scope -s --no-sync --json -C --config --help
         case 'mcpctl logout'; printf '%s\n' --registry --scope -s --dry-run --no-sync --json -C --config --help
         case 'mcpctl secret'; printf '%s\n' --help
-        case 'mcpctl secret set'; printf '%s\n' --dry-run --json -C --config --help
+        case 'mcpctl secret set'; printf '%s\n' --dry-run --no-sync --json -C --config --help
         case 'mcpctl secret get'; printf '%s\n' --json -C --config --help
         case 'mcpctl secret list'; printf '%s\n' --missing --json -C --config --help
-        case 'mcpctl secret remove'; printf '%s\n' --dry-run --json -C --config --help
+        case 'mcpctl secret remove'; printf '%s\n' --dry-run --no-sync --json -C --config --help
         case 'mcpctl lock'; printf '%s\n' --scope -s --check --dry-run --no-sync --json -C --config --help
         case 'mcpctl outdated'; printf '%s\n' --scope -s --json -C --config --help
         case 'mcpctl update'; printf '%s\n' --yes -y --scope -s --dry-run --no-sync --json -C --config --help

@@ -50,7 +50,7 @@ def program_paths(facts: Facts, client: Client, entry: Entry, present: object) -
     state, known = facts.state, tuple(_folders_in(present))
     located = [
         state.disk.remembered(_locate, name, known) if name else (None, None)
-        for name in (_command_of(state, entry), *_helpers_of(state, entry))
+        for name in (_command_of(state, entry), *helpers_of(state, entry))
     ]
     folders = dict.fromkeys(os.path.dirname(file) for files in located for file in files if file)
     return ProgramPaths(located[0][0], located[0][1] is not None, tuple(folders))
@@ -63,7 +63,8 @@ def _command_of(state: State, entry: Entry) -> str | None:
     return None
 
 
-def _helpers_of(state: State, entry: Entry) -> Iterator[str]:
+def helpers_of(state: State, entry: Entry) -> Iterator[str]:
+    """The programs that print its secrets and its headers."""
     commands = state.user_settings.secrets
     yield from (commands[name][0] for name in (entry.inputs.secrets if commands else ()) if name in commands)
     yield from entry.config.get("http_headers_helper", "").split()[:1]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
+from mcpctl.facts.program_paths import helpers_of
 from mcpctl.formats.values import MISSING, same
 from mcpctl.plan import merging, sources
 from mcpctl.plan.candidates import candidates_in
@@ -88,7 +89,8 @@ def _wanted(state: State, scope: Scope) -> tuple[_Wanted, set[str]]:
         user, shared, personal, invalid, _ = candidates_in(state, [scope], check_trust=True)
         for each in (*user.values(), *shared.values(), *personal.values()):
             entry = each.entry
-            wanted[entry.name].append([each.audience, str(entry.path), entry.pinned_config, each.forced])
+            where = [each.audience, str(entry.path)]
+            wanted[entry.name].append([*where, entry.pinned_config, each.forced, *helpers_of(state, entry)])
             untrusted.update([] if each.is_trusted else [entry.name])
         for entry in invalid:
             wanted[entry.name].append(entry.config)

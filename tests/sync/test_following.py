@@ -238,6 +238,19 @@ def test_trust_use_and_import_reach_them(synced):
     assert list(entries("cursor")) == ["a", "z"] and list(entries("zed")) == ["z"]
 
 
+def test_a_desktop_app_learns_where_a_secrets_command_is(synced):
+    manager = write(synced.home / "tools/manager", "#!/bin/sh\n")
+    manager.chmod(0o755)
+    os.environ["PATH"] += f"{os.pathsep}{manager.parent}"
+    synced("set", "a", "env.K=${secret:k}")
+    synced("sync", "--client", "claude-desktop")
+    before = synced.files()
+    synced("secret", "set", "k", "--", "manager")
+    assert str(manager.parent) in entries("claude-desktop")["a"]["args"]
+    synced("undo")
+    assert synced.files() == before
+
+
 def test_a_pin_goes_with_its_lock(synced):
     synced("add", "p", "-s", "user", "--", "npx", "pkg")
     pin_by_hand(synced.user_file, "p", kind="npm", package="pkg", version="1.2.3")

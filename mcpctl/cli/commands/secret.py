@@ -33,7 +33,7 @@ SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 _ITEM_NAME = re.compile(r"[A-Za-z]{1,15}\d?(?:[ /._-](?:[A-Za-z]{1,15}\d?|\d{1,4}))*")
 
 
-@writes()
+@writes("no_sync")
 def set_secret(
     writer: Writer, secret: SecretName, command: list[str] | None = argument("[-- COMMAND [ARG]...]", None)
 ) -> None:
@@ -177,7 +177,7 @@ def _row(secret: Table) -> list[output.Cell]:
     return [(secret["name"], "bold"), secret["source"], ",".join(secret["used_by"]) or "-", (command, "dim")]
 
 
-@writes()
+@writes("no_sync")
 def remove_secret(writer: Writer, secret: SecretName) -> None:
     """Forget a secret's value and its command.
 
