@@ -39,7 +39,7 @@ class LifeWithGit(RuleBasedStateMachine):
         self.folders = {"main": self.mcpctl.project, "linked": self.mcpctl.worktree()}
         shutil.rmtree(self.teammate.project)
         self.mcpctl.git("clone", "-q", ".", self.teammate.project)
-        self.count, self.hand_written, self.warned_of = 0, set(), set()
+        self.count, self.hand_written = 0, set()
         self.mark()
 
     def number(self):
@@ -63,16 +63,10 @@ class LifeWithGit(RuleBasedStateMachine):
         """Somebody other than mcpctl has changed files, so undo can lead back to here and no further."""
         self.marked = self.latest(), self.mcpctl.files()
 
-    def heed(self, result):
-        """An undo may put personal entries back into a file that git tracks by now. Only those may leak."""
-        for path in map(Path, re.findall("git tracks (.+), which may get personal entries back", result.err)):
-            self.warned_of |= set(PRIVATE.findall(path.read_text() if path.exists() else ""))
-        return result
-
     def run(self, place, *args):
         """Whatever a command takes away of what is hand-written, its undo must bring back."""
         before, latest = self.in_files(), self.latest()
-        result = self.heed(self.mcpctl("-C", self.folders[place], *args, code=None))
+        result = self.mcpctl("-C", self.folders[place], *args, code=None)
         assert result.code in (0, 3, 4, 5), result.text
         if before - self.in_files():
             after = self.mcpctl.files()
@@ -146,8 +140,12 @@ class LifeWithGit(RuleBasedStateMachine):
     def undo_in_full(self):
         first, files = self.marked
         for number in range(self.latest(), first, -1):
-            self.heed(self.mcpctl("undo", number))
-        assert self.mcpctl.files() == files
+            result = self.mcpctl("undo", number, code=None)
+            if "would go back into a file that git tracks" in result.err:  # It was committed meanwhile.
+                break
+            result.expect(0)
+        else:
+            assert self.mcpctl.files() == files
         self.mark()
         self.sync_what_is_hidden()
 
@@ -170,7 +168,7 @@ class LifeWithGit(RuleBasedStateMachine):
         self.git(place, "add", "-A")
         self.git(place, "commit", "-qm", "Change")
         self.git(place, "tag", f"v{self.number()}")
-        assert set(PRIVATE.findall(self.git(place, "grep", "private", "HEAD").out)) <= self.warned_of
+        assert not PRIVATE.findall(self.git(place, "grep", "private", "HEAD").out)
 
     @rule(place=places, data=st.data())
     def checkout(self, place, data):
