@@ -5,5 +5,5 @@ def set_up(computer):
     computer.run("git add .mcp.toml .cursor/mcp.json && git commit -q -m 'Declare notes'")
 
 
-def the_sync_is_undone(computer):
-    computer.run("mcpctl undo && mcpctl undo")
+def the_add_is_undone(computer):
+    computer.run("mcpctl undo")

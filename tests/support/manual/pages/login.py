@@ -9,3 +9,4 @@ def set_up(computer):
     computer.callback(provider.shutdown)
     computer.show(provider.base, "https://issues.example")
     computer.run(f"export BROWSER={shlex.quote(BROWSER)}")
+    computer.run("mcpctl sync")

@@ -4,8 +4,14 @@ from support.provider import Provider
 
 def set_up(computer):
     computer.packages.stand_in("notes-mcp", "1.0.0", NOTES_TOOLS, needs="NOTES_TOKEN")
+    (computer.home / ".cursor").rmdir()
     computer.run("mcpctl add time --scope user -- uvx mcp-server-time && mcpctl sync")
-    computer.run("mcpctl add notes --scope user -- npx -y notes-mcp && export NOTES_TOKEN=example-token")
+    computer.run("mcpctl add notes --scope user --no-sync -- npx -y notes-mcp")
+    computer.run("export NOTES_TOKEN=example-token")
+
+
+def cursor_is_installed(computer):
+    (computer.home / ".cursor").mkdir()
 
 
 def gemini_is_installed(computer):
@@ -25,7 +31,6 @@ def files_is_declared_and_in_codex_already(computer):
     with (computer.home / ".codex" / "config.toml").open("a") as file:
         file.write('\n[mcp_servers.files]\ncommand = "mcp-server-filesystem"\n')
     computer.run("mcpctl add files --scope user -- npx -y @modelcontextprotocol/server-filesystem ~")
-    computer.run("mcpctl sync --client claude-code,claude-desktop,cursor,gemini")
 
 
 def a_pull_brings_a_server(computer):
