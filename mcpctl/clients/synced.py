@@ -3,9 +3,9 @@
 from mcpctl.clients import convert
 from mcpctl.clients.locations import CLASH_SUFFIX, Location, our_name
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.added_variables import PASS_VARIABLE
 from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
-from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.config.runners import command_line_of
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value, without

@@ -22,8 +22,6 @@ LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`.")
 # What decides the paths below, and whether the keyring can be reached.
 LOCATION_VARIABLES = ("MCPCTL_HOME", "MCPCTL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
-# In a launcher's entry, names the variables that were added there for the server.
-PASS_VARIABLE = "MCPCTL_PASS_ENV"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from mcpctl.config.added_variables import PASS_VARIABLE, is_meant_for
 from mcpctl.config.model import Server
-from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES, PASS_VARIABLE
+from mcpctl.config.paths import KEYRING_VARIABLES, LOCATION_VARIABLES
 from mcpctl.config.session_variables import (
     FORWARD_PREFIX,
     NETWORK_VARIABLES,
@@ -14,6 +15,7 @@ from mcpctl.config.session_variables import (
     belongs_to_session,
     loads_code,
 )
+from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import secrets_in
 from mcpctl.secrets.mask import Redactor
 from mcpctl.system.variables import merged
@@ -45,9 +47,12 @@ def read_variables_of_client() -> None:
                 return
 
 
-def environment_of(server: Server, from_file: dict[str, str], redactor: Redactor) -> dict[str, str]:
+def environment_of(
+    server: Server, declared: Table, from_file: dict[str, str], redactor: Redactor
+) -> dict[str, str]:
     """`redactor` learns the secrets in it."""
-    names = [*server.env_vars, *os.environ.get(PASS_VARIABLE, "").split()]
+    passed = os.environ.get(PASS_VARIABLE, "")
+    names = [*server.env_vars, *(passed.split() if is_meant_for(passed, declared) else ())]
     if any(Path(word).stem == "mcpctl" for word in [server.command or "", *server.args[:3]]):
         names += [*LOCATION_VARIABLES, *KEYRING_VARIABLES]
     named = {name: os.environ[name] for name in names if name in os.environ}

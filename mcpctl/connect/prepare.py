@@ -85,7 +85,7 @@ class Preparer:
         )
         prepared.redactor.learn(each for name, value in from_file.items() for each in secrets_in(value, name))
         if server.transport == "stdio":
-            env = environment_of(server, from_file, prepared.redactor)
+            env = environment_of(server, entry.config, from_file, prepared.redactor)
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
             cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
             prepared = replace(prepared, cwd=cwd, env=env)

@@ -11,11 +11,11 @@ from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import address_keys
 from mcpctl.clients.synced import declared_as
+from mcpctl.config.added_variables import PASS_VARIABLE, is_meant_for, passing
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import PASS_VARIABLE
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.mending import without_cmd
-from mcpctl.formats.values import MISSING, KeyPath, Table, digest, flattened, overlay, same, without
+from mcpctl.formats.values import MISSING, KeyPath, Table, digest, flattened, lookup, overlay, same, without
 from mcpctl.plan import sources
 from mcpctl.plan.desired import Desired
 from mcpctl.plan.forms import Form, Placement
@@ -96,7 +96,9 @@ def only_changes_form(placement: Placement, current: Table) -> bool:
     if "command" not in ours or convert.is_launcher(client, current) == launches:
         return False
     found = without_cmd(convert.config_or_nothing(client, current))
-    return not launches or same(found.get("command"), ours["command"])
+    if launches:
+        return same(found.get("command"), ours["command"])
+    return is_meant_for(str(lookup(found, ("env", PASS_VARIABLE))), placement.ours.entry.config)
 
 
 def fit(placement: Placement, draft: Draft, path: KeyPath, before: Any) -> bool:
@@ -131,10 +133,11 @@ def _with_variables_passed(placement: Placement, entry: Table, added: Table) -> 
         for key, value in entry.items()
     }
     config, known = (convert.config_or_nothing(client, each) for each in (overlay(written, added), written))
-    names = " ".join(sorted(_variables(config) - _variables(known) - {PASS_VARIABLE}))
+    names = _variables(config) - _variables(known) - {PASS_VARIABLE}
     if not (names and placement.form is Form.LAUNCHER):
         return entry
-    carrier = convert.native(client, {"command": "x", "env": {PASS_VARIABLE: names}}, in_project=False)
+    env = {PASS_VARIABLE: passing(names, placement.ours.entry.config)}
+    carrier = convert.native(client, {"command": "x", "env": env}, in_project=False)
     return overlay(entry, {key: value for key, value in carrier.table.items() if isinstance(value, dict)})
 
 

@@ -60,6 +60,22 @@ def test_to_the_launcher_which_hands_them_to_the_server_and_back(mcpctl, client,
     assert entries(client)["a"] == native
 
 
+def test_a_launcher_hands_them_to_no_other_program(mcpctl):
+    server, path = Plain(mcpctl.base / "log"), user_file("cursor")
+    mcpctl("add", "a", "-s", "user", "--", "first")
+    mcpctl("sync", "--client", "cursor")
+    write(path, {"mcpServers": {"a": entries("cursor")["a"] | {"env": {"API_TOKEN": "added-by-hand"}}}})
+    mcpctl("set", "a", "launcher=true")
+    mcpctl("sync")
+    mcpctl("add", "a", "-s", "user", "--", *server.command)
+    mcpctl("sync")
+    launcher = entries("cursor")["a"]
+    mcpctl.execute([launcher["command"], *launcher["args"]], env=os.environ | launcher["env"]).expect(0)
+    assert "API_TOKEN" in launcher["env"] and "API_TOKEN" not in server.events("start")[0]["env"]
+    mcpctl("set", "a", "--unset", "launcher")
+    assert mcpctl("sync", "--json", code=4).outcomes["a"] == ("refused", "modified")
+
+
 def test_a_header_that_the_launcher_would_not_send_keeps_the_entry_as_it_is(mcpctl):
     mcpctl("add", "a", "-s", "user", "--url", "https://h")
     mcpctl("sync", "--client", "codex")
