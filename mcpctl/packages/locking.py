@@ -104,8 +104,12 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
 
 def _changed_meanwhile(state: State, started: Entry) -> Failed | None:
     """Its server took a while to start, and another command may have renamed or moved it."""
-    now = state.find(started.name, started.scope)
-    if now and same(*([[str(layer.path), layer.raw] for layer in each.layers] for each in (now, started))):
+
+    def declared(entry: Entry) -> Table:
+        """A record for one person may stand on a layer without any key."""
+        return {str(layer.path): layer.raw for layer in entry.layers if layer.raw}
+
+    if (now := state.find(started.name, started.scope)) and same(declared(now), declared(started)):
         return None
     return Failed("another program has just changed its entry", "Run the command again.")
 
