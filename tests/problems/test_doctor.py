@@ -120,12 +120,12 @@ def missing_trust(mcpctl):
 
 
 def not_synced(mcpctl):
-    mcpctl("add", "x", "--scope", "user", "--client", "cursor", "--", sys.executable)
+    mcpctl("add", "x", "--scope", "user", "--client", "cursor", "--no-sync", "--", sys.executable)
     return "error", "x", "cursor", "not in the client's file"
 
 
 def stale(mcpctl):
-    mcpctl("set", "mine", "env.A=b")
+    mcpctl("set", "mine", "env.A=b", "--no-sync")
     return "error", "mine", "cursor", "differs from the declared one"
 
 
@@ -179,7 +179,7 @@ def launcher_path_that_is_gone(mcpctl):
 
 
 def leftover_of_a_removed_server(mcpctl):
-    mcpctl("remove", "mine", "--scope", "user")
+    mcpctl("remove", "mine", "--scope", "user", "--no-sync")
     return "warning", "mine", "cursor", "left over"
 
 

@@ -32,6 +32,8 @@ CORRECTIONS = {
 FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(stored|protected|team)/env")
 # A launcher that has two reasons now gives this one.
 FIRST_REASON = "a default, which it ignores for an empty variable"
+# Copilot reads the team's `.mcp.json`, where a server cannot be off for one person.
+NOT_RESTRICTED = "/disable team/code: 0 became 4"
 # Sentences for people, inside JSON, that read otherwise now.
 REWORDED = {
     "its command is no known launcher": "its command is not a known runner, such as npx or uvx",
@@ -124,6 +126,8 @@ def losses(old, new, where=""):
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
             yield from losses(old[key], new[key], f"{where}/{key}") if key in new else [f"{where}/{key}"]
+    elif where.endswith("/diffs") and len(new) > len(old):  # Those of the clients come last.
+        yield from losses(old, new[: len(old)], where)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from losses(*pair, f"{where}/{index}")
@@ -181,7 +185,7 @@ def move_in(mcpctl, machine, protected):
         mcpctl("add", *flags.split(), "--", *server.command)
     mcpctl("add", "protected", "--scope", "user", *protected.flags)
     mcpctl("login", "protected")
-    mcpctl("disable", "off")
+    mcpctl("disable", "off")  # A local patch, which some clients cannot follow.
     synced = mcpctl("sync", EVERY_CLIENT, "--json").json["changes"]
     assert {change["client"] for change in synced if change["action"] == "added"} == set(CLIENTS.split())
     return server
@@ -235,20 +239,22 @@ def test_what_a_release_stored_and_printed_stays(installed, repository, web, rel
 
     installed.install(CHECKOUT)
     before = files()
-    changes = installed("sync", EVERY_CLIENT, "--json").json["changes"]
+    synced = installed("sync", EVERY_CLIENT, "--json", code=4)  # The releases only warned of that patch.
+    assert set(re.findall(r"can still use (.*) as before", synced.err)) == {"'off'"}
+    changes = synced.json["changes"]
     written = [change for change in changes if change["action"] not in ("unchanged", "skipped")]
     changed = {path for path, _ in files().items() ^ before.items()}
     if release == FIRST:
         assert {(change["client"], change["name"]) for change in written} == CORRECTIONS
         assert {str(path) for path in changed if not is_mcpctls_own(path)} == {c["path"] for c in written}
     else:
-        assert (written, changed) == ([], set())
+        assert (written, {path.stem for path in changed}) == ([], {"synced"})
 
     server.log.write_text("")
     logins = len(protected.events("authorize"))
     lost = list(losses(released, answers(installed, release)))
     if release == FIRST:
         lost = [loss for loss in lost if not (FORWARDING.match(loss) or FIRST_REASON in loss)]
-    assert lost == []
+    assert lost == [NOT_RESTRICTED]
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.

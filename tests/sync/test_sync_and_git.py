@@ -51,9 +51,9 @@ def test_two_clones_produce_the_same_tracked_files(repository, web):
     project_files.remove(".github/mcp.json")  # Beside .mcp.json, Copilot would not read it.
     assert tracked == sorted([".mcp.toml", *project_files]) and len(tracked) >= 10
     first.spawn("login", "api")
-    first("disable", "plain")
+    first("disable", "plain", code=4)
     first("add", "mine", "--", "x")
-    first("sync", EVERY_CLIENT)
+    first("sync", EVERY_CLIENT, code=4)
     first("sync", EVERY_CLIENT, "--check")
     assert first.git("status", "--porcelain") == ""
 
@@ -66,7 +66,7 @@ def test_two_clones_produce_the_same_tracked_files(repository, web):
     second("trust", "--yes")
     for name in set(tracked) - {".mcp.toml"}:
         (second.project / name).unlink()
-    second("sync", EVERY_CLIENT)
+    second("sync", EVERY_CLIENT, code=4)
     second("sync", EVERY_CLIENT, "--check")
     assert second.git("status", "--porcelain") == ""
 
