@@ -48,6 +48,10 @@ class Problem(NamedTuple):
     def full_hint(self) -> str | None:
         return f"{self.hint} {self.fix}" if self.hint and self.hint.endswith(":") else self.hint
 
+    def left_to_a_sync(self) -> "Problem":
+        """For a client that missed a command, which must not be repeated: an undo would go further back."""
+        return self._replace(hint=self.hint and self.hint.replace("run the command again", "run mcpctl sync"))
+
     @property
     def in_full(self) -> str:
         return f"{self.message}. {self.full_hint}" if self.hint else self.message

@@ -17,8 +17,10 @@ def lines(state: State, rows: list[Change]) -> Iterator[str]:
     """One for each outcome, with its clients."""
     hindered = {(row.client, row.name) for row in rows if row.problem or row.block}
     clients: dict[str, dict[str, None]] = {_ON: {}, _OFF: {}, _GONE: {}}
-    for row in [row for row in rows if (row.client, row.name) not in hindered]:
-        clients[_outcome(state, row)][str(row.client)] = None
+    outcomes = [(row, _outcome(state, row)) for row in rows if (row.client, row.name) not in hindered]
+    off = {(row.client, row.name) for row, outcome in outcomes if outcome == _OFF}
+    for row, outcome in outcomes:
+        clients[_OFF if (row.client, row.name) in off else outcome][str(row.client)] = None
     clients[_GONE] = {each: None for each in clients[_GONE] if each not in clients[_ON] | clients[_OFF]}
     yield from (f"{words} {', '.join(found)}" for words, found in clients.items() if found)
 
@@ -33,10 +35,10 @@ def _outcome(state: State, row: Change) -> str:
 
 
 def _cause(row: Change) -> str:
-    is_about_the_entry = row.action == "refused"
-    return (
-        f"its entry in {output.short_path(row.path)} {row.detail}" if is_about_the_entry else str(row.detail)
-    )
+    if row.action != "refused":
+        return str(row.detail)
+    subject = "it" if row.reason == "untrusted" else f"its entry in {output.short_path(row.path)}"
+    return f"{subject} {row.detail}"
 
 
 def as_warning(row: Change) -> Change:

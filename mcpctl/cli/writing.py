@@ -143,7 +143,7 @@ def _planned(work: Work, edit: Edit, named: Sequence[str]) -> Report:
         if edit.reaches_clients:
             from mcpctl.clients.consent import synced_clients
 
-            report.needs_sync = not synced_clients(edit.state_after)
+            report.needs_sync = not (synced_clients(edit.state) or synced_clients(edit.state_after))
             if not report.needs_sync or edit.changes_the_teams_files:
                 from mcpctl.sync.follow import follow
 
@@ -162,8 +162,8 @@ def _correct(report: Report, outcome: Committed) -> None:
 
     def failed(change: Change) -> Change:
         error = outcome.errors.get(str(change.client)) or next(iter(outcome.errors.values()))
-        is_restricted = change.name in report.restricted
-        return replace(change, action="skipped", problem=error.problem, lifts_restriction=is_restricted)
+        problem, is_restricted = error.problem.left_to_a_sync(), change.name in report.restricted
+        return replace(change, action="skipped", problem=problem, lifts_restriction=is_restricted)
 
     followed = {change.client for change in report.in_clients if is_lost(change)}
     lost = {change.path: change for change in report.changes if is_lost(change)}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mcpctl.config import lock
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.header_command import header_variables
-from mcpctl.config.mistakes import connection_problems, validated
+from mcpctl.config.mistakes import connection_problems, unknown_keys, validated
 from mcpctl.config.model import NEW_NAME, Server
 from mcpctl.config.pins import Pin, pinned
 from mcpctl.config.references import reference_problems, references_of, texts_of
@@ -147,6 +147,12 @@ class Entry:
     def is_idle_patch(self) -> bool:
         """It only switches a server that is not there, which is harmless: a teammate may have it."""
         return is_patch(self.base.raw) and self.config.keys() == {"enabled"}
+
+    @property
+    def is_orphan(self) -> bool:
+        """A patch whose server is gone. With an unknown key, it may be a full entry that has a typo."""
+        is_alone = is_patch(self.base.raw) and self.base.scope.in_project
+        return is_alone and not any(unknown_keys(self.config, Server))
 
     @cached_property
     def _checked(self) -> tuple[Server | None, list[str]]:

@@ -56,12 +56,17 @@ class Candidates(NamedTuple):
     invalid: list[Entry]
     withheld: set[str]  # The user's servers that an untrusted project would restrict.
 
+    @property
+    def doubtful(self) -> list[Entry]:
+        """The invalid ones that may be servers of the clients, so that nothing of their scope is pruned."""
+        return [each for each in self.invalid if not (each.is_orphan and each.base.scope is Scope.local)]
+
     def bearing_on(self, names: frozenset[str]) -> "Candidates":
         """Those whose names could clash too, and the personal ones, which decide whether git sees a file."""
         stems = set(map(our_name, names))
         user = {name: each for name, each in self.user.items() if our_name(name) in stems}
         shared = {n: each for n, each in self.shared.items() if our_name(n) in stems or n in self.personal}
-        invalid = [entry for entry in self.invalid if entry.name in names]
+        invalid = [entry for entry in self.invalid if entry.name in names and not entry.is_orphan]
         return Candidates(user, shared, self.personal, invalid, self.withheld & names)
 
 

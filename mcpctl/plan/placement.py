@@ -138,7 +138,7 @@ class PlacementRules:
         is_mains = is_mains and not sources.is_as_in_main(state, ours.entry)
         if not (teams or is_mains or (in_user_file and not ours.entry.enabled)):
             return Placement(ours, client)
-        if not ours.is_trusted:
+        if not ours.is_trusted and (in_user_file or is_mains):  # A repository must not switch off one's own.
             why = "its entry in this project is not trusted"
             return self._absent(ours, "untrusted", why, "Review it with:", mcpctl("trust"))
         if client.switched_off_list:
@@ -162,7 +162,7 @@ class PlacementRules:
             return Placement(ours, self.client)
         if self.facts.can_hide(project.target):
             return self._beside_handwriting(project, ours)
-        if not ours.entry.enabled:
+        if not ours.entry.enabled and (teams or is_in_user_files(self.facts.state, ours.entry.name)):
             hint = "It stays on in this client, so switch it off in the client itself."
         elif teams:
             hint = (

@@ -155,7 +155,7 @@ class Planner:
 
     def _pruning(self, location: Location) -> Pruning:
         """Do not prune a scope that has an invalid entry."""
-        if any(entry.scope.in_project == location.scope.in_project for entry in self.candidates.invalid):
+        if any(entry.scope.in_project == location.scope.in_project for entry in self.candidates.doubtful):
             return "none"
         return "thorough" if self.options.prune else "ours"
 

@@ -24,8 +24,9 @@ class Diagnosis(Planner):
     def errors(self) -> list[McpctlError]:
         """What keeps a part of the plan from being made."""
         message = "while an entry is invalid, nothing of its scope is pruned"
-        stops_pruning = Invalid(message, "See:", fix=mcpctl("validate"))
-        return [*self.plan.errors, *[stops_pruning] * bool(self.candidates.invalid)]
+        message = message if self.candidates.doubtful else "a patch has no server to apply to"
+        invalid = Invalid(message, "See:", fix=mcpctl("validate"))
+        return [*self.plan.errors, *[invalid] * bool(self.candidates.invalid)]
 
     @cached_property
     def obstacles(self) -> dict[str | None, Obstacles]:

@@ -44,13 +44,42 @@ def follow(edit: Edit, named: Sequence[str], left_alone: set[str]) -> Report:
                 edit._replace(state=edit.state_after), [n for n in of_project if n not in done], others
             )
         )
-    for root in sorted({*edited, *states.other_projects()} - {here}):
-        report.extend(
-            _follow_in(edit._replace(state=edit.state.at(root)), (), following._replace(is_elsewhere=True))
-        )
+    for root in sorted(_other_roots(states, edited) - {here}):
+        there = edit._replace(state=edit.state.at(root))
+        report.extend(_follow_in(there, (), following._replace(is_elsewhere=True)))
+    _settle_merged_names(edit, following, report)
+    if left_alone:
+        report.in_clients += _defeated(states, following._replace(left_alone=set(CLIENT_IDS) - left_alone))
     if any(row.is_write for row in report.in_clients):
         edit.transaction.updates += consenting(edit.state)
     return report
+
+
+def _other_roots(states: StateChange, edited: list[Path]) -> set[Path]:
+    """A worktree sees the local file of its main checkout."""
+    roots = {*edited, *states.other_projects()}
+    return roots | {other for root in roots for other in Facts(states.after).in_other_checkouts(root)}
+
+
+def _settle_merged_names(edit: Edit, following: Following, report: Report) -> None:
+    """Where a client merges scopes, the user's entry depends on what the other projects have just got."""
+    root = edit.state.paths.root
+    written = [row for row in report.in_clients if row.is_write and client_named(str(row.client)).merging]
+    if elsewhere := [row for row in written if row.scope.in_project and not row.path.is_relative_to(root)]:
+        others = set(CLIENT_IDS) - {row.client for row in elsewhere}
+        names, now = [row.name for row in elsewhere], edit._replace(state=edit.state_after)
+        rows = _follow_in(now, names, following._replace(left_alone=others)).in_clients
+        anew = {(row.path, row.name): row for row in rows if row.is_write}
+        kept = [row for row in report.in_clients if (row.path, row.name) not in anew]
+        report.in_clients = [*kept, *anew.values()]
+
+
+def _defeated(states: StateChange, following: Following) -> list[Operation]:
+    """The entries that an undo gives back may defeat a restriction, as they did before."""
+    if not (names := frozenset(states.names(Scope.project, ()))):
+        return []
+    options = SyncOptions(Claim(), only_looking=False, following=following._replace(names=names))
+    return [each for each in Diagnosis(Facts(states.after), options).operations if each.lifts_restriction]
 
 
 def _reading_another_file(edit: Edit) -> Iterator[str]:
@@ -165,7 +194,7 @@ def _failures(
     error: McpctlError, users: set[str], projects: set[str], restricted: set[str]
 ) -> Iterator[Change]:
     """A row for each server that a client's file would have had to follow."""
-    problem = error.problem
+    problem = error.problem.left_to_a_sync()
     if problem.client is None:  # The project cannot be read, and the user's servers were planned without it.
         return
     scope = Scope(problem.scope or Scope.user)

@@ -29,7 +29,8 @@ def undo(edit: Edit, number: int | None) -> Report:
         )
     command, transaction, is_edit = recorded.command, edit.transaction, _is_edit(edit, recorded.command)
     to_follow = set(_clients_to_follow(edit, recorded)) if is_edit and edit.reaches_clients else set()
-    report = _plan_files(edit, recorded, [file for file in command.files if client_of(file) not in to_follow])
+    files = [file for file in command.files if client_of(file) not in to_follow]
+    report = _plan_files(edit, recorded, files, by_client=is_edit)
     report.changes += [*take_choices_back(edit, command), *guards.left_behind(edit, command)]
     if report.refusals:
         return replace(edit.all_or_nothing(report), notes=[_heading("Not undone", recorded)])
@@ -107,14 +108,16 @@ def _is_hand_edit(draft: Draft, refusal: Change) -> bool:
     )
 
 
-def _plan_files(edit: Edit, recorded: Recorded, files: list[FileTrace]) -> Report:
+def _plan_files(edit: Edit, recorded: Recorded, files: list[FileTrace], *, by_client: bool = False) -> Report:
+    """`by_client` lets one client fail alone, which a later sync can then mend."""
     report, transaction = Report(), edit.transaction
     for file in files:
         if is_gone(file):
             report.warnings.append(f"the project {file.root} is gone, so its files are left out.")
             continue
         target = target_of(file, edit.state.paths.state_folder)
-        changes = transaction.change(target, partial(take_back, file, recorded.is_finished, edit.claim))
+        back = partial(take_back, file, recorded.is_finished, edit.claim)
+        changes = transaction.change(target, back, client_of(file) if by_client else None)
         report.changes += guards.guarded(edit, file, transaction.plan(target), changes)
         report.warnings += guards.about_git(file, transaction.plan(target))
     return report

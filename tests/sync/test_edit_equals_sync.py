@@ -61,7 +61,7 @@ def test_an_edit_equals_that_edit_and_a_sync(mcpctl):
             if expected != before:
                 changed.append(command)
                 back = checkpoint(machine)
-                machine("undo")
+                assert machine("undo", code=None).code in (0, 4)  # As it was, a restriction may not hold.
                 assert found() == before
                 back()
 

@@ -226,6 +226,63 @@ def test_the_copy_of_a_patched_server_in_another_project_follows(synced):
     assert synced.files() == before
 
 
+@pytest.mark.parametrize(
+    ("declared", "patched"), [("user", "local"), ("project", "local"), ("user", "project")]
+)
+def test_a_patch_that_is_left_keeps_no_server_in_a_client(synced, declared, patched):
+    synced("add", "s", "-s", declared, "--", "the-program")
+    synced("set", "s", "env.A=1", "-s", patched)
+    synced("remove", "s", "-s", declared)
+    assert not [path for path, content in synced.files().items() if b"the-program" in content]
+
+
+def test_an_undo_that_lifts_a_restriction_fails(synced):
+    synced("add", "team", "-s", "project", "--", "x")
+    synced.commit()
+    synced("disable", "team", code=4)
+    synced("set", "team", "launcher=true", "-s", "project")
+    assert "codex, cursor can still use 'team'" in synced("undo", code=4).err
+
+
+def test_a_client_that_misses_an_undo_is_left_to_a_sync(synced):
+    synced("add", "b", "-s", "user", "--", "x")
+    whole = user_file("cursor").read_text()
+    write(user_file("cursor"), whole + "{{")
+    assert "then run mcpctl sync" in synced("undo", code=4).err
+    write(user_file("cursor"), whole)
+    synced("sync")
+    assert list(entries("cursor")) == list(entries("codex")) == ["a"]
+
+
+def test_a_teams_server_is_switched_off_without_being_trusted(synced):
+    synced("add", "team", "-s", "project", "--", "x")
+    synced.commit()
+    synced("trust", "team", "--revoke")
+    assert "cursor can still use 'team'" in synced("disable", "team", code=4).err
+    [section] = json.loads(user_file("claude-code").read_text())["projects"].values()
+    assert ["team"] in section.values()
+
+
+@pytest.mark.parametrize("line", ["disable a", "set a disabled_tools=erase", "set a command=y"])
+def test_nothing_is_left_to_sync_when_another_project_patches_the_server(synced, line):
+    synced("set", "a", "env.A=1", "-s", "local")
+    (other := synced.base / "other").mkdir()
+    for words in (line, "undo"):
+        synced("-C", other, *words.split())
+        for folder in (other, synced.project):
+            synced("-C", folder, "sync", "--check")
+
+
+def test_a_worktree_that_was_synced_follows_its_main_checkout(synced):
+    synced("add", "mine", "--", "x")
+    linked = synced.worktree()
+    synced("-C", linked, "sync")
+    synced("remove", "mine")
+    assert not (linked / ".cursor/mcp.json").exists()
+    synced("undo")
+    assert list(in_project(synced, linked)) == ["mine"]
+
+
 def test_trust_use_and_import_reach_them(synced):
     write(synced.project_file, '[mcp_servers.team]\ncommand = "node"\n')
     [review] = synced("trust", "--yes", "--json").json

@@ -120,7 +120,7 @@ def test_a_worktrees_line_goes_with_it_and_not_with_a_rename(repository, hidden,
     mcpctl, linked, moved = repository, repository.worktree(), repository.base / "moved"
     mcpctl("-C", linked, "sync", "--client", "cursor")
     mcpctl.git("worktree", *command.split(), linked, *[moved] * (command == "move"))
-    mcpctl("remove", "mine")
+    mcpctl("remove", "mine", "--no-sync")
     mcpctl("sync")
     assert is_ignored(mcpctl, hidden) == (command == "move")
     if command == "move":

@@ -70,7 +70,7 @@ def test_at_every_write_it_is_all_or_nothing(repository, server, name, disturb):
             break
         now = whole(mcpctl)
         if disturb is fail and now not in (old, new):  # One client was left out, as it could not be written.
-            assert (code, now[0], now[2]) == (4 * (name == "remove"), new[0], new[2]), step
+            assert (code, now[0], now[2]) == (4 * (name in ("remove", "undo")), new[0], new[2]), step
             mcpctl("sync")
             outcomes.add("one client")
         else:
