@@ -1,5 +1,6 @@
 """An edit leaves the files as that edit with --no-sync and then a sync would, and one undo restores them."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -48,7 +49,10 @@ def test_an_edit_equals_that_edit_and_a_sync(mcpctl):
             machine(*line.split())
 
         def found():
-            return machine.files(), machine.git("status", "-s")
+            files, copilots = machine.files(), machine.project / ".github/mcp.json"
+            if copilots in files:  # When that file comes into use, the edit's own server is written first.
+                files[copilots] = json.loads(files[copilots])
+            return files, machine.git("status", "-s")
 
         for command, *words in map(str.split, lines):
             back, before = checkpoint(machine), found()
