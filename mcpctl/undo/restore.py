@@ -61,9 +61,8 @@ def take_back(file: FileTrace, was_finished: bool, claim: Claim, draft: Draft) -
     if file.vanished is not None:
         draft.ledger.vanished = set(file.vanished)
     if file.root and not file.always_hidden:
-        is_as_before = bool(draft.back_to) or (
-            not was_finished and draft.original.digest == file.digest_before
-        )
+        kept_its_text = not was_finished or file.digest_before == file.digest_after
+        is_as_before = bool(draft.back_to) or (kept_its_text and draft.original.digest == file.digest_before)
         draft.hidden_from_git = _must_be_hidden(file, draft, is_as_before=is_as_before)
     return changes
 
@@ -114,8 +113,8 @@ def _keep_comments(file: FileTrace, draft: Draft) -> None:
 
 def _must_be_hidden(file: FileTrace, draft: Draft, *, is_as_before: bool) -> bool | None:
     """What comes back into a file that was hidden may be personal, whether or not the ledger says so."""
-    if file.was_hidden:
-        return True if any(holder.before for holder in file.holders) else None
+    if file.was_hidden and any(holder.before for holder in file.holders):
+        return True
     if git_visibility.holds_personal_entries(draft):
         return None if git_visibility.has_handwriting(draft, syntax_of(file)) else True
-    return False if is_as_before else None
+    return file.was_hidden if is_as_before else None

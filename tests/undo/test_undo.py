@@ -353,6 +353,17 @@ def test_a_move_is_taken_back_where_a_later_patch_still_applies(mcpctl):
     assert mcpctl("get", "a", "--json").json["config"]["disabled_tools"] == ["t"]
 
 
+@pytest.mark.parametrize(("old", "new"), [("local", "project"), ("project", "local")])
+def test_git_sees_a_file_as_before_though_a_move_left_its_text_alone(repository, old, new):
+    repository("add", "a", "-s", old, "--", "x")
+    repository("sync", "--client", "cursor")
+    before = repository.git("status", "-s")
+    repository("move", "a", new)
+    assert (".cursor" in before) != (".cursor" in repository.git("status", "-s"))
+    repository("undo")
+    assert repository.git("status", "-s") == before
+
+
 def test_it_puts_no_personal_entry_into_a_file_that_git_tracks_by_now(repository):
     mcpctl, path = repository, repository.project / ".cursor/mcp.json"
     for line in ("add team -s project -- x", "add a -- private", "add b -- private", "sync --client cursor"):
