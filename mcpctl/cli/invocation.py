@@ -45,7 +45,7 @@ def exit_on(errors: Sequence[McpctlError]) -> None:
         raise Exit(exit_code(worst), worst.problem)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Invocation:
     argv: list[str]
     directory: str | None = None

@@ -13,7 +13,7 @@ class Inexpressible(Exception):
     """The other side has no way to say this. The text names what, and quotes no value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
     """`reads` finds the client's references, with the groups name, bare, default, editor and unknown."""
 

@@ -14,7 +14,7 @@ class Role(Enum):
     OWN = auto()  # For mcpctl alone. No client ever sees it.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Key:
     role: Role
     only_for: Literal["stdio", "remote"] | None = None

@@ -116,7 +116,7 @@ def references_in(parts: Parts) -> Iterator[Reference]:
             yield from references_in(part.default or ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Values:
     variables: Mapping[str, str]
     root: Path

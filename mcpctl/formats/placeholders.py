@@ -25,10 +25,14 @@ _ANYWHERE = rf"""(?ix)
 _ALONE = (
     rf"(?i)x{{3,}}[x-]*|(?:[a-z]{{2,10}}[_-])?(?:\*{{3,}}|\.\.\.|…)|your [a-z ]{{0,30}}{_THING}(?: here)?"
 )
+_SIGNS = ("<", "{{", "path", "username", "your", "here", "replace", "xxx", "***", "...", "…")  # Each has one.
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
 
 
 def placeholder_spans(text: str) -> Iterator[tuple[int, int]]:
+    folded = text.casefold()
+    if not any(sign in folded for sign in _SIGNS):
+        return
     start = skip(_SCHEME, text, 0)
     if re.fullmatch(_ALONE, text[start:]):
         yield start, len(text)

@@ -24,7 +24,7 @@ class Malformed(Exception):
         return cls(problem, line_number(text, position), column, text[position:])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Layout:
     """How to write what is new, for a syntax that leaves a choice."""
 

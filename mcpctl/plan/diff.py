@@ -31,7 +31,7 @@ from mcpctl.store.ownership import Claim, Outcome, Wanted
 Pruning = Literal["none", "ours", "thorough"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Diff:
     facts: Facts
     desired: Desired

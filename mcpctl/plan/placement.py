@@ -23,7 +23,7 @@ from mcpctl.shell import Fix, mcpctl
 USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PlacementRules:
     facts: Facts
     client: Client

@@ -47,7 +47,7 @@ def skip(entry: Entry, client: Client, problem: Problem, *blocks: Problem) -> Op
     return Operation(entry.name, entry.scope, file, "skipped", problem, client=client.id, hindrances=blocking)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PlannedLocation:
     desired: Desired
     plan: Plan
@@ -75,7 +75,7 @@ class PlannedLocation:
         return ownership.record_of(self.plan.snapshot.ledger, path, self.before.get(key))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SyncPlan:
     """The plan of a whole sync is the sum of those of its clients and files."""
 

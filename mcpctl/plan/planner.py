@@ -42,7 +42,7 @@ class SyncOptions(NamedTuple):
         return mcpctl("sync", client=client if flags or self.clients else None, **flags)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Planner:
     facts: Facts
     options: SyncOptions

@@ -17,7 +17,7 @@ _HASH_LENGTH = 8
 _STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class ToolRules:
     name: str
     server: Server

@@ -17,7 +17,7 @@ from mcpctl.store.transaction import Step, Transaction
 _ATTEMPTS = 5
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Committed:
     errors: dict[str, McpctlError] = field(default_factory=dict)  # By the part that each ended.
     unwritten: set[Path] = field(default_factory=set)

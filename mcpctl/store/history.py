@@ -32,7 +32,7 @@ _NAME = re.compile(r"([0-9]+)(\.unfinished)?\.json")  # 0.2.0 left an interrupte
 _TIME_KEY = "\0time"  # TOML has dates and times, and JSON has not.
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Command:
     line: str = ""  # With its secrets masked.
     folder: str = ""

@@ -13,7 +13,7 @@ from mcpctl.store.plan import Plan
 from mcpctl.store.state_file import StateFile
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class HolderTrace:
     """An entry that is absent from `before` was added, and one that is absent from `after` was removed."""
 
@@ -31,7 +31,7 @@ class HolderTrace:
         return list(self.before | self.after)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FileTrace:
     path: str
     syntax: str
@@ -62,7 +62,7 @@ class FileTrace:
         return bool(self.holders or self.stashed) or self.digest_before != self.digest_after
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class StoredTrace:
     """One key in one of mcpctl's own JSON files. None stands for no value."""
 
