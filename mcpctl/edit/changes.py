@@ -68,7 +68,7 @@ class Remark(NamedTuple):
     command: tuple[str, ...] = ()  # It follows the sentence: one of ours, and its arguments after the name.
 
 
-@dataclass(eq=False, repr=False)
+@dataclass
 class Report:
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
