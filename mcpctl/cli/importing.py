@@ -59,7 +59,8 @@ class ImportRun(NamedTuple):
         self.writer.write(work, named=[each.name for each in versions if is_first_sync])
 
     def _own_clients(self) -> list[str]:
-        return [client.id for client in all_clients() if is_own(Facts(self.writer.state), client)]
+        facts = Facts(self.writer.state)
+        return [client.id for client in all_clients() if is_own(facts, client)]
 
     def _agrees_to_a_first_sync(self) -> bool:
         writer = self.writer

@@ -54,8 +54,7 @@ def _was_synced(state: State, location: Location) -> bool:
     with suppress(McpctlError):
         if state.disk.exists(location.target.ledger.path):
             known = state.disk.snapshot(location.target).ledger
-            has_records = any(path[:-1] == location.table for path in known.records)
-            return has_records and (bool(known.backups) or known.found != "content")
+            return known.has_records_in(location.table) and (bool(known.backups) or known.found != "content")
     return False
 
 

@@ -76,9 +76,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
     in_clients: list[Change] = field(default_factory=list)  # What the changes bring about there.
-    restricted: set[str] = field(
-        default_factory=set
-    )  # The servers that the changes remove, disable or filter.
+    restricted: set[str] = field(default_factory=set)  # The servers that it removes, disables or filters.
     needs_sync: bool = False  # The clients do not follow by themselves.
     settled_clients: set[str] = field(default_factory=set)  # The command has seen to these itself.
     fix: Fix | None = None  # For --check: what would make the planned changes.

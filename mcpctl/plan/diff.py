@@ -102,10 +102,8 @@ class Diff:
         is_possible = draft.get(new) is MISSING and draft.get(old) is not MISSING
         if not is_possible or self._objection(placement, new[-1], None):
             return False
-        if (
-            _outcome_of(draft, old, self._wanted(draft, old, placement), Claim(owner=None)).action
-            == "refused"
-        ):
+        wanted = self._wanted(draft, old, placement)
+        if _outcome_of(draft, old, wanted, Claim(owner=None)).action == "refused":
             return False
         draft.renames[old] = new[-1]
         draft.set(new, draft.get(old))

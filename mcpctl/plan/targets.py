@@ -82,8 +82,8 @@ def followed_locations(
 
 def _has_ours(facts: Facts, location: Location) -> bool:
     with suppress(McpctlError):
-        known = facts.snapshot(location.target).ledger if facts.has_ledger(location.target) else None
-        return bool(known and any(path[:-1] == location.table for path in known.records))
+        target = location.target
+        return facts.has_ledger(target) and facts.snapshot(target).ledger.has_records_in(location.table)
     return False
 
 

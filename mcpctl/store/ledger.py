@@ -61,6 +61,9 @@ class Ledger:
             stashed=dict(self.stashed),
         )
 
+    def has_records_in(self, table: KeyPath) -> bool:
+        return any(path[:-1] == table for path in self.records)
+
     def put(self, path: KeyPath, record: Record) -> None:
         if self.records.get(path) != record:
             self._retire(path)

@@ -45,9 +45,7 @@ class StateUpdate(NamedTuple):
     file: StateFile
     change: Callable[[Table], object]
     preview: Callable[[Table], object] | None = None  # For a plan, if the change itself needs the keyring.
-    is_incidental: bool = (
-        False  # A mere note: it is no change to report, and is left out if it cannot be made.
-    )
+    is_incidental: bool = False  # A mere note: no change to report, and left out if it cannot be made.
 
 
 class Transaction:

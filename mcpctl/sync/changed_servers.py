@@ -23,9 +23,6 @@ class StateChange(NamedTuple):
     before: State
     after: State
 
-    def at(self, root: Path) -> "StateChange":
-        return StateChange(self.before.at(root), self.after.at(root))
-
     def names(self, scope: Scope, named: Iterable[str]) -> set[str]:
         """For the user's files or the project's. One that was `named` counts even if it is as before."""
         (old, untrusted), (new, still_untrusted) = (_wanted(state, scope) for state in self)
