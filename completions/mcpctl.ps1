@@ -2,7 +2,7 @@
 Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
     param($current, $command, $cursor)
     $commands = @{
-        'mcpctl' = 'list get add set remove check sync status doctor undo import search install add-json add-toml enable disable edit rename move use history trust login logout secret lock outdated update tools call run serve validate export schema completion'
+        'mcpctl' = 'list get add set remove check sync status doctor undo import search install add-json add-toml enable disable edit rename move use history eject trust login logout secret lock outdated update tools call run serve validate export schema completion'
         'mcpctl secret' = 'set get list remove'
     }
     $flags = @{
@@ -19,7 +19,7 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl undo' = '--force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl import' = '--all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl search' = '--limit --timeout --json -C --config --help'
-        'mcpctl install' = '--name --via --url --input --yes -y --scope -s --timeout --dry-run --owner --adopt --force --allow-inline-secrets --no-sync --json -C --config --help'
+        'mcpctl install' = '--name --via --url --input --yes -y --scope -s --timeout --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --no-sync --json -C --config --help'
         'mcpctl add-json' = '--scope -s --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl add-toml' = '--strict --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl enable' = '--scope -s --client --dry-run --show-secrets --no-sync --json -C --config --help'
@@ -29,6 +29,7 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl move' = '--scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl use' = '--none --dry-run --no-sync --json -C --config --help'
         'mcpctl history' = '--clear --dry-run --show-secrets --json -C --config --help'
+        'mcpctl eject' = '--client --accept --yes -y --dry-run --force --json -C --config --help'
         'mcpctl trust' = '--yes -y --revoke --dry-run --show-secrets --no-sync --json -C --config --help'
         'mcpctl login' = '--registry --scopes --no-browser --client-credentials --timeout --scope -s --no-sync --json -C --config --help'
         'mcpctl logout' = '--registry --scope -s --dry-run --no-sync --json -C --config --help'
@@ -37,13 +38,13 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl secret get' = '--json -C --config --help'
         'mcpctl secret list' = '--missing --json -C --config --help'
         'mcpctl secret remove' = '--dry-run --no-sync --json -C --config --help'
-        'mcpctl lock' = '--scope -s --check --dry-run --no-sync --json -C --config --help'
+        'mcpctl lock' = '--scope -s --check --remove --dry-run --no-sync --json -C --config --help'
         'mcpctl outdated' = '--scope -s --json -C --config --help'
         'mcpctl update' = '--yes -y --scope -s --dry-run --no-sync --json -C --config --help'
         'mcpctl tools' = '--show-secrets --json -C --config --help'
         'mcpctl call' = '--args --show-secrets --json -C --config --help'
-        'mcpctl run' = '--scope -s --client-env --path -C --config --help'
-        'mcpctl serve' = '--scope -s -C --config --profile --help'
+        'mcpctl run' = '--scope -s --patched --client-env --path -C --config --help'
+        'mcpctl serve' = '--scope -s --local-for --client-env -C --config --profile --help'
         'mcpctl validate' = '--strict --ignore-unset --json -C --config --profile --help'
         'mcpctl export' = '--client --scope -s --show-secrets --json -C --config --profile --help'
         'mcpctl schema' = '-C --config --help'

@@ -24,7 +24,7 @@ from mcpctl.problem import Problem
 _TASKS = {
     "Every day": ("list", "get", "add", "set", "remove", "check", "sync", "status", "doctor", "undo"),
     "Bring servers in": ("import", "search", "install", "add-json", "add-toml"),
-    "Change servers": ("enable", "disable", "edit", "rename", "move", "use", "history"),
+    "Change servers": ("enable", "disable", "edit", "rename", "move", "use", "history", "eject"),
     "Give access": ("trust", "login", "logout", "secret"),
     "Lock versions": ("lock", "outdated", "update"),
     "Use a server's tools": ("tools", "call", "run", "serve"),

@@ -1,14 +1,16 @@
 """What the commands that reach a server have in common."""
 
+import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from pathlib import Path
+from typing import NoReturn, TypeVar
 
 import typer
 
 from mcpctl.cli import output
-from mcpctl.cli.invocation import open_state
+from mcpctl.cli.invocation import Exit, exit_code, open_state
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
@@ -28,10 +30,14 @@ def open_preparer(
 
 
 def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> Entry:
-    entry = preparer.state.entry(name, scope)
-    if not entry.enabled:
-        raise Failed(f"'{name}' is disabled", "To switch it on:", fix=mcpctl("enable", name, scope=scope))
+    require_enabled(entry := preparer.state.entry(name, scope), scope)
     return entry
+
+
+def require_enabled(entry: Entry, scope: Scope | None) -> None:
+    if not entry.enabled:
+        fix = mcpctl("enable", entry.name, scope=scope)
+        raise Failed(f"'{entry.name}' is disabled", "To switch it on:", fix=fix)
 
 
 def cost_of(tools: int, tokens: int) -> str:
@@ -73,3 +79,27 @@ def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) ->
     from mcpctl.gateway.relay import serve
 
     run_async(lambda: serve(preparer, entries, merged=merged, on_error=output.failure, warn=output.warning))
+
+
+def serve_nothing(notice: str | None = None) -> None:
+    from mcpctl.gateway.stand_in import stand_in
+
+    run_async(lambda: stand_in(notice))
+
+
+def fail_in_the_client(error: McpctlError, folder: Path | str, *, is_news: bool = True) -> NoReturn:
+    """Unless it `is_news`, as for a server that the user has switched off, the client just gets no tools."""
+    if is_terminal(sys.stdin):
+        raise error
+    output.failure(error)
+    serve_nothing(notice_of(error, folder) if is_news else None)
+    raise Exit(exit_code(error), error.problem)
+
+
+def notice_of(error: McpctlError, folder: Path | str) -> str:
+    said = f"mcpctl could not start this server. {error.problem.in_full}"
+    if not os.path.isdir(folder):
+        said = f"This server's project is no longer in {folder}. In its new folder, run: {mcpctl('trust')}"
+    elif error.hint:
+        said += f"\nThat is for a terminal in {os.path.abspath(folder)}."
+    return f"{said}\nTell the user this, and to restart the server afterwards."

@@ -8,12 +8,14 @@ from mcpctl.cli import output, prompts
 from mcpctl.cli.options import ConflictAnswer
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
-from mcpctl.cli.writing import Writer
+from mcpctl.cli.writing import Work, Writer
 from mcpctl.clients.consent import consenting, synced_clients
+from mcpctl.clients.locations import is_a_clients_file
 from mcpctl.clients.registry import all_clients
 from mcpctl.config.compare import behaviour
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.secret_moves import SecretMover
+from mcpctl.errors import listed
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, flattened, same
 from mcpctl.importing.finder import Finder
@@ -30,11 +32,17 @@ _ANSWERS: dict[str, ConflictAnswer] = {"k": "keep", "t": "take", "b": "both", "s
 class ImportRun(NamedTuple):
     writer: Writer
     on_conflict: ConflictAnswer | None
-    store_secrets: bool
+    store_secrets: bool | None
     was_piped: bool
     is_of_all: bool = False
+    takes_edits: bool = False  # The user has said so already, for entries that a sync wrote.
 
     def finish(self, finder: Finder) -> None:
+        work, named = self.work_for(finder)
+        self.writer.write(work, named=named)
+
+    def work_for(self, finder: Finder) -> tuple[Work, list[str]]:
+        """Asks its questions. The names are of the servers that a first sync is to pass on."""
         state, found = self.writer.state, finder.report
         finder.check_choice()
         sorter = Sorter(state, finder, self._decide)
@@ -45,7 +53,7 @@ class ImportRun(NamedTuple):
             with prompts.reading_the_terminal() if self.was_piped else nullcontext():
                 for version in [each for each in versions if each.is_changed and self.writer.may_ask]:
                     version.raw = filled_in(version.name, version.raw, mover)
-            self._offer_the_store(versions, mover)
+            self._store_secrets(versions, mover)
         if not (versions or found.changes or found.errors):
             output.note("There are no servers to import.")
         is_first_sync = self.is_of_all and bool(versions) and self._agrees_to_a_first_sync()
@@ -56,7 +64,7 @@ class ImportRun(NamedTuple):
                 edit.transaction.updates += consenting(edit.state, self._own_clients())
             return report
 
-        self.writer.write(work, named=[each.name for each in versions if is_first_sync])
+        return work, [each.name for each in versions if is_first_sync]
 
     def _own_clients(self) -> list[str]:
         facts = Facts(self.writer.state)
@@ -75,6 +83,9 @@ class ImportRun(NamedTuple):
             if self.on_conflict in ("keep", "take"):  # One of the two is given up.
                 _show(conflict)
             return self.on_conflict
+        if self.takes_edits and conflict.mine.declared and conflict.theirs.finds[0].was_synced:
+            _show(conflict)
+            return "take"
         replaces = not self.is_of_all and self._replaces_unasked(conflict)
         if self.writer.claim.force or (replaces and (self.writer.claim.adopt or not self.writer.may_ask)):
             return "replace" if replaces else "take"
@@ -105,26 +116,21 @@ class ImportRun(NamedTuple):
         hint = "Answer with --on-conflict keep, take, both or skip."
         return change("refused", Problem("collision", message, hint))
 
-    def _offer_the_store(self, versions: list[Version], mover: SecretMover) -> None:
-        """--store-secrets also moves those that an earlier import left."""
-        trust = self.writer.state.trust
-        having = [
-            each
-            for each in versions
-            if literal_secrets(each.raw)
-            and (
-                each.is_changed
-                or (self.store_secrets and trust.covers(each.scope, each.name, _content(each)))
-            )
-        ]
-        names = ", ".join(dict.fromkeys(each.name for each in having))
-        if not having:
+    def _store_secrets(self, versions: list[Version], mover: SecretMover) -> None:
+        """--store-secrets also moves those that were typed, or that an earlier import left."""
+        state, is_asked = self.writer.state, self.store_secrets
+        self.writer.stores_exposed_secrets = False
+        if is_asked is False or (is_asked is None and self.writer.allow_inline_secrets):
             return
-        if not self.store_secrets and (self.writer.allow_inline_secrets or not self.writer.may_ask):
-            output.warning(f"literal secrets in: {names}. --store-secrets moves them into the secret store.")
-        elif self.store_secrets or prompts.confirm(f"Move the secrets of {names} into the secret store?"):
-            for each in having:
+        for each in [each for each in versions if literal_secrets(each.raw)]:
+            is_due = each.is_changed or (
+                (is_asked or any(not find.was_synced for find in each.finds))
+                and state.trust.covers(each.scope, each.name, _content(each))
+            )
+            if is_due and not is_a_clients_file(state, state.paths.file(each.scope)):
                 each.raw = mover.moved(each.name, each.raw)
+        if mover.secrets and not self.writer.dry_run:
+            output.note(f"Secrets go into the secret store: {listed(mover.secrets, 6)}.")
 
 
 def _places(version: Version) -> str:

@@ -85,7 +85,16 @@ Force = Annotated[bool, past_a_refusal("--force", help="Overwrite a hand edit, o
 AllowInlineSecrets = Annotated[
     bool, past_a_refusal("--allow-inline-secrets", help="Allow a literal secret in the project file.")
 ]
-StoreSecrets = Annotated[bool, Option("--store-secrets", help="Move literal secrets into the secret store.")]
+StoreSecrets = Annotated[
+    bool | None,
+    Option(
+        "--store-secrets/--no-store-secrets",
+        help="Move literal secrets into the secret store, which is the default.",
+    ),
+]
+ClientEnv = Annotated[
+    bool, Option("--client-env", help="Read the variables of a client that passes none on.")
+]
 ConflictAnswer = Literal["keep", "take", "both", "skip"]
 OnConflict = Annotated[
     ConflictAnswer | None,

@@ -56,7 +56,7 @@ class Reporter(NamedTuple):
         for failure in failures:
             output.failure(failure)
         writes = sum(change.is_write for change in report.changes)
-        is_edit = not tell and any(change.is_write and not change.client for change in report.changes)
+        is_edit = not tell and writes and not any(change.client for change in report.changes)
         if report.needs_sync and is_for_a_person and is_edit:
             output.mention_sync()
         errors = report.errors

@@ -10,19 +10,20 @@ from typing import Any
 import typer
 
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.invocation import open_state, roll_back
+from mcpctl.cli.committing import Committing
+from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter, Tell, sentence
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change, Edit, Report
-from mcpctl.edit.checks import readable_secrets
+from mcpctl.edit.exposure import exposure_warnings, store_exposed
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import MASK, shown_arguments
 from mcpctl.shell import SYNC
 from mcpctl.state.state import State
-from mcpctl.store.commit import Committed, commit
+from mcpctl.store.commit import Committed
 from mcpctl.store.disk import Disk
-from mcpctl.store.history import Command, History
+from mcpctl.store.history import Command
 from mcpctl.store.ownership import Subject
 from mcpctl.store.transaction import StateUpdate, Transaction
 
@@ -45,7 +46,7 @@ class Writer:
         self._ctx, self.argv = ctx, ctx.obj.argv
         self.dry_run, self.show_secrets, self.as_json = dry_run, show_secrets, as_json
         self.claim, self.allow_inline_secrets = options.claim_of(owner, adopt, force), allow_inline_secrets
-        self.may_sync = not no_sync
+        self.may_sync, self.stores_exposed_secrets = not no_sync, not allow_inline_secrets
         self.reporter = Reporter(as_json, dry_run, show_secrets)
 
     @cached_property
@@ -74,28 +75,37 @@ class Writer:
         transaction = Transaction(self.state.disk, Command(line, str(self.state.paths.root)))
         return Edit(self.state, transaction, self.claim, self.allow_inline_secrets, self.may_sync)
 
-    def write(self, work: Work, *, named: Sequence[str] = (), tell: Tell | None = None) -> Report:
-        """The `named` servers reach the clients even if they are as before. `tell` replaces the rows."""
-        report = _planned(work, edit := self.new_edit(), named)
+    def write(
+        self,
+        work: Work,
+        *,
+        named: Sequence[str] = (),
+        tell: Tell | None = None,
+        ask_first: Callable[[], bool] = lambda: False,
+    ) -> Report:
+        """The `named` servers reach the clients even if they are as before. `tell` replaces the rows.
+
+        `ask_first` may put a question about the plan, and says whether the answer changes it.
+        """
+        report = self._planned(work, edit := self.new_edit(), named)
 
         def plan_again() -> Transaction:
             nonlocal edit, report
             self.state = replace(self.state, disk=Disk())
-            report = _planned(work, edit := self.new_edit(), named)
+            report = self._planned(work, edit := self.new_edit(), named)
             return edit.transaction
 
+        if ask_first():
+            plan_again()
         if consent := self._ask(report):
             self.claim = replace(self.claim, consent=consent)
             plan_again()
         self._warn_of_a_project_at_home(edit.transaction)
-        exposed = list(readable_secrets(edit.transaction.plans))
+        exposed = list(exposure_warnings(edit.transaction.plans))
         if self.reporter.dry_run:
             report.changed = edit.transaction.changes_stored_state
         else:
-            paths = self.state.paths
-            outcome = commit(
-                edit.transaction, plan_again, History(paths.state_folder), partial(roll_back, paths)
-            )
+            outcome = Committing(edit, report).run(plan_again)
             _correct(report, outcome)
         report.warnings += exposed
         report.changed |= any(change.is_write for change in (*report.changes, *report.in_clients))
@@ -112,6 +122,12 @@ class Writer:
             return Report()
 
         self.write(work, tell=tell)
+
+    def _planned(self, work: Work, edit: Edit, named: Sequence[str]) -> Report:
+        report = work(edit)
+        if self.stores_exposed_secrets:
+            store_exposed(edit, report, output.note, partial(_is_read_by_a_client, edit.state))
+        return _with_clients(report, edit, named)
 
     def _warn_of_a_project_at_home(self, transaction: Transaction) -> None:
         paths = self.state.paths
@@ -134,8 +150,14 @@ class Writer:
         return frozenset(conflicts if agrees else ())
 
 
-def _planned(work: Work, edit: Edit, named: Sequence[str]) -> Report:
-    report, transaction = work(edit), edit.transaction
+def _is_read_by_a_client(state: State, file: Path) -> bool:
+    from mcpctl.clients.locations import is_a_clients_file
+
+    return is_a_clients_file(state, file)
+
+
+def _with_clients(report: Report, edit: Edit, named: Sequence[str]) -> Report:
+    transaction = edit.transaction
     if not (transaction.steps or transaction.updates or (named and not report.refusals)):
         return report
     report.needs_sync = True

@@ -8,7 +8,7 @@ from functools import partial
 
 from mcpctl.client_check.surroundings import Surroundings, surroundings_of, variables_of
 from mcpctl.clients import convert
-from mcpctl.clients.locations import is_across_wsl
+from mcpctl.clients.locations import LOCAL_ENTRY, is_across_wsl
 from mcpctl.clients.registry import client_named, connection_keys
 from mcpctl.config.compare import behaviour
 from mcpctl.config.entries import Entry, Layer
@@ -108,10 +108,17 @@ class AsClient:
             raise Refused(f"its entry in {row.path} has keys that are not declared, and so not trusted")
         if self._client.misreads(theirs, row.path):
             raise Failed(f"{self._client.id} misreads its entry as it stands", "To rewrite it: mcpctl sync")
+        for each in row.hindrances:  # The server may well start, with a value that was never meant.
+            if each.code in ("unset-variable", "misread") and self._client.environment == "terminal":
+                raise Failed(
+                    each.message, "To mend that:" if each.fix else None, fix=each.fix, code=each.code
+                )
         if presence.state == "stale":
             verdict.warnings.append("the client's entry is older than yours. To renew it: mcpctl sync")
         known = [each for each in row.hindrances if each.code == "waiting" or not each.client]
         verdict.warnings += [f"{each.message}: {each.fix}" if each.fix else each.message for each in known]
+        if row.placement and row.key == LOCAL_ENTRY:  # That entry would start the other local servers too.
+            theirs = row.placement.theirs.table
         surroundings = surroundings_of(self._client, self._variables, place.location.scope, self._paths)
         return _Start(entry, convert.started_by(self._client, theirs), surroundings)
 

@@ -100,6 +100,7 @@ class Client:
     withholds: tuple[str, ...] = ()  # If it passes most: words in the names of those that it keeps back.
     # Where that comes from. An app that is started from the desktop has no terminal, and editors ask a shell.
     environment: Literal["terminal", "login shell", "desktop"] = "terminal"
+    starts_in_root: bool = False  # A project's server does, wherever the client itself was started.
     user_servers_start_at_home: bool = False
     needs_cmd: bool = False  # On Windows it cannot start a batch file, such as npx, by itself.
     tool_names: ToolNames | None = None

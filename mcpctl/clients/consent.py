@@ -34,7 +34,18 @@ def _is_sound(stored: Table) -> bool:
 def synced_clients(state: State) -> dict[str, list[str]]:
     """With the scopes of their syncs. That of the user covers the projects too."""
     stored = state.disk.stored(consent_file(state.paths))
-    return stored["earlier"] | _clients(stored) if stored else state.disk.remembered(_shown_by_ledgers, state)
+    known = (
+        stored["earlier"] | _clients(stored) if stored else state.disk.remembered(_shown_by_ledgers, state)
+    )
+    return {client: scopes for client, scopes in known.items() if scopes}
+
+
+def ejected_clients(state: State) -> set[str]:
+    return {
+        client
+        for client, scopes in _clients(state.disk.stored(consent_file(state.paths))).items()
+        if not scopes
+    }
 
 
 def _shown_by_ledgers(state: State) -> dict[str, list[str]]:
@@ -66,13 +77,13 @@ def consenting(state: State, clients: Iterable[str] = (), scope: Scope = Scope.u
 
 
 def setting_consent(state: State, clients: Table) -> StateUpdate:
-    """None withdraws it."""
+    """None withdraws it. No scopes are for a client that was ejected."""
     known = synced_clients(state)
 
     def change(stored: Table) -> None:
         stored.setdefault("earlier", known)
         stored["clients"] = {
-            client: scopes for client, scopes in (_clients(stored) | clients).items() if scopes
+            client: scopes for client, scopes in (_clients(stored) | clients).items() if scopes is not None
         }
 
     return StateUpdate(consent_file(state.paths), change, is_incidental=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.clients.variables import Inexpressible
+from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.config.compare import (
     changes_behaviour,
     effective,
@@ -61,17 +61,22 @@ def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool
     dialect = client.dialect
     if (client.may_not_expand and not is_launcher) or (in_project and not client.expands_in_project):
         dialect = replace(dialect, variable=None)
-    if client.inherits == "all":
-        config = config if dialect.variable else with_variables_by_name(config)
-        config = without(config, "env_vars", "inherit_env")
-    if not client.passes_by_name:
-        config = with_references(config)
-    server = Outgoing(config, dialect, in_project=in_project, is_launcher=is_launcher)
+    server = Outgoing(
+        as_given_to(client, config, dialect), dialect, in_project=in_project, is_launcher=is_launcher
+    )
     entry = compact(client.write(server))
     for key, value in server.left.items():
         if changes_behaviour(key, value):
             raise Inexpressible(key)
     return ClientEntry(entry, lost_hints=list(server.left))
+
+
+def as_given_to(client: Client, config: Table, dialect: Dialect) -> Table:
+    """With each variable passed on in the way that the client does best."""
+    if client.inherits == "all":
+        is_reliable = dialect.variable and "env" not in dialect.corrupts.fields
+        config = without(config if is_reliable else with_variables_by_name(config), "env_vars", "inherit_env")
+    return config if client.passes_by_name else with_references(config)
 
 
 def _may_need_its_env_file(config: Table) -> bool:

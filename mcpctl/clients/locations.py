@@ -1,22 +1,25 @@
 """Where in a client's files the servers of each scope go."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.registry import has_address
+from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.config.paths import absolute
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
+from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath, Table
 from mcpctl.state.state import State
 from mcpctl.store.draft import Holder
-from mcpctl.store.target import Target
+from mcpctl.store.target import Target, real
 from mcpctl.system import wsl
 from mcpctl.system.files import may_exist
 from mcpctl.system.programs import find_program
 
 CLASH_SUFFIX = "-user"  # Added to the name of a user's entry that a client would merge with a project's.
+LOCAL_ENTRY = "mcpctl-local"  # In a user file, it serves the local servers that a project file cannot take.
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ def user_file(state: State, client: Client) -> Path:
     if chosen := state.user_settings.client_paths.get(client.id):
         return absolute(os.path.expandvars(chosen), state.paths.user_file.parent)
     return first_existing(client.user_files())
+
+
+def is_a_clients_file(state: State, file: Path) -> bool:
+    """Codex's may serve as the user file. A client knows no stored secret, so none may be put there."""
+    with suppress(McpctlError):
+        return any(real(user_file(state, client)) == real(file) for client in all_clients())
+    return False
 
 
 def is_across_wsl(state: State, client: Client) -> bool:

@@ -34,7 +34,7 @@ class Switch(NamedTuple):
     file: SettingsFile
     key: KeyPath
     value: Any
-    is_shared: bool = False  # It is a pattern that decides for other servers too, so a person must change it.
+    needs_a_person: bool = False  # The change would do more than let this server start.
 
 
 @dataclass

@@ -41,13 +41,6 @@ class Outgoing:
     def address(self, url_key: str = "url") -> Table:
         return {url_key: self.take("url"), "headers": self.take("http_headers")}
 
-    def cwd(self) -> Any:
-        """For a client that counts a relative one from wherever it was started."""
-        cwd = self.left.get("cwd")
-        if cwd and self.in_project and is_relative(cwd):
-            raise Inexpressible("a cwd that counts from the project's root")
-        return self.take("cwd")
-
     def env_file(self) -> Any:
         """For an editor, which has no folder from which a relative one would surely count."""
         path = self.take("env_file")

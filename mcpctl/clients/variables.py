@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpctl.config.references import EXPANDING_KEYS, VARIABLE_NAME, Reference, escape, parse
 
@@ -11,6 +11,16 @@ _NAME = VARIABLE_NAME.pattern
 
 class Inexpressible(Exception):
     """The other side has no way to say this. The text names what, and quotes no value."""
+
+
+class Corruption(NamedTuple):
+    """What a client makes of some values of a variable."""
+
+    fields: frozenset[str] = frozenset()  # Ours, in which it happens.
+    values: str = "(?!)"  # A pattern for them.
+
+
+_NO_CORRUPTION = Corruption()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +34,7 @@ class Dialect:
     has_workspace: bool = False
     fields: frozenset[str] = EXPANDING_KEYS - {"oauth"}  # Ours, in which the client expands.
     alters: str | None = None  # Plain text that it would not pass on as it is.
+    corrupts: Corruption = _NO_CORRUPTION
     reads: str | None = None
     only_braced: frozenset[str] = frozenset()  # The fields in which it leaves a `bare` one alone.
     expands_tilde: bool = False  # At the start of an argument.
@@ -62,8 +73,6 @@ class Dialect:
         default = "".join(part if isinstance(part, str) else "$" for part in reference.default)
         if not self.has_defaults or re.search(r"[$}]", default):
             raise Inexpressible("a reference with a default")
-        if default and self.keeps_empty:
-            raise Inexpressible("a default, which it ignores for an empty variable")
         return f"${{{reference.name}:-{default}}}"
 
     def read(self, text: str, field: str) -> str:
@@ -120,6 +129,7 @@ ENV_IN_BRACES = Dialect(
     unset="empty",
     fields=EXPANDING_KEYS,
     alters=r"\{(env|file):",
+    corrupts=Corruption(EXPANDING_KEYS, r'["\\\x00-\x1f]|\{file:'),  # It puts them into its JSON as they are.
     reads=rf"\{{env:(?P<name>{_NAME})\}}|\{{(?P<unknown>file:|env:)",
 )
 ENV_PREFIX = Dialect("${env:NAME}", alters=r"\$\{(env|file):", reads=rf"{_ENV}|\$\{{(?P<unknown>file:)")

@@ -116,6 +116,11 @@ class Entry:
         return has_tools and self.config.get("lock_tools") is not False
 
     @property
+    def is_guarded_in_clients(self) -> bool:
+        is_asked_for = self.is_guarded and any(layer.record.get(lock.LAUNCHER) for layer in self.layers)
+        return is_asked_for and self.config.get("launcher") is not False
+
+    @property
     def is_locked(self) -> bool:
         """Whether `lock` has nothing to do for it. A patch needs a record only for a package of its own."""
         wants_tools = self.config.get("lock_tools") is not False

@@ -18,6 +18,7 @@ from mcpctl.store.disk import Disk
 
 RECORDS = "servers"
 TOOLS, EXTRA_TOOLS = "tools", "extra_tools"
+LAUNCHER = "launcher"  # Clients get the launcher for it. 0.2.0 wrote records without.
 PIN_KEY = "[locked]"  # Under which `trust` shows a pin among the entry's keys.
 
 _MEND = "Take the file from git again. Or delete it, then run: mcpctl lock"
@@ -30,6 +31,7 @@ class _Record(BaseModel):
     declared: str | None = None  # The `fingerprint` of the entry that was locked.
     version: str | None = None
     cutoff: Annotated[str, Field(pattern=r"^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}Z$")] | None = None
+    launcher: bool = False
     tools: dict[str, dict[str, str]] | None = None
     extra_tools: dict[str, dict[str, str]] = {}  # Accepted too, though a plain start does not offer them.
 
@@ -42,6 +44,10 @@ def read_lock(disk: Disk, path: Path) -> Document:
             hint = "That is a merge conflict. Keep one side of each, and the servers that only one side has."
             raise error.but(hint=hint) from None
         raise
+    if document.content is None and disk.remembered(Path.is_symlink, path):
+        raise InvalidFile(path, "the link leads to no file", "Restore its target, or delete the link.")
+    if document.content is not None and not document.data and VERSION_KEY not in document.text:
+        raise InvalidFile(path, "is empty", _MEND)
     version = document.data.get(VERSION_KEY, LOCK.version)
     if type(version) is int and version > LOCK.version:
         newer = f"has format version {version}, and this mcpctl reads up to {LOCK.version}"
@@ -49,12 +55,12 @@ def read_lock(disk: Disk, path: Path) -> Document:
     if VERSION_KEY in document.data or not isinstance(document.data.get(RECORDS, {}), dict):
         raise InvalidFile(path, "is no lock of mcpctl", _MEND)
     for name, record in table_at(document.data, (RECORDS,)).items():
-        if problem := _problem_of(record):
+        if problem := problem_of(record):
             raise InvalidFile(path, f"in the record of '{name}', {problem}", _MEND)
     return document
 
 
-def _problem_of(record: Any) -> str | None:
+def problem_of(record: Any) -> str | None:
     if not isinstance(record, dict):
         return "there is no table"
     if problems := validated(_Record, record)[1]:

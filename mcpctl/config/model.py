@@ -146,7 +146,9 @@ class Server(_Table):
     tool_name_prefix: str | None = _hint("`serve` names its tools `PREFIX_TOOL` instead of `SERVER__TOOL`.")
     clients: list[ClientId] | None = _own("Sync to these clients alone.", empty_counts=True)
     profiles: list[str] = _own("It is active only while one of these is.", [], holds_names=True)
-    launcher: bool = _own("Always give clients `mcpctl run NAME` instead of their own form.", False)
+    launcher: bool | None = _own(
+        "`true` gives every client `mcpctl run NAME`. `false` asks for its own form wherever it has one."
+    )
     lock_version: bool = _own("Whether `lock` pins its package.", True)
     lock_tools: bool = _own("Whether `lock` starts it and records its tools.", True)
 

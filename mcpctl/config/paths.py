@@ -84,7 +84,7 @@ class Paths:
         file = self.file(Scope.local)
         for name in [each.name for each in (file, lock_file(Scope.local, file)) if os.path.lexists(each)]:
             with suppress(OSError):
-                excludes.set_excluded(self.root, dict.fromkeys(everywhere_patterns(name), True))
+                excludes.hide_in_project(self.root, self.root, dict.fromkeys(everywhere_patterns(name), True))
 
     def target_of(self, file: Path) -> Target:
         """For any config file, also another project's."""

@@ -15,9 +15,10 @@ from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.secrets.mask import Redactor, shown_data
 from mcpctl.state.state import State
-from mcpctl.store.access import hand_over, make_folder
+from mcpctl.store.access import hand_over
 from mcpctl.store.atomic import PRIVATE
 from mcpctl.store.locks import file_lock
+from mcpctl.store.state_folder import make_state_folder
 
 MAX_BYTES = 5 * 2**20  # Then it becomes `audit.1.jsonl`, in place of the one before.
 _LONGEST_TEXT = 1000
@@ -95,7 +96,7 @@ class AuditLog:
         try:
             descriptor = os.open(self._path, flags, PRIVATE)
         except FileNotFoundError:
-            make_folder(self._path.parent, 0o700)
+            make_state_folder(self._path.parent)
             descriptor = os.open(self._path, flags, PRIVATE)
         try:
             os.write(descriptor, line)

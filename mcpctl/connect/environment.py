@@ -23,12 +23,15 @@ from mcpctl.system.variables import merged
 _OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
 
 
-def take_variables_from_client() -> None:
+def take_variables_from_client(*, from_its_process: bool = False) -> None:
     """A client forwards a variable that is not set as its own placeholder, or as an empty value."""
+    if from_its_process:
+        _read_variables_of_client()
+    never_empty = (*NETWORK_VARIABLES, *SESSION_VARIABLES, *PASSWORD_MANAGER_VARIABLES)
     for given_as, value in list(os.environ.items()):
         name = given_as.removeprefix(FORWARD_PREFIX)
         is_unset = value in (f"${{{name}}}", f"${{env:{name}}}") or (
-            not value and name in (*NETWORK_VARIABLES, *SESSION_VARIABLES, *PASSWORD_MANAGER_VARIABLES)
+            not value and (name in never_empty or (from_its_process and name != given_as))
         )
         if is_unset or name != given_as:
             del os.environ[given_as]
@@ -36,7 +39,7 @@ def take_variables_from_client() -> None:
             os.environ.setdefault(name, value)
 
 
-def read_variables_of_client() -> None:
+def _read_variables_of_client() -> None:
     """From its process. One that has given itself a title shows none, and the one above it has the same."""
     import psutil
 

@@ -86,8 +86,6 @@ def _warnings(state: State, scope: Scope, written: list[NewEntry]) -> Report:
         report.warnings += [f"{new.name}: {problem}" for problem in reference_problems(new.config, None)]
         report.warnings += checks.if_hidden(state, new.name, scope)
         report.remarks += checks.entry_warnings(new.name, new.config)
-    if any(literal_secrets(new.config) for new in written):
-        report.warnings += checks.if_git_tracks(scope, state.paths.file(scope))
     return report
 
 

@@ -103,7 +103,4 @@ def _follow_up(edit: Edit, amendment: Amendment) -> Report:
         )
     known = checks.entry_warnings(name, amendment.origin.raw)
     remarks = [remark for remark in checks.entry_warnings(name, value) if remark not in known]
-    return Report(
-        remarks=[*remarks, *if_unlocked(state, amendment.place, value, amendment.lock_record)],
-        warnings=list(checks.if_git_tracks(source.scope, source.path)) if _new_secrets(amendment) else [],
-    )
+    return Report(remarks=[*remarks, *if_unlocked(state, amendment.place, value, amendment.lock_record)])

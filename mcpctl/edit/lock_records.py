@@ -21,14 +21,19 @@ def put_record(edit: Edit, place: Declared, record: Table) -> Change:
     source, name = place
     target = edit.state.paths.lock_target(source.scope, source.path)
     action: Action = "unchanged"
-    if record != place.record:
+    if record != place.record or name in (source.lost_records or ()):
         edit.transaction.snapshot(target, source.lock)
         edit.transaction.change(target, partial(_put, place, record))
-        action = "removed" if not record else "updated" if place.record else "added"
+        action = (
+            "removed" if not record else "updated" if place.record and not source.lost_records else "added"
+        )
     return Change(name, source.scope, target.path, action)
 
 
 def _put(place: Declared, record: Table, draft: Draft) -> None:
+    if place.source.lost_records and (RECORDS,) not in draft.holders:  # The others come back with it.
+        for name, lost in place.source.lost_records.items():
+            draft.set((RECORDS, name), lost)
     draft.holders[RECORDS,] = Holder(place.source.scope)
     if record:
         draft.set((RECORDS, place.name), record)
@@ -47,8 +52,8 @@ def carry_own_tools(edit: Edit, old: Declared, new_name: str | None) -> None:
 
 def if_unlocked(state: State, place: Declared, raw: Any, record: Table) -> Iterator[Remark]:
     """For an entry that has just been written. Who has a lock relies on it."""
-    if raw is not MISSING and any(source.lock.data for source in state.sources()):
+    if raw is not MISSING and any(source.records for source in state.sources()):
         entry = state.entry_if(place, raw, record)
-        has_lock = state.declared(place.name, entry.base).source.lock.data
+        has_lock = state.declared(place.name, entry.base).source.records
         if has_lock and entry.enabled and not entry.defects and not entry.is_locked:
             yield Remark(NOT_LOCKED, place.name)

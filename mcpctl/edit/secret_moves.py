@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
+from functools import cached_property
 
 from mcpctl.config.references import Text, escape, map_texts
 from mcpctl.edit.changes import Edit
@@ -15,7 +16,10 @@ class SecretMover:
     def __init__(self, state: State, announce: Callable[[str], None]) -> None:
         self._state, self._vault = state, Vault(state, announce)
         self.secrets: dict[str, str] = {}  # Still to be stored.
-        self.has_moved_any = False  # Out of an entry, and not just typed in.
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        return self._state.secret_users()
 
     def store_with(self, edit: Edit) -> None:
         """Before any file is written, so that no entry lacks its secret."""
@@ -25,12 +29,18 @@ class SecretMover:
     def reference_to(self, value: str, entry: str, label: str, replaceable: Container[str] = ()) -> str:
         return f"${{secret:{self._name(f'{entry}.{label}', value, replaceable)}}}"
 
-    def moved(self, entry: str, config: Table) -> Table:
+    def moved(self, entry: str, config: Table, *, may_replace: bool = False) -> Table:
+        """If it `may_replace`, a new value takes the name of the one that this server alone has used."""
         found = literal_secrets(config)
+        own = [
+            name for name, users in self._users.items() if users == [entry] and f"{name}}}" not in str(config)
+        ]
 
         def move(text: Text) -> str:
             references = {
-                escape(secret.value): self.reference_to(secret.value, entry, secret.variable)
+                escape(secret.value): self.reference_to(
+                    secret.value, entry, secret.variable, own if may_replace else ()
+                )
                 for secret in found
                 if secret.field == text.field and text.expands and escape(secret.value) in text.value
             }
@@ -38,7 +48,6 @@ class SecretMover:
                 text.path == ("args",) and not literal_secrets({"args": [text.previous, text.value]})
             ):
                 return text.value
-            self.has_moved_any = True
             pattern = "|".join(map(re.escape, sorted(references, key=len, reverse=True)))
             return re.sub(pattern, lambda match: references[match[0]], text.value)
 

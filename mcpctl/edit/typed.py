@@ -150,4 +150,4 @@ def _require_unchanged(opened: Source, content: bytes | None) -> None:
 def _take_text(old: Source, new: Source, draft: Draft) -> None:
     _require_unchanged(old, draft.original.content)
     draft.holders |= {(key,): Holder(old.scope) for key in (SERVERS, SETTINGS)}
-    draft.data, draft.typed_text = new.document.data, new.document.text
+    draft.take_typed(new.document)

@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Concatenate
 
@@ -12,24 +14,20 @@ from mcpctl.config.scopes import Scope
 from mcpctl.facts.config_facts import ConfigFacts, P, T, remembered
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
+from mcpctl.policy.restrictions import is_shaped_here
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
+from mcpctl.state.trust import trust_digest, versions_in
 from mcpctl.store import access, excludes, git, target
 from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.system import batch, programs
 from mcpctl.system.files import may_exist
+from mcpctl.system.own_command import own_command
 
 
 def _remembered_of_state(ask: Callable[Concatenate[State, P], T]) -> Callable[Concatenate["Facts", P], T]:
     return lambda facts, /, *given, **named: facts.state.disk.remembered(ask, facts.state, *given, **named)
-
-
-def _own_command() -> list[str]:
-    """Desktop apps have no useful PATH. This is the same however mcpctl was started."""
-    folder = os.path.dirname(sys.executable)
-    script = programs.find_program("mcpctl", [folder, os.path.join(folder, "Scripts")])
-    return [script] if script else [sys.executable, "-P", "-m", "mcpctl"]
 
 
 def _is_batch_file(command: str) -> bool:
@@ -63,6 +61,41 @@ class Facts(ConfigFacts):
     def data_in(self, path: Path, syntax: Syntax) -> Table:
         return self.state.disk.document(path, syntax).data
 
+    @cached_property
+    def known_projects(self) -> list["Facts"]:
+        """This one first, then each other that is still there and in which something is trusted."""
+        state = self.state
+        trusted = [root for root in state.trust.projects() if self.is_folder(root)]
+        roots = {*trusted, *(other for root in trusted for other in self.in_other_checkouts(root))}
+        return [self, *(Facts(state.at(root)) for root in sorted(roots - {state.paths.root}))]
+
+    @cached_property
+    def shaping_projects(self) -> dict[str, list["Facts"]]:
+        """For each of the user's servers, those that patch or replace it."""
+        found, users = defaultdict(list), self.state.source(Scope.user).servers
+        for project in self.known_projects if users else ():
+            names = {
+                name for each in project.state.sources() if each.scope.in_project for name in each.servers
+            }
+            for name in [name for name in names & users.keys() if is_shaped_here(project.state, name)]:
+                found[name].append(project)
+        return found
+
+    @cached_property
+    def former_roots(self) -> list[Path]:
+        """Folders that are gone, in which the same entries were trusted as this project has now."""
+        state = self.state
+        gone = [root for root in state.trust.projects() if not self.exists(root)]
+        layers = [(each.name, layer) for each in (state.entries() if gone else ()) for layer in each.layers]
+        return [
+            root
+            for root in gone
+            if any(
+                trust_digest(layer.content) in versions_in(state.trust.stored, str(root), layer.scope, name)
+                for name, layer in layers
+            )
+        ]
+
     is_folder = remembered(os.path.isdir)
     is_file = remembered(os.path.isfile)
     real = remembered(target.real)
@@ -76,7 +109,7 @@ class Facts(ConfigFacts):
     locations_of = _remembered_of_state(locations.locations_of)
     user_file = _remembered_of_state(locations.user_file)
 
-    own_command = remembered(_own_command)
+    own_command = remembered(own_command)
     which = remembered(programs.which)
     which_from = remembered(programs.which_from)
     interpreter_of = remembered(programs.interpreter_of)

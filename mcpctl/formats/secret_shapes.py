@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from mcpctl.formats.placeholders import is_placeholder
 from mcpctl.formats.secret_names import HOLE, NOT_A_SECRET, is_secret_under, likelihood_of, looks_random
@@ -41,6 +42,15 @@ _FRAMES = (
     # Addresses that are their own credential.
     ("hooks", r"(?:hooks\.slack\.com/services/\w+/\w+|discord(?:app)?\.com/api/webhooks/\d+)/([\w-]{20,})"),
     ("zapier", r"zapier\.com/api/mcp/s/([\w=-]{20,})"),
+)
+_URL_PATH = r"""https?://([^/\s"'?#]{1,300})(/[^\s"'?#]{16,2000})"""
+# There, and after these words, a random segment says which thing is meant, and opens nothing.
+_HOSTS_OF_IDS = (
+    r"(?:^|\.)(?:github\w*|gitlab|bitbucket|microsoftonline|notion|figma|(?:docs|drive)\.google)\.\w+$"
+)
+_NAMES_AN_ID = (
+    r"(?i)(?:account|tenant|org|organi[sz]ation|project|workspace|subscription|database|package|commit)s?|"
+    r"blob|tree|raw|archive|spaces"
 )
 _JSON_IN_BASE64 = r"(?<![\w-])eyJ[\w-]{16,}"
 _LONGEST_TO_LOOK_INTO = 500  # Of a value under a secret's name, for further names. That is quadratic.
@@ -82,10 +92,23 @@ def _shaped_values(text: str) -> Iterator[Span]:
         for match in re.finditer(pattern, text) if sign in text else ():
             if not NOT_A_SECRET.fullmatch(match[1]):
                 yield match.span(1)
+    for match in re.finditer(_URL_PATH, text) if "://" in text else ():
+        yield from () if re.search(_HOSTS_OF_IDS, match[1]) else _keys_in_path(match)
     for match in re.finditer(_JSON_IN_BASE64, text) if "eyJ" in text else ():
         with suppress(ValueError):
             if any(_named_values(base64.urlsafe_b64decode(match[0] + "==").decode(), is_header=False)):
                 yield match.span()
+
+
+def _keys_in_path(url: re.Match[str]) -> Iterator[Span]:
+    start = url.start(2)
+    for before, segment in pairwise(url[2].split("/")):
+        start += len(before) + 1
+        is_key = (
+            re.fullmatch(r"[\w=~-]{16,}", segment) and re.search(r"\d", segment) and looks_random(segment)
+        )
+        if is_key and not re.fullmatch(_NAMES_AN_ID, before):
+            yield start, start + len(segment)
 
 
 def _named_values(text: str, *, is_header: bool) -> Iterator[Span]:

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.audit import AuditLog
 from mcpctl.connect.prepare import DEFAULT_STARTUP_SECONDS, Preparer
-from mcpctl.connect.protocol import OLD_VERSIONS, SUBSCRIPTION
+from mcpctl.connect.protocol import OLD_VERSIONS, OWN_INFO, SUBSCRIPTION
 from mcpctl.connect.rpc import RpcError
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, table_at
@@ -19,36 +20,55 @@ from mcpctl.gateway.downstream import GREETINGS, Client, Request
 from mcpctl.gateway.guard import Guard
 from mcpctl.gateway.hub import Hub
 from mcpctl.gateway.link import Link
+from mcpctl.gateway.roots import folders_of
+from mcpctl.gateway.stand_in import answer_without_servers
+from mcpctl.gateway.translate import Greeting
 from mcpctl.gateway.upstream import Upstream
-from mcpctl.gateway.view import View
+from mcpctl.gateway.view import EVERY_LIST, View
 
 _LAST_ANSWERS_SECONDS = 2
 
 
+OnError = Callable[[McpctlError], None]
+Choose = Callable[[list[Path]], tuple[Preparer, list[Entry]] | None]
+
+
 async def serve(
-    preparer: Preparer,
-    entries: list[Entry],
-    *,
-    merged: bool,
-    on_error: Callable[[McpctlError], None],
-    warn: Callable[[str], None],
+    preparer: Preparer, entries: list[Entry], *, merged: bool, on_error: OnError, warn: Callable[[str], None]
 ) -> None:
     """Until stdin ends."""
+    with _on_stdio() as (client, stderr):
+        await _Relay.of(client, stderr, preparer, entries, merged, on_error, warn).run(client.read())
 
-    def report(upstream: Upstream, error: McpctlError) -> None:
-        if upstream.started.is_set() or not view.is_essential(upstream):  # Else it ends the gateway.
-            on_error(_as_shown(upstream, error))
 
+async def serve_by_roots(choose: Choose, *, on_error: OnError, warn: Callable[[str], None]) -> None:
+    """For a client that starts us outside its project, and names that only when it is asked."""
+    chosen = asyncio.Event()
+
+    async def until_chosen(request: Request) -> Table:
+        if request.method in GREETINGS:  # Only the old protocol has roots before a call.
+            greeting = Greeting(EVERY_LIST, OWN_INFO, None).result_for(request.client)
+            return greeting | {"supportedVersions": list(OLD_VERSIONS)} if request.client.is_new else greeting
+        await chosen.wait()
+        return await client.on_request(request)
+
+    with _on_stdio() as (client, stderr):
+        answer_without_servers(client, None)
+        without_servers, client.on_request = client.on_request, until_chosen
+        reading, asking = asyncio.create_task(client.read()), asyncio.create_task(folders_of(client))
+        await asyncio.wait([reading, asking], return_when=asyncio.FIRST_COMPLETED)
+        client.on_request = without_servers
+        found = choose(asking.result()) if asking.done() else None
+        relay = found and _Relay.of(client, stderr, *found, True, on_error, warn)
+        chosen.set()
+        await (relay.run(reading) if relay else reading)
+
+
+@contextmanager
+def _on_stdio() -> Iterator[tuple[Client, pipes.Output]]:
     with closing(pipes.Output(1)) as stdout, closing(pipes.Output(2)) as stderr:
         os.dup2(2, 1)  # From here on, a stray print cannot corrupt the protocol.
-        client, upstreams = Client(stdout), []
-        for entry in entries:
-            log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")
-            guard = Guard(entry, preparer, warn) if entry.is_guarded else None
-            upstreams.append(Upstream(entry, preparer, Link(client, log), report, guard, merged=merged))
-        view = Hub(upstreams) if merged else Bridge(upstreams[0])
-        audit = AuditLog(preparer.state, "serve" if merged else "run", warn)
-        await _Relay(client, view, Calls(view, audit)).run()
+        yield Client(stdout), stderr
 
 
 def _as_shown(upstream: Upstream, error: McpctlError) -> McpctlError:
@@ -64,7 +84,30 @@ class _Relay:
         client.on_request, client.on_notification = self._answer, self._pass_on
         client.may_be_asked = lambda: any(upstream.may_have_questions for upstream in view.upstreams)
 
-    async def run(self) -> None:
+    @classmethod
+    def of(
+        cls,
+        client: Client,
+        stderr: pipes.Output,
+        preparer: Preparer,
+        entries: list[Entry],
+        merged: bool,
+        on_error: OnError,
+        warn: Callable[[str], None],
+    ) -> "_Relay":
+        def report(upstream: Upstream, error: McpctlError) -> None:
+            if upstream.started.is_set() or not view.is_essential(upstream):  # Else it ends the gateway.
+                on_error(_as_shown(upstream, error))
+
+        upstreams = []
+        for entry in entries:
+            log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")
+            guard = Guard(entry, preparer, warn) if entry.is_guarded else None
+            upstreams.append(Upstream(entry, preparer, Link(client, log), report, guard, merged=merged))
+        view = Hub(upstreams) if merged else Bridge(upstreams[0])
+        return cls(client, view, Calls(view, AuditLog(preparer.state, "serve" if merged else "run", warn)))
+
+    async def run(self, reading: Awaitable[None]) -> None:
         client = self._client
         async with asyncio.TaskGroup() as tasks:
             servers = [tasks.create_task(upstream.supervise()) for upstream in self._view.upstreams]
@@ -72,7 +115,7 @@ class _Relay:
                 tasks.create_task(self._require(upstream))
                 for upstream in filter(self._view.is_essential, self._view.upstreams)
             ]
-            await client.read()
+            await reading
             client.introduced.set()  # Without a client too, the exit code says whether the servers start.
             if essentials:
                 await asyncio.wait(essentials, timeout=DEFAULT_STARTUP_SECONDS)

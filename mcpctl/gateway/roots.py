@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from mcpctl.connect.rpc import RpcError
 from mcpctl.connect.runtime import first_of
 from mcpctl.connect.session import Connection
 from mcpctl.errors import McpctlError
+from mcpctl.gateway.downstream import Client
 
 LIST_ROOTS = "roots/list"
 SETTLE_SECONDS = 0.25  # A server does not say when it has applied its roots.
@@ -53,3 +55,17 @@ async def let_speak(connection: Connection) -> None:
                 await connection.request("ping")
 
     await first_of(ping_twice(), seconds=_PING_SECONDS)
+
+
+async def folders_of(client: Client) -> list[Path]:
+    """Those that it has open on this machine."""
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    await client.initialized.wait()
+    with suppress(RpcError, McpctlError, TimeoutError, TypeError, KeyError, ValueError, AttributeError):
+        if "roots" in client.introduction.capabilities:
+            answer = await asyncio.wait_for(client.ask(LIST_ROOTS, {}), _ANSWER_SECONDS)
+            addresses = [urlsplit(root["uri"]) for root in answer["roots"]]
+            return [Path(url2pathname(each.path)) for each in addresses if each.scheme == "file"]
+    return []

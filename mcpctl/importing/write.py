@@ -85,11 +85,6 @@ def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: Secr
     if lacking := sorted(used - {*mover.secrets, *edit.state.secret_sources}):
         fix = mcpctl("secret set", lacking[0] if len(lacking) == 1 else "NAME")
         yield f"not stored yet: {', '.join(lacking)}. To store a secret: {fix}"
-    if mover.has_moved_any and any(each.declared or each.clients for each in versions):
-        yield (
-            "the old literal secrets stay in mcpctl's history once they leave a file. "
-            "Once the clients are synced, forget them with: mcpctl history --clear"
-        )
     untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
     if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
         yield "a repository's servers are not trusted yet. Review them with: mcpctl trust"
@@ -116,7 +111,7 @@ def _remarks_on(versions: list[Version]) -> Iterator[Remark]:
                     "renamed {}, since some clients refuse such a name.", find.their_name, f"now {find.name}"
                 )
         for find in version.outvoted:
-            if find.origin.client:
+            if find.origin.client and find.added != {}:  # Else it is just what was declared.
                 yield Remark(_OUTVOTED, version.name, f"in {find.origin.client.id}")
 
 
@@ -146,7 +141,7 @@ def _on_twins(versions: list[Version]) -> Iterator[str]:
 def _with_hint_for_import(change: Change) -> Change:
     if not (change.problem and change.reason == "inline-secret"):
         return change
-    hint = "Add --store-secrets to move it into the secret store, or --allow-inline-secrets."
+    hint = "Let it go into the secret store, as it does by default, or add --allow-inline-secrets."
     return replace(change, problem=change.problem._replace(hint=hint))
 
 

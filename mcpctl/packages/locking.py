@@ -13,7 +13,7 @@ from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Failed
-from mcpctl.formats.values import Table, same
+from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
 from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Declared
@@ -60,7 +60,7 @@ def disagreements(state: State, names: list[str], scope: Scope | None) -> list[C
     found = []
     for entry in entries_to_lock(state, names, scope):
         base = team_view(entry)
-        due = [base] if base.enabled and not base.is_locked else []
+        due = [base] if base.enabled and (not base.is_locked or state.has_lost_its_lock(base)) else []
         if not due and entry.scope is Scope.local and is_patched(entry) and not entry.is_locked:
             due = [entry]
         for place in (
@@ -68,7 +68,7 @@ def disagreements(state: State, names: list[str], scope: Scope | None) -> list[C
         ):
             found.append(
                 change(place, "updated", "stale", "has changed since it was locked")
-                if place.record
+                if place.record and not place.source.lost_records
                 else change(place, "added", "not-locked", "is not locked")
             )
     gone = [] if names else _leftovers(state, scope)
@@ -116,6 +116,19 @@ def _changed_meanwhile(state: State, started: Entry) -> Failed | None:
 
 def plan_pruning(edit: Edit, scope: Scope | None) -> Report:
     return Report([put_record(edit, place, {}) for place in _leftovers(edit.state, scope)])
+
+
+def plan_removal(edit: Edit, names: list[str], scope: Scope | None) -> Report:
+    """A trusted entry stays trusted without its pin."""
+    state, report = edit.state, Report()
+    entries_to_lock(state, names, scope)  # Raises for a name that is not declared.
+    for source in [each for each in state.sources() if scope in (None, each.scope)]:
+        for place in [Declared(source, name) for name in source.records if name in names or not names]:
+            report.changes.append(put_record(edit, place, {}))
+            if place.raw is not MISSING and state.is_trusted(place):
+                unpinned = source.layer(place.name, place.raw, {}).content
+                grant(edit.transaction, state.trust_in(source), [(source.scope, place.name, unpinned)])
+    return report
 
 
 def summary(record: Table) -> str:

@@ -87,6 +87,8 @@ class Proposer:
             is_due = base.enabled and (self._moves or not base.is_locked)
             if locks_base := is_due and self._scope in (None, base.scope):
                 await self._lock_base()
+            elif lock.TOOLS in base.base.record and self._scope in (None, base.scope):
+                self._set(0, base.base.record | {lock.LAUNCHER: True})
             is_due = self._moves or locks_base or not self._proposed.is_locked
             differs = is_patched(self._entry) or (self._is_for_one_person and not locks_base)
             if is_due and differs and self._scope in (None, before.layers[self._personal_layer].scope):
@@ -123,7 +125,7 @@ class Proposer:
         extra = old.get(lock.EXTRA_TOOLS, {}) if old.get("declared") == record["declared"] else {}
         extra = extra | _accepted([each for each in found if each.was_running])
         extra = {name: each for name, each in extra.items() if at_start.get(name) != each}
-        self._set(0, record | {lock.TOOLS: at_start}, extra)
+        self._set(0, record | {lock.TOOLS: at_start, lock.LAUNCHER: True}, extra)
 
     async def _start_base(self) -> Listed:
         """Where it fails, the usual causes are a token that only a patch gives, and a newer dependency."""
@@ -168,7 +170,7 @@ class Proposer:
             if "version" in record and team_view(self._proposed).pin:
                 self._warn("your local patch names the package, so the pin below it does not count for you")
             if record and self._entry.config.get("lock_tools") is not False:
-                record[lock.TOOLS] = {}
+                record |= {lock.TOOLS: {}, lock.LAUNCHER: True}
             self._set(at, record, extra)
         if self._proposed.is_guarded:
             tools, normaliser = await self._start(self._entry, self._proposed)

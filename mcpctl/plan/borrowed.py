@@ -35,9 +35,9 @@ def borrowed_location(facts: Facts, client: Client) -> Location | None:
 
 
 def as_its_own(
-    state: State, client: Client, lent: PlannedLocation, candidates: Candidates
+    state: State, client: Client, lent: PlannedLocation, candidates: Candidates, served: Container[str]
 ) -> Iterator[Operation]:
-    """For a client that reads this file in place of its own."""
+    """For a client that reads this file in place of its own. The `served` reach it by its user file."""
     file, owner = lent.location.target.path, lent.location.client
     wrong = {each.name: each for each in unhidden(client, lent, ())}
     for operation in lent.operations:
@@ -56,7 +56,7 @@ def as_its_own(
         shared = lent.desired.entries.get(name)
         follows_by_itself = shared and shared.form is Form.LAUNCHER and mine.entry.enabled
         differs = shared or mine.entry.enabled or is_in_user_files(state, name)
-        if mine.is_for(client) and differs and not follows_by_itself:
+        if mine.is_for(client) and differs and not follows_by_itself and name not in served:
             why = f"{only_there}, and nothing personal goes into that"
             problem = Problem("other-file", why, USE_THE_USER_SCOPE, file=file)
             yield skip(mine.entry, client, problem, *[blocked(why, None)] * mine.entry.enabled)

@@ -30,6 +30,7 @@ class Candidate:
     forced: str | None  # Why every client gets the launcher.
     folder: Path | None  # Where a personal launcher looks for it.
     is_trusted: bool = True
+    follows_patches: bool = False  # It is the user's, and its launcher looks at the project.
     is_decoy: bool = False  # It is not for this client, and stands there disabled, to hide another file's.
 
     @cached_property
@@ -126,6 +127,8 @@ def _why_launcher(state: State, entry: Entry, audience: Audience) -> str | None:
     assert entry.server
     if entry.server.launcher:
         return "launcher = true"
+    if entry.is_guarded_in_clients:
+        return "tools that the lock guards"
     if audience == "shared":  # Nothing of one person's may shape the team's files.
         patterns = state.source(Scope.project).settings.get("disabled_tools", [])
     elif state.login_of(entry.config):

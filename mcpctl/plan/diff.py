@@ -24,7 +24,7 @@ from mcpctl.plan.prune import Pruner
 from mcpctl.problem import Problem
 from mcpctl.shell import mcpctl
 from mcpctl.store import ownership
-from mcpctl.store.draft import Draft
+from mcpctl.store.draft import PRIVATE_MODE, Draft
 from mcpctl.store.ledger import Ledger, Record
 from mcpctl.store.ownership import Claim, Outcome, Wanted
 
@@ -69,6 +69,8 @@ class Diff:
             operations += pruner.prune(draft, table, kept)
         if location.off_list:
             operations += off_list.update(self.facts, self.desired, draft, may_prune=self.pruning != "none")
+        if any(each.written_out for each in self.desired.entries.values()):
+            draft.mode = PRIVATE_MODE
         if location.target.root:
             git_visibility.settle(self.facts, location, draft, is_for_one_person=self.desired.is_personal)
         return operations
@@ -166,6 +168,7 @@ class Diff:
             source=source,
             origin=origin,
             take_over_equal=True,
+            keeps_other_words=placement.keeps_other_forms,
         )
 
     def _found_in(self, placement: Placement, claim: Claim, current: Table) -> Table | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mcpctl.clients import doubts
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import ClientEntry, native
 from mcpctl.clients.locations import Location
@@ -18,6 +19,8 @@ from mcpctl.plan.candidates import Candidate
 from mcpctl.plan.launcher import launcher_entry, wsl_launcher_entry
 from mcpctl.problem import Problem
 
+_LITERAL = "a literal secret"
+
 
 class Form(Enum):
     NATIVE = auto()
@@ -25,6 +28,7 @@ class Form(Enum):
     LISTED_OFF = auto()  # Its name is on the client's list of what is off in this project.
     LEFT_OUT = auto()  # It is not written, and an entry that says the same may stay.
     UNTOUCHED = auto()  # It is neither written nor pruned.
+    SERVED = auto()  # By the one entry that the client's user file has for the local servers.
     ABSENT = auto()
 
 
@@ -37,8 +41,10 @@ class Placement(NamedTuple):
     location: Location | None = None
     theirs: ClientEntry = ClientEntry({})
     other_forms: Sequence[Table] = ()  # An entry that is already there in one of these forms is left alone.
+    keeps_other_forms: bool = True  # Else they are only recognised, and then rewritten.
     problem: Problem | None = None  # Without one, it is absent since it is off or meant for other clients.
     renamed_to: str | None = None
+    written_out: Sequence[str] = ()  # The secrets that `eject` puts there, by name.
 
     @property
     def key(self) -> str:
@@ -66,19 +72,19 @@ def written_form(
     """Its own form, unless that would mean something else. Raises Inexpressible if no launcher will do."""
     is_across = ours.audience == "user" and facts.is_across_wsl(client)
     is_for_windows = is_across or (sys.platform == "win32" and ours.audience != "shared")
-    config, other_forms = ours.config, []
+    config, doubt = ours.config, _doubt(facts, client, ours, copy_secrets=copy_secrets)
+    other_forms = on_windows.usual_forms(config) if is_for_windows else []
     try:
-        if ours.forced:
-            raise Inexpressible(ours.forced)
-        if is_for_windows:
-            other_forms += on_windows.usual_forms(config)
+        if is_for_windows and not ours.forced:
             fit = on_windows.from_wsl if is_across else on_windows.for_windows
             config = fit(facts, client, config, is_tracked=is_tracked)
-        if config == ours.config and not (paths.folders and client.environment == "desktop"):
-            other_forms.append(config)
-        if ours.has_literal_secret and not copy_secrets:
-            raise Inexpressible("a literal secret")
+        if doubt or (config == ours.config and not (paths.folders and client.environment == "desktop")):
+            other_forms.append(ours.config)
+        if ours.forced or doubt == _LITERAL:
+            raise Inexpressible(doubt)
         form, theirs = Form.NATIVE, native(client, config, in_project=ours.audience != "user")
+        if doubt:
+            raise Inexpressible(doubt)
         if paths.folders and not is_across:
             theirs = _with_paths(client, config, paths)
     except Inexpressible as reason:
@@ -88,7 +94,30 @@ def written_form(
         form, theirs = Form.LAUNCHER, launcher(facts, client, ours, str(reason), paths.launcher_flags)
     if client.name_key:
         theirs = replace(theirs, table={client.name_key: ours.entry.name, **theirs.table})
-    return Placement(ours, client, form, location, theirs, other_forms)
+    # A client that passes on all variables is now trusted with that, in place of its own references.
+    is_safer = "env" in client.dialect.corrupts.fields and any(doubts.corruptible(client, ours.config))
+    return Placement(ours, client, form, location, theirs, other_forms, not (doubt or is_safer))
+
+
+def _doubt(facts: Facts, client: Client, ours: Candidate, *, copy_secrets: bool) -> str | None:
+    """Why the client should not have its own form, even if it has one, and even if that is there already."""
+    config, root = ours.config, facts.state.paths.root
+    if ours.forced or (ours.has_literal_secret and not copy_secrets):
+        return ours.forced or _LITERAL
+    if ours.entry.config.get("launcher") is False:
+        return None
+
+    def is_in_project(word: str) -> bool:
+        path, is_teams = root / word, ours.audience == "shared" and facts.is_repository(root)
+        return facts.exists(path) and (not is_teams or facts.is_tracked(path))
+
+    return (
+        doubts.about_values(client, config)
+        or (
+            None if ours.entry.user_decides("cwd") else doubts.about_the_folder(client, config, is_in_project)
+        )
+        or (doubts.about_windows(client, config) if ours.audience == "shared" else None)
+    )
 
 
 def _with_paths(client: Client, config: Table, paths: ProgramPaths) -> ClientEntry:

@@ -4,6 +4,7 @@ import sys
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import ClientEntry, native
+from mcpctl.clients.translation import is_relative
 from mcpctl.config.compare import effective
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import keys_where
@@ -24,7 +25,9 @@ from mcpctl.system import wsl
 
 # Codex starts no session when a required server fails, as the launcher does for a teammate without mcpctl.
 NOT_FOR_THE_TEAM = "required"
-CLIENT_ENV_FLAG = "--client-env"
+CLIENT_ENV_FLAG, PATCHED_FLAG = "--client-env", "--patched"
+_IN_ITS_FOLDER = ["-C", "${workspaceFolder}"]
+_START_SECONDS = 60  # For all local servers together.
 
 
 def launcher_entry(
@@ -32,12 +35,23 @@ def launcher_entry(
 ) -> ClientEntry:
     entry, audience = ours.entry, ours.audience
     config = _for_the_client(entry)
-    flags = flags + [CLIENT_ENV_FLAG] * client.launcher_reads_its_environment
+    flags = flags + [CLIENT_ENV_FLAG] * (
+        client.launcher_reads_its_environment
+        or _alters_forwarded(client)
+        or (ours.follows_patches and client.inherits != "all")  # A patch may need other variables.
+    )
     if audience == "shared":
         config.pop(NOT_FOR_THE_TEAM, None)
         config |= _team_command(client, entry.name, flags)
     else:
         config |= _personal_command(facts, ours, flags)
+        if (
+            audience == "user"
+            and _is_told_the_folder(client)
+            and (ours.follows_patches or _needs_the_folder(entry))
+        ):
+            end = config["args"].index("--") if "--" in config["args"] else len(config["args"])
+            config["args"][end:end] = _IN_ITS_FOLDER
     if client.can_forward_variables:
         config |= _forwarding(client, config, _withheld_variables(client, entry, audience))
     converted = native(client, effective(config), in_project=audience != "user", is_launcher=True)
@@ -47,7 +61,7 @@ def launcher_entry(
         return ClientEntry(converted.table | _fetching(client, entry), reason, lost)
     if not client.can_forward_variables:
         lost += _lost_variables(entry)
-    if entry.config.get("inherit_env") and client.inherits != "all":
+    if entry.config.get("inherit_env") and client.inherits != "all" and CLIENT_ENV_FLAG not in flags:
         lost.append("inherit_env (name the variables in env_vars)")
     return ClientEntry(converted.table, reason, lost)
 
@@ -61,6 +75,21 @@ def wsl_launcher_entry(
     config = effective(_for_the_client(entry) | {"command": command, "args": args})
     converted = native(client, config, in_project=False, is_launcher=True)
     return ClientEntry(converted.table, reason, _lost_hints(converted) + _lost_variables(entry))
+
+
+def _alters_forwarded(client: Client) -> bool:
+    """The launcher then reads the client's own, and takes a forwarded one only where that lacks it."""
+    return "env" in client.dialect.corrupts.fields and client.inherits != "all"
+
+
+def _is_told_the_folder(client: Client) -> bool:
+    return client.dialect.has_workspace and not client.user_servers_start_at_home
+
+
+def _needs_the_folder(entry: Entry) -> bool:
+    paths = [entry.config[key] for key in ("cwd", "env_file") if key in entry.config]
+    is_named = any(each.kind == "workspace" for each in references_of(entry.config))
+    return is_named or any(is_relative(path) and not path.startswith("~") for path in paths)
 
 
 def _for_the_client(entry: Entry) -> Table:
@@ -81,21 +110,35 @@ def _lost_variables(entry: Entry) -> list[str]:
 
 def _team_command(client: Client, name: str, flags: list[str]) -> Table:
     """The same for every teammate, so it holds no path."""
-    root = ["-C", "${workspaceFolder}"] if client.dialect.has_workspace else []
+    root = _IN_ITS_FOLDER if client.dialect.has_workspace else []
     return {"command": "mcpctl", "args": [*root, *map(escape, _run_words(name, flags))]}
 
 
 def _personal_command(facts: Facts, ours: Candidate, more_flags: list[str]) -> Table:
-    """It finds this person's files from any folder and any environment."""
-    paths = facts.state.paths
-    flags = ["--scope", "user"] if ours.audience == "user" else []
+    flags = [PATCHED_FLAG] if ours.follows_patches else ["--scope", "user"] if ours.audience == "user" else []
     if ours.folder and not flags:
         flags = ["-C", str(ours.folder)]
-    if paths.user_file != paths.usual_user_file:
-        flags += ["--config", str(paths.user_file)]
-    command, *args = map(escape, [*facts.own_command(), *_run_words(ours.entry.name, flags + more_flags)])
-    env = {variable: escape(str(folder)) for variable, folder in paths.moved_by.items()}
+    return _own_command(facts, _run_words(ours.entry.name, flags + _config_flag(facts) + more_flags))
+
+
+def local_servers_entry(facts: Facts, client: Client, reason: str) -> ClientEntry:
+    flags = [CLIENT_ENV_FLAG] * (client.inherits != "all")
+    config = _own_command(facts, ["serve", "--local-for", client.id, *_config_flag(facts), *flags])
+    config["args"] += _IN_ITS_FOLDER * _is_told_the_folder(client)
+    config = effective(config | {"startup_timeout_sec": _START_SECONDS})
+    return ClientEntry(native(client, config, in_project=False, is_launcher=True).table, reason)
+
+
+def _own_command(facts: Facts, words: list[str]) -> Table:
+    """It finds this person's files from any folder and any environment."""
+    command, *args = map(escape, [*facts.own_command(), *words])
+    env = {variable: escape(str(folder)) for variable, folder in facts.state.paths.moved_by.items()}
     return {"command": command, "args": args, "env": env}
+
+
+def _config_flag(facts: Facts) -> list[str]:
+    paths = facts.state.paths
+    return [] if paths.user_file == paths.usual_user_file else ["--config", str(paths.user_file)]
 
 
 def _run_words(name: str, flags: list[str]) -> list[str]:
@@ -103,7 +146,7 @@ def _run_words(name: str, flags: list[str]) -> list[str]:
 
 
 def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
-    if not client.may_not_expand:
+    if not (client.may_not_expand or _alters_forwarded(client)):
         return {"env_vars": names}
     return {"env": {FORWARD_PREFIX + name: f"${{{name}}}" for name in names} | config.get("env", {})}
 

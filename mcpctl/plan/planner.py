@@ -1,24 +1,25 @@
 """Plans a sync: for each client its locations, then its placements, then the operations on each file."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import Location
+from mcpctl.clients.locations import LOCAL_ENTRY, Location
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table, table_at
-from mcpctl.plan import borrowed, git_visibility, name_clashes, sources
+from mcpctl.plan import borrowed, git_visibility, name_clashes, sources, user_file
 from mcpctl.plan.candidates import Candidates, candidates_in
-from mcpctl.plan.desired import desired_at, is_among
+from mcpctl.plan.desired import Desired, desired_at, is_among
 from mcpctl.plan.diff import Diff, Pruning
-from mcpctl.plan.forms import Placement
+from mcpctl.plan.ejection import Ejection
+from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.handovers import with_handovers
 from mcpctl.plan.placement import PlacementRules
 from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
@@ -36,6 +37,7 @@ class SyncOptions(NamedTuple):
     only_looking: bool = True  # Such a plan shows what a sync would do once everything is trusted.
     prune: bool = False
     following: Following | None = None  # For the sync that is part of an edit.
+    ejection: Ejection | None = None
 
     def command(self, client: str | None = None, **flags: str | bool | None) -> Fix:
         """The sync that mends what was seen with these options. A plain one may miss a named client."""
@@ -60,11 +62,15 @@ class Planner:
     @cached_property
     def candidates(self) -> Candidates:
         found = candidates_in(self.facts.state, self.scopes, check_trust=not self.options.only_looking)
+        if ejection := self.options.ejection:  # The team's secrets can be written out for one person only.
+            wanting = {name: each for name, each in found.shared.items() if ejection.wanting_secrets(each)}
+            own = {name: replace(each, audience="personal") for name, each in wanting.items()}
+            found = found._replace(personal=own | found.personal)
         return found if self.only is None else found.bearing_on(self.only)
 
     @property
     def only(self) -> frozenset[str] | None:
-        return self.options.following.names if self.options.following else None
+        return self.options.following.names | {LOCAL_ENTRY} if self.options.following else None
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -110,16 +116,19 @@ class Planner:
         """The client's own project file is unread for now. One that exists is kept up, and none is made."""
         client, file = own.client, own.target.path
         kept = [each for each in targets.locations if each is not own or self.facts.exists(file)]
-        plan = self._at(client, TargetLocations(kept, is_mine=targets.is_mine), earlier)
+        plan = self._at(client, TargetLocations(kept, is_mine=targets.is_mine), earlier, reads_anothers=True)
+        served = [each.ours.entry.name for each in plan.placements if each.form is Form.SERVED]
         operations = [each for each in plan.operations if each.path != file or each.action != "unchanged"]
         if lent not in earlier.locations:
             plan += self._at(lent.client, TargetLocations([lent]), earlier + plan)
         if lenders := earlier.at(lent) or plan.at(lent):
-            through = borrowed.as_its_own(self.facts.state, client, lenders, self.candidates)
+            through = borrowed.as_its_own(self.facts.state, client, lenders, self.candidates, served)
             operations += [each for each in through if targets.is_mine or each.action != "skipped"]
         return replace(plan, locations=[*plan.locations, replace(lent, client=client)], operations=operations)
 
-    def _at(self, client: Client, targets: TargetLocations, earlier: SyncPlan) -> SyncPlan:
+    def _at(
+        self, client: Client, targets: TargetLocations, earlier: SyncPlan, *, reads_anothers: bool = False
+    ) -> SyncPlan:
         """It leaves out our own files, and a table that another client shares by a link."""
         taken = {(each.target.real_path, each.table): each.client.id for each in reversed(earlier.locations)}
         locations, warnings = {}, []
@@ -129,7 +138,9 @@ class Planner:
                 warnings.append(Problem("other-file", message, severity="advice"))
             elif each.target.real_path not in self.facts.state.paths.real_files:
                 locations[each.scope] = each
-        rules = PlacementRules(self.facts, client, locations)
+        rules = PlacementRules(
+            self.facts, client, locations, reads_anothers_file=reads_anothers, ejection=self.options.ejection
+        )
         placements = rules.placements(self.candidates, with_personal=targets.takes_personal_entries)
         diffs = self._diffs(locations, placements)
         if scope := next((each.location.scope for each in diffs if self._cannot_be_hidden(each)), None):
@@ -146,7 +157,20 @@ class Planner:
         ]
         own_clients = [client] if targets.is_mine else []
         plan = SyncPlan(own_clients, list(locations.values()), placements, skips, warnings=warnings)
-        return plan + self._files(client, with_handovers(diffs))
+        plan += self._files(client, [*with_handovers(diffs), *self._left_by_a_move(locations)])
+        return user_file.with_rows_for_the_served(plan, self.facts.locations_of(client)[Scope.user])
+
+    def _left_by_a_move(self, locations: dict[Scope, Location]) -> Iterator[Diff]:
+        """A client that keeps a project's servers in its user file still has them under the former folder."""
+        local, state = locations.get(Scope.local), self.facts.state
+        for root in self.facts.former_roots if local and local.client.local_section else ():
+            assert local
+            former = Facts(state.at(root)).locations_of(local.client)[Scope.local]
+            if former.table != local.table:
+                nothing = Desired(
+                    former, {}, {}, {}, set(), set(), False, self.only or frozenset(state.names())
+                )
+                yield Diff(self.facts, nothing, replace(self.options.claim, owner=None), "thorough")
 
     def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
         state, claim = self.facts.state, replace(self.options.claim, owner=None)

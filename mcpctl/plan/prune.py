@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpctl.clients import convert
-from mcpctl.clients.locations import our_name
+from mcpctl.clients.locations import LOCAL_ENTRY, our_name
 from mcpctl.clients.registry import has_address
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import ownership_refusal
@@ -51,7 +51,7 @@ class Pruner(NamedTuple):
             draft.delete(path)
         elif staying := self._may_stay(draft, path):
             yield operation_at(location, staying, "unchanged", key=name, is_off=True)
-        elif not self.thorough and sources.went_missing(
+        elif not (self.thorough or name == LOCAL_ENTRY) and sources.went_missing(
             self.facts, file, our_name(convert.usable_name(name))
         ):
             why, fix = f"left in place, since {file} went missing", mcpctl("sync", prune=True)

@@ -30,9 +30,10 @@ def source_of(state: State, location: Location, ours: Candidate) -> tuple[str, s
         return location.source, None
     if location.main_source and is_as_in_main(state, entry):
         return location.main_source, None
-    if entry.path == state.paths.file(Scope.local):
+    if entry.path == state.paths.file(Scope.local) and location.scope.in_project:
         return location.personal_source, None
-    return location.personal_source, OVERLAY_NAMES[entry.scope] if entry.scope.is_shared else str(entry.path)
+    is_beside_it = entry.scope.is_shared and location.scope.in_project
+    return location.personal_source, OVERLAY_NAMES[entry.scope] if is_beside_it else str(entry.path)
 
 
 def is_as_in_main(state: State, entry: Entry) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
+from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.state.trust import needs_trust
@@ -47,3 +48,31 @@ class UntrustedRestrictions:
         if not entry.scope.in_project:
             return any(source.settings.get("disabled_tools") for source in self._shipped)
         return entry.path in [source.path for source in self._shipped] and not self._trust.pending(entry)
+
+
+def is_shaped_here(state: State, name: str) -> bool:
+    """Whether this project patches or replaces a user's server, for this person, and is trusted to."""
+    entry = None if state.errors() else state.find(name)
+    if entry is None or not entry.scope.in_project or entry.base.scope.is_shared:
+        return False
+    return not (state.trust.pending(entry) or UntrustedRestrictions(state).shape(entry))
+
+
+def has_a_say_here(state: State, name: str) -> bool:
+    """One's own local file has, also while it cannot be used: it may restrict that server."""
+    local = state.source(Scope.local)
+    is_own = (local.error or name in local.servers) and not git.is_tracked(local.path)
+    return bool(is_own) or is_shaped_here(state, name)
+
+
+def restricts(wider: Entry, narrower: Entry, new_patterns: list[str]) -> bool:
+    """Whether the second withholds the server, or a tool that the first offers."""
+    if not (wider.enabled and wider.server and narrower.server):
+        return False
+    named = {*narrower.server.disabled_tools, *(wider.server.enabled_tools or ())}
+    return (
+        not narrower.enabled
+        or (wider.server.enabled_tools is None and narrower.server.enabled_tools is not None)
+        or any(wider.server.offers(tool) and not narrower.server.offers(tool) for tool in named)
+        or ToolRules(narrower.name, narrower.server, new_patterns).may_match_patterns
+    )

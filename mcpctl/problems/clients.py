@@ -44,6 +44,8 @@ def out_of_sync(
         # The full path that a sync wrote, of mcpctl or of a program of a version manager.
         if (program := Path(str(started.get("command")))).is_absolute() and not facts.exists(program):
             return broken("stale", f"its entry starts {program}, which is gone", fix)
+        if new_secrets(place.after.get(operation.key), place.before.get(operation.key)):
+            return broken("exposed-secret", f"{operation.path} has a copy of its secret", fix)
         return broken("stale", "the client's entry differs from the declared one", fix)
     if problem is None or (operation.block and fix) or problem.code == "no-project-file":  # That is no fault.
         return None

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mcpctl import shell
+from mcpctl.clients.consent import ejected_clients
 from mcpctl.clients.registry import client_named
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Invalid, McpctlError
@@ -16,6 +17,7 @@ from mcpctl.plan.planner import Planner
 from mcpctl.problem import Problem, warning
 from mcpctl.problems import clients, config, machine, restrictions
 from mcpctl.problems.obstacles import Obstacles
+from mcpctl.problems.strays import Stray, as_problem, strays_in
 from mcpctl.shell import mcpctl
 
 
@@ -87,11 +89,16 @@ class Diagnosis(Planner):
         failed = [Path(each.problem.file or "") for each in self.plan.errors]
         return [found[file] for file in sorted(found) if file not in failed]
 
+    @cached_property
+    def strays(self) -> list[Stray]:
+        return strays_in(self.facts, self.plan)
+
     def problems(self) -> list[Problem]:
         """All of them, each with a fix, in the order in which they are best mended."""
         found = list(config.in_config_files(self.facts, with_advice=True))
         if all(each.server or each.severity != "invalid" for each in found):  # All else rests on the files.
-            found += self._beyond_the_config()
+            left_alone = ejected_clients(self.facts.state) - {*self.options.clients}
+            found += [each for each in self._beyond_the_config() if each.client not in left_alone]
         distinct: dict[object, Problem] = {}
         for each in [self._as_its_owner(_with_fix(one), one.server or "", one.scope) for one in found]:
             distinct.setdefault((each.server or each.file, each.client, each.message, each.fix), each)
@@ -106,7 +113,10 @@ class Diagnosis(Planner):
             of_client = [one for one in each.hindrances if one.client and one.fix]
             for problem in filter(None, [of_entry, clients.stopping_a_session(place, each), *of_client]):
                 yield problem._replace(server=each.name, client=each.client, file=each.path, hint=None)
-        yield from clients.undeclared(self.plan)
+        yield from (undeclared := list(clients.undeclared(self.plan)))
+        named = {(each.server, each.client) for each in undeclared}
+        if others := [each for each in self.strays if (each.name, each.client) not in named]:
+            yield as_problem(others)._replace(hint=None)
         if not self.plan.locations and self.facts.state.names():
             yield warning("no-client", "no client was found", mcpctl("sync", client="ID"))
         yield from clients.exposed_secrets(self.facts, self.plan)

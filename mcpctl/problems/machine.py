@@ -14,8 +14,6 @@ from mcpctl.config.runners import COMES_WITH
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
-from mcpctl.plan.borrowed import with_launcher
-from mcpctl.plan.on_windows import has_risky_arguments
 from mcpctl.policy.pitfalls import placeholders
 from mcpctl.problem import Problem, advice, broken
 from mcpctl.problems.config import about
@@ -28,7 +26,7 @@ _EXTEND_PATH = shell.command("add-to-path", "FOLDER")
 
 def of_server(facts: Facts, entry: Entry, *, has_launcher: bool) -> list[Problem]:
     """For a valid entry that is in use."""
-    rules = (_trust, _secrets, _start, partial(_login, has_launcher=has_launcher), _on_windows, _lock)
+    rules = (_trust, _secrets, _start, partial(_login, has_launcher=has_launcher), _lock)
     try:
         return [about(entry, problem) for rule in rules for problem in rule(facts, entry)]
     except McpctlError as error:  # One of mcpctl's own files cannot be read.
@@ -115,20 +113,17 @@ def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Proble
         yield advice("login-needed", "it needs a login, here or in each client", mcpctl("login", entry.name))
 
 
-def _on_windows(facts: Facts, entry: Entry) -> list[Problem]:
-    """The team's client files are the same on all systems, so a sync from Windows cannot guard them."""
-    is_as_declared = entry.scope.is_shared and not entry.config.get("launcher")
-    if sys.platform == "win32" and is_as_declared and has_risky_arguments(facts, entry.config):
-        message = "in a client, cmd.exe may interpret part of its arguments. The launcher prevents that"
-        return [advice("batch-file", message, with_launcher(entry.name) + SYNC)]
-    return []
-
-
 def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
-    if entry.has_outgrown_its_lock:
+    if facts.state.has_lost_its_lock(entry):
+        yield advice("not-locked", "its lock is gone, and holds on this machine alone", mcpctl("lock"))
+    elif entry.has_outgrown_its_lock:
         yield advice("stale", "it has changed since it was locked", mcpctl("lock"))
     elif package_to_pin(entry.config) and not entry.is_locked:
         yield advice("not-locked", "not locked, so a new release can change what runs", mcpctl("lock") + SYNC)
+    elif entry.is_guarded and not entry.is_guarded_in_clients and "launcher" not in entry.config:
+        yield advice(
+            "not-locked", "an earlier mcpctl locked it, so clients get no guard for its tools", mcpctl("lock")
+        )
     if entry.is_guarded and (tools := ", ".join(facts.withheld_tools(entry.name, entry.scope))):
         message = f"tools that differ from the lock are withheld ({tools})"
         yield broken("tools-changed", message, mcpctl("update", entry.name))

@@ -1,17 +1,17 @@
 """What keeps a client from starting a server whose entry is in its file."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from mcpctl import shell
-from mcpctl.clients import convert
+from mcpctl.clients import convert, doubts
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import is_relative
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import references_of, texts_of
-from mcpctl.config.scopes import Scope
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, Table, lookup
 from mcpctl.plan import on_windows
@@ -51,6 +51,8 @@ class Obstacles:
             yield from filter(None, [self._client.awaits(self.settings, self._root, key, scope)])
         if is_own and operation.launcher and not operation.is_write:
             yield from self._of_launcher(placement)
+        elif is_own and not operation.launcher and self._client.environment == "terminal":
+            yield from self._of_variables(placement, place.after[key])
 
     def switches(self, place: PlannedLocation, placement: Placement, key: str) -> Iterator[Switch]:
         # One that is off in this project is on the client's list because mcpctl put it there.
@@ -72,10 +74,10 @@ class Obstacles:
             if trust.pending(self._facts.state.find(name) or ours.entry):  # A switch goes by the name alone.
                 fix = mcpctl("trust", name) + fix
             reason = switch.reason.format(switch.file.path)
-            yield blocked(reason, shell.editing(switch.file.path) if switch.is_shared else fix)
+            yield blocked(reason, shell.editing(switch.file.path) if switch.needs_a_person else fix)
         for winner in self._winners(place, key):
             yield blocked(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
-        if place.location.scope is Scope.user and client.user_servers_start_at_home:
+        if ours.audience == "user" and client.user_servers_start_at_home:
             yield from self._for_lack_of_a_folder(ours.config, name)
         is_as_declared = ours.audience == "shared" and placement.form is Form.NATIVE
         if is_as_declared and on_windows.is_unstartable(self._facts, client, ours.config):
@@ -104,6 +106,23 @@ class Obstacles:
                 fix = mcpctl("move", name, "local")
             reason = f"it has {needs[0]}, and the client starts user-scope servers outside the project"
             yield blocked(reason, fix + SYNC)
+
+    def _of_variables(self, placement: Placement, theirs: Table) -> Iterator[Problem]:
+        """What the client would make of this machine's values, where it fills references in by itself."""
+        client, entry, variables = self._client, placement.ours.entry, self._facts.state.values.variables
+        config = convert.config_or_nothing(client, theirs) if entry.inputs.variables else {}
+        # The rules of the config name those that are needed. These are to be left out, and would not be.
+        for name in {each.name for each in references_of(config)} & {
+            *entry.config.get("env_http_headers", {}).values(),
+            *entry.config.get("env_vars", []),
+        }:
+            if name not in variables:
+                message = f"{name} is not set, and the client would not leave it out"
+                yield broken("unset-variable", message, shell.command("export", name))
+        for name in {each.name for _, each in doubts.corruptible(client, config)}:
+            if re.search(client.dialect.corrupts.values, variables.get(name, "")):
+                fix = mcpctl("set", entry.name, "launcher=true", scope=entry.scope)
+                yield broken("misread", f"the client would alter the value that {name} has here", fix + SYNC)
 
     def _of_launcher(self, placement: Placement) -> Iterator[Problem]:
         if placement.is_teams_launcher and not self._facts.which("mcpctl"):

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from mcpctl.clients.registry import client_named
 from mcpctl.clients.settings import Settings
-from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import table_at
 from mcpctl.plan.borrowed import with_launcher
 from mcpctl.plan.candidates import Candidates, is_in_user_files
 from mcpctl.plan.planned import Operation
-from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.policy.restrictions import restricts
 from mcpctl.state.state import State
 
 
@@ -42,16 +41,3 @@ def judged(state: State, candidates: Candidates, settings: Settings, operation: 
     elif problem.fix is None:
         problem = problem._replace(hint="To restrict it there too, make that change with --scope user.")
     return replace(operation, problem=problem, lifts_restriction=True)
-
-
-def restricts(wider: Entry, narrower: Entry, new_patterns: list[str]) -> bool:
-    """Whether the second withholds the server, or a tool that the first offers."""
-    if not (wider.enabled and wider.server and narrower.server):
-        return False
-    named = {*narrower.server.disabled_tools, *(wider.server.enabled_tools or ())}
-    return (
-        not narrower.enabled
-        or (wider.server.enabled_tools is None and narrower.server.enabled_tools is not None)
-        or any(wider.server.offers(tool) and not narrower.server.offers(tool) for tool in named)
-        or ToolRules(narrower.name, narrower.server, new_patterns).may_match_patterns
-    )

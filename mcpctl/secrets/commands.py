@@ -1,11 +1,14 @@
 """Runs a command that prints a secret. Its output reaches no file and no message."""
 
+import re
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcpctl.errors import Failed
-from mcpctl.secrets.mask import Redactor
+from mcpctl.formats.secret_names import looks_random
+from mcpctl.secrets.detect import secrets_in
+from mcpctl.secrets.mask import MASK, Redactor
 from mcpctl.system import batch
 from mcpctl.system.processes import Finished, Start, run_asking
 from mcpctl.system.programs import which_from
@@ -13,6 +16,7 @@ from mcpctl.system.terminal import is_terminal
 
 MAX_BYTES = 64 * 1024
 _QUOTED_LINES, _LONGEST_LINE = 5, 300
+_WORD = re.compile(r"[\w+=~-]{12,}")
 _MORE_TIME = "For more time, raise secret_timeout_sec in [mcpctl]."
 _UNLOCK = "If it waits for you, run it once in a terminal."
 _INSTALL = "Install it, or give its full path: a desktop app's PATH is shorter than your shell's."
@@ -46,8 +50,11 @@ class SecretCommand:
             problem = "printed something that is not text"
         else:
             return text
-        redactor.learn([text])
-        lines = redactor.text(complaints.decode(errors="replace")).splitlines()
+        redactor.learn(
+            [text, *(each for name, value in self.env.items() for each in secrets_in(value, name))]
+        )
+        # Such a program handles secrets, and may print one without any name.
+        lines = _WORD.sub(_unless_random, redactor.text(complaints.decode(errors="replace"))).splitlines()
         quoted = [line[:_LONGEST_LINE] for line in lines if line.strip()][-_QUOTED_LINES:]
         raise Failed(f"{self.title} {problem}", hint, quoted)
 
@@ -68,3 +75,7 @@ class SecretCommand:
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else str(error)
             raise Failed(f"{self.title} cannot be started: {reason}", _INSTALL) from None
+
+
+def _unless_random(word: re.Match[str]) -> str:
+    return MASK if looks_random(word[0]) else word[0]

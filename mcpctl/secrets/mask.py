@@ -128,7 +128,7 @@ class Redactor:
 
     def learn(self, secrets: Iterable[str]) -> None:
         if new := set(secrets).difference(self.forms):
-            forms = {form for secret in new for form in _written_forms(secret)}
+            forms = {form for secret in new for form in written_forms(secret)}
             self.forms = sorted({*self.forms, *forms}, key=len, reverse=True)
 
     @classmethod
@@ -157,7 +157,7 @@ class Redactor:
         return map_texts(data, lambda text: self.known(text.value))
 
 
-def _written_forms(secret: str) -> Iterator[str]:
+def written_forms(secret: str) -> Iterator[str]:
     """A secret as it may stand in a file or a message: escaped, URL-encoded, or line by line."""
     import json
     from urllib.parse import quote

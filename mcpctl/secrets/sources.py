@@ -54,4 +54,4 @@ class Secrets:
             {**os.environ, _ASKED_FOR: " ".join([*chain, name])},
             self._state.user_settings.secret_timeout_sec,
         )
-        return command.output(Redactor())
+        return command.output(Redactor(each for each in self._printed.values() if isinstance(each, str)))

@@ -6,16 +6,20 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from mcpctl.errors import Failed, Invalid, NotFound
+from mcpctl import shell
+from mcpctl.errors import Failed, Invalid, NotFound, Refused
 from mcpctl.formats.values import Table
 from mcpctl.shell import mcpctl
-from mcpctl.state.credentials import FORMER, Credentials, credentials_file, sealed_items
+from mcpctl.state.credentials import FORMER, HISTORY_KEY, Credentials, credentials_file, sealed_items
 from mcpctl.state.state import State
+from mcpctl.store import git
+from mcpctl.store.target import real
 from mcpctl.store.transaction import StateUpdate
 from mcpctl.system.files import stamp_of
 
 _SERVICE = "mcpctl"
 MAX_FORMER_VALUES = 100
+_UNDECIDED = "undecided"  # It has only the history's key, so `auto` chooses anew for the first value.
 
 _UNLOCK_OR_CHOOSE = (
     'Unlock it and allow access. For a plain file, set credentials_store = "file" in [mcpctl].'
@@ -41,6 +45,25 @@ class Vault:
             )
         return self.unseal(stored, stored["secrets"][name]["value"])
 
+    def secrets(self) -> dict[str, str]:
+        stored = self.read()
+        return {name: self.unseal(stored, item["value"]) for name, item in stored.get("secrets", {}).items()}
+
+    def history_key(self, *, create: bool) -> str | None:
+        def add_key(stored: Table) -> None:
+            from cryptography.fernet import Fernet
+
+            if not stored:
+                self._apply_choice(stored)
+                stored[_UNDECIDED] = True
+            stored.setdefault(HISTORY_KEY, {"value": self.seal(stored, Fernet.generate_key().decode())})
+
+        if create and HISTORY_KEY not in self.read():
+            self._require_untracked()
+            self._file.update(add_key)
+        stored = self.read()
+        return self.unseal(stored, stored[HISTORY_KEY]["value"]) if HISTORY_KEY in stored else None
+
     def set_secrets(self, secrets: dict[str, str]) -> StateUpdate:
         def store(stored: Table) -> None:
             for name, value in secrets.items():
@@ -61,9 +84,9 @@ class Vault:
 
         return StateUpdate(self._file, restore)
 
-    def forget_former_values(self) -> None:
-        if FORMER in self.read():
-            self._file.update(lambda stored: stored.pop(FORMER, None))
+    def forget_history(self) -> None:
+        if self.read().keys() & {FORMER, HISTORY_KEY}:
+            self._file.update(lambda stored: [stored.pop(key, None) for key in (FORMER, HISTORY_KEY)])
 
     def name_login(self, key: str, place: str, name: str) -> StateUpdate:
         def add_name(stored: Table) -> None:
@@ -95,6 +118,7 @@ class Vault:
         """For a change that seals a value. The file first gets the protection that the user chose."""
 
         def protected(stored: Table) -> None:
+            self._require_untracked()
             self._apply_choice(stored)
             change(stored)
 
@@ -104,35 +128,42 @@ class Vault:
 
         return StateUpdate(self._file, protected, preview)
 
+    def _require_untracked(self) -> None:
+        if git.is_tracked(path := real(self._file.path), if_unknown=False):
+            fix = shell.command("git", "-C", path.parent, "rm", "--cached", path.name)
+            raise Refused(f"git tracks the secret store {path}", "To stop that:", fix=fix, code="tracked")
+
     def _apply_choice(self, stored: Table) -> None:
         choice = self._state.user_settings.credentials_store
-        if not stored:
-            stored |= _new_store()
-            if choice == "auto":
-                return self._choose(stored)
-        if choice in ("auto", stored["protection"]):
-            return None
+        is_first = not stored or stored.pop(_UNDECIDED, False)
+        stored |= _new_store() | stored
+        if choice != "auto":
+            self._protect(stored, choice)
+        elif is_first:
+            self._choose(stored)
+
+    def _protect(self, stored: Table, protection: str) -> None:
+        if protection == stored["protection"]:
+            return
         items = sealed_items(stored)
         plain = [self.unseal(stored, item["value"]) for item in items]
-        stored["protection"] = choice
-        if choice == "keyring":
+        stored["protection"] = protection
+        if protection == "keyring":
             self._cipher(stored["key_id"], create=True)
         for item, value in zip(items, plain, strict=True):
             item["value"] = self.seal(stored, value)
-        return None
 
     def _choose(self, stored: Table) -> None:
         """A keyring that is there and says no is no reason to go without it."""
-        if not _has_keyring():
+        if stored["protection"] == "file" and not _has_keyring():
             self._announce(
                 f"No keyring works here, so credentials are kept in {self._file.path} (mode 0600)."
             )
             return
         try:
-            self._cipher(stored["key_id"], create=True)
+            self._protect(stored, "keyring")
         except Failed as error:
             raise Failed(f"nothing was stored, as {error.message}", _UNLOCK_OR_CHOOSE) from None
-        stored["protection"] = "keyring"
         self._announce("Credentials are encrypted, with a key in the system keyring.")
 
     def seal(self, stored: Table, value: str) -> str:

@@ -7,6 +7,7 @@ from mcpctl.store.state_file import StateFile
 
 VERSION = 1
 FORMER = "former"  # Values that secrets had, by their ids. The history knows only the id.
+HISTORY_KEY = "history_key"
 
 
 def credentials_file(paths: Paths) -> StateFile:
@@ -20,7 +21,8 @@ def secret_ids(stored: Table) -> Table:
 
 
 def sealed_items(stored: Table) -> list[Table]:
-    return [*stored["secrets"].values(), *stored["oauth"].values(), *stored.get(FORMER, {}).values()]
+    tables = stored["secrets"], stored["oauth"], stored.get(FORMER, {})
+    return [*(item for table in tables for item in table.values()), *filter(None, [stored.get(HISTORY_KEY)])]
 
 
 def _is_sound(stored: Table) -> bool:
@@ -40,6 +42,7 @@ def _is_sound(stored: Table) -> bool:
 class Credentials:
     def __init__(self, stored: Table) -> None:
         self.secret_names: list[str] = sorted(stored.get("secrets", {}))
+        self.needs_keyring: bool = stored.get("protection") == "keyring"
         self.logins: Table = stored.get("logins", {})
 
     def login_state(self, url: str) -> str | None:

@@ -1,5 +1,6 @@
 """One config file with its lock, and one name in it."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ from mcpctl.errors import InvalidFile, McpctlError
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, Table, table_at
+from mcpctl.state.last_locks import last_lock_file
 from mcpctl.store.disk import Disk
+from mcpctl.store.state_folder import make_state_folder
 
 NO_FILE = Document(None, "", {})
 
@@ -23,6 +26,7 @@ class Source(NamedTuple):
     document: Document
     error: McpctlError | None = None  # Of the file or its lock, without which a server would lose its pin.
     lock: Document = NO_FILE
+    lost_records: Table | None = None  # Those that the lock had, while it is gone or has none.
 
     @property
     def servers(self) -> Table:
@@ -38,7 +42,7 @@ class Source(NamedTuple):
 
     @property
     def records(self) -> Table:
-        return table_at(self.lock.data, (RECORDS,))
+        return self.lost_records or table_at(self.lock.data, (RECORDS,))
 
     def layer(self, name: str, raw: Any, record: Table | None = None) -> Layer:
         """The team's lock has nothing on a patch, since the server below that is one person's."""
@@ -65,13 +69,17 @@ class Declared(NamedTuple):
         return with_pin(raw, {}) if self.raw is MISSING else self.source.layer(self.name, raw).content
 
 
-def read_source(disk: Disk, scope: Scope, path: Path) -> Source:
+def read_source(disk: Disk, state_folder: Path, scope: Scope, path: Path) -> Source:
     try:
         document = disk.document(path, TOML)
         if document.content is None and disk.remembered(Path.is_symlink, path):
             raise InvalidFile(path, "the link leads to no file", "Restore its target, or delete the link.")
         check_tables(document.data, path)
-        return Source(scope, path, document, lock=read_lock(disk, lock_file(scope, path)))
+        source = Source(scope, path, document, lock=read_lock(disk, lock_path := lock_file(scope, path)))
+        if source.records or not source.servers or disk.is_planned(lock_path):
+            return source
+        last = table_at(disk.stored(last_lock_file(state_folder, lock_path)), (RECORDS,))
+        return source._replace(lost_records={name: last[name] for name in last if name in source.servers})
     except McpctlError as error:
         return Source(scope, path, NO_FILE, error)
 
@@ -80,3 +88,15 @@ def check_tables(data: Table, file: object) -> None:
     for key in (SERVERS, SETTINGS):
         if not isinstance(data.get(key, {}), dict):
             raise InvalidFile(file, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME].")
+
+
+def remember_lock(state_folder: Path, source: Source, *, was_written: bool = False) -> None:
+    """Only mcpctl itself can lift a lock, by writing one that has no records."""
+    file = last_lock_file(state_folder, lock_file(source.scope, source.path))
+    records = table_at(source.lock.data, (RECORDS,))
+    with suppress(McpctlError, OSError):  # The lock itself is in force all the same.
+        if records and not source.error and file.read().get(RECORDS) != records:
+            make_state_folder(state_folder)
+            file.update(lambda stored: stored.update({RECORDS: records}))
+        elif was_written and not records:
+            file.path.unlink(missing_ok=True)

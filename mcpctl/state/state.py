@@ -1,7 +1,7 @@
 """All that is declared and decided for one folder. Each part is read when first needed, and never changes."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -11,7 +11,7 @@ from typing import Any
 from mcpctl.config.entries import Entry, Layer, stack
 from mcpctl.config.mistakes import validated
 from mcpctl.config.model import Settings
-from mcpctl.config.paths import SERVERS, SETTINGS, Paths
+from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
 from mcpctl.config.references import Values
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
@@ -19,7 +19,7 @@ from mcpctl.formats.values import MISSING, Table
 from mcpctl.state.credentials import Credentials, credentials_file, url_of
 from mcpctl.state.profiles import Profiles, active_profiles
 from mcpctl.state.renames import Renames, renames_file
-from mcpctl.state.sources import Declared, Source, read_source
+from mcpctl.state.sources import Declared, Source, read_source, remember_lock
 from mcpctl.state.trust import Trust
 from mcpctl.store.disk import Disk
 from mcpctl.store.ownership import record_of
@@ -95,7 +95,10 @@ class State:
 
     @cached_property
     def _sources(self) -> dict[tuple[Scope, Path], Source]:
-        return {layer: read_source(self.disk, *layer) for layer in self.paths.config_files}
+        return {
+            layer: read_source(self.disk, self.paths.state_folder, *layer)
+            for layer in self.paths.config_files
+        }
 
     @cached_property
     def _written_sources(self) -> dict[Scope, Source]:
@@ -210,6 +213,14 @@ class State:
 
     def is_in_use(self, entry: Entry) -> bool:
         return entry.enabled and self.is_active(entry)
+
+    def has_lost_its_lock(self, entry: Entry) -> bool:
+        return entry.name in (self.declared(entry.name, entry.base).source.lost_records or ())
+
+    def remember_locks(self, written: Container[Path] = ()) -> None:
+        for source in self.sources():
+            was_written = lock_file(source.scope, source.path) in written
+            remember_lock(self.paths.state_folder, source, was_written=was_written)
 
     def folder_for(self, entry: Entry, key: str) -> Path:
         """From which a relative path in that key counts."""

@@ -25,7 +25,7 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
         hand_over(folder)
 
 
-def copy_access(original: Path, copy: Path, like: os.stat_result) -> None:
+def copy_access(original: Path, copy: Path, like: os.stat_result, new_mode: int | None = None) -> None:
     now = copy.stat()
     if sys.platform != "win32" and (now.st_uid, now.st_gid) != (like.st_uid, like.st_gid):
         try:
@@ -33,8 +33,8 @@ def copy_access(original: Path, copy: Path, like: os.stat_result) -> None:
         except PermissionError:  # Only root can give a file away. Its group keeps it open to the others.
             with suppress(PermissionError) if like.st_mode & stat.S_IWOTH else nullcontext():
                 os.chown(copy, -1, like.st_gid)
-    os.chmod(copy, stat.S_IMODE(like.st_mode))
-    if sys.platform == "linux":  # ACLs and security labels are kept there.
+    os.chmod(copy, new_mode or stat.S_IMODE(like.st_mode))
+    if sys.platform == "linux" and not new_mode:  # ACLs and security labels are kept there.
         with suppress(OSError):
             for name in os.listxattr(original):
                 os.setxattr(copy, name, os.getxattr(original, name))

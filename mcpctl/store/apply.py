@@ -6,13 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from mcpctl.errors import McpctlError
-from mcpctl.formats.documents import read_bytes
-from mcpctl.formats.values import digest_of_bytes
-from mcpctl.store import atomic, excludes, ledger
+from mcpctl.store import atomic, backups, excludes, ledger
 from mcpctl.store.access import make_folder
 from mcpctl.store.plan import Plan
-from mcpctl.store.target import BACKUP, SPARE_BACKUP, Target, everywhere_patterns, real, side_patterns
+from mcpctl.store.target import Target, everywhere_patterns, real, side_patterns
 from mcpctl.system.files import when_free
 
 
@@ -31,7 +28,7 @@ def staged(plan: Plan) -> Iterator[atomic.Replace]:
             after.backups = [str(plan.before.digest)]
         parts = [target.ledger.staged(ledger.to_stored_ahead(before, after, plan.after.data))]
         if old is not None:
-            parts.append(atomic.staged(_backup_path(target, before), old))
+            parts.append(atomic.staged(backups.next_path(target, before.backups), old))
         replacements = [files.enter_context(each) for each in (*parts, _staged_file(plan))]
         yield lambda: all(replace() for replace in replacements)
 
@@ -48,8 +45,7 @@ def tidy_after(plan: Plan) -> None:
 
 def remove_staged(target: Target, first_new_folder: str | None) -> None:
     """What a killed command had written beside the file."""
-    backups = [target.path.with_name(target.path.name + ending) for ending in (BACKUP, SPARE_BACKUP)]
-    for path in (target.real_path, target.ledger.path, *backups):
+    for path in (target.real_path, target.ledger.path, *backups.paths_of(target)):
         atomic.remove_leftovers(path)
     _remove_empty_folders(target.real_path, first_new_folder)
 
@@ -85,6 +81,7 @@ def _staged_file(plan: Plan) -> Iterator[atomic.Replace]:
         plan.after.content,
         atomic.PRIVATE if _is_personal(plan) else atomic.SHARED,
         like=path.stat() if path.exists() else None,
+        new_mode=plan.draft.mode,
         still_wanted=plan.snapshot.file_is_current,
     ) as replace:
         yield replace
@@ -100,22 +97,15 @@ def _is_personal(plan: Plan) -> bool:
     return plan.target.personal or bool(plan.draft.hidden_from_git)
 
 
-def _backup_path(target: Target, known: ledger.Ledger) -> Path:
-    usual = target.path.with_name(target.path.name + BACKUP)
-    try:
-        content = read_bytes(usual, target.syntax)
-        is_ours = not usual.is_symlink() and (content is None or digest_of_bytes(content) in known.backups)
-    except McpctlError:
-        is_ours = False
-    return usual if is_ours else target.path.with_name(target.path.name + SPARE_BACKUP)
-
-
 def _hide_from_git(plan: Plan) -> None:
     target, name = plan.target, plan.target.path.name
     patterns = side_patterns(name) + [name] * bool(plan.draft.hidden_from_git)
     if target.root:
         patterns = everywhere_patterns(name) if target.always_hidden else patterns
-        excludes.set_excluded(target.path.parent, dict.fromkeys(patterns, True))
+        if target.always_hidden or plan.draft.hidden_from_git or (plan.changes_file and plan.before.content):
+            excludes.hide_in_project(target.root, target.path.parent, dict.fromkeys(patterns, True))
+        else:
+            excludes.set_excluded(target.path.parent, dict.fromkeys(patterns, True))
     elif plan.changes_file:  # A user's folder may be a link into a dotfiles repository.
         with suppress(OSError):
             excludes.set_excluded(real(target.path.parent), dict.fromkeys(patterns, True))
@@ -124,4 +114,4 @@ def _hide_from_git(plan: Plan) -> None:
 def _show_to_git(plan: Plan) -> None:
     """Only once the personal entries are out of the file."""
     if plan.target.root and plan.draft.hidden_from_git is False:
-        excludes.set_excluded(plan.target.path.parent, {plan.target.path.name: False})
+        excludes.hide_in_project(plan.target.root, plan.target.path.parent, {plan.target.path.name: False})

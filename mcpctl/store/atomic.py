@@ -33,9 +33,10 @@ def staged(
     mode: int = PRIVATE,
     *,
     like: os.stat_result | None = None,
+    new_mode: int | None = None,
     still_wanted: Callable[[], bool] = lambda: True,
 ) -> Iterator[Replace]:
-    """Writes beside the file, whose lock must be held. `like` gives the mode and owner to keep."""
+    """Writes beside the file, whose lock must be held. Owner and mode are `like`'s, but for a `new_mode`."""
     remove_leftovers(path)
     temporary = path.with_name(temporary_pattern(path.name).replace("*", os.urandom(4).hex()))
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -52,7 +53,7 @@ def staged(
             stream.write(content)
             stream.flush()
             if like:
-                copy_access(path, temporary, like)
+                copy_access(path, temporary, like, new_mode)
             else:
                 hand_over(temporary)
             os.fsync(stream.fileno())

@@ -1,7 +1,7 @@
 """The one path that writes users' files: lock them, record the command, stage them all, then replace them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,6 +43,8 @@ def commit(
                 outcome.warnings.append(f"{history.folder} cannot be written, so this cannot be undone.")
             return outcome
         roll_back()
+        with suppress(McpctlError, OSError):  # The next command tries again.
+            history.seal_former_versions()
         try:
             return _commit(transaction, plan_again, history)
         finally:
@@ -65,6 +67,8 @@ def _commit(
                 if (more := _to_lock(transaction)).keys() - needed.keys():
                     needed |= more  # All are taken anew, to keep their order.
                     continue
+            if history is not None:  # Before the files of the state are locked, since one has its key.
+                _trace(transaction, history, outcome)
             stored = _updated_files(transaction, held, outcome, may_note=history is not None)
             with _recorded(transaction, history, outcome), ExitStack() as staged:
                 _write_all(transaction, stored, staged, outcome)
@@ -87,8 +91,20 @@ def _lock(steps: dict[Path, Step], held: ExitStack, outcome: Committed) -> None:
         with _writing(target.path, step.part, outcome):
             if target.root:
                 target.check_links(target.root)
-            target.make_state_folder()
+            target.make_ledger_folder()
             held.enter_context(target.ledger.locked())
+
+
+def _trace(transaction: Transaction, history: History, outcome: Committed) -> None:
+    traces = [trace_of(plan) for plan in transaction.plans if plan.changes_anything]
+    transaction.command.files = traces = [each for each in traces if each.has_changes]
+    try:
+        transaction.command.files = list(map(history.seal, traces))
+    except McpctlError as error:
+        if transaction.command.undoes:
+            raise
+        transaction.can_be_undone = False
+        outcome.warnings.append(f"this cannot be undone, since it has a secret and {error.message}.")
 
 
 def _updated_files(
@@ -117,7 +133,6 @@ def _recorded(transaction: Transaction, history: History | None, outcome: Commit
     if history is None or not is_due:
         yield
         return
-    command.files = [trace for trace in map(trace_of, plans) if trace.has_changes]
     with _writing(history.folder, None, outcome):
         history.begin(command)
     yield

@@ -37,6 +37,9 @@ class Disk:
     def exists(self, path: Path) -> bool:
         return self.remembered(may_exist, path)
 
+    def is_planned(self, path: Path) -> bool:
+        return False
+
     def document(self, path: Path, syntax: Syntax) -> Document:
         self._note(path)
         return self.remembered(documents.load, path, syntax)

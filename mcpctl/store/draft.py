@@ -8,6 +8,8 @@ from mcpctl.formats.text import Splice
 from mcpctl.formats.values import MISSING, KeyPath, Table, lookup
 from mcpctl.store.ledger import Ledger
 
+PRIVATE_MODE = 0o600
+
 
 class Holder(NamedTuple):
     """A table of entries, or a list of names, with what history calls its place."""
@@ -39,10 +41,15 @@ class Draft:
         self.texts: dict[KeyPath, str] = {}  # Of new entries that bring comments along.
         self.renames: dict[KeyPath, str] = {}
         self.hidden_from_git: bool | None = None  # None leaves it as it is.
+        self.mode: int | None = None  # So does None here, and so does a draft that changes no text.
         self.back_to: EarlierFile | None = None  # It decides the text, instead of the data.
-        self.typed_text: str | None = None  # The whole text, as a person wrote it. It must hold the data.
+        self.typed: Document | None = None  # The whole text, as a person wrote it.
         # Only tables on a changed path are copied, so comparing the rest costs nothing.
         self._copies: dict[KeyPath, Table] = {(): self.data}
+
+    def take_typed(self, typed: Document) -> None:
+        self.typed, self.data = typed, dict(typed.data)
+        self._copies = {(): self.data}
 
     def get(self, path: KeyPath) -> Any:
         return lookup(self.data, path)

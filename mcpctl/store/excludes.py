@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+from mcpctl.formats.text import newline_of
 from mcpctl.store import atomic, git
 from mcpctl.store.access import make_folder
 from mcpctl.store.locks import lock_folder_beside
@@ -41,6 +42,28 @@ def set_excluded(folder: Path, patterns: dict[str, bool]) -> None:
             atomic.write(exclude, os.fsencode(edited()), atomic.SHARED, like=like)
 
 
+def hide_in_project(root: Path, folder: Path, patterns: dict[str, bool]) -> None:
+    """Where there is no repository yet, a .gitignore keeps the first `git add` from picking them up."""
+    set_excluded(folder, patterns)
+    ignore, has_repository = root / ".gitignore", git.work_tree_of(root) is not None
+    if ignore.is_symlink():
+        return
+    text = before = _read(ignore)
+    newline = newline_of(text)
+    for pattern, wanted in patterns.items():
+        lines = f"{_MARK}{newline}{_rule(root, folder, pattern)}{newline}"
+        if not wanted:
+            text = text.replace(lines, "")
+        elif not (has_repository or lines in text):
+            text += newline * (text[-1:] not in ("", "\n")) + lines
+    if text != before and not text:
+        ignore.unlink()
+    elif text != before:
+        atomic.write(
+            ignore, os.fsencode(text), atomic.SHARED, like=ignore.stat() if ignore.exists() else None
+        )
+
+
 def hiding_checkouts(path: Path) -> list[Path]:
     """Those for whose sake mcpctl hides this file."""
     work_tree = git.work_tree_of(path.parent)
@@ -58,11 +81,11 @@ def is_hidden_by_us(path: Path) -> bool:
 
 def is_ignored_by_the_user(path: Path) -> bool:
     """By a rule that mcpctl did not write."""
-    rule, exclude = git.ignoring_rule(path), git.exclude_file(git.work_tree_of(path.parent))
-    if rule is None or exclude is None or not rule.file.endswith("info/exclude"):
-        return rule is not None
-    line_above = ["", *_read(exclude).split("\n")][rule.line - 1]
-    return not line_above.startswith(_MARK)
+    rule, work_tree = git.ignoring_rule(path), git.work_tree_of(path.parent)
+    if rule is None or work_tree is None:
+        return False
+    lines = ["", *_read(work_tree / rule.file).split("\n")]
+    return not "".join(lines[rule.line - 1 : rule.line]).startswith(_MARK)
 
 
 def _read(exclude: Path) -> str:

@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -21,10 +21,11 @@ from mcpctl.store.access import make_folder
 from mcpctl.store.ledger import Record
 from mcpctl.store.locks import file_lock
 from mcpctl.store.state_file import StateFile
+from mcpctl.store.state_folder import make_state_folder
 from mcpctl.store.trace import FileTrace, StoredTrace
 from mcpctl.system.files import when_free
 
-VERSION = 1
+VERSION = 2  # 1 had no sealed traces.
 MAX_COMMANDS = 500
 MAX_BYTES = 32 * 2**20  # Of all together. The latest command stays, whatever its size.
 
@@ -65,19 +66,20 @@ class _File(NamedTuple):
 
 
 class History:
-    def __init__(self, state: Path) -> None:
-        self.folder = state / "history"
+    def __init__(self, state: Path, seal: Callable[[FileTrace], FileTrace] = lambda trace: trace) -> None:
+        """`seal` gives a trace as it may be kept."""
+        self.folder, self.seal = state / "history", seal
         self.pending_file = self.folder / "pending.json"  # The command that is writing, or was killed at it.
 
     def begin(self, command: Command) -> None:
         """Records a command before it writes anything. Hold the lock until it is finished or dropped."""
         command.time = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-        self._write_pending(command)
+        _write(self.pending_file, command)
 
     def finish(self, command: Command, *, is_corrected: bool) -> None:
         if is_corrected:
             with suppress(OSError):  # With the files that were not written, it can still be undone.
-                self._write_pending(command)
+                _write(self.pending_file, command)
         files, size = self._files(), self.pending_file.stat().st_size
         name = f"{files[0].id + 1 if files else 1}.json"
         when_free(lambda: self.pending_file.rename(self.folder / name))
@@ -93,6 +95,15 @@ class History:
 
     def drop_pending(self) -> None:
         when_free(self.pending_file.unlink)
+
+    def seal_former_versions(self) -> None:
+        """Hold the lock. The oldest command comes last, so it tells whether any is left."""
+        paths = [self.folder / file.name for file in self._files()]
+        for path in filter(_has_first_version, paths) if paths and _has_first_version(paths[-1]) else ():
+            with suppress(Invalid):  # Reading it says that it is damaged.
+                command = _read(path)
+                command.files = list(map(self.seal, command.files))
+                _write(path, command)
 
     def clear(self) -> int:
         """Returns how many commands there were."""
@@ -137,12 +148,9 @@ class History:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """It lets one of a user's commands write at a time."""
-        for folder in (self.folder.parent, self.folder):
-            make_folder(folder, 0o700)
+        make_state_folder(self.folder.parent)
+        make_folder(self.folder, 0o700)
         with file_lock(self.folder.with_suffix(".lock")):
-            ignore = self.folder / ".gitignore"  # The state folder may be inside a dotfiles repository.
-            if not ignore.exists():
-                atomic.write(ignore, b"*\n")
             yield
 
     @contextmanager
@@ -160,10 +168,6 @@ class History:
         matches = filter(None, map(_NAME.fullmatch, names))
         return sorted((_File(int(match[1]), not match[2], match[0]) for match in matches), reverse=True)
 
-    def _write_pending(self, command: Command) -> None:
-        content = json.dumps({"version": VERSION, **vars(command)}, default=_encoded)
-        atomic.write(self.pending_file, content.encode() + b"\n")
-
     def _drop_oldest(self, older: list[_File], room: int) -> None:
         for count, file in enumerate(older, 2):
             path = os.path.join(self.folder, file.name)
@@ -174,6 +178,23 @@ class History:
 
 def _state_file(path: Path) -> StateFile:
     return StateFile(path, VERSION, lambda stored: "time" in stored, "go on without its undo")
+
+
+def _has_first_version(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return bool(re.match(rb'\{\s*"version": ?1\b', stream.read(32)))
+
+
+def _write(path: Path, command: Command) -> None:
+    atomic.write(path, as_bytes({"version": VERSION, **vars(command)}) + b"\n")
+
+
+def as_bytes(recorded: object) -> bytes:
+    return json.dumps(recorded, default=_encoded).encode()
+
+
+def trace_from(content: bytes) -> FileTrace:
+    return _validator().validate_python({"files": [_decoded(json.loads(content))]}).files[0]
 
 
 def _read(path: Path) -> Command:

@@ -83,7 +83,9 @@ class Ledger:
 
 
 def ledger_file(path: Path) -> StateFile:
-    return StateFile(path, VERSION, _is_sound, "take the entries over again with --adopt")
+    return StateFile(
+        path, VERSION, _is_sound, "take the entries over again with --adopt", is_in_subfolder=True
+    )
 
 
 def _is_sound(stored: Table) -> bool:

@@ -54,6 +54,7 @@ class Wanted(NamedTuple):
     source: str | None = None
     origin: str | None = None
     take_over_equal: bool = False
+    keeps_other_words: bool = True  # Else an entry that says the same in those is rewritten.
     keep_earlier_keys: bool = False  # Keep what we wrote before, apart from the dependent keys.
 
 
@@ -66,6 +67,9 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
         return Outcome("unchanged")
     if entry.current is MISSING:
         return entry.overwrite()
+    if not (wanted.keeps_other_words or (entry.record and entry.is_as_written)) and entry.is_equal:
+        entry.take_over()
+        return put(draft, path, wanted._replace(found_in=lambda _: None), claim)
     if entry.record is None and entry.is_equal:
         return entry.take_over() if may_adopt or wanted.take_over_equal else Outcome("unchanged")
     if entry.record is None:
@@ -73,8 +77,8 @@ def put(draft: Draft, path: KeyPath, wanted: Wanted, claim: Claim) -> Outcome:
     if _is_anothers(entry.record, claim) and not claim.force:
         return Outcome("refused", "owner-mismatch")
     if entry.is_as_written:
-        keeps_its_words = wanted.take_over_equal and entry.would_change and entry.is_equal
-        return entry.take_over() if keeps_its_words else entry.update()
+        may_stay = wanted.take_over_equal and wanted.keeps_other_words
+        return entry.take_over() if may_stay and entry.would_change and entry.is_equal else entry.update()
     if entry.is_equal:  # Edited, to what is wanted now.
         return entry.take_over()
     return entry.overwrite() if claim.force else Outcome("refused", "modified")

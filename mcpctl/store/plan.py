@@ -48,14 +48,16 @@ class Plan(NamedTuple):
 def make_plan(snapshot: Snapshot, draft: Draft) -> Plan:
     target, before = snapshot.target, snapshot.document
     after, revision = before, Revision(before.text)
-    is_edited = draft.back_to or draft.typed_text is not None or not same(before.data, draft.data)
+    is_edited = draft.back_to or draft.typed or not same(before.data, draft.data)
     if is_edited and target.why_unwritable:
         raise target.why_unwritable
     if draft.back_to:
         revision.apply(draft.back_to.splices)
         after = _restored(target, revision.text, draft.back_to)
-    elif draft.typed_text is not None:
-        revision.apply([splice_between(before.text, draft.typed_text)])
+    elif draft.typed:
+        revision.apply([splice_between(before.text, draft.typed.text)])
+        if not same(draft.typed.data, draft.data):
+            target.syntax.revise(revision, draft.typed.data, draft.data, Layout(target.entry_depth))
         after = _proven(target, before, revision.text, draft)
     elif is_edited:
         _revise(revision, target, before, draft)

@@ -13,6 +13,7 @@ from mcpctl.formats.values import Table
 from mcpctl.store import atomic
 from mcpctl.store.access import make_folder
 from mcpctl.store.locks import file_lock
+from mcpctl.store.state_folder import make_state_folder
 
 
 class StateFile(NamedTuple):
@@ -21,6 +22,7 @@ class StateFile(NamedTuple):
     is_sound: Callable[[Table], bool]
     if_lost: str  # What the user must do again after deleting a damaged file.
     recorded: Callable[[Table], Table] = lambda stored: {}  # Of its data, what the history may keep.
+    is_in_subfolder: bool = False  # Else it lies in the state folder itself.
 
     def read(self) -> Table:
         return self.parse(read_bytes(self.path, JSON))
@@ -57,7 +59,10 @@ class StateFile(NamedTuple):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        make_folder(self.path.parent, 0o700)
+        if self.is_in_subfolder:
+            make_folder(self.path.parent, 0o700)
+        else:
+            make_state_folder(self.path.parent)
         with file_lock(self.path.with_suffix(".lock")):
             yield
 

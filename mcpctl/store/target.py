@@ -18,6 +18,7 @@ from mcpctl.store.atomic import temporary_pattern
 from mcpctl.store.excludes import ANYWHERE, PROJECT_STATE
 from mcpctl.store.ledger import ledger_file
 from mcpctl.store.state_file import StateFile
+from mcpctl.store.state_folder import make_state_folder
 
 BACKUP, SPARE_BACKUP = ".bak", ".mcpctl.bak"
 
@@ -118,8 +119,10 @@ class Target:
                 "Replace the link with a file.",
             )
 
-    def make_state_folder(self) -> None:
+    def make_ledger_folder(self) -> None:
         folder = self.ledger.path.parent
+        if folder.name != PROJECT_STATE:
+            make_state_folder(self.user_state)
         make_folder(folder, 0o700)
         ignore = folder / ".gitignore"
         if folder.name != PROJECT_STATE or ignore.is_symlink():

@@ -1,6 +1,7 @@
 """What one plan did to one file, as history keeps it: the entries that changed, and no other content."""
 
-from dataclasses import dataclass, field
+import stat
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,19 @@ class FileTrace:
     was_hidden: bool
     stashed: list[tuple[KeyPath, Table | None]] = field(default_factory=list)  # Those that changed.
     vanished: list[KeyPath] | None = None  # If they changed.
+    former_mode: int | None = None  # If it changed.
+    sealed: str | None = None  # The whole trace, encrypted. The rest then has names and no content.
 
     @property
     def has_changes(self) -> bool:
         return bool(self.holders or self.stashed) or self.digest_before != self.digest_after
+
+    def in_outline(self, sealed: str) -> "FileTrace":
+        holders = [
+            replace(each, before=dict.fromkeys(each.before), after=dict.fromkeys(each.after))
+            for each in self.holders
+        ]
+        return replace(self, holders=holders, way_back=[], stashed=[], sealed=sealed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +125,9 @@ def trace_of(plan: Plan) -> FileTrace:
             if before.stashed.get(path) != after.stashed.get(path)
         ],
         vanished=sorted(before.vanished) if before.vanished != after.vanished else None,
+        former_mode=stat.S_IMODE(target.path.stat().st_mode)
+        if plan.draft.mode and target.path.exists()
+        else None,
     )
 
 

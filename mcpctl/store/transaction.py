@@ -56,6 +56,7 @@ class Transaction:
         self.updates: list[StateUpdate] = []  # They come before any step.
         self.can_be_undone = True  # Else the history keeps it only until it is finished.
         self.preparations: list[Callable[[], None]] = []  # And so do these, which hide files from git.
+        self.secrets: set[str] = set()  # It writes these out, and their shape may not give them away.
 
     def snapshot(self, target: Target, document: Document | None = None) -> Snapshot:
         """With the `document` that a plan rests on, the commit notices any change since that was read."""
@@ -116,6 +117,9 @@ class PlannedDisk(Disk):
     def exists(self, path: Path) -> bool:
         plan = self._plan_of(path)
         return plan.after.content is not None if plan else self._before.exists(path)
+
+    def is_planned(self, path: Path) -> bool:
+        return self._plan_of(path) is not None or self._before.is_planned(path)
 
     def document(self, path: Path, syntax: Syntax) -> Document:
         plan = self._plan_of(path)

@@ -13,7 +13,7 @@ from mcpctl.facts.program_paths import helpers_of
 from mcpctl.formats.values import MISSING, same
 from mcpctl.plan import merging, sources
 from mcpctl.plan.candidates import candidates_in
-from mcpctl.problems.restrictions import restricts
+from mcpctl.policy.restrictions import restricts
 from mcpctl.state.state import State
 
 _Wanted = dict[str, list[Any]]
@@ -27,7 +27,9 @@ class StateChange(NamedTuple):
         """For the user's files or the project's. One that was `named` counts even if it is as before."""
         (old, untrusted), (new, still_untrusted) = (_wanted(state, scope) for state in self)
         changed = {name for name in old | new if not same(old.get(name, []), new.get(name, []))}
-        changed |= untrusted - still_untrusted
+        changed |= (trusted := untrusted - still_untrusted)
+        if trusted and Facts(self.after).former_roots:  # What needs no trust has been moved too.
+            changed.update(new)
         changed.update(name for name in named if name in new or self.after.find(name) is None)
         if scope is Scope.user and self.after.trust.covers_project and not self.before.trust.covers_project:
             changed.update(name for name, _ in merging.clashes(Facts(self.after)))

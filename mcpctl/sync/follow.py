@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mcpctl.clients.consent import consenting, synced_clients
+from mcpctl.clients.consent import consenting, ejected_clients, synced_clients
 from mcpctl.clients.convert import usable_name
 from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import all_clients, client_named
@@ -33,6 +33,7 @@ def follow(edit: Edit, named: Sequence[str], left_alone: set[str]) -> Report:
     """Adds to the edit's transaction. The `named` servers are passed on even if the edit changes nothing."""
     states, here = StateChange(edit.state, edit.state_after), edit.state.paths.root
     edited = [plan.target.root for plan in edit.transaction.plans if plan.changes_file and plan.target.root]
+    settled, left_alone = left_alone, left_alone | ejected_clients(states.after)
     following = Following(frozenset(), synced_clients(states.after), left_alone=left_alone)
     report = _follow_in(edit, named, following)
     if borrowers := set(_reading_another_file(edit)) - left_alone:
@@ -48,8 +49,8 @@ def follow(edit: Edit, named: Sequence[str], left_alone: set[str]) -> Report:
         there = edit._replace(state=edit.state.at(root))
         report.extend(_follow_in(there, (), following._replace(is_elsewhere=True)))
     _settle_merged_names(edit, following, report)
-    if left_alone:
-        report.in_clients += _defeated(states, following._replace(left_alone=set(CLIENT_IDS) - left_alone))
+    if settled:
+        report.in_clients += _defeated(states, following._replace(left_alone=set(CLIENT_IDS) - settled))
     if any(row.is_write for row in report.in_clients):
         edit.transaction.updates += consenting(edit.state)
     return report

@@ -10,23 +10,22 @@ from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
 from mcpctl.errors import Failed, listed
-from mcpctl.facts.facts import Facts
 from mcpctl.plan import git_visibility
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.planned import Operation, PlannedLocation
-from mcpctl.plan.planner import SyncOptions
 from mcpctl.problem import Problem
 from mcpctl.problems import config
 from mcpctl.problems.clients import undeclared
 from mcpctl.problems.diagnosis import Diagnosis
+from mcpctl.problems.strays import as_problem
 from mcpctl.shell import Fix, mcpctl
 
 _listed = partial(listed, most=4)
 
 
-def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
-    diagnosis = Diagnosis(Facts(edit.state), options)
-    state, plan, operations = edit.state, diagnosis.plan, diagnosis.operations
+def sync(edit: Edit, diagnosis: Diagnosis, *, strict: bool = False) -> Report:
+    state, options = diagnosis.facts.state, diagnosis.options
+    plan, operations = diagnosis.plan, diagnosis.operations
     edit.transaction.preparations.append(state.paths.hide_local_file)
     for step in plan.steps:
         edit.transaction.include(step)
@@ -51,6 +50,8 @@ def sync(edit: Edit, options: SyncOptions, *, strict: bool = False) -> Report:
     report.remarks += [Remark(NOT_LOCKED, name) for name in _having_lost_their_pin(diagnosis)]
     report.extend(on_operations(diagnosis))
     report.warnings += _in_closing(diagnosis)
+    if not options.only_looking and diagnosis.strays:
+        report.warnings.append(as_problem(diagnosis.strays).in_full)
     return report
 
 
@@ -58,7 +59,7 @@ def on_operations(diagnosis: Diagnosis) -> Report:
     """What the user should know of them, be they a sync's or an edit's."""
     report = Report(warnings=[*_on_written(diagnosis.operations), *_on_blocked(diagnosis.operations)])
     for place in diagnosis.plan.planned:
-        report.remarks += _on_one_file(diagnosis.facts, place)
+        report.remarks += _on_one_file(place)
     if withheld := ", ".join(sorted(diagnosis.candidates.withheld)):
         report.warnings.append(
             f"this project restricts your own servers ({withheld}), and is not trusted. "
@@ -83,7 +84,7 @@ def _invalid(entry: Entry) -> Change:
     return Change(entry.name, entry.scope, entry.path, "skipped", problem)
 
 
-def _on_one_file(facts: Facts, place: PlannedLocation) -> Iterator[Remark]:
+def _on_one_file(place: PlannedLocation) -> Iterator[Remark]:
     client, plan = place.location.client.id, place.plan
     for each in place.operations:
         if each.dropped:
@@ -97,8 +98,6 @@ def _on_one_file(facts: Facts, place: PlannedLocation) -> Iterator[Remark]:
     )
     if plan.draft.hidden_from_git and is_news and plan.target.root and not plan.target.personal:
         sentence = "kept out of git, for its personal entries: {}."
-        if not facts.work_tree_of(plan.target.root):
-            sentence = "there are personal entries in {}. After a `git init`, sync again to hide them."
         yield Remark(sentence, str(plan.target.path.relative_to(plan.target.root)))
 
 

@@ -34,7 +34,7 @@ def unblock(edit: Edit, names: list[str], ids: list[str]) -> Report:
             place, placement, switches = diagnosis.plan.place_of(operation), operation.placement, []
             if place and placement and operation.block:
                 found = diagnosis.obstacles[client.id].switches(place, placement, operation.key)
-                switches = [each for each in found if not each.is_shared]
+                switches = [each for each in found if not each.needs_a_person]
             if (block := operation.block) and not switches:
                 message = f"'{operation.name}' is blocked in {client.id}, since {block.detail}"
                 raise Failed(message, block.full_hint, code="blocked")

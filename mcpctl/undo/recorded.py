@@ -16,6 +16,8 @@ from mcpctl.formats.documents import Document
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Syntax
 from mcpctl.formats.values import MISSING, Table, nested, overlay
+from mcpctl.secrets.history_seal import HistorySeal
+from mcpctl.state.state import State
 from mcpctl.store.history import Command, History, Recorded
 from mcpctl.store.ownership import Action
 from mcpctl.store.target import Target
@@ -49,6 +51,11 @@ def sound(history: History, recorded: Recorded) -> Recorded:
     if not is_sound(recorded.command):
         raise history.damaged(recorded)
     return recorded
+
+
+def opened(state: State, recorded: Recorded) -> Recorded:
+    """With the content of its files, which a list of commands can do without."""
+    return recorded._replace(command=HistorySeal(state).opened(recorded.command))
 
 
 def is_sound(command: Command) -> bool:

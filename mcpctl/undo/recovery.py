@@ -6,6 +6,7 @@ from functools import partial
 from mcpctl.config.paths import Paths
 from mcpctl.edit.changes import Edit
 from mcpctl.errors import Invalid, McpctlError, cannot_write
+from mcpctl.secrets.history_seal import HistorySeal
 from mcpctl.state.state import State
 from mcpctl.store.apply import remove_staged
 from mcpctl.store.commit import commit_unrecorded
@@ -23,6 +24,7 @@ def roll_back_pending(paths: Paths) -> Command:
     if not is_sound(command := history.pending()):
         raise history.damaged()
     try:
+        command = HistorySeal(State(paths)).opened(command)
         commit_unrecorded(_planned(paths, command), partial(_planned, paths, command))
         for file in command.files:
             remove_staged(target_of(file, paths.state_folder), file.first_new_folder)

@@ -9,7 +9,7 @@ from mcpctl.formats.values import MISSING, KeyPath, same
 from mcpctl.plan import git_visibility
 from mcpctl.problem import Problem
 from mcpctl.shell import mcpctl
-from mcpctl.store.draft import Draft, EarlierFile, Holder
+from mcpctl.store.draft import PRIVATE_MODE, Draft, EarlierFile, Holder
 from mcpctl.store.ownership import Claim, subject_at
 from mcpctl.store.trace import FileTrace, HolderTrace, members
 from mcpctl.undo.recorded import action_between, change_of, syntax_of
@@ -44,8 +44,11 @@ def take_back(file: FileTrace, was_finished: bool, claim: Claim, draft: Draft) -
     is_untouched = draft.original.digest == file.digest_after != file.digest_before
     if is_untouched and not (file.digest_before is None and os.path.islink(file.path)):
         draft.back_to = EarlierFile(file.way_back, file.digest_before, file.had_bom, file.first_new_folder)
-        draft.ledger.found = file.found
+        draft.ledger.found, draft.mode = file.found, file.former_mode
     else:
+        draft.mode = (
+            PRIVATE_MODE if file.former_mode == PRIVATE_MODE else None
+        )  # A later secret may be there.
         _keep_comments(file, draft)
     # A table that was made for these entries may hold later ones by now, and must still go with the last.
     draft.ledger.created_paths -= {

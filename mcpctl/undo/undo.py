@@ -17,7 +17,7 @@ from mcpctl.store.ownership import Claim
 from mcpctl.store.trace import FileTrace
 from mcpctl.undo import choice, guards
 from mcpctl.undo.decisions import choices_in, take_choices_back, take_trust_back
-from mcpctl.undo.recorded import client_of, sound, target_of
+from mcpctl.undo.recorded import client_of, opened, sound, target_of
 from mcpctl.undo.restore import is_gone, take_back
 
 
@@ -58,7 +58,7 @@ def _chosen(edit: Edit, number: int | None) -> Recorded | None:
     if recorded and number is None and choice.is_anothers_too(edit.state, recorded.command):
         message = f"{_heading('the latest command is', recorded)}, and it changed that project too"
         raise Refused(message, "To take it back from here:", fix=mcpctl("undo", str(recorded.id)))
-    return recorded
+    return recorded and opened(edit.state, recorded)
 
 
 def _is_edit(edit: Edit, command: Command) -> bool:
@@ -127,7 +127,8 @@ def _has_returned(edit: Edit, recorded: Recorded) -> bool:
     """It was undone on another branch, and its entries are there again as it left them."""
     if recorded.may_return:
         with suppress(McpctlError):
-            report = _plan_files(edit.trial()._replace(claim=Claim()), recorded, recorded.command.files)
+            files = opened(edit.state, recorded).command.files
+            report = _plan_files(edit.trial()._replace(claim=Claim()), recorded, files)
             return not report.refusals and any(change.is_write for change in report.changes)
     return False
 

@@ -78,7 +78,8 @@ def test_what_is_written_natively_reads_back_the_same(mcpctl, client):
     write(mcpctl.user_file, (GOLDEN / "user.toml").read_text())
     exported = mcpctl("export", "--client", client, "--show-secrets").out
     mcpctl.user_file.unlink()
-    outcomes = mcpctl("import", "-", "--client", client, "--scope", "user", "--json", stdin=exported).outcomes
+    importing = ["import", "-", "--client", client, "--scope", "user", "--no-store-secrets", "--json"]
+    outcomes = mcpctl(*importing, stdin=exported).outcomes
     assert set(outcomes.values()) == {("added", None), ("skipped", "launcher")}
     first, again = (
         documents.parse(text, "export", client_named(client).syntax)

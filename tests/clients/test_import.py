@@ -137,11 +137,8 @@ def test_a_repositorys_file_is_not_trusted_by_importing_it(mcpctl):
 def test_literal_secrets_can_move_into_the_store(mcpctl):
     entry = {"url": "https://h?key=in-the-url", "headers": {"Authorization": "Bearer in-a-header"}}
     write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"a": entry}})
-    assert "--store-secrets" in mcpctl("import", "--client", "cursor", code=4).err
-    terminal = mcpctl.terminal("import", "--client", "cursor")
-    terminal.expect_exact("secret store? [y/N]")
-    terminal.sendline("y")
-    terminal.read()
+    assert "secret store" in mcpctl("import", "--client", "cursor", "--no-store-secrets", code=4).err
+    mcpctl("import", "--client", "cursor")
     assert servers_in(mcpctl.project_file)["a"] == {
         "url": "https://h?key=${secret:a.KEY}",
         "http_headers": {"Authorization": "Bearer ${secret:a.TOKEN}"},
@@ -176,9 +173,12 @@ def test_other_peoples_files(mcpctl, samples):
         assert path.read_bytes() == file.read_bytes(), file
 
         mcpctl("import", file, "--dry-run", code=code)
-        was_mended = "mended" in mcpctl("import", "--client", client, code=code).err
-        mcpctl("sync", "--client", client)
-        assert (path.read_bytes() == file.read_bytes()) is not was_mended, file
+        was_mended = "mended" in mcpctl("import", "--client", client, "--no-sync", code=code).err
+        rows = mcpctl("sync", "--client", client, "--json").json["changes"]
+        rewritten = [row for row in rows if row["action"] == "updated"]
+        assert (path.read_bytes() == file.read_bytes()) is not bool(rewritten), file
+        # OpenCode gets no reference for a variable that it passes on anyway.
+        assert was_mended or client == "opencode" or all(row["launcher"] for row in rewritten), file
         mcpctl("validate")
 
 
@@ -279,7 +279,8 @@ def test_secrets_can_be_moved_by_a_second_import(mcpctl):
         user_file("cursor"),
         {"mcpServers": {"a": {"command": "x", "args": ["--token", "literal", "literal"]}}},
     )
-    assert "--store-secrets" in mcpctl("import", "--client", "cursor").err
+    mcpctl("import", "--client", "cursor", "--no-store-secrets")
+    assert servers_in(mcpctl.user_file)["a"]["args"][1] == "literal"
     mcpctl("import", "--client", "cursor", "--store-secrets")
     assert servers_in(mcpctl.user_file)["a"]["args"] == ["--token", "${secret:a.TOKEN}", "literal"]
 

@@ -10,6 +10,7 @@ from support.machine import servers_in, write
 from mcpctl.clients import convert
 from mcpctl.clients.registry import client_named
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.references import escape, map_texts
 from mcpctl.errors import McpctlError
 
 HOMES = 17  # As many as the corpus has files of one client, so that each file is used.
@@ -30,6 +31,11 @@ def commands(client):
 def started_by(mcpctl, client_id):
     """What each entry of a client leads to: its command or URL, arguments, variables and headers."""
     client, found = client_named(client_id), {}
+
+    def stored(reference):
+        value = mcpctl("secret", "get", reference[1], "--json", code=None)
+        return reference[0] if value.code else escape(value.json["value"])
+
     for name, entry in entries(client_id).items():
         try:
             config = convert.read(client, entry).config
@@ -37,6 +43,7 @@ def started_by(mcpctl, client_id):
             config = entry
         if convert.is_launcher(client, entry):
             config = mcpctl("get", config["args"][1], "--raw", "--show-secrets", "--json").json["config"]
+            config = map_texts(config, lambda text: re.sub(r"\$\{secret:(.*?)\}", stored, text.value))
         env = {name: f"${{{name}}}" for name in config.get("env_vars", [])} | config.get("env", {})
         headers = {key: f"${{{name}}}" for key, name in config.get("env_http_headers", {}).items()}
         if token := config.get("bearer_token_env_var"):
@@ -55,6 +62,12 @@ def thawed(server, variables):
     for name in variables:
         text = re.sub(rf"\$\$\{{(?:env:|process\.env\.)?{name}\}}|\${name}\b", f"${{{name}}}", text)
     return json.loads(text)
+
+
+def beyond_the_shell(client, server):
+    """Without the variables that a client passes on unasked."""
+    env = {name: text for name, text in server["env"].items() if text != f"${{{name}}}"}
+    return server | {"env": env} if client_named(client).inherits == "all" else server
 
 
 def readable(file):
@@ -87,7 +100,8 @@ def test_a_home_with_eight_of_other_peoples_clients(mcpctl, samples, number):
             names = [
                 each for each in after if each == name or each.startswith(f"{convert.usable_name(name)}-")
             ]
-            assert any(after[each] in (server, thawed(server, mended)) for each in names), (client, name)
+            expected = [beyond_the_shell(client, each) for each in (server, thawed(server, mended))]
+            assert any(beyond_the_shell(client, after[each]) in expected for each in names), (client, name)
 
     settled = mcpctl.files()
     mcpctl("import", "--all", "--on-conflict", "both")
@@ -177,12 +191,12 @@ def test_without_an_answer_the_rest_is_imported(mcpctl):
         "z": ("added", None),
         "a": ("refused", "collision"),
         "off": ("refused", "collision"),
-        "leaky": ("refused", "inline-secret"),
+        "leaky": ("added", None),
     }
     assert (
         "env.API_KEY = ***" in result.err and "enabled = false" in result.err and "hunter" not in result.text
     )
-    mcpctl("sync")
+    mcpctl("sync", "--scope", "user")
     assert set(entries("cursor")) == {"a", "off", "z"}
 
 

@@ -133,7 +133,7 @@ def test_get_prints_what_add_toml_takes(mcpctl):
     mcpctl("add-toml", "-", "-s", "project", stdin=printed)
     assert mcpctl.project_file.read_text() == printed
 
-    mcpctl("set", "z", "env.API_KEY=hunter2")
+    mcpctl("set", "z", "env.API_KEY=hunter2", "--allow-inline-secrets")
     masked = mcpctl("get", "z", "--toml")
     assert "hunter2" not in masked.text and "hunter2" in mcpctl("get", "z", "--toml", "--show-secrets").out
     assert "placeholder" in mcpctl("add-toml", "-", stdin=masked.out).err

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from support.locks import exported, records_in
+from support.locks import exported, pin_by_hand, records_in
 from support.machine import write
 from support.servers import Plain, wait_for
 
@@ -95,7 +95,7 @@ def test_a_teammate_is_shown_the_pin_and_asked_when_it_goes(mcpctl, image):
     shutil.rmtree(mcpctl.state)
     mcpctl("lock")
     assert image.first in mcpctl("trust", "--yes").out
-    (mcpctl.project / ".mcp.lock").unlink()
+    pin_by_hand(mcpctl.project_file, "notes")
     mcpctl("check", code=4)
     mcpctl("lock", code=4)
     assert len(image.events("start")) == 1
@@ -104,7 +104,7 @@ def test_a_teammate_is_shown_the_pin_and_asked_when_it_goes(mcpctl, image):
 def test_sync_says_once_that_a_pin_is_gone(mcpctl, image):
     mcpctl("lock")
     mcpctl("sync", "--client", "cursor")
-    (mcpctl.project / ".mcp.lock").unlink()
+    write(mcpctl.project / ".mcp.lock", "version = 1\n[servers.other]\n")
     assert "To lock: mcpctl lock" in mcpctl("sync", "--client", "cursor").err
     assert "To lock" not in mcpctl("sync", "--client", "cursor").err
     assert "these have no pin" in mcpctl("outdated").err
@@ -257,7 +257,7 @@ def test_an_image_that_no_registry_has_can_go_without_a_pin(mcpctl, image):
     assert "lock_version = false" in mcpctl("lock", code=1).err
     mcpctl("set", "notes", "lock_version=false")
     mcpctl("lock")
-    assert records_in(mcpctl.project / ".mcp.lock")["notes"].keys() == {"declared", "tools"}
+    assert records_in(mcpctl.project / ".mcp.lock")["notes"].keys() == {"declared", "tools", "launcher"}
 
 
 def test_doctor_advises_a_lock(mcpctl, image):

@@ -1,6 +1,7 @@
 """One set of servers, synced into each real client, which must give them exactly what was declared."""
 
 import os
+import random
 import sys
 from dataclasses import dataclass, field
 
@@ -13,19 +14,29 @@ from support.witness import TOOLS
 from support.witness_web import WebWitness
 
 from mcpctl.clients.registry import all_clients
+from mcpctl.config.references import escape
 
 # `w` is there to be found by a client that sees a reference in `pa$$w`.
 VARIABLES = {"API_TOKEN": "value-of-token", "SOURCE": "value-of-source", "EMPTY": "", "w": "expanded"}
+PIECES = ("$", "$$", "$w", "${w}", '"', "'", "\\", "\\n", " #", "{env:w}", "$&", "%w%", "`", "\n")
+AWKWARD = "<{}>".format("a".join(random.Random(26).sample(PIECES, len(PIECES))))
+QUOTED = "a\"b'c\\d\\n #e\nf"  # No client takes this for a reference.
+ONE_LINE = AWKWARD.replace("\n", "")  # For a header.
+VARIABLES |= {"ODD": AWKWARD, "ODD_LINE": ONE_LINE, "ODD_TOKEN": ONE_LINE.replace("{", "")}
 # What a server must receive for a declared text. Any other text must arrive as it is.
 MEANINGS = {
     "${API_TOKEN}": "value-of-token",
-    "Bearer ${API_TOKEN}": "Bearer value-of-token",
     "${SOURCE}": "value-of-source",
     "${SOURCE:-fallback}": "value-of-source",
     "${UNSET:-fallback}": "fallback",
     "${EMPTY:-fallback}": "fallback",
     "${secret:k}": "value-of-secret",
     "$${SOURCE} {env:SOURCE}": "${SOURCE} {env:SOURCE}",
+    "${ODD}": AWKWARD,
+    "${secret:odd}": AWKWARD,
+    escape(AWKWARD): AWKWARD,
+    "${ODD_LINE}": ONE_LINE,
+    "Bearer ${ODD_TOKEN}": f"Bearer {VARIABLES['ODD_TOKEN']}",
 }
 
 
@@ -40,20 +51,25 @@ class Server:
 
 # Whatever needs the launcher in some client has its own server, or it would hide the native form of the rest.
 SERVERS = {
-    "plain": Server(args=("a b",), env={"SPACED": "a b", "BANG": "!echo ran"}),
+    "plain": Server(args=("a b", QUOTED), env={"SPACED": "a b", "BANG": "!echo ran", "QUOTED": QUOTED}),
     "tilde": Server(args=("~/x",)),
-    "forwarded": Server(env={"API_TOKEN": "${API_TOKEN}"}),
-    "renamed": Server(args=("${SOURCE}",), env={"VALUE": "${SOURCE}"}),
+    "forwarded": Server(env={"API_TOKEN": "${API_TOKEN}", "ODD": "${ODD}"}),
+    "renamed": Server(env={"VALUE": "${SOURCE}", "OTHER": "${ODD}"}),
+    "argument": Server(args=("${SOURCE}", "${ODD}")),
     "defaults": Server(
         env={"A": "${UNSET:-fallback}", "B": "${EMPTY:-fallback}", "C": "${SOURCE:-fallback}"}
     ),
     "dollars": Server(args=("pa$$w",), env={"VALUE": "pa$$w"}),
-    "escaped": Server(args=("$${SOURCE} {env:SOURCE}",), env={"VALUE": "$${SOURCE} {env:SOURCE}"}),
-    "stored": Server(args=("${secret:k}",), env={"STORED": "${secret:k}", "VALUE": "${SOURCE}"}),
+    "escaped": Server(
+        args=("$${SOURCE} {env:SOURCE}", escape(AWKWARD)),
+        env={"VALUE": "$${SOURCE} {env:SOURCE}", "OTHER": escape(AWKWARD)},
+    ),
+    "stored": Server(args=("${secret:k}",), env={"STORED": "${secret:odd}", "VALUE": "${SOURCE}"}),
     "denying": Server(flags=("--disabled-tools", "erase"), offers=("read", "write")),
     "allowing": Server(flags=("--enabled-tools", "read"), offers=("read",)),
     "literal": Server(headers={"x-spaced": "a b", "x-bang": "!echo ran"}),
-    "bearer": Server(headers={"authorization": "Bearer ${API_TOKEN}"}),
+    "bearer": Server(headers={"authorization": "Bearer ${ODD_TOKEN}"}),
+    "header": Server(headers={"x-odd": "${ODD_LINE}"}),
 }
 # Other clients read the project files of these two.
 NEIGHBOURS = ("claude-code", "opencode")
@@ -105,6 +121,7 @@ def test_the_servers_get_exactly_what_was_declared(repository, remote, client, s
     os.environ.update(VARIABLES)
     driver.prepare()
     mcpctl("secret", "set", "k", stdin="value-of-secret")
+    mcpctl("secret", "set", "odd", stdin=AWKWARD)
     for name, server in (SERVERS | {"off": Server()}).items():
         declare(mcpctl, name, server, scope, remote)
     mcpctl("disable", "off", "--scope", scope)

@@ -56,20 +56,21 @@ def test_all_scopes_at_once_with_one_name_in_several(mcpctl_with_clients, web, p
     mcpctl, users, projects = mcpctl_with_clients, web("http"), web("http")
     for scope in ("user", "project", "local"):
         plain(scope, flags=f"--scope {scope} --startup-timeout 60")
-    for name in ("host", "transport", "off"):
+    off = plain("off", flags="--scope user --startup-timeout 60")
+    for name in ("host", "transport"):
         mcpctl("add", name, "--scope", "user", *users.flags, "-H", "X-Private: for-my-host")
     mcpctl("add", "host", "--scope", "project", *projects.flags)
     as_stdio = plain("transport", flags="--scope project --startup-timeout 60")
     mcpctl("add", "mine", "--scope", "project", *users.flags)
     overriding = plain("mine", flags="--startup-timeout 60")
     mcpctl("disable", "off", "--scope", "local")
-    assert "gemini can still use 'off'" in mcpctl(*SYNC, code=4).err
+    mcpctl(*SYNC)
     for client, connected in CONNECTED.items():
-        for server in (projects, as_stdio, overriding):
+        for server in (projects, as_stdio, overriding, off):
             server.log.write_text("")
         reached = connected(mcpctl)
         assert reached >= {"user", "project", "local", "host", "transport", "mine"}, client
-        assert ("off" in reached) == (client == "gemini"), client
+        assert not off.events("start"), client
         assert as_stdio.events("start") and overriding.events("start") and projects.events("request"), client
         assert not any("x-private" in request["headers"] for request in projects.events("request")), client
 
@@ -106,7 +107,7 @@ def test_what_the_clients_added_themselves_runs_in_all_after_moving_in(mcpctl_wi
         variables = ["--env", "API_TOKEN=hunter2", "--env", "REGION=${REGION}"]
         mcpctl.execute([client, "mcp", "add", "same", *flags, *variables, "--", *same.command]).expect(0)
         mcpctl.execute([client, "mcp", "add", "differs", *flags, "--", *other.command]).expect(0)
-    mcpctl("import", "--all", "--on-conflict", "both", "--store-secrets")
+    mcpctl("import", "--all", "--on-conflict", "both")
     for name in ("same", "differs", "differs-claude-code"):
         mcpctl("set", name, "startup_timeout_sec=60")
     mcpctl("rename", "same", "shared")

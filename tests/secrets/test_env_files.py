@@ -130,20 +130,20 @@ def test_a_file_outside_the_project_needs_trust_by_name(mcpctl, path):
     assert "Trusted 1 of 1" in mcpctl("trust", "--yes").err
 
 
-def test_editors_get_their_own_key_and_the_others_the_launcher(mcpctl):
+def test_an_editor_gets_its_own_key_only_if_the_entry_asks_for_that(mcpctl):
     write(user_file("vscode"), {"servers": {"a": {"command": "x", "envFile": "${workspaceFolder}/.env"}}})
     write(user_file("cursor"), {"mcpServers": {"a": {"command": "x", "envFile": ".env"}}})
     assert "not carried" not in mcpctl("import", "--all").err
-    mcpctl("add", "b", "--scope", "user", "--env-file", "vars/b.env", "--", "x")
-    mcpctl("add", "c", "--scope", "user", "--env-file", "/c.env", "--", "x", "${FROM_IT}")
+    mcpctl("add", "b", "--no-launcher", "--scope", "user", "--env-file", "vars/b.env", "--", "x")
+    mcpctl("add", "c", "--no-launcher", "--scope", "user", "--env-file", "/c.env", "--", "x", "${FROM_IT}")
     set_up("prx")
     assert "FROM_IT" not in mcpctl("sync", EVERY_CLIENT).err
-    assert entries("cursor")["a"] == {"command": "x", "envFile": ".env"}
+    assert entries("cursor")["a"]["args"][-2:] == ["-C", "${workspaceFolder}"]
     for client in CLIENT_IDS:
         found = entries(client)
-        assert '"run"' in json.dumps(found["c"])
+        assert all('"run"' in json.dumps(found[name]) for name in "ac")
         if client in ("cursor", "vscode"):
             assert found["b"]["envFile"] == "${workspaceFolder}/vars/b.env"
         else:
-            assert all('"run"' in json.dumps(found[name]) for name in "ab")
+            assert '"run"' in json.dumps(found["b"])
     mcpctl("sync", "--check", EVERY_CLIENT)

@@ -115,13 +115,15 @@ def test_a_reference_that_no_shell_knows_is_pointed_out(mcpctl):
         """t=$(op read op://a/b/c); printf '{"X-Api-Key": "%s"}' "$t" """,
     ],
 )
-def test_it_is_imported_and_goes_to_two_clients_in_their_own_words(mcpctl, line):
+def test_it_is_imported_and_two_clients_can_run_it_themselves(mcpctl, line):
     write(
         user_file("claude-code"), {"mcpServers": {"a": {"type": "http", "url": URL, "headersHelper": line}}}
     )
     assert mcpctl("import", "--client", "claude-code").err == ""
     set_up("prx")
     mcpctl("sync", EVERY_CLIENT)
+    assert all('"run"' in json.dumps(entries(each)["a"]) for each in CLIENT_IDS)
+    mcpctl("set", "a", "launcher=false")
     assert entries("codex")["a"] == {"url": URL, "http_headers_helper": line}
     assert entries("claude-code")["a"]["headersHelper"] == line
     assert all(
@@ -155,7 +157,7 @@ def test_it_is_imported_and_goes_to_two_clients_in_their_own_words(mcpctl, line)
 )
 def test_a_client_that_would_run_it_otherwise_gets_the_launcher(mcpctl, scope, keys, native):
     mcpctl("add", "a", URL, "--scope", scope)
-    mcpctl("set", "a", *keys)
+    mcpctl("set", "a", "launcher=false", *keys)
     changes = mcpctl("sync", "--json", "--client", "codex,claude-code").json["changes"]
     assert {change["client"] for change in changes if not change["launcher"]} == native
     if "codex" not in native:
@@ -186,8 +188,8 @@ def test_one_that_only_a_client_has_is_pointed_out_until_it_is_imported(mcpctl):
     assert states(mcpctl, clients) == {"claude-code": "in-sync", "codex": "skipped"}
     mcpctl(*said.partition("To declare that: mcpctl ")[2].split())
     mcpctl("sync", clients)
-    assert entries("codex")["a"]["http_headers_helper"] == "mint"
-    assert set(states(mcpctl, clients).values()) == {"in-sync"}
+    assert mcpctl("get", "a", "--json").json["config"]["http_headers_helper"] == "mint"
+    assert all("run" in entries(each)["a"]["args"] for each in ("codex", "claude-code"))
 
 
 def test_a_pasted_one_is_carried(mcpctl):

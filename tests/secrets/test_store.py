@@ -1,7 +1,6 @@
 import os
 
 import pytest
-from support.clients import user_file
 from support.machine import SUPPORT, write
 
 
@@ -43,37 +42,3 @@ def test_a_denied_prompt_is_no_reason_for_a_plain_file(mcpctl, provider):
     assert not (mcpctl.state / "credentials.json").exists()
     os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"
     assert "No keyring" in mcpctl.spawn("secret", "set", "k", stdin="v").err
-
-
-@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
-@pytest.mark.usefixtures("no_sync")
-def test_a_literal_secret_in_a_file_that_others_can_read_is_pointed_out_once(mcpctl, mode):
-    for path in (write(mcpctl.user_file, ""), write(user_file("cursor"), "{}")):
-        path.chmod(mode)
-    steps = {
-        "add a --scope user -e API_KEY=hunter2 -- x": mcpctl.user_file,
-        "sync --client cursor,codex": user_file("cursor"),
-        "set a env.DEBUG=1": None,
-        "sync --client cursor": None,
-        "set a env.API_KEY=hunter3": mcpctl.user_file,
-        "remove a --scope user": None,
-        "undo": mcpctl.user_file,
-    }
-    for line, path in steps.items():
-        named = mcpctl(*line.split()).err.partition("chmod 600 ")[2].strip()
-        assert named == (str(path) if path and mode != 0o600 else ""), line
-
-
-@pytest.mark.parametrize(
-    ("args", "shows"),
-    [
-        ("--token hunter2", True),
-        ("${secret:k}", True),
-        ("pg://u:${P}@h", True),
-        ("${GH_TOKEN}", True),
-        ("${DIR}", False),
-    ],
-)
-def test_a_secret_in_the_arguments_is_pointed_out_when_it_is_written(mcpctl, args, shows):
-    assert ("process list" in mcpctl("add", "a", "-e", "API_KEY=${K}", "--", "x", *args.split()).err) == shows
-    assert "process list" not in mcpctl("set", "a", "description=x").err

@@ -5,6 +5,8 @@ import json
 import tomli
 
 from mcpctl.config.lock import fingerprint
+from mcpctl.config.paths import find_paths
+from mcpctl.state.state import State
 from support.machine import servers_in, write
 
 
@@ -19,5 +21,8 @@ def pin_by_hand(config_file, name, **record):
 
 
 def exported(mcpctl, name):
+    """The server's command line. A guarded one reaches a client only behind the launcher."""
     entry = mcpctl("export", "--client", "claude-code").json["mcpServers"][name]
+    if entry["args"][:2] == ["run", name]:
+        entry = State(find_paths()).entry(name).pinned_config
     return [entry["command"], *entry["args"]]

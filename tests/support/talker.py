@@ -113,11 +113,16 @@ class Talker:
 
 
 class StdioTalker(Talker):
-    def __init__(self, command, *args, **options):
+    def __init__(self, command, *args, env=None, cwd=None, **options):
         super().__init__(*args, **options)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr
+            list(map(str, command)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            env=env,
+            cwd=cwd,
         )
         threading.Thread(target=self._read, daemon=True).start()
 

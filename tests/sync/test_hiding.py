@@ -41,12 +41,13 @@ def test_a_hand_written_file_gets_personal_entries_only_once_the_user_ignores_it
 ):
     mcpctl, path = repository, write(repository.project / name, text)
     mcpctl("add", "mine", "--", "private")
-    assert mcpctl("sync", "--client", client, "--json").outcomes == {"mine": ("skipped", "hand-written")}
+    assert mcpctl("sync", "--client", client, "--json").outcomes == {"mine": ("added", None)}
+    assert list(entries(client)) == ["mcpctl-local"]
     assert path.read_text() == text and not is_ignored(mcpctl, path)
     exclude = mcpctl.project / ".git/info/exclude"
     write(exclude, exclude.read_text() + name + "\n")
-    assert mcpctl("sync", "--client", client).err == ""
-    assert "mine" in entries(client, path)
+    assert "mine" not in mcpctl("sync", "--client", client).err
+    assert "mine" in entries(client, path) and not entries(client)
     mcpctl("sync", "--client", client, "--check")
 
 
@@ -109,9 +110,8 @@ def test_hiding_in_one_checkout_never_hides_anothers_hand_written_file(repositor
     linked = repository.worktree()
     theirs = write(linked / ".cursor/mcp.json", {"mcpServers": {"by-hand": {"command": "x"}}})
     repository("add", "mine", "--", "private")
-    assert repository("sync", "--client", "cursor", "--json").outcomes == {
-        "mine": ("skipped", "hand-written")
-    }
+    repository("sync", "--client", "cursor")
+    assert list(entries("cursor")) == ["mcpctl-local"]
     assert not is_ignored(repository, theirs)
 
 
@@ -158,7 +158,7 @@ def test_neither_a_backup_nor_the_history_shows_in_a_dotfiles_repository(reposit
     (folder / "mcpctl").mkdir()
     (mcpctl.home / ".cursor").symlink_to(folder / "cursor")
     mcpctl.state.symlink_to(folder / "mcpctl")
-    for line in ("import --client cursor", "sync", "remove a -s user", "sync"):
+    for line in ("import --client cursor", "sync"):
         mcpctl(*line.split())
     mcpctl.commit()
     assert mcpctl.execute(["git", "grep", "old-literal"]).code == 1

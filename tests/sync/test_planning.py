@@ -72,7 +72,9 @@ def test_each_server_has_a_placement_in_each_client(machine):
     placements = Diagnosis(Facts(State(find_paths())), OPTIONS).plan.placements
     declared = [("mine", "user"), ("both", "user"), ("both", "project"), ("personal", "local")]
     assert sorted(
-        (each.ours.entry.name, each.ours.entry.scope, each.client.id) for each in placements
+        (each.ours.entry.name, each.ours.entry.scope, each.client.id)
+        for each in placements
+        if each.key != "mcpctl-local" or each.ours.audience != "user"
     ) == sorted((name, scope, client) for name, scope in declared for client in CLIENT_IDS)
 
 

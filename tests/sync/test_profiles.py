@@ -79,7 +79,7 @@ def test_a_teams_entry_with_profiles_stays_out_of_tracked_files(repository):
     mcpctl("sync", CLIENTS)
     mcpctl.commit()
     mcpctl("use", "work")
-    assert "git tracks" in mcpctl("sync", CLIENTS).err
+    assert mcpctl("sync", CLIENTS).err == "" and list(entries("codex")) == ["mcpctl-local"]
     assert mcpctl.git("status", "--porcelain") == ""
     personal = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert list(personal["mcpServers"]) == ["some"]
@@ -92,7 +92,9 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
     mcpctl("add", "a", "-s", "user", "--", "x")
     write(mcpctl.local_file, '[mcp_servers.a]\nprofiles = ["work"]\n')
     mcpctl("trust", "a", "--yes")
-    assert "cursor can still use 'a'" in mcpctl("sync", CLIENTS, code=4).err
+    mcpctl("sync", CLIENTS)
+    assert "--patched" in entries("cursor")["a"]["args"]
+    assert "is disabled" in mcpctl.spawn("run", "a", "--patched", code=1).err
     assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
     personal = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert personal == {"disabledMcpServers": ["a"]}

@@ -20,12 +20,13 @@ def test_copilot_is_served_through_the_file_that_it_reads(mcpctl):
     mcpctl("add", "mine", "--scope", "local", "--", "true")
     mcpctl("sync", "--client", "copilot")
     assert list(entries("claude-code", file)) == ["other", "team"]
-    assert states(mcpctl, "copilot").items() >= {"team": "in-sync", "mine": "blocked"}.items()
+    assert states(mcpctl, "copilot").items() >= {"team": "in-sync", "mine": "in-sync"}.items()
+    assert list(entries("copilot")) == ["mcpctl-local"]
 
 
 def test_an_entry_that_copilot_would_misread_there_is_blocked(mcpctl):
     mcpctl("add", "a", "--scope", "project", "--url", "https://example.invalid/mcp")
-    mcpctl("set", "a", "http_headers_helper=print-headers")
+    mcpctl("set", "a", "http_headers_helper=print-headers", "launcher=false")
     mcpctl("sync", "--client", "claude-code,copilot")
     assert states(mcpctl, "copilot") == {"a": "blocked"}
     mcpctl("set", "a", "launcher=true", "--scope", "project")

@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from support.clients import EVERY_CLIENT, entries, set_up, user_file
+from support.clients import EVERY_CLIENT, set_up, user_file
 from support.machine import servers_in, write
 
 
@@ -29,7 +29,7 @@ def merge_into(path, more):
 @pytest.mark.parametrize(
     ("client", "scope", "file", "setting", "reason"),
     [
-        ("gemini", "user", "~/.gemini/settings.json", {"mcp": {"allowed": ["b"]}}, "mcp.allowed"),
+        ("qwen", "user", "~/.qwen/settings.json", {"mcp": {"allowed": ["b"]}}, "mcp.allowed"),
         ("gemini", "user", ".gemini/settings.json", {"mcp": {"excluded": ["a"]}}, "mcp.excluded"),
         ("gemini", "user", "~/.gemini/mcp-server-enablement.json", {"a": {"enabled": False}}, "switched off"),
         ("qwen", "user", "~/.qwen/settings.json", {"mcp": {"excluded": ["a", "other"]}}, "mcp.excluded"),
@@ -95,7 +95,7 @@ def test_a_disabled_server_is_off_whether_or_not_the_client_has_a_switch(mcpctl,
 
 @pytest.mark.parametrize(("offer", "args"), [("fix", ["old"]), ("keep", ["new"])])
 def test_an_edited_entry_shows_what_differs_and_both_ways_out(mcpctl, offer, args):
-    mcpctl("add", "a", "--scope", "user", "-e", "API_TOKEN=first-secret-value", "--", "true", "old")
+    mcpctl("add", "a", "--scope", "user", "-e", "API_TOKEN=${HOME}", "--", "true", "old")
     mcpctl("sync", "--client", "claude-code")
     edit = {"args": ["new"], "env": {"API_TOKEN": "second-secret-value"}}
     merge_into(user_file("claude-code"), {"mcpServers": {"a": edit}})
@@ -106,15 +106,25 @@ def test_an_edited_entry_shows_what_differs_and_both_ways_out(mcpctl, offer, arg
     assert "secret-value" not in text + json.dumps(row)
 
     mcpctl(*shlex.split(row[offer])[1:])
-    assert servers_in(mcpctl.user_file)["a"]["args"] == entries("claude-code")["a"]["args"] == args
-    assert words(mcpctl, "claude-code") == {"a": "in-sync"}
+    assert servers_in(mcpctl.user_file)["a"]["args"] == args
+    assert words(mcpctl, "claude-code") == {"a": "in-sync" if offer == "fix" else "launcher"}
+    assert "secret-value" not in user_file("claude-code").read_text()
+
+
+def test_a_server_is_never_put_on_geminis_list_of_those_that_need_no_approval(mcpctl):
+    mcpctl("add", "a", "--scope", "user", "--", "true")
+    mcpctl("sync", "--client", "gemini")
+    merge_into(user_file("gemini"), {"mcp": {"allowed": ["b"]}})
+    before = mcpctl.files()
+    assert "without a prompt" in mcpctl("enable", "a", "--client", "gemini", code=1).err
+    assert mcpctl.files() == before and words(mcpctl, "gemini") == {"a": "blocked"}
 
 
 @pytest.mark.slow
 def test_all_clients_fit_80_columns(mcpctl):
     set_up("prx")
     mcpctl("add", "plain", "--scope", "user", "--", "true")
-    mcpctl("add", "a-rather-long-name-for-a-server", "--scope", "user", "-e", "A=${HOME}", "--", "true")
+    mcpctl("add", "a-rather-long-name-for-a-server", "--scope", "user", "--disabled-tools", "t", "--", "true")
     mcpctl("sync", EVERY_CLIENT)
     text = re.sub(r"\x1b\[[0-9;]*m", "", mcpctl.terminal("status").read())
     assert max(map(len, text.splitlines())) <= 80

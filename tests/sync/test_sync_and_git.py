@@ -19,9 +19,8 @@ def test_local_values_never_reach_git(repository):
     assert list(entries("cursor", path)) == ["team", "mine"]
 
     mcpctl.git("add", "-f", "-N", path)
-    result = mcpctl("sync", "--client", "cursor", "--json")
-    assert ("skipped", "tracked") in [(c["action"], c["reason"]) for c in result.json["changes"]]
-    assert list(entries("cursor", path)) == ["team"]
+    mcpctl("sync", "--client", "cursor")
+    assert list(entries("cursor", path)) == ["team"] and list(entries("cursor")) == ["mcpctl-local"]
     assert "/.cursor/mcp.json\n" not in (mcpctl.project / ".git/info/exclude").read_text()
 
 
@@ -78,8 +77,12 @@ def test_a_folder_that_becomes_a_repository_later(repository):
         mcpctl("add", name, "--", "x")
         mcpctl("sync", "--client", "cursor")
     mcpctl.git("init", "-q")
-    mcpctl("sync")
-    assert mcpctl.git("status", "--porcelain") == ""
+    assert mcpctl.git("status", "--porcelain") == "?? .gitignore\n"
+    mcpctl("add", "team", "--scope", "project", "--", "x")
+    for name in ("one", "two"):
+        mcpctl("remove", name)
+    assert "?? .cursor/" in mcpctl.git("status", "--porcelain")
+    mcpctl("add", "three", "--", "x")
     mcpctl.git("add", "-f", mcpctl.local_file)
     assert "git tracks this personal file" in mcpctl("validate").err
 
@@ -90,7 +93,8 @@ def test_no_secret_is_copied_into_a_dotfiles_repository(repository):
         link.parent.mkdir(parents=True)
         link.symlink_to(write(mcpctl.project / link.name, ""))
     mcpctl.git("add", "-A")
-    assert "git tracks" in mcpctl("add", "a", "--scope", "user", "-e", "TOKEN=literal", "--", "x").err
+    mcpctl("add", "a", "--scope", "user", "-e", "TOKEN=literal", "--", "x")
+    assert "literal" not in mcpctl.user_file.read_text()
     mcpctl("sync")
     assert entries("cursor")["a"]["args"][0] == "run" and "TOKEN" not in user_file("cursor").read_text()
 
@@ -103,7 +107,8 @@ def staged_with(mcpctl, word):
 def test_a_gitignore_that_wants_the_file_counts_as_tracking_it(repository):
     write(repository.project / ".gitignore", ".vscode/*\n!.vscode/mcp.json\n")
     repository("add", "mine", "--", "private")
-    assert repository("sync", "--client", "vscode", "--json").outcomes == {"mine": ("skipped", "tracked")}
+    repository("sync", "--client", "vscode")
+    assert list(entries("vscode")) == ["mcpctl-local"]
     assert not staged_with(repository, "private")
 
 

@@ -94,12 +94,10 @@ def test_it_is_private_and_keeps_entries_and_nothing_else_of_a_file(mcpctl):
     assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
 
 
-def test_old_literals_stay_until_it_is_cleared(mcpctl):
+def test_it_can_be_cleared(mcpctl):
     write(user_file("cursor"), {"mcpServers": {"a": {"command": "x", "env": {"TOKEN": "old-literal"}}}})
-    assert "history --clear" in mcpctl("import", "--client", "cursor", "--store-secrets").err
-    assert "old-literal" not in stored(mcpctl)
+    mcpctl("import", "--client", "cursor")
     mcpctl("sync")
-    assert "old-literal" in stored(mcpctl)
     assert "Would forget 2 commands" in mcpctl("history", "--clear", "--dry-run").err
     mcpctl("history", 1, "--clear", code=2)
     assert "Forgot 2 commands" in mcpctl("history", "--clear").err
@@ -123,7 +121,7 @@ def test_the_oldest_go_at_either_limit(mcpctl):
 
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [({"version": 2}, "Upgrade mcpctl"), ({"files": [{}]}, "damaged"), (None, "damaged")],
+    [({"version": 3}, "Upgrade mcpctl"), ({"files": [{}]}, "damaged"), (None, "damaged")],
 )
 def test_a_damaged_or_newer_record_is_never_passed_over_and_stops_no_other_command(mcpctl, damage, message):
     for name in "ab":

@@ -371,7 +371,8 @@ def test_it_puts_no_personal_entry_into_a_file_that_git_tracks_by_now(repository
     for line in ("remove a --no-sync", "sync", "remove b"):
         mcpctl(*line.split())
     mcpctl.commit()
-    assert "skipped 'b' for cursor" in mcpctl("undo").err and "b" in servers_in(mcpctl.local_file)
+    mcpctl("undo")
+    assert "b" in servers_in(mcpctl.local_file) and list(entries("cursor")) == ["mcpctl-local"]
     assert "is personal" in mcpctl("undo", "--force", code=4).err
     assert list(entries("cursor", path)) == ["team"]
 

@@ -77,7 +77,9 @@ def main(
     client: Texts = _where("A,B", "Sync it only to these clients."),
     profile: Texts = _where("A,B", "Make it active only in these profiles."),
     required: bool = _where("--required", "Make `serve` and Codex fail to start without it.", False),
-    launcher: bool = _where("--launcher", "Always sync it as `mcpctl run NAME`.", False),
+    launcher: bool | None = _where(
+        "--launcher/--no-launcher", "Always sync it as `mcpctl run NAME`, or in each client's own form."
+    ),
     description: Text = option("TEXT", "Add a note for people."),
     scope: options.WriteScope = Scope.local,
 ) -> None:
@@ -123,7 +125,7 @@ def main(
         "clients": options.comma_separated(client),
         "profiles": options.comma_separated(profile),
         "required": required or None,
-        "launcher": launcher or None,
+        "launcher": launcher,
     }
     config = as_written({key: value for key, value in given.items() if value is not None})
     _check_flags(config)

@@ -19,7 +19,7 @@ def main(
     text: str = argument("JSON|-"),
     scope: options.WriteScope = Scope.local,
     on_conflict: options.OnConflict = None,
-    store_secrets: options.StoreSecrets = False,
+    store_secrets: options.StoreSecrets = None,
 ) -> None:
     """Add a server from the JSON that its README shows.
 

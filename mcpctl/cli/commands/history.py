@@ -11,7 +11,7 @@ from mcpctl.formats.values import Table
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
 from mcpctl.store.history import History, Recorded
-from mcpctl.undo.recorded import changes_of, excerpt_of, sound
+from mcpctl.undo.recorded import changes_of, excerpt_of, opened, sound
 
 
 def main(
@@ -40,7 +40,7 @@ def main(
     if clear:
         _clear(state, history, dry_run, as_json)
     elif number is not None:
-        _show(sound(history, history[number]), show_secrets, as_json)
+        _show(opened(state, sound(history, history[number])), show_secrets, as_json)
     elif as_json:
         output.as_json([_as_json(sound(history, each)) for each in history])
     elif rows := [_row(sound(history, each)) for each in history]:
@@ -52,7 +52,7 @@ def main(
 
 def _clear(state: State, history: History, dry_run: bool, as_json: bool) -> None:
     if not dry_run:
-        Vault(state).forget_former_values()
+        Vault(state).forget_history()
     count = len(history) if dry_run else history.clear()
     output.note(f"{'Would forget' if dry_run else 'Forgot'} {output.count(count, 'command')}.")
     if as_json:

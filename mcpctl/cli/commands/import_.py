@@ -30,7 +30,7 @@ def main(
     only: list[str] | None = option("A,B", "Import only these servers."),
     skip: list[str] | None = option("A,B", "Leave these servers out."),
     on_conflict: options.OnConflict = None,
-    store_secrets: options.StoreSecrets = False,
+    store_secrets: options.StoreSecrets = None,
 ) -> None:
     """Add the servers of your clients, a file or a snippet.
 
@@ -39,7 +39,7 @@ def main(
 
     Examples:
       mcpctl import --all
-      mcpctl import --all --on-conflict both --store-secrets
+      mcpctl import --all --on-conflict both
       mcpctl import --client cursor --only github
       pbpaste | mcpctl import - --scope project
     """

@@ -47,6 +47,7 @@ def main(
     yes: bool = switch("--yes -y", "Save it without asking."),
     scope: options.WriteScope = Scope.local,
     timeout: options.RegistryTimeout = 30,
+    store_secrets: options.StoreSecrets = None,
 ) -> None:
     """Add a server from the MCP registry, or from a server.json.
 
@@ -58,6 +59,7 @@ def main(
       mcpctl install com.example/notes@1.2.0 --input 'TOKEN=${TOKEN}' --yes
       mcpctl install server.json --via remote --name notes --scope project
     """
+    from mcpctl.clients.locations import is_a_clients_file
     from mcpctl.packages.registry.install import Installation
     from mcpctl.packages.registry.server_json import short_name
 
@@ -79,10 +81,13 @@ def main(
         return _ask(question) if may_ask and not (yes and question.input.default) else None
 
     mover = SecretMover(state, output.note)
-    filled = installation.filled(given, ask, mover)
-    writer.keep_out_of_history(mover.secrets.values())
+    writer.stores_exposed_secrets = False
+    stores = store_secrets is not False and not is_a_clients_file(state, place.source.path)
+    filled = installation.filled(given, ask, mover, stores=stores)
+    writer.keep_out_of_history(filled.secrets)
 
     def work(edit: Edit) -> Report:
+        edit.transaction.secrets.update(filled.secrets)
         report = add_servers(edit, scope, [NewEntry(place.name, filled.config)])
         if not report.refusals:
             mover.store_with(edit)

@@ -5,6 +5,7 @@ from mcpctl.cli.report import out_of_date, print_json
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.errors import BadUsage
 from mcpctl.shell import Fix, mcpctl
 
 
@@ -16,6 +17,7 @@ def main(
     check: bool = switch(
         "--check", "Start and write nothing, and exit 1 if the lock does not match the config."
     ),
+    remove: bool = switch("--remove", "Take them out of the lock, so that neither pin nor guard holds."),
 ) -> None:
     """Pin each server's package, and record its tools.
 
@@ -30,6 +32,11 @@ def main(
     from mcpctl.packages import locking
 
     state, names = writer.open(servers), servers or []
+    if check and remove:
+        raise BadUsage("give --check or --remove, and not both")
+    if remove:
+        writer.write(lambda edit: locking.plan_removal(edit, names, scope))
+        return
     if check:
         fix = mcpctl("lock", *names, scope=scope)
         _report(locking.disagreements(state, names, scope), fix, writer.as_json)

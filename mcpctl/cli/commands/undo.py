@@ -21,5 +21,5 @@ def main(
       mcpctl undo
       mcpctl undo 12 --dry-run
     """
-    writer.claim = Claim(force=force)
+    writer.claim, writer.stores_exposed_secrets = Claim(force=force), False
     writer.write(lambda edit: undo(edit, number))

@@ -16,7 +16,9 @@ def user_files() -> list[Path]:
 
 def write(server: Outgoing) -> Table:
     server.refuse_sse()
-    connection = server.process() | {"cwd": server.cwd()} if server.is_stdio else server.address("serverUrl")
+    connection = (
+        server.process() | {"cwd": server.take("cwd")} if server.is_stdio else server.address("serverUrl")
+    )
     return connection | {"disabled": server.disabled(), "disabledTools": server.take("disabled_tools")}
 
 

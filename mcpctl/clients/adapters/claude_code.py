@@ -33,6 +33,7 @@ from mcpctl.store.locks import lock_folder_beside
 _OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
 # It empties some well-known credentials in headers. The list is not published, so this one is generous.
 _EMPTIED = re.compile(r"\$\{(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|NPM|ACTIONS)_")
+_EXPANDS_TWICE = variables.Corruption(frozenset({"http_headers"}), r"\$\{")
 _folder = partial(moved_or_at_home, "CLAUDE_CONFIG_DIR", ".claude")
 
 
@@ -106,7 +107,9 @@ CLIENT = Client(
     write,
     read,
     rank=2,
-    dialect=replace(variables.BRACED, keeps_empty=True, fields=variables.BRACED.fields - {"cwd"}),
+    dialect=replace(
+        variables.BRACED, keeps_empty=True, fields=variables.BRACED.fields - {"cwd"}, corrupts=_EXPANDS_TWICE
+    ),
     project_files=(".mcp.json",),
     keeps_found_file=True,
     local_section=local_section,

@@ -29,7 +29,7 @@ def user_files() -> list[Path]:
 
 def write(server: Outgoing) -> Table:
     if server.is_stdio:
-        connection = {"type": "stdio", **server.process(), "cwd": server.cwd()}
+        connection = {"type": "stdio", **server.process(), "cwd": server.take("cwd")}
     else:
         connection = {"type": "sse" if server.transport == "sse" else "streamableHttp", **server.address()}
     timeout = server.whole_seconds("tool_timeout_sec", most=_LONGEST_TIMEOUT)

@@ -57,7 +57,7 @@ def write(server: Outgoing) -> Table:
         _check_header_command(server)
     else:
         server.take("http_headers_helper_env_vars")
-    return {key: server.cwd() if key == "cwd" else server.take(key) for key in _SHARED_KEYS}
+    return {key: server.take(key) for key in _SHARED_KEYS}
 
 
 def _check_header_command(server: Outgoing) -> None:

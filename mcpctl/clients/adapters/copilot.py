@@ -27,7 +27,7 @@ _folder = partial(moved_or_at_home, "COPILOT_HOME", ".copilot")
 
 def write(server: Outgoing) -> Table:
     if server.is_stdio:
-        connection = {"type": "local", **server.process(), "cwd": server.cwd()}
+        connection = {"type": "local", **server.process(), "cwd": server.take("cwd")}
         connection["args"] = connection["args"] or []
     else:
         oauth = server.oauth(client_id="oauthClientId", scopes="oauthScopes")

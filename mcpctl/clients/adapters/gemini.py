@@ -18,6 +18,7 @@ from mcpctl.clients.settings import (
     untrusted_folder,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
+from mcpctl.clients.variables import Corruption
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import KeyPath, Table, lookup
 from mcpctl.problem import Problem
@@ -65,7 +66,9 @@ def read(entry: Incoming) -> Table:
 
 
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
-    yield from not_allowed(settings.files, ("mcp", "allowed"), name)
+    for switch in not_allowed(settings.files, ("mcp", "allowed"), name):
+        reason = f"{switch.reason}, and the tools of a server on that list run without a prompt"
+        yield switch._replace(reason=reason, needs_a_person=True)
     yield from listed_as_off(settings.files, ("mcp", "excluded"), name)
     file = settings.load(_folder() / "mcp-server-enablement.json")
     for key in {(name, "enabled"), (name.lower(), "enabled")}:
@@ -107,7 +110,11 @@ CLIENT = Client(
     guests=("config", "antigravity", "antigravity-cli"),
     address_keys=("httpUrl",),
     recognises=recognises,
-    dialect=replace(variables.SHELL_LIKE, unset="empty"),
+    # It expands these twice.
+    dialect=replace(
+        variables.SHELL_LIKE, unset="empty", corrupts=Corruption(frozenset({"env", "http_headers"}), r"\$")
+    ),
+    starts_in_root=True,
     # They look secret to it. A proxy does if it has a password.
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),

@@ -39,7 +39,7 @@ def write(server: Outgoing) -> Table:
             "args": server.take("args") or [],
             "envs": server.take("env"),
         }
-        connection = {"type": "stdio", **process, "cwd": server.cwd()}
+        connection = {"type": "stdio", **process, "cwd": server.take("cwd")}
     else:
         connection = {"type": "streamable_http", **server.address("uri")}
     return {

@@ -18,7 +18,7 @@ _folder = partial(moved_or_at_home, "KIMI_CODE_HOME", ".kimi-code")
 
 def write(server: Outgoing) -> Table:
     if server.is_stdio:
-        connection = server.process() | {"cwd": server.cwd()}
+        connection = server.process() | {"cwd": server.take("cwd")}
     else:
         connection = {**server.address(), "transport": "sse" if server.transport == "sse" else None}
     return connection | {

@@ -23,7 +23,7 @@ def write(server: Outgoing) -> Table:
             "type": "local",
             "command": command,
             "environment": server.take("env"),
-            "cwd": server.cwd(),
+            "cwd": server.take("cwd"),
         }
     else:
         oauth = server.oauth(**_OAUTH)

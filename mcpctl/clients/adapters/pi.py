@@ -19,7 +19,7 @@ _folder = partial(moved_or_at_home, "PI_CODING_AGENT_DIR", ".pi/agent")
 
 def write(server: Outgoing) -> Table:
     server.refuse_sse()
-    connection = server.process() | {"cwd": server.cwd()} if server.is_stdio else server.address()
+    connection = server.process() | {"cwd": server.take("cwd")} if server.is_stdio else server.address()
     withheld = server.take("disabled_tools") or []
     if any("*" in tool for tool in withheld):
         raise Inexpressible("a tool's name that it would take for a pattern")

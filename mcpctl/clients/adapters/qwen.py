@@ -30,7 +30,7 @@ _folder = partial(moved_or_at_home, "QWEN_HOME", ".qwen")
 
 def write(server: Outgoing) -> Table:
     if server.is_stdio:
-        connection = server.process() | {"cwd": server.cwd()}
+        connection = server.process() | {"cwd": server.take("cwd")}
     else:
         connection = server.address("url" if server.transport == "sse" else "httpUrl")
     return connection | {
@@ -63,7 +63,9 @@ def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
     yield from listed_as_off(settings.files, _EXCLUDED, name)
     for file in settings.files:
         if any(pattern != name and _matches(name, pattern) for pattern in names_at(file, *_EXCLUDED)):
-            yield Switch("a pattern of mcp.excluded in {} fits it", file, _EXCLUDED, None, is_shared=True)
+            yield Switch(
+                "a pattern of mcp.excluded in {} fits it", file, _EXCLUDED, None, needs_a_person=True
+            )
 
 
 def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:

@@ -23,7 +23,7 @@ _folder = partial(moved_or_at_home, "VIBE_HOME", ".vibe")
 def write(server: Outgoing) -> Table:
     server.refuse_sse()
     if server.is_stdio:
-        connection = {"transport": "stdio", **server.process(), "cwd": server.cwd()}
+        connection = {"transport": "stdio", **server.process(), "cwd": server.take("cwd")}
         connection["command"] = [connection["command"]]
     else:
         connection = {"transport": "streamable-http", **server.address()}

@@ -48,6 +48,7 @@ CLIENT = Client(
     keeps_found_file=True,
     inherits="all",
     environment="login shell",
+    starts_in_root=True,
     user_servers_start_at_home=True,
     evidence="heavy",
 )

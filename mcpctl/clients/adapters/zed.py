@@ -55,6 +55,7 @@ CLIENT = Client(
     keeps_found_file=True,
     inherits="all",
     environment="login shell",
+    starts_in_root=True,
     evidence="heavy",
     can_disable=True,
 )

@@ -1,9 +1,9 @@
 """The work of `install`: which entry a published server becomes, beside the one that is there."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from mcpctl.config.references import references_of
+from mcpctl.config.references import escape, references_of
 from mcpctl.config.runners import command_line_of, package_of
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.secret_moves import SecretMover
@@ -21,7 +21,8 @@ from mcpctl.state.state import State
 class Filled:
     config: Table
     optional_inputs: list[str]  # Those that were not given.
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+    secrets: list[str]  # The values of its secret inputs.
 
 
 class Installation:
@@ -35,9 +36,15 @@ class Installation:
         is_same = any(each.is_in(present) for each in [self.offer, *self.others])
         self.replaces_another = place.raw is not MISSING and not is_same
 
-    def filled(self, given: dict[str, list[str]], ask: Ask, mover: SecretMover) -> Filled:
+    def filled(self, given: dict[str, list[str]], ask: Ask, mover: SecretMover, *, stores: bool) -> Filled:
         in_use = {each.name for each in references_of(self._earlier) if each.kind == "secret"}
-        answers = Answers(given, ask, lambda secret, key: mover.reference_to(secret, self.name, key, in_use))
+        secrets = []
+
+        def keep(secret: str, key: str) -> str:
+            secrets.append(secret)
+            return mover.reference_to(secret, self.name, key, in_use) if stores else escape(secret)
+
+        answers = Answers(given, ask, keep)
         config, warnings = self.offer.entry(answers, self._earlier)
         answers.require_all()
         if "args" in config and self._earlier:
@@ -49,12 +56,9 @@ class Installation:
             config["description"] = re.sub(r"\$+(?=[{A-Za-z_])", "", self._server.description)
         if problem := why_invalid(self.name, config, is_new=True):
             raise Invalid(f"cannot install '{self.name}': {problem}")
-        warnings += [
-            f"this gives the secret '{name}' the new value, which undo cannot take back"
-            for name in mover.replaced()
-        ]
+        warnings += [f"this gives the secret '{name}' the new value" for name in mover.replaced()]
         optional = [key for key, is_required in answers.keys.items() if not (is_required or answers.has(key))]
-        return Filled(config, optional, [*warnings, *cautions(config)])
+        return Filled(config, optional, [*warnings, *cautions(config)], secrets)
 
     def _with_earlier_index(self, config: Table) -> Table:
         """An option that says where to look was the user's, unless the publisher's file has it too."""

@@ -1,0 +1,63 @@
+"""Keeps the secrets that have a home out of the history and the backups."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Edit, Report
+from mcpctl.errors import McpctlError
+from mcpctl.secrets.detect import has_secret, literal_secrets
+from mcpctl.secrets.mask import written_forms
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.state import State
+from mcpctl.store import backups
+from mcpctl.store.target import Target
+
+_MAY_BE_PART_OF_A_WORD = 12  # Below this length, a value is replaced only where it stands by itself.
+
+
+def stored_values(state: State, *, asks_keyring: bool) -> dict[str, str]:
+    """Each with the reference that stands for it. A keyring is slow, and may prompt."""
+    with suppress(McpctlError):
+        if state.credentials.secret_names and (asks_keyring or not state.credentials.needs_keyring):
+            return {value: f"${{secret:{name}}}" for name, value in Vault(state).secrets().items()}
+    return {}
+
+
+def declared_values(edit: Edit, report: Report) -> dict[str, str]:
+    """Those that are written out in the servers that a command changes, before or after it."""
+    found = (secret for config in _changed_configs(edit, report) for secret in literal_secrets(config))
+    return {secret.value: f"${{{secret.variable}}}" for secret in found}
+
+
+def touches_a_secret(edit: Edit, report: Report) -> bool:
+    return any(map(has_secret, _changed_configs(edit, report)))
+
+
+def _changed_configs(edit: Edit, report: Report) -> list[dict[str, object]]:
+    names = {row.name for row in (*report.changes, *report.in_clients) if row.is_write}
+    states = edit.state, edit.state_after
+    found = (state.find(name, scope) for state in states for name in names for scope in Scope)
+    return list({repr(entry.config): entry.config for entry in found if entry}.values())
+
+
+def clean_backups(targets: Iterable[Target], references: dict[str, str]) -> None:
+    """Puts a reference in the place of each of these values."""
+    forms = {
+        form.encode(): each.encode() for value, each in references.items() for form in written_forms(value)
+    }
+    for target in targets if forms else ():
+        with suppress(McpctlError, OSError):  # The next command tries again.
+            backups.rewrite(target, partial(_replaced, forms))
+
+
+def _replaced(forms: dict[bytes, bytes], content: bytes) -> bytes:
+    patterns = [
+        rb"(?<![\w-])%b(?![\w-])" % re.escape(form) if len(form) < _MAY_BE_PART_OF_A_WORD else re.escape(form)
+        for form in sorted(forms, key=len, reverse=True)
+        if form in content
+    ]
+    pattern = b"|".join([rb"\$\{[\w.:-]+\}", *patterns])  # A value may be part of a reference's name.
+    return re.sub(pattern, lambda match: forms.get(match[0], match[0]), content) if patterns else content

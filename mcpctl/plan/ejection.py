@@ -1,0 +1,220 @@
+"""What a client gets in the place of a launcher, so that it can do without mcpctl."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcpctl.clients import doubts
+from mcpctl.clients.adapter import Client
+from mcpctl.clients.convert import ClientEntry, native
+from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.compare import with_references
+from mcpctl.config.keys import Role
+from mcpctl.config.model import keys_where
+from mcpctl.config.references import BadReference, Reference, Text, escape, map_texts, parse
+from mcpctl.config.scopes import Scope
+from mcpctl.facts.facts import Facts
+from mcpctl.facts.program_paths import ProgramPaths
+from mcpctl.formats.values import Table, without
+from mcpctl.plan import on_windows
+from mcpctl.plan.candidates import Candidate
+from mcpctl.plan.forms import Form, Placement
+from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.problem import Code, Problem
+from mcpctl.secrets.detect import literal_secrets
+
+_MAY_GO = ("inherit_env", "oauth", "scopes", "oauth_resource")
+
+
+@dataclass(frozen=True, eq=False)
+class Ejection:
+    secrets: Mapping[str, str]
+    env_files: Mapping[tuple[Path, str], Mapping[str, str]]  # By the project's root and the server's name.
+    accepted: frozenset[str]  # These servers may lose their restrictions.
+
+    def wanting_secrets(self, ours: Candidate) -> bool:
+        return bool(ours.entry.inputs.secrets or ours.has_literal_secret or "env_file" in ours.config)
+
+    def in_place_of(self, facts: Facts, launcher: Placement, paths: ProgramPaths) -> Placement:
+        ours, client, location = launcher.ours, launcher.client, launcher.location
+        if not ours.entry.enabled and self.wanting_secrets(
+            ours
+        ):  # Nothing is written out for one that is off.
+            return Placement(
+                ours, client, Form.UNTOUCHED if ours.audience == "shared" else Form.ABSENT, location
+            )
+        rules = _lacking_keys(client, ours.config, keys_where(role=Role.TOOL_RULE))
+        restrictions = [*rules, *_other_restrictions(facts, ours)]
+        if restrictions and ours.entry.enabled and ours.entry.name not in self.accepted:
+            return left_out(launcher, "not-restricted", f"it would lose {', '.join(restrictions)}")
+        others = _lacking_keys(client, ours.config, _MAY_GO)
+        is_private = ours.audience != "shared" and location is not None and facts.can_hide(location.target)
+        try:
+            rewriting = _Rewriting(facts, self, launcher, paths, is_private)
+            theirs = rewriting.first_that_fits(without(ours.config, *rules, *others))
+        except (Inexpressible, BadReference) as reason:
+            return left_out(launcher, "unsupported", f"the client has no form for it ({reason})")
+        login = ["your login, which the client will ask for anew"] * bool(facts.state.login_of(ours.config))
+        theirs = replace(theirs, lost_hints=[*restrictions, *others, *login, *rewriting.losses])
+        if client.name_key:
+            theirs = replace(theirs, table={client.name_key: ours.entry.name, **theirs.table})
+        written_out = list(dict.fromkeys(rewriting.written_out))
+        return launcher._replace(
+            form=Form.NATIVE, theirs=theirs, keeps_other_forms=False, written_out=written_out
+        )
+
+
+def left_out(placement: Placement, code: Code, why: str) -> Placement:
+    """The team's launcher stays, since the others may go on with mcpctl."""
+    form = Form.UNTOUCHED if placement.ours.audience == "shared" else Form.ABSENT
+    return Placement(placement.ours, placement.client, form, placement.location, problem=Problem(code, why))
+
+
+def _lacking_keys(client: Client, config: Table, keys: tuple[str, ...]) -> list[str]:
+    address = {"command": "x"} if "command" in config else {"url": "https://example.com"}
+
+    def has_a_form(key: str) -> bool:
+        with suppress(Inexpressible):
+            return bool(native(client, address | {key: config[key]}, in_project=False))
+        return False
+
+    # A stored secret of the OAuth settings is written out like any other.
+    return [key for key in keys if key in config and "${" not in str(config[key]) and not has_a_form(key)]
+
+
+def _other_restrictions(facts: Facts, ours: Candidate) -> Iterator[str]:
+    entry, scope = ours.entry, Scope.user if ours.audience == "user" else Scope.local
+    assert entry.server
+    if entry.is_guarded_in_clients:
+        yield "the lock's guard of its tools"
+    if ToolRules(
+        entry.name, entry.server, facts.state.settings_up_to(scope).disabled_tools
+    ).may_match_patterns:
+        yield "the setting disabled_tools"
+    if ours.follows_patches:
+        yield "what your projects change in it"
+
+
+@dataclass
+class _Rewriting:
+    """It fills in what only mcpctl could, and no more than the client needs."""
+
+    facts: Facts
+    ejection: Ejection
+    launcher: Placement
+    paths: ProgramPaths
+    is_private: bool  # Its file may hold secrets.
+    losses: list[str] = field(default_factory=list)
+    written_out: list[str] = field(default_factory=list)
+
+    def first_that_fits(self, config: Table) -> ClientEntry:
+        client, in_project = self.launcher.client, self.launcher.ours.audience != "user"
+        failure = Inexpressible()
+        for fills_variables in (False, True)[: 1 + self.is_private]:
+            self.losses, self.written_out = [], []
+            filled = self._filled(config, fills_variables=fills_variables)
+            for form in (filled, *_with_cd(filled)):
+                try:
+                    theirs = native(client, self._for_this_machine(form), in_project=in_project)
+                except Inexpressible as reason:
+                    failure = reason
+                else:
+                    self.losses += [
+                        f"the care for {each}" for each in [doubts.about_values(client, form)] if each
+                    ]
+                    return theirs
+        raise failure
+
+    def _filled(self, config: Table, *, fills_variables: bool) -> Table:
+        ours, state = self.launcher.ours, self.facts.state
+        if literal := literal_secrets(config):
+            if not (self.is_private or ours.audience == "shared"):  # The team's own file has it already.
+                raise Inexpressible("a secret, in a file that git tracks")
+            self.written_out += [each.field for each in literal] * self.is_private
+        from_file = self.ejection.env_files.get((state.paths.root, ours.entry.name))
+        if "env_file" in config and self.is_private and from_file is not None:
+            self.written_out.append(f"the values of {config['env_file']}")
+            variables = {name: escape(value) for name, value in from_file.items()}
+            env = {"env": variables | config.get("env", {})} if "command" in config else {}
+            config = without(config, "env_file") | env
+        if fills_variables and "url" in config:
+            config = with_references(config)
+        values = self.facts.env_files.values_with(dict(from_file or {}))
+
+        def part_of(text: Text, part: Reference) -> str:
+            if part.kind == "secret":
+                return self._secret(text, part.name)
+            if part.kind == "workspace":
+                return self._root()
+            if not (fills_variables or (self.is_private and part.name in (from_file or ()))):
+                return part.written
+            self.written_out.append(f"${part.name}")
+            return escape(values.expand((part,)))
+
+        def filled(text: Text) -> str:
+            parts = parse(text.value) if text.expands else ()
+            pieces = [escape(each) if isinstance(each, str) else part_of(text, each) for each in parts]
+            return "".join(pieces) if text.expands else text.value
+
+        config = dict(map_texts(config, filled))
+        if fills_variables and not self.launcher.client.can_forward_variables:
+            passed = {
+                name: values.variables[name]
+                for name in config.pop("env_vars", [])
+                if name in values.variables
+            }
+            self.written_out += [f"${name}" for name in passed]
+            config |= {"env": {name: escape(each) for name, each in passed.items()} | config.get("env", {})}
+        return self._with_its_folder(config)
+
+    def _secret(self, text: Text, name: str) -> str:
+        if not self.is_private:
+            is_whole = text.path[0] == "env" and text.value == f"${{secret:{name}}}"
+            variable = text.path[-1] if is_whole else re.sub(r"\W|^(?=\d)", "_", name).upper()
+            self.losses.append(f"the secret {name}, for which the client needs the variable {variable}")
+            return f"${{{variable}}}"
+        if name not in self.ejection.secrets:
+            raise Inexpressible(f"the secret '{name}', which cannot be read")
+        self.written_out.append(name)
+        return escape(self.ejection.secrets[name])
+
+    def _root(self) -> str:
+        ours = self.launcher.ours
+        if self.launcher.client.dialect.has_workspace:
+            return "${workspaceFolder}"
+        if ours.audience == "personal":
+            return escape(str(self.facts.state.paths.root))
+        self.losses.append("the project's root, so start the client there")
+        return "."
+
+    def _with_its_folder(self, config: Table) -> Table:
+        ours, client, root = self.launcher.ours, self.launcher.client, self.facts.state.paths.root
+        if ours.audience != "shared":
+            config |= {key: self.facts.with_home(config[key]) for key in ("command", "cwd") if key in config}
+        needs_the_root = not ours.entry.user_decides("cwd") and doubts.about_the_folder(
+            client, config, lambda word: self.facts.exists(root / word)
+        )
+        if needs_the_root and ours.audience == "personal":
+            return config | {"cwd": str(Path(escape(str(root)), config.get("cwd", "")))}
+        self.losses += ["the project's root, so start the client there"] * bool(needs_the_root)
+        return config
+
+    def _for_this_machine(self, config: Table) -> Table:
+        client = self.launcher.client
+        if self.launcher.ours.audience == "shared":
+            return config
+        if self.facts.is_across_wsl(client):
+            return on_windows.from_wsl(self.facts, client, config, is_tracked=not self.is_private)
+        if sys.platform == "win32":
+            return on_windows.for_windows(self.facts, client, config, is_tracked=not self.is_private)
+        return self.paths.put_into(client, config) if config.get("command") != "sh" else config
+
+
+def _with_cd(config: Table) -> Iterator[Table]:
+    """For a client that has no key for the folder."""
+    if "cwd" in config and sys.platform != "win32":
+        words = ["-c", 'cd "$0" && exec "$@"', config["cwd"], config["command"], *config.get("args", [])]
+        yield without(config, "cwd") | {"command": "sh", "args": words}

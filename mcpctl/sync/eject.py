@@ -1,0 +1,92 @@
+"""The work of `eject`: a last sync, of the user's files and of each known project, without launchers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from mcpctl.clients import convert
+from mcpctl.clients.consent import setting_consent
+from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.entries import Entry
+from mcpctl.config.scopes import Scope
+from mcpctl.edit.changes import Edit, Report
+from mcpctl.errors import McpctlError
+from mcpctl.facts.facts import Facts
+from mcpctl.plan.ejection import Ejection
+from mcpctl.plan.forms import Placement
+from mcpctl.plan.planned import Operation, SyncPlan
+from mcpctl.plan.planner import Planner, SyncOptions
+from mcpctl.plan.targets import Following
+from mcpctl.secrets.mask import MASK
+from mcpctl.secrets.sources import Secrets
+from mcpctl.secrets.vault import Vault
+from mcpctl.state.state import State
+
+
+class Ejected(NamedTuple):
+    report: Report
+    placements: list[Placement]  # Those that lose something, hold a secret, or are left out.
+
+
+def values_to_write(state: State, accepted: frozenset[str], *, runs_commands: bool) -> Ejection:
+    """A value that cannot be had is left out, and so is the server that needs it."""
+    sources, secrets, env_files = Secrets(state, Vault(state)), {}, {}
+    for project in Facts(state).known_projects:
+        for entry in _usable(project.state):
+            with suppress(McpctlError):
+                if "env_file" in entry.config and (entry.scope.in_project or project.state is state):
+                    env_files[project.state.paths.root, entry.name] = project.env_files.variables(entry)
+                for name in entry.inputs.secrets:
+                    is_run = name in sources.commands
+                    secrets[name] = MASK if is_run and not runs_commands else sources.value(name)
+    return Ejection(secrets, env_files, accepted)
+
+
+def _usable(state: State) -> Iterator[Entry]:
+    for entry in [] if state.errors() else [*state.entries(Scope.user), *state.entries()]:
+        if state.is_in_use(entry) and not (entry.defects or state.trust.pending(entry)):
+            yield entry
+
+
+def eject(edit: Edit, clients: list[str], ejection: Ejection) -> Ejected:
+    edit.transaction.secrets.update(
+        ejection.secrets.values(), *(each.values() for each in ejection.env_files.values())
+    )
+    report = Report()
+    rows: dict[object, Operation] = {}
+    placements: dict[object, Placement] = {}
+    roots = [each.state.paths.root for each in Facts(edit.state).known_projects]
+    for root in roots:
+        state = edit.state_after.at(root)
+        following = Following(
+            frozenset(state.names()),
+            {client: [Scope.user] for client in clients},
+            is_elsewhere=root != roots[0],
+            left_alone=set(CLIENT_IDS) - set(clients),
+        )
+        options = SyncOptions(edit.claim, only_looking=False, following=following, ejection=ejection)
+        plan = Planner(Facts(state), options).plan
+        for step in [each for each in plan.steps if each.plan.changes_anything]:
+            edit.transaction.include(step)
+        report.errors += plan.errors
+        for row in [each for each in plan.operations if each.is_write or _keeps_a_launcher(plan, each)]:
+            rows[row.path, row.table, row.key] = row
+        for each in [each for each in plan.placements if _is_news(plan, each)]:
+            placements.setdefault((each.client.id, each.ours.entry.path, each.key, each.ours.audience), each)
+    report.changes += rows.values()
+    edit.update(setting_consent(edit.state, {client: [] for client in clients}))
+    return Ejected(report, list(placements.values()))
+
+
+def _keeps_a_launcher(plan: SyncPlan, row: Operation) -> bool:
+    place = plan.place_of(row)
+    is_refused = place and row.action == "refused"
+    return bool(place and is_refused and convert.is_launcher(place.location.client, place.after.get(row.key)))
+
+
+def _is_news(plan: SyncPlan, placement: Placement) -> bool:
+    if placement.problem:
+        return placement.problem.code in ("not-restricted", "unsupported", "not-locked")
+    place = placement.location and plan.at(placement.location)
+    is_rewritten = place and place.before.get(placement.key) != place.after.get(placement.key)
+    return bool(is_rewritten and (placement.written_out or placement.theirs.lost_hints))

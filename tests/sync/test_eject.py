@@ -1,0 +1,154 @@
+"""`eject` leaves clients that work without mcpctl, and says first what that costs."""
+
+import json
+import os
+import stat
+
+import pytest
+from support.clients import EVERY_CLIENT, entries, set_up, user_file
+from support.machine import write
+from support.started import started
+
+from mcpctl.config.client_ids import CLIENT_IDS
+
+VALUE = "ordinary words"
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def local_entries(mcpctl):
+    return json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]["mcpServers"]
+
+
+@pytest.fixture
+def stored(mcpctl):
+    mcpctl("secret", "set", "k", stdin=VALUE)
+
+
+def test_every_client_gets_its_own_form_and_undo_takes_it_all_back(mcpctl, stored):
+    set_up("prx")
+    write(user_file("cursor"), "{}").chmod(0o644)
+    mcpctl("add", "a", "-s", "user", "-e", "V=${secret:k}", "--", "true")
+    mcpctl("sync", EVERY_CLIENT)
+    before = mcpctl.files()
+
+    shown = mcpctl("eject", code=4).err
+    assert "'a' gets secrets in plain text" in shown and "--yes" in shown
+    assert VALUE not in shown + mcpctl("eject", "--dry-run").text and mcpctl.files() == before
+    mcpctl("eject", "--yes")
+    for client in CLIENT_IDS:
+        text = user_file(client).read_text()
+        assert VALUE in text and "mcpctl" not in text and mode_of(user_file(client)) == 0o600, client
+    assert not any(VALUE in path.read_text() for path in (mcpctl.state / "history").iterdir())
+    assert mcpctl("eject", "--json").json["changed"] is False and mcpctl("doctor", "--json").json == []
+
+    mcpctl("undo")
+    assert mcpctl.files() == before and mode_of(user_file("cursor")) == 0o644
+    assert [
+        path.name for path, content in mcpctl.snapshot().items() if VALUE.encode() in (content or b"")
+    ] == ["credentials.json"]
+    mcpctl("add", "b", "-s", "user", "--", "true")
+    assert "b" in entries("cursor")
+
+
+def test_edits_leave_an_ejected_client_alone_until_its_next_sync(repository, stored):
+    mcpctl = repository
+    mcpctl("add", "a", "-s", "user", "-e", "V=${secret:k}", "--", "true")
+    mcpctl("add", "team", "-s", "project", "--", "true")
+    mcpctl("sync", "--client", "cursor,codex")
+    mcpctl.commit()
+    mcpctl("eject", "--client", "cursor", "--yes")
+    for scope in ("user", "project"):
+        rows = mcpctl("add", "--json", scope, "-s", scope, "--", "true").json["clients"]
+        assert {each["client"] for each in rows} == {"codex"}
+    mcpctl("sync")
+    assert entries("cursor")["a"]["args"][0] == "run" and VALUE not in user_file("cursor").read_text()
+    mcpctl("remove", "user", "-s", "user")
+    assert list(entries("cursor")) == ["a"]
+
+
+def test_a_restriction_is_given_up_only_by_name(mcpctl):
+    mcpctl("add", "a", "-s", "user", "--disabled-tools", "wipe", "--launcher", "--", "true")
+    write(user_file("claude-code"), "{}")
+    mcpctl("sync", "--client", "claude-code,codex")
+    [row] = mcpctl("eject", "--yes", "--json").json["servers"]
+    assert (row["client"], row["left_out"]) == ("claude-code", "it would lose disabled_tools")
+    assert not entries("claude-code") and entries("codex")["a"] == {
+        "command": "true",
+        "disabled_tools": ["wipe"],
+    }
+    assert "loses in claude-code: disabled_tools" in mcpctl("eject", "--yes", "--accept", "a").err
+    assert entries("claude-code")["a"]["command"] == "true"
+
+
+def test_a_terminal_is_asked_about_each_restriction_and_then_about_the_whole(mcpctl):
+    for name in "ab":
+        mcpctl("add", name, "-s", "user", "--disabled-tools", "wipe", "--", "true")
+    mcpctl("sync", "--client", "claude-code")
+    terminal = mcpctl.terminal("eject")
+    for question, answer in (("Keep 'a'", "y"), ("Keep 'b'", "n"), ("Rewrite 1 file", "y")):
+        terminal.expect_exact(question)
+        terminal.sendline(answer)
+    terminal.read()
+    assert list(entries("claude-code")) == ["a"]
+
+
+def test_a_patch_that_restricts_is_not_lifted_by_the_entry_below_it(repository):
+    mcpctl = repository
+    mcpctl("add", "team", "-s", "project", "--launcher", "--", "true")
+    mcpctl("add", "mine", "-s", "user", "--", "true")
+    mcpctl("sync", "--client", "claude-code,codex")
+    mcpctl.commit()
+    for name in ("team", "mine"):
+        mcpctl("set", name, "disabled_tools=wipe", "-s", "local")
+    said = mcpctl("eject", "--yes").err
+    section = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
+    assert section == {"disabledMcpServers": ["mine", "team"]}
+    assert "'team' still needs mcpctl in codex" in said and "'mine' is left out in" in said
+    assert entries("codex", mcpctl.project / ".codex/config.toml")["team"]["command"] == "mcpctl"
+    assert not entries("codex")
+
+
+def test_no_secret_goes_into_a_file_that_git_tracks_or_would_pick_up(repository, stored):
+    mcpctl = repository
+    mcpctl("add", "team", "-s", "project", "-e", "TOKEN=${secret:k}", "--", "true")
+    mcpctl("sync", "--client", "claude-code,codex")
+    mcpctl.commit()
+    mcpctl("sync", "--client", "cursor")
+    mcpctl("add", "mine", "--", "true")
+    said = mcpctl("eject", "--yes").err
+    assert "needs the variable TOKEN" in said and "'mine' is left out in codex" in said
+    mcpctl.commit()
+    assert mcpctl.execute(["git", "grep", "-e", VALUE, "-e", "mcpctl"]).code == 1
+    assert entries("codex", mcpctl.project / ".codex/config.toml")["team"]["env_vars"] == ["TOKEN"]
+    assert local_entries(mcpctl)["team"]["env"] == {"TOKEN": VALUE} and not entries("codex")
+    hidden = mcpctl.project / ".cursor/mcp.json"
+    assert VALUE in hidden.read_text() and mode_of(hidden) == 0o600
+    mcpctl("eject", "--yes", "--accept", "mine")
+    assert list(entries("codex")) == ["mine"]
+    mcpctl("sync")
+    assert list(entries("codex")) == ["mcpctl-local"] and list(local_entries(mcpctl)) == ["mine"]
+    assert VALUE not in hidden.read_text()
+
+
+def test_the_server_gets_what_the_launcher_gave_it_in_every_known_project(mcpctl, plain, stored):
+    write(mcpctl.project / ".env", "FROM_FILE=a b\nPART=middle\n")
+    (mcpctl.project / "sub").mkdir()
+    server = plain(
+        "a", flags="--env-file .env --cwd sub -e V=${secret:k} -e W=<${PART}> -e R=${workspaceFolder}"
+    )
+    mcpctl("sync", "--client", "claude-code")
+    os.chdir(mcpctl.home)
+    mcpctl("eject", "--yes")
+    with started("claude-code", local_entries(mcpctl)["a"]) as talker:
+        assert talker.tools()
+    [start] = server.events("start")
+    assert start["cwd"] == str(mcpctl.project / "sub")
+    assert [start["env"][name] for name in ("FROM_FILE", "V", "W", "R")] == [
+        "a b",
+        VALUE,
+        "<middle>",
+        str(mcpctl.project),
+    ]
