@@ -13,7 +13,7 @@ from mcpctl.cli import output
 from mcpctl.cli.invocation import Exit, exit_code, open_state
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
-from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepare import CHAIN_VARIABLE, Preparer
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.shell import mcpctl
 from mcpctl.system.terminal import is_terminal
@@ -89,7 +89,7 @@ def serve_nothing(notice: str | None = None) -> None:
 
 def fail_in_the_client(error: McpctlError, folder: Path | str, *, is_news: bool = True) -> NoReturn:
     """Unless it `is_news`, as for a server that the user has switched off, the client just gets no tools."""
-    if is_terminal(sys.stdin):
+    if is_terminal(sys.stdin) or CHAIN_VARIABLE in os.environ:  # A person reads it, or another mcpctl.
         raise error
     output.failure(error)
     serve_nothing(notice_of(error, folder) if is_news else None)

@@ -15,7 +15,7 @@ from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.references import BadReference, Values, escape, expanded, map_texts, references_of
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.check import Verdict, as_declared, list_tools
-from mcpctl.connect.prepare import Preparer
+from mcpctl.connect.prepare import CHAIN_VARIABLE, Preparer
 from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import Failed, LoginNeeded, McpctlError, Refused, listed
 from mcpctl.facts.facts import Facts
@@ -168,7 +168,7 @@ class AsClient:
         named = {
             name: around.variables[name] for name in filled.get("env_vars", []) if name in around.variables
         }
-        env = merged(passed, named, from_file, filled.get("env", {}))
+        env = merged(passed, named, from_file, filled.get("env", {}), {CHAIN_VARIABLE: ""})
         prepared.redactor.learn(secret_values(config, values))
         prepared.redactor.learn(each for name, value in env.items() for each in secrets_in(value, name))
         if key == "url":

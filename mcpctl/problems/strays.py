@@ -44,7 +44,13 @@ def _at(facts: Facts, place: PlannedLocation) -> Iterator[Stray]:
         for name in place.undeclared
         if not (place.record_before(name) or facts.state.scopes_with(convert.usable_name(name)))
     ]
-    edited = [each.key for each in place.operations if each.reason == "modified" and each.placement]
+    edited = [
+        each.key
+        for each in place.operations
+        if each.reason == "modified" and each.placement
+        # An import leaves a personal entry of the team's file alone.
+        if not (location.scope.is_shared and each.placement.ours.audience == "personal")
+    ]
     for name in (*added, *edited):
         entry = place.before.get(name)
         config = convert.config_or_nothing(client, entry)

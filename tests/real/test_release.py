@@ -6,7 +6,6 @@ import re
 import sys
 import sysconfig
 import venv
-from functools import partial
 
 import pytest
 from support.machine import CHECKOUT, write
@@ -26,12 +25,19 @@ CORRECTIONS = {
     *(("gemini", name) for name in ("stored", "protected")),
     *(("cline", name) for name in ("stored", "protected", "filtered")),
     *(("copilot", name) for name in ("stored", "protected", "team")),
-    ("copilot", "mine"),  # It stood in a file that Copilot does not read beside `.mcp.json`.
+}
+# What a sync writes after an upgrade from any release. Each entry was unsafe.
+SAFER = {
+    *((client, "owned") for client in CLIENTS.split()),  # It had a copy of a literal secret.
+    *(("gemini", name) for name in ("stored", "protected", "team")),  # It may alter a variable's value.
+    *((client, "off") for client in ("gemini", "cursor", "copilot")),  # It ran where it is disabled.
+    ("copilot", "mine"),  # It did not reach Copilot beside `.mcp.json`.
 }
 # The same correction, as `export` prints it.
 FORWARDING = re.compile(r"/export --client (codex|cline|copilot)/json/\w+/(stored|protected|team)/env")
-# A launcher that has two reasons now gives this one.
-FIRST_REASON = "a default, which it ignores for an empty variable"
+GEMINIS_LAUNCHERS = re.compile(r"/export --client gemini/json/\w+/(owned|stored|protected|team)/")
+# A launcher that has two reasons gives this one in some releases, and the other in the rest.
+ONE_OF_TWO_REASONS = "a default, which it ignores for an empty variable"
 # Copilot reads the team's `.mcp.json`, where a server cannot be off for one person.
 NOT_RESTRICTED = "/disable team/code: 0 became 4"
 # Sentences for people, inside JSON, that read otherwise now.
@@ -209,10 +215,24 @@ def without_copilots_project(table):
     }
 
 
+def without_the_safer(value):
+    """Nor is there `doctor`'s advice to lock anew."""
+    if isinstance(value, dict):
+        return {key: without_the_safer(each) for key, each in value.items()}
+    if not (isinstance(value, list) and all(isinstance(row, dict) for row in value)):
+        return value
+    rows = [row for row in value if (row.get("client"), row.get("name")) not in SAFER]
+    return [row for row in rows if row.get("fix") != "mcpctl lock"]
+
+
 def answers(mcpctl, release):
     script = SCRIPT if release == FIRST else SCRIPT_OF_THE_LAST + SCRIPT
     results = {line: mcpctl(*line.split(), "--json", code=None) for line in script}
-    read = partial(json.loads, object_hook=without_copilots_project if release == FIRST else None)
+    hook = without_copilots_project if release == FIRST else None
+
+    def read(text):
+        return without_the_safer(json.loads(text, object_hook=hook))
+
     return {line: {"code": each.code, "json": each.out and read(each.out)} for line, each in results.items()}
 
 
@@ -244,17 +264,20 @@ def test_what_a_release_stored_and_printed_stays(installed, repository, web, rel
     changes = synced.json["changes"]
     written = [change for change in changes if change["action"] not in ("unchanged", "skipped")]
     changed = {path for path, _ in files().items() ^ before.items()}
-    if release == FIRST:
-        assert {(change["client"], change["name"]) for change in written} == CORRECTIONS
-        assert {str(path) for path in changed if not is_mcpctls_own(path)} == {c["path"] for c in written}
-    else:
-        assert (written, {path.stem for path in changed}) == ([], {"synced"})
+    corrected = SAFER | (CORRECTIONS if release == FIRST else set())
+    assert {(change["client"], change["name"]) for change in written} == corrected
+    assert {str(path) for path in changed if not is_mcpctls_own(path)} == {c["path"] for c in written}
+    holders = {path.name for path, content in files().items() if b"literal-token" in content}
+    assert holders == {"config.toml", "config.toml.bak"}
 
     server.log.write_text("")
     logins = len(protected.events("authorize"))
-    lost = list(losses(released, answers(installed, release)))
+    lost = [
+        loss for loss in losses(released, answers(installed, release)) if not GEMINIS_LAUNCHERS.match(loss)
+    ]
+    lost = [loss for loss in lost if ONE_OF_TWO_REASONS not in loss]
     if release == FIRST:
-        lost = [loss for loss in lost if not (FORWARDING.match(loss) or FIRST_REASON in loss)]
+        lost = [loss for loss in lost if not FORWARDING.match(loss)]
     assert lost == [NOT_RESTRICTED]
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.

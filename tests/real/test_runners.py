@@ -99,7 +99,7 @@ def test_new_releases_change_nothing_until_update_and_undo_goes_back(repository,
 def test_a_real_client_of_a_teammate_without_mcpctl_runs_the_pin(repository, indexes, words, client):
     log = repository.base / "toy.log"
     settings = {"NPM_CONFIG_REGISTRY": indexes.npm, "UV_DEFAULT_INDEX": indexes.pypi, "TOY_LOG": log}
-    declare(repository, words, *(f"-e{name}={value}" for name, value in settings.items()))
+    declare(repository, words, "--no-launcher", *(f"-e{name}={value}" for name, value in settings.items()))
     repository.spawn("lock")
     repository("sync", "--client", client, "--scope", "project")
     indexes.release("helper", "1.1.0")

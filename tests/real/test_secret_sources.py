@@ -66,7 +66,7 @@ def test_each_client_gets_a_header_commands_token_and_an_env_files_variables(rep
     script.chmod(0o755)
     write(mcpctl.project / ".env", "V=from-the-file\n")
     where = ["--scope", scope, "--startup-timeout", "60"]
-    mcpctl("add", "plain", provider.url, *where, "--header-command", f"cat {headers}")
+    mcpctl("add", "plain", provider.url, *where, "--no-launcher", "--header-command", f"cat {headers}")
     mcpctl("add", "inline", provider.url, *where, "--header-command", script.read_text().splitlines()[1])
     mcpctl("add", "script", provider.url, *where, "--header-command", script)
     mcpctl("set", "script", "http_headers_helper_env_vars=MY_TOKEN")
