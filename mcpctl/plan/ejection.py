@@ -26,6 +26,7 @@ from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.problem import Code, Problem
 from mcpctl.secrets.detect import literal_secrets
 
+_NO_ROOT = "the project's root as its folder, so start the client there"
 _MAY_GO = ("inherit_env", "oauth", "scopes", "oauth_resource")
 
 
@@ -57,7 +58,7 @@ class Ejection:
             theirs = rewriting.first_that_fits(without(ours.config, *rules, *others))
         except (Inexpressible, BadReference) as reason:
             return left_out(launcher, "unsupported", f"the client has no form for it ({reason})")
-        login = ["your login, which the client will ask for anew"] * bool(facts.state.login_of(ours.config))
+        login = ["your login, so the client will ask for one"] * bool(facts.state.login_of(ours.config))
         theirs = replace(theirs, lost_hints=[*restrictions, *others, *login, *rewriting.losses])
         if client.name_key:
             theirs = replace(theirs, table={client.name_key: ours.entry.name, **theirs.table})
@@ -123,7 +124,7 @@ class _Rewriting:
                     failure = reason
                 else:
                     self.losses += [
-                        f"the care for {each}" for each in [doubts.about_values(client, form)] if each
+                        f"mcpctl's handling of {each}" for each in [doubts.about_values(client, form)] if each
                     ]
                     return theirs
         raise failure
@@ -174,7 +175,7 @@ class _Rewriting:
         if not self.is_private:
             is_whole = text.path[0] == "env" and text.value == f"${{secret:{name}}}"
             variable = text.path[-1] if is_whole else re.sub(r"\W|^(?=\d)", "_", name).upper()
-            self.losses.append(f"the secret {name}, for which the client needs the variable {variable}")
+            self.losses.append(f"the secret '{name}', and needs the variable {variable} instead")
             return f"${{{variable}}}"
         if name not in self.ejection.secrets:
             raise Inexpressible(f"the secret '{name}', which cannot be read")
@@ -187,7 +188,7 @@ class _Rewriting:
             return "${workspaceFolder}"
         if ours.audience == "personal":
             return escape(str(self.facts.state.paths.root))
-        self.losses.append("the project's root, so start the client there")
+        self.losses.append(_NO_ROOT)
         return "."
 
     def _with_its_folder(self, config: Table) -> Table:
@@ -199,7 +200,7 @@ class _Rewriting:
         )
         if needs_the_root and ours.audience == "personal":
             return config | {"cwd": str(Path(escape(str(root)), config.get("cwd", "")))}
-        self.losses += ["the project's root, so start the client there"] * bool(needs_the_root)
+        self.losses += [_NO_ROOT] * bool(needs_the_root)
         return config
 
     def _for_this_machine(self, config: Table) -> Table:

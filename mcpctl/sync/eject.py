@@ -88,5 +88,9 @@ def _is_news(plan: SyncPlan, placement: Placement) -> bool:
     if placement.problem:
         return placement.problem.code in ("not-restricted", "unsupported", "not-locked")
     place = placement.location and plan.at(placement.location)
-    is_rewritten = place and place.before.get(placement.key) != place.after.get(placement.key)
+    if (
+        not place or place.desired.entries.get(placement.key) is not placement
+    ):  # A personal one has replaced it.
+        return False
+    is_rewritten = place.before.get(placement.key) != place.after.get(placement.key)
     return bool(is_rewritten and (placement.written_out or placement.theirs.lost_hints))

@@ -153,9 +153,9 @@ def variable_that_a_desktop_app_lacks(mcpctl):
     return "error", "x", "claude-desktop", "lacks $API_TOKEN"
 
 
-def blocked_by_an_allow_list(mcpctl):
-    change_json(user_file("gemini"), lambda data: data.update(mcp={"allowed": ["team"]}))
-    return "error", "mine", "gemini", "mcp.allowed"
+def blocked_by_a_list_of_the_client(mcpctl):
+    change_json(user_file("gemini"), lambda data: data.update(mcp={"excluded": ["mine"]}))
+    return "error", "mine", "gemini", "mcp.excluded"
 
 
 def folder_not_trusted_by_the_client(mcpctl):
@@ -215,7 +215,7 @@ FAULTS = [
     broken_client_file,
     client_file_of_another_shape,
     variable_that_a_desktop_app_lacks,
-    blocked_by_an_allow_list,
+    blocked_by_a_list_of_the_client,
     folder_not_trusted_by_the_client,
     launcher_path_that_is_gone,
     leftover_of_a_removed_server,

@@ -35,7 +35,7 @@ def test_every_client_gets_its_own_form_and_undo_takes_it_all_back(mcpctl, store
     before = mcpctl.files()
 
     shown = mcpctl("eject", code=4).err
-    assert "'a' gets secrets in plain text" in shown and "--yes" in shown
+    assert "'a' gets secrets as plain text" in shown and "--yes" in shown
     assert VALUE not in shown + mcpctl("eject", "--dry-run").text and mcpctl.files() == before
     mcpctl("eject", "--yes")
     for client in CLIENT_IDS:
@@ -79,7 +79,7 @@ def test_a_restriction_is_given_up_only_by_name(mcpctl):
         "command": "true",
         "disabled_tools": ["wipe"],
     }
-    assert "loses in claude-code: disabled_tools" in mcpctl("eject", "--yes", "--accept", "a").err
+    assert "In claude-code, 'a' loses disabled_tools" in mcpctl("eject", "--yes", "--accept", "a").err
     assert entries("claude-code")["a"]["command"] == "true"
 
 
@@ -106,7 +106,7 @@ def test_a_patch_that_restricts_is_not_lifted_by_the_entry_below_it(repository):
     said = mcpctl("eject", "--yes").err
     section = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert section == {"disabledMcpServers": ["mine", "team"]}
-    assert "'team' still needs mcpctl in codex" in said and "'mine' is left out in" in said
+    assert "codex, 'team' still needs mcpctl" in said and "'mine' is left out" in said
     assert entries("codex", mcpctl.project / ".codex/config.toml")["team"]["command"] == "mcpctl"
     assert not entries("codex")
 
@@ -119,7 +119,7 @@ def test_no_secret_goes_into_a_file_that_git_tracks_or_would_pick_up(repository,
     mcpctl("sync", "--client", "cursor")
     mcpctl("add", "mine", "--", "true")
     said = mcpctl("eject", "--yes").err
-    assert "needs the variable TOKEN" in said and "'mine' is left out in codex" in said
+    assert "needs the variable TOKEN" in said and "In codex, 'mine' is left out" in said
     mcpctl.commit()
     assert mcpctl.execute(["git", "grep", "-e", VALUE, "-e", "mcpctl"]).code == 1
     assert entries("codex", mcpctl.project / ".codex/config.toml")["team"]["env_vars"] == ["TOKEN"]

@@ -78,12 +78,13 @@ def _show(placements: list[Placement]) -> None:
         name, lines = each.ours.entry.name, []
         if each.problem:
             outcome = "still needs mcpctl" if each.form is Form.UNTOUCHED else "is left out"
-            lines.append(f"'{name}' {outcome} in {{}}: {each.problem.message}.")
-        lines += [f"'{name}' loses in {{}}: {lost}." for lost in each.theirs.lost_hints]
+            lines.append(f"In {{}}, '{name}' {outcome}: {each.problem.message}.")
+        lines += [f"In {{}}, '{name}' loses {lost}." for lost in each.theirs.lost_hints]
         if each.written_out:
-            lines.append(f"'{name}' gets secrets in plain text in {{}}: {', '.join(each.written_out)}.")
+            lines.append(f"In {{}}, '{name}' gets secrets as plain text: {', '.join(each.written_out)}.")
         for line in lines:
-            clients_by_line[line][each.client.id] = None
+            place = "the team's file of {}" if each.ours.audience == "shared" else "{}"
+            clients_by_line[line.replace("{}", place, 1)][each.client.id] = None
     for line, clients in clients_by_line.items():
         output.note(line.replace("{}", listed(clients, 6), 1))
 
