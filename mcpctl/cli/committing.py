@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from mcpctl.cli.invocation import roll_back
 from mcpctl.config.paths import LOCK
@@ -11,6 +11,7 @@ from mcpctl.edit import secret_copies
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import McpctlError
 from mcpctl.secrets.history_seal import HistorySeal
+from mcpctl.state.credentials import credentials_file
 from mcpctl.state.state import State
 from mcpctl.store.commit import Committed, commit
 from mcpctl.store.disk import Disk
@@ -19,59 +20,47 @@ from mcpctl.store.target import Target
 from mcpctl.store.transaction import Transaction
 
 
-class Committing:
-    def __init__(self, edit: Edit, report: Report) -> None:
-        self._edit, self._report, self._state = edit, report, edit.state
-
-    def run(self, plan_again: Callable[[], Transaction]) -> Committed:
-        state, transaction = self._state, self._edit.transaction
-        stored = secret_copies.stored_values(state, asks_keyring=self._asks_keyring)
-        seal = HistorySeal(state, {*stored, *transaction.secrets})
-        files = [each.file.path for each in transaction.updates]
-        # The first sync of this version, or a new secret, bears on backups that this command does not make.
-        is_thorough = any(
-            each.stem == "credentials" or (each.stem == "synced" and not each.exists()) for each in files
-        )
-        history = History(state.paths.state_folder, seal.sealed)
-        outcome = commit(transaction, plan_again, history, partial(roll_back, state.paths))
-        if transaction.steps or transaction.updates:
-            self._remember_locks()
-        if is_thorough:
-            stored = secret_copies.stored_values(replace(state, disk=Disk()), asks_keyring=True)
-        self._clean_backups(stored, is_thorough=is_thorough)
+def commit_edit(edit: Edit, report: Report, plan_again: Callable[[], Transaction]) -> Committed:
+    state, transaction = edit.state, edit.transaction
+    stored = secret_copies.stored_values(state, partial(secret_copies.touches_a_secret, edit, report))
+    history = History(state.paths.state_folder, HistorySeal(state, {*stored, *transaction.secrets}).sealed)
+    is_thorough = _bears_on_earlier_copies(edit)
+    outcome = commit(transaction, plan_again, history, partial(roll_back, state.paths))
+    if not (transaction.steps or transaction.updates):
         return outcome
 
-    def _remember_locks(self) -> None:
-        after = self._edit.state_after
-        locks = [plan.target for plan in self._edit.transaction.plans if plan.target.syntax is LOCK]
-        for root in {after.paths.root, *(each.root for each in locks if each.root)}:
-            (after if root == after.paths.root else after.at(root)).remember_locks(
-                [each.path for each in locks]
-            )
-
-    @cached_property
-    def _asks_keyring(self) -> bool:
+    _remember_locks(edit)
+    targets = [plan.target for plan in transaction.plans]
+    if is_thorough and (stored := secret_copies.stored_values(replace(state, disk=Disk()), lambda: True)):
         with suppress(McpctlError):
-            return self._state.credentials.needs_keyring and secret_copies.touches_a_secret(
-                self._edit, self._report
-            )
-        return False
+            targets += _known_files(state)
+    secret_copies.clean_records(state, stored if is_thorough else ())
+    secret_copies.clean_backups(dict.fromkeys(targets), stored)
+    if of_clients := list(_backed_up_clients_files(edit)):
+        secret_copies.clean_backups(of_clients, secret_copies.declared_values(edit, report))
+    return outcome
 
-    def _clean_backups(self, stored: dict[str, str], *, is_thorough: bool) -> None:
-        edit, own_files = self._edit, self._state.paths.real_files
-        targets = [plan.target for plan in edit.transaction.plans]
-        if is_thorough and stored:
-            with suppress(McpctlError):
-                targets += _known_files(self._state)
-        secret_copies.clean_backups(dict.fromkeys(targets), stored)
-        # One that is written out in a config file has its home there.
-        if of_clients := [
-            plan.target
-            for plan in edit.transaction.plans
-            if plan.changes_file and plan.before.content and plan.target.real_path not in own_files
-            if any(holder.client for holder in plan.draft.holders.values())
-        ]:
-            secret_copies.clean_backups(of_clients, secret_copies.declared_values(edit, self._report))
+
+def _bears_on_earlier_copies(edit: Edit) -> bool:
+    """A new secret does, and so does the first write to the clients by this version."""
+    files = {each.file: each.is_incidental for each in edit.transaction.updates}
+    is_first = any(is_incidental and not file.path.exists() for file, is_incidental in files.items())
+    return is_first or credentials_file(edit.state.paths) in files
+
+
+def _remember_locks(edit: Edit) -> None:
+    after = edit.state_after
+    locks = [plan.target for plan in edit.transaction.plans if plan.target.syntax is LOCK]
+    others = {each.root for each in locks if each.root} - {after.paths.root}
+    for state in [after, *map(after.at, others)]:
+        state.remember_locks([each.path for each in locks])
+
+
+def _backed_up_clients_files(edit: Edit) -> Iterator[Target]:
+    for plan in edit.transaction.plans:
+        is_a_clients = any(holder.client for holder in plan.draft.holders.values())
+        if is_a_clients and plan.changes_file and plan.before.content:
+            yield plan.target
 
 
 def _known_files(state: State) -> Iterator[Target]:

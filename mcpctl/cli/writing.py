@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from mcpctl.cli import options, output, prompts
-from mcpctl.cli.committing import Committing
+from mcpctl.cli.committing import commit_edit
 from mcpctl.cli.invocation import open_state
 from mcpctl.cli.report import Reporter, Tell, sentence
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
@@ -105,7 +105,7 @@ class Writer:
         if self.reporter.dry_run:
             report.changed = edit.transaction.changes_stored_state
         else:
-            outcome = Committing(edit, report).run(plan_again)
+            outcome = commit_edit(edit, report, plan_again)
             _correct(report, outcome)
         report.warnings += exposed
         report.changed |= any(change.is_write for change in (*report.changes, *report.in_clients))

@@ -1,27 +1,30 @@
 """Keeps the secrets that have a home out of the history and the backups."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import McpctlError
+from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import has_secret, literal_secrets
-from mcpctl.secrets.mask import written_forms
+from mcpctl.secrets.history_seal import HistorySeal
+from mcpctl.secrets.mask import Redactor, written_forms
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
 from mcpctl.store import backups
+from mcpctl.store.history import History
 from mcpctl.store.target import Target
 
 _MAY_BE_PART_OF_A_WORD = 12  # Below this length, a value is replaced only where it stands by itself.
 
 
-def stored_values(state: State, *, asks_keyring: bool) -> dict[str, str]:
+def stored_values(state: State, is_worth_a_keyring: Callable[[], bool]) -> dict[str, str]:
     """Each with the reference that stands for it. A keyring is slow, and may prompt."""
     with suppress(McpctlError):
-        if state.credentials.secret_names and (asks_keyring or not state.credentials.needs_keyring):
+        if state.credentials.secret_names and (not state.credentials.needs_keyring or is_worth_a_keyring()):
             return {value: f"${{secret:{name}}}" for name, value in Vault(state).secrets().items()}
     return {}
 
@@ -36,11 +39,30 @@ def touches_a_secret(edit: Edit, report: Report) -> bool:
     return any(map(has_secret, _changed_configs(edit, report)))
 
 
-def _changed_configs(edit: Edit, report: Report) -> list[dict[str, object]]:
+def _changed_configs(edit: Edit, report: Report) -> list[Table]:
     names = {row.name for row in (*report.changes, *report.in_clients) if row.is_write}
     states = edit.state, edit.state_after
     found = (state.find(name, scope) for state in states for name in names for scope in Scope)
     return list({repr(entry.config): entry.config for entry in found if entry}.values())
+
+
+def clean_records(state: State, stored: Collection[str]) -> None:
+    """The history, and what `trust` has noted of the entries. A short value may be any word there."""
+    redactor = Redactor(each for each in stored if len(each) >= _MAY_BE_PART_OF_A_WORD)
+    history, seal = History(state.paths.state_folder), HistorySeal(state, stored)
+
+    def mask(trust: Table) -> None:
+        trust["versions"] = redactor.known_in_data(trust["versions"])
+
+    with suppress(McpctlError, OSError):  # The next command tries again.
+        if history.has_first_version or (stored and len(history)):
+            with history.locked():
+                history.rewrite(
+                    partial(seal.cleaned, redactor=redactor),
+                    {f for each in stored for f in written_forms(each)},
+                )
+        if stored and "versions" in state.trust.file.read():
+            state.trust.file.update(mask)
 
 
 def clean_backups(targets: Iterable[Target], references: dict[str, str]) -> None:

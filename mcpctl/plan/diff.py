@@ -70,7 +70,8 @@ class Diff:
         if location.off_list:
             operations += off_list.update(self.facts, self.desired, draft, may_prune=self.pruning != "none")
         if any(each.written_out for each in self.desired.entries.values()):
-            draft.mode = PRIVATE_MODE
+            # A user file may lie in a dotfiles repository.
+            draft.mode, draft.hidden_from_git = PRIVATE_MODE, True
         if location.target.root:
             git_visibility.settle(self.facts, location, draft, is_for_one_person=self.desired.is_personal)
         return operations

@@ -35,6 +35,7 @@ class Ejection:
     secrets: Mapping[str, str]
     env_files: Mapping[tuple[Path, str], Mapping[str, str]]  # By the project's root and the server's name.
     accepted: frozenset[str]  # These servers may lose their restrictions.
+    withheld: frozenset[tuple[str, str]] = frozenset()  # By client, the user's that a project has ruled out.
 
     def wanting_secrets(self, ours: Candidate) -> bool:
         return bool(ours.entry.inputs.secrets or ours.has_literal_secret or "env_file" in ours.config)
@@ -64,7 +65,7 @@ class Ejection:
             theirs = replace(theirs, table={client.name_key: ours.entry.name, **theirs.table})
         written_out = list(dict.fromkeys(rewriting.written_out))
         return launcher._replace(
-            form=Form.NATIVE, theirs=theirs, keeps_other_forms=False, written_out=written_out
+            form=Form.NATIVE, theirs=theirs, keeps_other_forms=False, is_ejected=True, written_out=written_out
         )
 
 
@@ -132,9 +133,9 @@ class _Rewriting:
     def _filled(self, config: Table, *, fills_variables: bool) -> Table:
         ours, state = self.launcher.ours, self.facts.state
         if literal := literal_secrets(config):
-            if not (self.is_private or ours.audience == "shared"):  # The team's own file has it already.
-                raise Inexpressible("a secret, in a file that git tracks")
-            self.written_out += [each.field for each in literal] * self.is_private
+            if not self.is_private:
+                raise Inexpressible("a secret, in a file that git tracks or that is the team's")
+            self.written_out += [each.field for each in literal]
         from_file = self.ejection.env_files.get((state.paths.root, ours.entry.name))
         if "env_file" in config and self.is_private and from_file is not None:
             self.written_out.append(f"the values of {config['env_file']}")

@@ -44,6 +44,7 @@ class Placement(NamedTuple):
     keeps_other_forms: bool = True  # Else they are only recognised, and then rewritten.
     problem: Problem | None = None  # Without one, it is absent since it is off or meant for other clients.
     renamed_to: str | None = None
+    is_ejected: bool = False  # It would have been a launcher.
     written_out: Sequence[str] = ()  # The secrets that `eject` puts there, by name.
 
     @property

@@ -1,26 +1,20 @@
 """Gives each server its placement in one client: the rules for where it goes, or why it has no place."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import LOCAL_ENTRY, Location
+from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
-from mcpctl.facts.program_paths import NO_PATHS, program_paths
-from mcpctl.formats.values import Table, table_at
-from mcpctl.plan import sources, user_file
+from mcpctl.facts.program_paths import NO_PATHS, ProgramPaths, program_paths
+from mcpctl.plan import sources
 from mcpctl.plan.candidates import Candidate, Candidates, is_in_user_files
-from mcpctl.plan.ejection import Ejection, left_out
 from mcpctl.plan.forms import Form, Placement, written_form
-from mcpctl.plan.launcher import PATCHED_FLAG, launcher_entry
 from mcpctl.plan.on_windows import NeedsBothSides
-from mcpctl.policy.restrictions import is_shaped_here, restricts
+from mcpctl.plan.user_file import REASON, UserFile
 from mcpctl.problem import Code, Problem
 from mcpctl.shell import Fix, mcpctl
 
@@ -35,7 +29,6 @@ class PlacementRules:
     locations: dict[Scope, Location]
     hand_written: Scope | None = None  # Its file has hand-written content, and must not be hidden from git.
     reads_anothers_file: bool = False  # In the place of its own project file.
-    ejection: Ejection | None = None
 
     def placements(self, candidates: Candidates, *, with_personal: bool) -> list[Placement]:
         """A personal entry comes last, and takes the place of the team's in the same file."""
@@ -47,95 +40,24 @@ class PlacementRules:
         for name, each in candidates.personal.items():
             own = self._personal(each, teams.get(name)) if with_personal else Placement(each, self.client)
             is_missed = self.reads_anothers_file or (own.problem and own.problem.code in _NO_PLACE)
-            may_be_served = (
-                is_missed and name not in teams and (own.form is Form.ABSENT or name in self._lacking)
-            )
-            if self.ejection:
-                personal.append(
-                    self._without_mcpctl(self.ejection, own, teams, is_missed=bool(may_be_served))
-                )
-                continue
-            personal.append((self._through_the_user_file(each) if may_be_served else None) or own)
-        users = [*map(self._for_user, candidates.user.values()), *self._for_local_servers(personal)]
+            personal.append(self._beside_the_project(own) if is_missed and name not in teams else own)
+        users = [*map(self._for_user, candidates.user.values()), *self._user_file.entry_for(personal)]
         return [*users, *teams.values(), *personal]
 
-    def _without_mcpctl(
-        self, ejection: Ejection, own: Placement, teams: dict[str, Placement], *, is_missed: bool
-    ) -> Placement:
-        """For a personal entry. Where it has no place, no other may run unrestricted in its stead."""
-        ours, name, users = own.ours, own.ours.entry.name, self.locations.get(Scope.user)
-        is_accepted, lower = name in ejection.accepted, teams.get(name)
-        if is_missed and ours.entry.enabled and user_file.is_local_server(self.facts, ours.entry):
-            if not is_accepted or users is None:
-                return left_out(own, "not-restricted", "it would run in all your projects")
-            return self._at(users, ours)
-        if own.problem and own.problem.code == "not-restricted":
-            off = self._personal(replace(ours, entry=replace(ours.entry, is_held_off=True)), lower)
-            own = (
-                own._replace(problem=off.problem or own.problem)
-                if off.problem
-                else off._replace(problem=own.problem)
-            )
-        is_unplaced = own.form is Form.ABSENT and own.location is None
-        if (
-            lower
-            and lower.is_written
-            and is_unplaced
-            and not is_accepted
-            and restricts(lower.ours.entry, ours.entry, [])
-        ):
-            teams[name] = left_out(lower, "not-restricted", "it would lose what your patch restricts")
-        return own
+    @cached_property
+    def _user_file(self) -> UserFile:
+        return UserFile(self.facts, self.client, self.locations.get(Scope.user))
 
-    def _through_the_user_file(self, ours: Candidate) -> Placement | None:
-        """Where that file is not being written, what an earlier sync put there must do."""
-        facts, client, name = self.facts, self.client, ours.entry.name
-        is_written = Scope.user in self.locations
-        if not ours.is_for(client):
-            return None
-        if user_file.is_local_server(facts, ours.entry):
-            if not user_file.can_find_the_project(facts, client, by_asking=True):
-                return None
-            if not ours.entry.enabled:
-                return Placement(ours, client)
-            with suppress(Inexpressible):
-                if is_written or LOCAL_ENTRY in self._present:
-                    alone = launcher_entry(facts, client, ours, user_file.REASON, [])
-                    return Placement(ours, client, Form.SERVED, theirs=alone, renamed_to=LOCAL_ENTRY)
-            return None
-        users = facts.state.find(name, Scope.user)
-        is_served = (
-            users is not None
-            and facts.state.is_in_use(users)
-            and client.is_meant_by(users.config)
-            and is_shaped_here(facts.state, name)
-            and user_file.must_follow_patches(facts, client, name)
-            and (is_written or PATCHED_FLAG in str(self._present.get(name)))
-        )
-        return Placement(ours, client, Form.SERVED) if is_served else None
-
-    def _for_local_servers(self, personal: list[Placement]) -> Iterator[Placement]:
-        facts, location = self.facts, self.locations.get(Scope.user)
-        served = [each for each in personal if each.key == LOCAL_ENTRY]
-        if location is None or self.ejection:
-            return
-        # Where this project has been planned, its files are about to change.
-        projects = (
-            facts.known_projects[bool(personal and not served) :] if LOCAL_ENTRY in self._present else []
-        )
-        if any(each.ours.is_trusted for each in served) or any(
-            user_file.lacking_local_servers(each, self.client) for each in projects
-        ):
-            with suppress(Inexpressible):
-                yield user_file.local_entry(facts, self.client, location)
+    def _beside_the_project(self, missed: Placement) -> Placement:
+        return self._user_file.serving(missed)
 
     def _shows(self, ours: Candidate) -> bool:
         return ours.is_for(self.client) and (ours.entry.enabled or self.client.can_disable)
 
     def _for_user(self, ours: Candidate) -> Placement:
         client, location = self.client, self.locations.get(Scope.user)
-        if location and user_file.must_follow_patches(self.facts, client, ours.entry.name):
-            ours = replace(ours.as_launcher(user_file.REASON), follows_patches=True)
+        if location and self._user_file.must_follow_patches(ours.entry.name):
+            ours = replace(ours.as_launcher(REASON), follows_patches=True)
         if location and (not client.needs_own_user_file or self.facts.exists(location.target.path)):
             return self._at(location, ours)
         if not (location and self._shows(ours)):
@@ -176,16 +98,10 @@ class PlacementRules:
             return Placement(ours, client, Form.LEFT_OUT, location)
         paths, is_tracked = NO_PATHS, False
         if is_users:
-            paths = program_paths(facts, client, ours.entry, self._present.get(ours.entry.name))
+            paths = program_paths(facts, client, ours.entry, self._user_file.present.get(ours.entry.name))
             is_tracked = client.needs_cmd and not facts.can_hide(location.target)
         try:
-            placement = written_form(facts, client, ours, location, paths=paths, is_tracked=is_tracked)
-            is_ejected = self.ejection and placement.form is Form.LAUNCHER
-            return (
-                self.ejection.in_place_of(facts, placement, paths)
-                if self.ejection and is_ejected
-                else placement
-            )
+            return self._written(location, ours, paths, is_tracked=is_tracked)
         except NeedsBothSides as reason:
             why = f"it is a Windows program, which the launcher of the Linux side cannot start ({reason})"
             absent = self._absent(ours, "unusable", why, "To change it:", mcpctl("edit", ours.entry.name))
@@ -193,17 +109,10 @@ class PlacementRules:
         except Inexpressible:
             return self._absent(ours, "unsupported", "it would expand the '$' in the launcher's name or path")
 
-    @cached_property
-    def _lacking(self) -> list[str]:
-        return [each.name for each in user_file.lacking_local_servers(self.facts, self.client)]
-
-    @cached_property
-    def _present(self) -> Table:
-        """The servers that are in the client's user file now."""
-        location = self.facts.locations_of(self.client)[Scope.user]
-        with suppress(McpctlError):  # Planning that file reports it.
-            return table_at(self.facts.snapshot(location.target).document.data, location.table)
-        return {}
+    def _written(
+        self, location: Location, ours: Candidate, paths: ProgramPaths, *, is_tracked: bool
+    ) -> Placement:
+        return written_form(self.facts, self.client, ours, location, paths=paths, is_tracked=is_tracked)
 
     def _personal(self, ours: Candidate, teams: Placement | None) -> Placement:
         local, project = self.locations.get(Scope.local), self.locations.get(Scope.project)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
@@ -19,6 +19,7 @@ from mcpctl.plan.candidates import Candidates, candidates_in
 from mcpctl.plan.desired import Desired, desired_at, is_among
 from mcpctl.plan.diff import Diff, Pruning
 from mcpctl.plan.ejection import Ejection
+from mcpctl.plan.ejection_rules import EjectionRules
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.handovers import with_handovers
 from mcpctl.plan.placement import PlacementRules
@@ -138,9 +139,9 @@ class Planner:
                 warnings.append(Problem("other-file", message, severity="advice"))
             elif each.target.real_path not in self.facts.state.paths.real_files:
                 locations[each.scope] = each
-        rules = PlacementRules(
-            self.facts, client, locations, reads_anothers_file=reads_anothers, ejection=self.options.ejection
-        )
+        ejection = self.options.ejection
+        kind = partial(EjectionRules, ejection=ejection) if ejection else PlacementRules
+        rules = kind(self.facts, client, locations, reads_anothers_file=reads_anothers)
         placements = rules.placements(self.candidates, with_personal=targets.takes_personal_entries)
         diffs = self._diffs(locations, placements)
         if scope := next((each.location.scope for each in diffs if self._cannot_be_hidden(each)), None):

@@ -6,33 +6,122 @@ Both look at the project in which the client starts them, so they do nothing in 
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import LOCAL_ENTRY, Location
 from mcpctl.clients.registry import lender_of
+from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
-from mcpctl.formats.values import table_at
+from mcpctl.formats.values import Table, table_at
 from mcpctl.plan.candidates import Candidate, is_in_user_files
 from mcpctl.plan.forms import Form, Placement
-from mcpctl.plan.launcher import local_servers_entry
+from mcpctl.plan.launcher import PATCHED_FLAG, launcher_entry, local_servers_entry
 from mcpctl.plan.planned import Operation, SyncPlan, operation_at
+from mcpctl.policy.restrictions import is_shaped_here
 from mcpctl.problem import Problem
-from mcpctl.shell import mcpctl
+from mcpctl.shell import SYNC, mcpctl
 
 REASON = "a project file that cannot take what is personal"
 
 
-def can_find_the_project(facts: Facts, client: Client, *, by_asking: bool = False) -> bool:
-    """From an entry of its user file. Only the entry for the local servers asks for the client's roots."""
-    if not client.project_files or client.local_section or facts.is_across_wsl(client):
+@dataclass(frozen=True, eq=False, repr=False)
+class UserFile:
+    facts: Facts
+    client: Client
+    location: Location | None  # None unless it is being written. What an earlier sync put there must then do.
+
+    @cached_property
+    def present(self) -> Table:
+        location = self.facts.locations_of(self.client)[Scope.user]
+        with suppress(McpctlError):  # Planning that file reports it.
+            return table_at(self.facts.snapshot(location.target).document.data, location.table)
+        return {}
+
+    def serving(self, missed: Placement) -> Placement:
+        """For a personal entry that has found no place in the project. It may stay as it is."""
+        ours = missed.ours
+        if not ours.is_for(self.client):
+            return missed
+        if is_local_server(self.facts, ours.entry):
+            return self._local_server(missed)
+        return (
+            Placement(ours, self.client, Form.SERVED) if self._applies_patch_of(ours.entry.name) else missed
+        )
+
+    def _local_server(self, missed: Placement) -> Placement:
+        ours, client = missed.ours, self.client
+        is_there = missed.form is not Form.ABSENT and ours.entry.name not in self._lacking
+        if is_there or not self._can_find_the_project(by_asking=True):
+            return missed
+        if not ours.entry.enabled:
+            return Placement(ours, client)
+        if self.location is None and LOCAL_ENTRY not in self.present:
+            hint = "To serve it through the client's user file:"
+            return missed._replace(problem=missed.problem and missed.problem._replace(hint=hint, fix=SYNC))
+        with suppress(Inexpressible):
+            alone = launcher_entry(self.facts, client, ours, REASON, [])
+            return Placement(ours, client, Form.SERVED, theirs=alone, renamed_to=LOCAL_ENTRY)
+        return missed
+
+    @cached_property
+    def _lacking(self) -> list[str]:
+        return [each.name for each in lacking_local_servers(self.facts, self.client)]
+
+    def entry_for(self, personal: list[Placement]) -> Iterator[Placement]:
+        """The one for the local servers. Once it is there, it stays while any project needs it."""
+        facts, client = self.facts, self.client
+        if self.location is None:
+            return
+        served = [each for each in personal if each.key == LOCAL_ENTRY]
+        is_needed = any(each.ours.is_trusted for each in served)
+        if not is_needed and LOCAL_ENTRY in self.present:
+            here, *others = facts.known_projects
+            # This project's files are about to change, so its placements count where it has any.
+            projects = others if personal and not served else [here, *others]
+            is_needed = any(lacking_local_servers(each, client) for each in projects)
+        if is_needed:
+            layer = Layer(Scope.user, facts.state.paths.user_file, {"command": "mcpctl"})
+            ours = Candidate(Entry(LOCAL_ENTRY, (layer,), ()), "user", REASON, None)
+            with suppress(Inexpressible):
+                yield Placement(
+                    ours, client, Form.LAUNCHER, self.location, local_servers_entry(facts, client, REASON)
+                )
+
+    def _applies_patch_of(self, name: str) -> bool:
+        state = self.facts.state
+        users = state.find(name, Scope.user)
+        return (
+            users is not None
+            and state.is_in_use(users)
+            and self.client.is_meant_by(users.config)
+            and is_shaped_here(state, name)
+            and self.must_follow_patches(name)
+            and (self.location is not None or PATCHED_FLAG in str(self.present.get(name)))
+        )
+
+    def must_follow_patches(self, name: str) -> bool:
+        """Whether any project changes this user's server in a way that the client's project file cannot."""
+        client, projects = self.client, self.facts.shaping_projects.get(name)
+        for project in projects if projects and self._can_find_the_project() else ():
+            files = [each.target for each in _read_in_project(project, client) if each.client is client]
+            can_say_it = project.state.is_in_use(project.state.entry(name)) or client.can_disable
+            if not (can_say_it and any(map(project.can_hide, files))):
+                return True
         return False
-    if client.user_servers_start_at_home:
-        return by_asking
-    return client.environment == "terminal" or client.starts_in_root or client.dialect.has_workspace
+
+    def _can_find_the_project(self, *, by_asking: bool = False) -> bool:
+        """Only the entry for the local servers asks for the client's roots."""
+        client = self.client
+        if not client.project_files or client.local_section or self.facts.is_across_wsl(client):
+            return False
+        if client.user_servers_start_at_home:
+            return by_asking
+        return client.environment == "terminal" or client.starts_in_root or client.dialect.has_workspace
 
 
 def is_local_server(facts: Facts, entry: Entry) -> bool:
@@ -64,22 +153,6 @@ def _read_in_project(facts: Facts, client: Client) -> list[Location]:
     if not (lent and client.borrows and facts.exists(lent.target.path)):
         return own
     return [lent] if client.borrows.instead else [*own, lent]
-
-
-def must_follow_patches(facts: Facts, client: Client, name: str) -> bool:
-    """Whether any project changes this user's server in a way that the client's project file cannot."""
-    for project in facts.shaping_projects.get(name, ()) if can_find_the_project(facts, client) else ():
-        files = [each.target for each in _read_in_project(project, client) if each.client is client]
-        can_say_it = project.state.is_in_use(project.state.entry(name)) or client.can_disable
-        if not (can_say_it and any(map(project.can_hide, files))):
-            return True
-    return False
-
-
-def local_entry(facts: Facts, client: Client, location: Location) -> Placement:
-    layer = Layer(Scope.user, facts.state.paths.user_file, {"command": "mcpctl"})
-    ours = Candidate(Entry(LOCAL_ENTRY, (layer,), ()), "user", REASON, None)
-    return Placement(ours, client, Form.LAUNCHER, location, local_servers_entry(facts, client, REASON))
 
 
 def with_rows_for_the_served(plan: SyncPlan, location: Location) -> SyncPlan:

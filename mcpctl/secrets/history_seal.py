@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from mcpctl.errors import Invalid
 from mcpctl.formats.secret_shapes import secret_spans
+from mcpctl.formats.values import Table
 from mcpctl.secrets.detect import literal_secrets
-from mcpctl.secrets.mask import written_forms
+from mcpctl.secrets.mask import Redactor, written_forms
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
 from mcpctl.store.history import Command, as_bytes, trace_from
@@ -27,6 +28,20 @@ class HistorySeal:
         if trace.sealed or not self._has_secret(trace):
             return trace
         return trace.in_outline(self._cipher.encrypt(as_bytes(trace)).decode())
+
+    def cleaned(self, command: Command, redactor: Redactor) -> Command:
+        """For one that was recorded before its secrets were known, or by a version that sealed nothing."""
+
+        def masked(version: Table) -> Table:
+            return version | {"shown": redactor.known_in_data(version.get("shown"))}
+
+        return replace(
+            command,
+            line=redactor.text(command.line),
+            files=list(map(self.sealed, command.files)),
+            trusted=list(map(masked, command.trusted)),
+            distrusted=list(map(masked, command.distrusted)),
+        )
 
     def opened(self, command: Command) -> Command:
         return replace(command, files=[self._opened(each) for each in command.files])

@@ -1,7 +1,7 @@
 """The one path that writes users' files: lock them, record the command, stage them all, then replace them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,8 +43,6 @@ def commit(
                 outcome.warnings.append(f"{history.folder} cannot be written, so this cannot be undone.")
             return outcome
         roll_back()
-        with suppress(McpctlError, OSError):  # The next command tries again.
-            history.seal_former_versions()
         try:
             return _commit(transaction, plan_again, history)
         finally:

@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -96,14 +96,18 @@ class History:
     def drop_pending(self) -> None:
         when_free(self.pending_file.unlink)
 
-    def seal_former_versions(self) -> None:
-        """Hold the lock. The oldest command comes last, so it tells whether any is left."""
-        paths = [self.folder / file.name for file in self._files()]
-        for path in filter(_has_first_version, paths) if paths and _has_first_version(paths[-1]) else ():
-            with suppress(Invalid):  # Reading it says that it is damaged.
-                command = _read(path)
-                command.files = list(map(self.seal, command.files))
-                _write(path, command)
+    @property
+    def has_first_version(self) -> bool:
+        """The oldest is rewritten last, so it tells of all."""
+        return any(_has_first_version(self.folder / file.name) for file in self._files()[-1:])
+
+    def rewrite(self, change: Callable[[Command], Command], holding: Collection[str] = ()) -> None:
+        """Each command of the first version, and each that has one of these texts. Hold the lock."""
+        for path in [self.folder / file.name for file in self._files()]:
+            content = path.read_bytes()
+            if _has_first_version(path) or any(text.encode() in content for text in holding):
+                with suppress(Invalid):  # Reading it says that it is damaged.
+                    _write(path, change(_read(path)))
 
     def clear(self) -> int:
         """Returns how many commands there were."""

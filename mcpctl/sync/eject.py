@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from mcpctl.clients import convert
@@ -13,6 +14,7 @@ from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.plan.ejection import Ejection
+from mcpctl.plan.ejection_rules import LOSES_A_PATCH
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.planned import Operation, SyncPlan
 from mcpctl.plan.planner import Planner, SyncOptions
@@ -69,6 +71,12 @@ def eject(edit: Edit, clients: list[str], ejection: Ejection) -> Ejected:
         for step in [each for each in plan.steps if each.plan.changes_anything]:
             edit.transaction.include(step)
         report.errors += plan.errors
+        withheld = {
+            (each.client.id, each.key)
+            for each in plan.placements
+            if each.ours.audience == "user" and each.problem and each.problem.message == LOSES_A_PATCH
+        }
+        ejection = replace(ejection, withheld=ejection.withheld | withheld)
         for row in [each for each in plan.operations if each.is_write or _keeps_a_launcher(plan, each)]:
             rows[row.path, row.table, row.key] = row
         for each in [each for each in plan.placements if _is_news(plan, each)]:

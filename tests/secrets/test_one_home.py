@@ -50,14 +50,18 @@ def test_moving_in_leaves_it_in_the_store_and_undo_gives_the_first_bytes_back(mc
 
 
 @pytest.mark.parametrize("value", [TOKEN, "ordinary words"])
-def test_storing_one_later_takes_it_out_of_the_backups(mcpctl, value):
-    mcpctl("add", "a", "-s", "user", "-e", f"V={value}", "--", "x")
+def test_storing_one_later_takes_it_out_of_all_other_files(mcpctl, value):
+    for scope in ("user", "local"):
+        mcpctl("add", "a", "-s", scope, "-e", f"V={value}", "--", "x")
     mcpctl("sync", "--client", "cursor")
-    mcpctl("set", "a", "env.V=${secret:k}")
+    for scope in ("user", "local"):
+        mcpctl("set", "a", "env.V=${secret:k}", "-s", scope)
     assert "config.toml.bak" in holders(mcpctl, value)
     mcpctl("secret", "set", "k", stdin=value)
-    assert not [name for name in holders(mcpctl, value) if name.endswith(".bak")]
+    assert holders(mcpctl, value) == ["credentials.json"]
     assert servers_in(mcpctl.user_file.with_suffix(".toml.bak"))["a"]["env"] == {"V": "${secret:k}"}
+    mcpctl("undo", 4)
+    assert servers_in(mcpctl.user_file)["a"]["env"] == {"V": value}
 
 
 @pytest.mark.parametrize("exposure", ["readable", "tracked", "untracked in a repository"])

@@ -152,3 +152,26 @@ def test_the_server_gets_what_the_launcher_gave_it_in_every_known_project(mcpctl
         "<middle>",
         str(mcpctl.project),
     ]
+
+
+def test_a_user_server_is_left_out_if_any_project_would_lose_its_filter(mcpctl):
+    (other := mcpctl.base / "z-other").joinpath(".git").mkdir(parents=True)
+    write(user_file("cursor"), "{}")
+    for line in ("add a -s user -- true", "sync --client cursor", "set a disabled_tools=wipe -s local"):
+        mcpctl(*line.split())
+    mcpctl("-C", other, "add", "b", "--", "true")
+    assert "what a patch of yours restricts" in mcpctl("eject", "--yes").err
+    assert not entries("cursor") and not entries("cursor", mcpctl.project / ".cursor/mcp.json")
+    mcpctl("eject", "--yes", "--accept", "a")
+    assert list(entries("cursor")) == ["a"]
+
+
+def test_a_user_file_in_a_dotfiles_repository_gets_a_secret_only_out_of_gits_sight(mcpctl, stored):
+    mcpctl.git("-C", mcpctl.home, "init", "-q")
+    mcpctl("add", "a", "-s", "user", "-e", "V=${secret:k}", "--", "true")
+    mcpctl("sync", "--client", "cursor,codex")
+    mcpctl.git("-C", mcpctl.home, "add", ".codex")
+    assert "needs the variable V" in mcpctl("eject", "--yes").err
+    mcpctl.git("-C", mcpctl.home, "add", "-A")
+    assert VALUE in user_file("cursor").read_text()
+    assert mcpctl.execute(["git", "-C", mcpctl.home, "grep", "--cached", VALUE]).code == 1
