@@ -36,8 +36,9 @@ def commit_edit(edit: Edit, report: Report, plan_again: Callable[[], Transaction
             targets += _known_files(state)
     secret_copies.clean_records(state, stored if is_thorough else ())
     secret_copies.clean_backups(dict.fromkeys(targets), stored)
-    if of_clients := list(_backed_up_clients_files(edit)):
-        secret_copies.clean_backups(of_clients, secret_copies.declared_values(edit, report))
+    for plan in transaction.plans if transaction.can_be_undone else ():  # The history then has them.
+        if plan.changes_file and any(holder.client for holder in plan.draft.holders.values()):
+            secret_copies.clean_backups([plan.target], secret_copies.leaving_values(plan))
     return outcome
 
 
@@ -54,13 +55,6 @@ def _remember_locks(edit: Edit) -> None:
     others = {each.root for each in locks if each.root} - {after.paths.root}
     for state in [after, *map(after.at, others)]:
         state.remember_locks([each.path for each in locks])
-
-
-def _backed_up_clients_files(edit: Edit) -> Iterator[Target]:
-    for plan in edit.transaction.plans:
-        is_a_clients = any(holder.client for holder in plan.draft.holders.values())
-        if is_a_clients and plan.changes_file and plan.before.content:
-            yield plan.target
 
 
 def _known_files(state: State) -> Iterator[Target]:

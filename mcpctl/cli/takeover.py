@@ -1,5 +1,8 @@
 """At a terminal, `sync` offers to import the servers that were added or edited in a client."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from mcpctl.cli import output, prompts
 from mcpctl.cli.writing import Work, Writer
 from mcpctl.clients.registry import client_named
@@ -7,6 +10,10 @@ from mcpctl.edit.changes import Edit, Report
 from mcpctl.problems.strays import Stray, named
 from mcpctl.state.declined import declining
 from mcpctl.state.state import State
+from mcpctl.store import git
+
+if TYPE_CHECKING:
+    from mcpctl.importing.finds import Find
 
 
 class Takeover:
@@ -45,6 +52,7 @@ class Takeover:
         finder = Finder(self._writer.state, Choice([each.name for each in strays], []))
         for client in dict.fromkeys(each.client for each in strays):
             finder.read_client(client_named(client), None)
+        finder.finds = list(map(_as_the_users_own, finder.finds))
         return ImportRun(self._writer, None, None, was_piped=False, takes_edits=True).work_for(finder)[0]
 
     def plan(self, edit: Edit) -> tuple[Report, State]:
@@ -56,3 +64,11 @@ class Takeover:
             edit.update(declining(edit.state.paths, (each.mark for each in self._declined)))
         report.changes = [each for each in report.changes if each.action != "unchanged"]
         return report, edit.state_after
+
+
+def _as_the_users_own(find: "Find") -> "Find":
+    """A file that git does not track did not come with the clone, so the yes is trust enough."""
+    path = find.origin.location and find.origin.location.target.path
+    if path and git.is_repository(path.parent) and not git.is_tracked(path):
+        return replace(find, origin=replace(find.origin, is_trusted=True))
+    return find

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from mcpctl.clients.locations import Location, locations_of
 from mcpctl.clients.registry import all_clients
@@ -28,7 +29,8 @@ def _clients(stored: Table) -> Table:
 
 def _is_sound(stored: Table) -> bool:
     lists = [*stored["clients"].values(), *stored["earlier"].values()]
-    return all(scope in (Scope.user, Scope.project) for scopes in lists for scope in scopes)
+    are_paths = all(isinstance(root, str) for root in stored.get("served", []))
+    return are_paths and all(scope in (Scope.user, Scope.project) for scopes in lists for scope in scopes)
 
 
 def synced_clients(state: State) -> dict[str, list[str]]:
@@ -87,3 +89,17 @@ def setting_consent(state: State, clients: Table) -> StateUpdate:
         }
 
     return StateUpdate(consent_file(state.paths), change, is_incidental=True)
+
+
+def served_projects(state: State) -> list[Path]:
+    """Those for whose sake a client's user file has a launcher. A mere `disable` leaves no trace in trust."""
+    return list(map(Path, state.disk.stored(consent_file(state.paths)).get("served", [])))
+
+
+def noting_served(state: State) -> list[StateUpdate]:
+    def add(stored: Table) -> None:
+        stored["served"] = sorted({*stored.get("served", []), str(state.paths.root)})
+
+    if state.paths.root in served_projects(state):
+        return []
+    return [setting_consent(state, {}), StateUpdate(consent_file(state.paths), add, is_incidental=True)]

@@ -8,7 +8,7 @@ from functools import partial
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.errors import McpctlError
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.secrets.detect import has_secret, literal_secrets
 from mcpctl.secrets.history_seal import HistorySeal
 from mcpctl.secrets.mask import Redactor, written_forms
@@ -16,6 +16,7 @@ from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
 from mcpctl.store import backups
 from mcpctl.store.history import History
+from mcpctl.store.plan import Plan
 from mcpctl.store.target import Target
 
 _MAY_BE_PART_OF_A_WORD = 12  # Below this length, a value is replaced only where it stands by itself.
@@ -29,21 +30,25 @@ def stored_values(state: State, is_worth_a_keyring: Callable[[], bool]) -> dict[
     return {}
 
 
-def declared_values(edit: Edit, report: Report) -> dict[str, str]:
-    """Those that are written out in the servers that a command changes, before or after it."""
-    found = (secret for config in _changed_configs(edit, report) for secret in literal_secrets(config))
+def leaving_values(plan: Plan) -> dict[str, str]:
+    """Those of the entries that a plan changes, each with a variable that could stand for it."""
+    tables = [
+        (table_at(plan.before.data, path), table_at(plan.after.data, path)) for path in plan.draft.holders
+    ]
+    entries = [old for before, after in tables for name, old in before.items() if old != after.get(name)]
+    found = (secret for entry in entries if isinstance(entry, dict) for secret in literal_secrets(entry))
     return {secret.value: f"${{{secret.variable}}}" for secret in found}
 
 
 def touches_a_secret(edit: Edit, report: Report) -> bool:
-    return any(map(has_secret, _changed_configs(edit, report)))
-
-
-def _changed_configs(edit: Edit, report: Report) -> list[Table]:
     names = {row.name for row in (*report.changes, *report.in_clients) if row.is_write}
-    states = edit.state, edit.state_after
-    found = (state.find(name, scope) for state in states for name in names for scope in Scope)
-    return list({repr(entry.config): entry.config for entry in found if entry}.values())
+    found = (
+        state.find(name, scope)
+        for state in (edit.state, edit.state_after)
+        for name in names
+        for scope in Scope
+    )
+    return any(entry and has_secret(entry.config) for entry in found)
 
 
 def clean_records(state: State, stored: Collection[str]) -> None:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Concatenate
 
 from mcpctl.clients import locations
+from mcpctl.clients.consent import served_projects
 from mcpctl.config.runners import BATCH_FILES
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.config_facts import ConfigFacts, P, T, remembered
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
-from mcpctl.policy.restrictions import is_shaped_here
+from mcpctl.policy.restrictions import has_a_say_here
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
 from mcpctl.state.trust import trust_digest, versions_in
@@ -63,9 +64,9 @@ class Facts(ConfigFacts):
 
     @cached_property
     def known_projects(self) -> list["Facts"]:
-        """This one first, then each other that is still there and in which something is trusted."""
+        """This one first, then each other that is still there and in which something is trusted or served."""
         state = self.state
-        trusted = [root for root in state.trust.projects() if self.is_folder(root)]
+        trusted = list(filter(self.is_folder, {*state.trust.projects(), *served_projects(state)}))
         roots = {*trusted, *(other for root in trusted for other in self.in_other_checkouts(root))}
         return [self, *(Facts(state.at(root)) for root in sorted(roots - {state.paths.root}))]
 
@@ -77,7 +78,7 @@ class Facts(ConfigFacts):
             names = {
                 name for each in project.state.sources() if each.scope.in_project for name in each.servers
             }
-            for name in [name for name in names & users.keys() if is_shaped_here(project.state, name)]:
+            for name in [name for name in names & users.keys() if has_a_say_here(project.state, name)]:
                 found[name].append(project)
         return found
 

@@ -55,6 +55,7 @@ _NAMES_AN_ID = (
 _JSON_IN_BASE64 = r"(?<![\w-])eyJ[\w-]{16,}"
 _LONGEST_TO_LOOK_INTO = 500  # Of a value under a secret's name, for further names. That is quadratic.
 _HEADER_FLAGS = ("-H", "--header", "--headers")
+_SCRIPT_FLAGS = ("-c", "-lc", "-ic", "-ec")
 # JSON inside a string has its quotes escaped, once or more.
 _NAMED = re.compile(
     r"""(?<![\w.-])(?P<name>-{0,2}[A-Za-z][\w.-]{0,80})"""
@@ -79,7 +80,7 @@ def _suspect_spans(text: str, name: str) -> list[Span]:
     if not _NEEDS_A_LOOK.search(text):
         return []
     merged: list[Span] = []
-    for start, end in sorted([*_shaped_values(text), *_named_values(text, is_header=name in _HEADER_FLAGS)]):
+    for start, end in sorted([*_shaped_values(text), *_named_values(text, name)]):
         if merged and start <= merged[-1][1]:
             start, end = merged[-1][0], max(end, merged.pop()[1])
         merged.append((start, end))
@@ -96,7 +97,7 @@ def _shaped_values(text: str) -> Iterator[Span]:
         yield from () if re.search(_HOSTS_OF_IDS, match[1]) else _keys_in_path(match)
     for match in re.finditer(_JSON_IN_BASE64, text) if "eyJ" in text else ():
         with suppress(ValueError):
-            if any(_named_values(base64.urlsafe_b64decode(match[0] + "==").decode(), is_header=False)):
+            if any(_named_values(base64.urlsafe_b64decode(match[0] + "==").decode())):
                 yield match.span()
 
 
@@ -111,8 +112,13 @@ def _keys_in_path(url: re.Match[str]) -> Iterator[Span]:
             yield start, start + len(segment)
 
 
-def _named_values(text: str, *, is_header: bool) -> Iterator[Span]:
-    covered = 0
+def _named_values(text: str, flag: str = "") -> Iterator[Span]:
+    # In a shell's script, a command may follow the value.
+    covered, is_header, is_one_value = (
+        0,
+        flag in _HEADER_FLAGS,
+        "\n" not in text and flag not in _SCRIPT_FLAGS,
+    )
     for match in _NAMED.finditer(text):
         name, sign = match["name"], match["sign"]
         if (
@@ -131,7 +137,7 @@ def _named_values(text: str, *, is_header: bool) -> Iterator[Span]:
         is_tag = text[match.start() - 1 : match.start()] == "/" or not looks_random(text[start:end])
         if sign == ":" and is_tag and not names_a_header:
             continue
-        if match.start() == 0 and value["bare"] and (sign == "=" or names_a_header) and "\n" not in text:
+        if match.start() == 0 and value["bare"] and (sign == "=" or names_a_header) and is_one_value:
             end = len(text) if is_secret_under(name, text[start:]) else end
         if is_secret_under(name, text[start:end]) and not (sign.isspace() and text[start] == "-"):
             covered = end

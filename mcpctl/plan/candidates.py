@@ -94,6 +94,11 @@ def candidate_of(state: State, entry: Entry, audience: Audience) -> Candidate:
     return Candidate(entry, audience, _why_launcher(state, entry, audience), state.paths.root)
 
 
+def without_its_lock(state: State, ours: Candidate) -> Candidate:
+    entry = replace(ours.entry, layers=tuple(replace(layer, record={}) for layer in ours.entry.layers))
+    return replace(ours, entry=entry, forced=_why_launcher(state, entry, ours.audience))
+
+
 def is_in_user_files(state: State, name: str) -> bool:
     entry = state.find(name, Scope.user)
     return bool(entry and state.is_in_use(entry))

@@ -36,6 +36,10 @@ class Ejection:
     env_files: Mapping[tuple[Path, str], Mapping[str, str]]  # By the project's root and the server's name.
     accepted: frozenset[str]  # These servers may lose their restrictions.
     withheld: frozenset[tuple[str, str]] = frozenset()  # By client, the user's that a project has ruled out.
+    kept: frozenset[tuple[str, str]] = frozenset()  # By client, those that an earlier eject has kept there.
+
+    def accepts(self, client: Client, name: str) -> bool:
+        return name in self.accepted or (client.id, name) in self.kept
 
     def wanting_secrets(self, ours: Candidate) -> bool:
         return bool(ours.entry.inputs.secrets or ours.has_literal_secret or "env_file" in ours.config)
@@ -50,7 +54,7 @@ class Ejection:
             )
         rules = _lacking_keys(client, ours.config, keys_where(role=Role.TOOL_RULE))
         restrictions = [*rules, *_other_restrictions(facts, ours)]
-        if restrictions and ours.entry.enabled and ours.entry.name not in self.accepted:
+        if restrictions and ours.entry.enabled and not self.accepts(client, ours.entry.name):
             return left_out(launcher, "not-restricted", f"it would lose {', '.join(restrictions)}")
         others = _lacking_keys(client, ours.config, _MAY_GO)
         is_private = ours.audience != "shared" and location is not None and facts.can_hide(location.target)

@@ -43,7 +43,7 @@ class EjectionRules(PlacementRules):
             self.facts, ours.entry
         ):
             return missed
-        if users is None or ours.entry.name not in self.ejection.accepted:
+        if users is None or not self.ejection.accepts(self.client, ours.entry.name):
             return left_out(missed, "not-restricted", "it would run in all your projects")
         return self._at(users, ours)
 
@@ -56,7 +56,7 @@ class EjectionRules(PlacementRules):
 
     def _below(self, lower: Placement, own: Placement | None, teams: dict[str, Placement]) -> Placement:
         name, is_users = lower.key, lower.ours.audience == "user"
-        if not lower.is_written or name in self.ejection.accepted:
+        if not lower.is_written or self.ejection.accepts(self.client, name):
             return lower
         is_unplaced = (
             own and own.form is Form.ABSENT and own.location is None and not (is_users and name in teams)

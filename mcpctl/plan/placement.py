@@ -1,17 +1,21 @@
 """Gives each server its placement in one client: the rules for where it goes, or why it has no place."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.facts.program_paths import NO_PATHS, ProgramPaths, program_paths
+from mcpctl.formats.values import table_at
 from mcpctl.plan import sources
-from mcpctl.plan.candidates import Candidate, Candidates, is_in_user_files
+from mcpctl.plan.candidates import Candidate, Candidates, is_in_user_files, without_its_lock
 from mcpctl.plan.forms import Form, Placement, written_form
 from mcpctl.plan.on_windows import NeedsBothSides
 from mcpctl.plan.user_file import REASON, UserFile
@@ -70,12 +74,8 @@ class PlacementRules:
         if location is None:
             is_missed = self._shows(ours) and not has_personal
             return self._without_a_file(ours) if is_missed else Placement(ours, client)
-        if self.facts.state.has_lost_its_lock(ours.entry):  # Only tracked files may shape the team's.
-            hint = "On an old branch, that is as it should be. Otherwise bring the lock back:"
-            absent = self._absent(
-                ours, "not-locked", "left as it is, since its lock is gone", hint, mcpctl("lock")
-            )
-            return absent._replace(form=Form.UNTOUCHED, location=location)
+        if self.facts.state.has_lost_its_lock(ours.entry) and self._was_written_unlocked(location, ours):
+            ours = without_its_lock(self.facts.state, ours)
         if ours.is_for(client) or not self._is_borrowed(ours):
             return self._at(location, ours)
         if location.off_list:
@@ -84,6 +84,15 @@ class PlacementRules:
             decoy = replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
             return self._at(location, decoy)
         return Placement(ours, client)
+
+    def _was_written_unlocked(self, location: Location, ours: Candidate) -> bool:
+        """As on a branch from before the lock, whose tracked files a lock of this machine must not shape."""
+        with suppress(McpctlError):
+            data, pin = self.facts.snapshot(location.target).document.data, ours.entry.pin
+            present = table_at(data, location.table_in(data)).get(ours.entry.name)
+            is_pinned = pin and pin.version in str(present)
+            return present is not None and not (is_pinned or is_launcher(self.client, present))
+        return False
 
     def _is_borrowed(self, ours: Candidate) -> bool:
         """Whether the client would find it in another's file, unless its own says otherwise."""

@@ -13,7 +13,7 @@ from mcpctl.edit.changes import Change
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import KeyPath, Table, table_at
 from mcpctl.plan.desired import Desired
-from mcpctl.plan.forms import Placement
+from mcpctl.plan.forms import Form, Placement
 from mcpctl.problem import Problem
 from mcpctl.store import ownership
 from mcpctl.store.ledger import Record
@@ -94,6 +94,10 @@ class SyncPlan:
     @cached_property
     def _by_table(self) -> dict[tuple[Path, KeyPath], PlannedLocation]:
         return {(each.location.target.path, each.location.table): each for each in self.planned}
+
+    @property
+    def serves_through_a_user_file(self) -> bool:
+        return any(each.form is Form.SERVED for each in self.placements)
 
     def at(self, location: Location) -> PlannedLocation | None:
         return self._by_table.get((location.target.path, location.table))

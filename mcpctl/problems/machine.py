@@ -115,7 +115,11 @@ def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Proble
 
 def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
     if facts.state.has_lost_its_lock(entry):
-        yield advice("not-locked", "its lock is gone, and holds on this machine alone", mcpctl("lock"))
+        yield advice(
+            "not-locked",
+            "its lock is gone, and holds only here, in clients that have its launcher",
+            mcpctl("lock"),
+        )
     elif entry.has_outgrown_its_lock:
         yield advice("stale", "it has changed since it was locked", mcpctl("lock"))
     elif package_to_pin(entry.config) and not entry.is_locked:

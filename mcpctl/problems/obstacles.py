@@ -12,13 +12,15 @@ from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import is_relative
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import references_of, texts_of
+from mcpctl.config.scopes import Scope
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, Table, lookup
 from mcpctl.plan import on_windows
 from mcpctl.plan.borrowed import blocked, borrowed_location, with_launcher
+from mcpctl.plan.candidates import Candidate
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan
-from mcpctl.problem import Problem, advice, broken
+from mcpctl.problem import Problem, advice, broken, warning
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import SYNC, Fix, mcpctl
 
@@ -53,6 +55,8 @@ class Obstacles:
             yield from self._of_launcher(placement)
         elif is_own and not operation.launcher and self._client.environment == "terminal":
             yield from self._of_variables(placement, place.after[key])
+            if placement.ours.audience == "shared" and "launcher" not in placement.ours.entry.config:
+                yield from self._of_the_folder(placement.ours)
 
     def switches(self, place: PlannedLocation, placement: Placement, key: str) -> Iterator[Switch]:
         # One that is off in this project is on the client's list because mcpctl put it there.
@@ -106,6 +110,17 @@ class Obstacles:
                 fix = mcpctl("move", name, "local")
             reason = f"it has {needs[0]}, and the client starts user-scope servers outside the project"
             yield blocked(reason, fix + SYNC)
+
+    def _of_the_folder(self, ours: Candidate) -> Iterator[Problem]:
+        """Only what git tracks may shape the team's files, so a path that it does not gets no launcher."""
+        if doubts.about_the_folder(
+            self._client, ours.config, lambda word: self._facts.exists(self._root / word)
+        ):
+            message = (
+                "an argument names something in the project, which the client may look for in a subfolder"
+            )
+            fix = mcpctl("edit", ours.entry.name, scope=Scope.project)
+            yield warning("missing-folder", f"{message}. Begin it with ./", fix)
 
     def _of_variables(self, placement: Placement, theirs: Table) -> Iterator[Problem]:
         """What the client would make of this machine's values, where it fills references in by itself."""

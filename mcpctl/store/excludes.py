@@ -51,10 +51,11 @@ def hide_in_project(root: Path, folder: Path, patterns: dict[str, bool]) -> None
     text = before = _read(ignore)
     newline = newline_of(text)
     for pattern, wanted in patterns.items():
-        lines = f"{_MARK}{newline}{_rule(root, folder, pattern)}{newline}"
+        # Only a file's own line is ever dropped, and a temporary file does not last.
+        lines = f"{_MARK}{newline}" * ("*" not in pattern) + _rule(root, folder, pattern) + newline
         if not wanted:
             text = text.replace(lines, "")
-        elif not (has_repository or lines in text):
+        elif not (has_repository or lines in text or pattern.endswith(atomic.temporary_pattern(""))):
             text += newline * (text[-1:] not in ("", "\n")) + lines
     if text != before and not text:
         ignore.unlink()

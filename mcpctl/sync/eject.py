@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from mcpctl.clients import convert
-from mcpctl.clients.consent import setting_consent
+from mcpctl.clients.consent import ejected_clients, setting_consent
+from mcpctl.clients.registry import client_named
 from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
@@ -41,7 +43,18 @@ def values_to_write(state: State, accepted: frozenset[str], *, runs_commands: bo
                 for name in entry.inputs.secrets:
                     is_run = name in sources.commands
                     secrets[name] = MASK if is_run and not runs_commands else sources.value(name)
-    return Ejection(secrets, env_files, accepted)
+    return Ejection(secrets, env_files, accepted, kept=frozenset(_kept_earlier(state)))
+
+
+def _kept_earlier(state: State) -> Iterator[tuple[str, str]]:
+    clients = list(map(client_named, ejected_clients(state) & set(CLIENT_IDS)))
+    for project, client in product(Facts(state).known_projects, clients):
+        for location in project.locations_of(client).values():
+            with suppress(McpctlError):
+                draft = project.snapshot(location.target).draft()
+                for name, entry in draft.table(table := location.table_in(draft.data)).items():
+                    if (*table, name) in draft.ledger.records and not convert.is_launcher(client, entry):
+                        yield client.id, name
 
 
 def _usable(state: State) -> Iterator[Entry]:
@@ -94,7 +107,7 @@ def _keeps_a_launcher(plan: SyncPlan, row: Operation) -> bool:
 
 def _is_news(plan: SyncPlan, placement: Placement) -> bool:
     if placement.problem:
-        return placement.problem.code in ("not-restricted", "unsupported", "not-locked")
+        return placement.problem.code in ("not-restricted", "unsupported")
     place = placement.location and plan.at(placement.location)
     if (
         not place or place.desired.entries.get(placement.key) is not placement

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mcpctl.clients.consent import consenting, ejected_clients, synced_clients
+from mcpctl.clients.consent import consenting, ejected_clients, noting_served, synced_clients
 from mcpctl.clients.convert import usable_name
 from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import all_clients, client_named
@@ -121,6 +121,7 @@ def _follow_in(edit: Edit, named: Sequence[str], following: Following) -> Report
     for step in diagnosis.plan.steps:
         if step.plan.changes_anything:
             edit.transaction.include(step)
+    edit.transaction.updates += noting_served(edit.state) if diagnosis.plan.serves_through_a_user_file else []
 
     report = on_operations(diagnosis)
     report.restricted = set(filter(states.restricts, names))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from mcpctl.clients.consent import consenting
+from mcpctl.clients.consent import consenting, noting_served
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
@@ -20,6 +20,7 @@ from mcpctl.problems.diagnosis import Diagnosis
 from mcpctl.problems.strays import as_problem
 from mcpctl.shell import Fix, mcpctl
 
+_LOCK_IS_GONE = "the lock of {} is gone, and still holds on this machine. To write it again: mcpctl lock"
 _listed = partial(listed, most=4)
 
 
@@ -31,6 +32,7 @@ def sync(edit: Edit, diagnosis: Diagnosis, *, strict: bool = False) -> Report:
         edit.transaction.include(step)
     synced = [client.id for client in plan.own_clients]
     edit.transaction.updates += consenting(state, synced, options.scope or Scope.user)
+    edit.transaction.updates += noting_served(state) if plan.serves_through_a_user_file else []
     report = Report([*map(_invalid, diagnosis.candidates.invalid), *operations], errors=[*diagnosis.errors])
     report.warnings += filter(None, [state.missing_user_file()])
     for source in state.sources():
@@ -48,6 +50,8 @@ def sync(edit: Edit, diagnosis: Diagnosis, *, strict: bool = False) -> Report:
         still_hidden = git_visibility.why_still_hidden(diagnosis.facts, place.location, place.plan.draft)
         report.warnings += filter(None, [still_hidden])
     report.remarks += [Remark(NOT_LOCKED, name) for name in _having_lost_their_pin(diagnosis)]
+    lost = [name for source in state.sources() for name in source.lost_records or ()]
+    report.remarks += [Remark(_LOCK_IS_GONE, name) for name in lost if not options.only_looking]
     report.extend(on_operations(diagnosis))
     report.warnings += _in_closing(diagnosis)
     if not options.only_looking and diagnosis.strays:

@@ -72,3 +72,5 @@ def test_an_old_branch_keeps_its_files(mcpctl, image):
     mcpctl.git("checkout", "-q", "HEAD~")
     mcpctl("sync")
     assert mcpctl.git("status", "--porcelain") == ""
+    mcpctl("disable", "notes", "-s", "project")
+    assert not entries("claude-code", mcpctl.project / ".mcp.json")

@@ -230,7 +230,13 @@ def test_list_shows_sources_users_and_what_is_missing(mcpctl, manager):
     rows = [line.split("\t")[:3] for line in mcpctl("secret", "list").out.splitlines()]
     assert rows == [["gihtub", "stored", "-"], ["k", "command", "a,b"]]
     [missing] = mcpctl("secret", "list", "--missing", "--json").json
-    assert missing == {"name": "github", "source": "missing", "used_by": ["a"], "command": None}
+    assert missing == {
+        "name": "github",
+        "source": "missing",
+        "used_by": ["a"],
+        "used_elsewhere": [],
+        "command": None,
+    }
     assert "warning" not in mcpctl("secret", "set", "github", stdin="v").err
     assert mcpctl("secret", "list", "--missing").out == ""
 

@@ -203,3 +203,27 @@ def test_a_key_in_the_path_of_a_url(mcpctl, url, is_secret):
     mcpctl("add", "a", url, "-s", "project", code=4 if is_secret else 0)
     mcpctl("add-json", "b", json.dumps({"url": url}))
     assert ("${secret:b." in servers_in(mcpctl.local_file)["b"]["url"]) == is_secret
+
+
+def test_only_the_token_of_a_shell_script_is_stored(mcpctl):
+    mcpctl("add-json", "a", json.dumps({"command": "sh", "args": ["-c", "API_KEY=hunter2 exec server x"]}))
+    assert servers_in(mcpctl.local_file)["a"]["args"][1] == "API_KEY=${secret:a.API_KEY} exec server x"
+
+
+def test_a_token_that_loses_a_conflict_is_left_in_no_backup(mcpctl):
+    write(user_file("claude-code"), {"mcpServers": {"a": ENTRY | {"env": {"GITHUB_TOKEN": "the-winner"}}}})
+    first = write(user_file("cursor"), {"mcpServers": {"a": ENTRY}}).read_bytes()
+    mcpctl("import", "--all", "--on-conflict", "keep")
+    mcpctl("sync")
+    assert not holders(mcpctl)
+    mcpctl("undo")
+    assert user_file("cursor").read_bytes() == first
+
+
+def test_another_projects_secret_does_not_look_unused(mcpctl):
+    mcpctl("add-json", "a", json.dumps(ENTRY))
+    os.chdir(mcpctl.home)
+    assert mcpctl("secret", "list", "--json").json[0]["used_elsewhere"] == [
+        {"name": "a", "project": str(mcpctl.project)}
+    ]
+    assert "these servers need it: a (" in mcpctl("secret", "remove", "a.GITHUB_TOKEN").err

@@ -175,3 +175,13 @@ def test_a_user_file_in_a_dotfiles_repository_gets_a_secret_only_out_of_gits_sig
     mcpctl.git("-C", mcpctl.home, "add", "-A")
     assert VALUE in user_file("cursor").read_text()
     assert mcpctl.execute(["git", "-C", mcpctl.home, "grep", "--cached", VALUE]).code == 1
+
+
+def test_what_was_accepted_once_stays(mcpctl):
+    for name in "ab":
+        mcpctl("add", name, "-s", "user", "--disabled-tools", "wipe", "--", "true")
+    mcpctl("sync", "--client", "claude-code")
+    mcpctl("eject", "--yes", "--accept", "a")
+    assert mcpctl("eject", "--json").json["changed"] is False
+    mcpctl("eject", "--yes", "--accept", "b")
+    assert list(entries("claude-code")) == ["a", "b"]

@@ -54,6 +54,7 @@ def test_a_folder_that_only_one_person_has_does_not_shape_the_teams_files(reposi
     write(repository.project / "data/file", "")
     repository("add", "a", "-s", "project", "--", "uvx", "server", "data")
     assert with_the_launcher(repository) == set()
+    assert "Begin it with ./" in repository("doctor", "--client", "codex", code=None).out
 
 
 def test_an_entry_can_ask_for_its_own_form_and_loses_no_restriction_or_secret_by_it(mcpctl):

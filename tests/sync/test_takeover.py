@@ -63,3 +63,9 @@ def test_what_is_declined_is_not_brought_up_again(mcpctl):
 def test_no_answer_is_no_decision(mcpctl):
     answered(mcpctl, ("for all clients?", ""))
     assert "'one' (cursor)" in mcpctl("sync").err
+
+
+def test_one_in_an_untracked_project_file_needs_no_second_yes(repository):
+    write(repository.project / ".cursor/mcp.json", {"mcpServers": {"here": {"command": "true"}}})
+    assert "error" not in answered(repository, ("for all clients?", "y"))
+    assert "here" in entries("codex", repository.project / ".codex/config.toml")

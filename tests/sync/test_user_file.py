@@ -115,3 +115,17 @@ def test_a_moved_project_is_mended_by_trust_and_leaves_nothing_in_claude_code(re
         before.replace(str(mcpctl.project), str(moved))
     )
     mcpctl("sync", "--check")
+
+
+@pytest.mark.parametrize("patch", [[], ["env.A=1"]])
+def test_a_server_stays_off_after_a_sync_from_elsewhere_and_after_a_move(repository, patch):
+    mcpctl = repository
+    for line in ("add u -s user -- true", "sync --client gemini", "disable u -s local"):
+        mcpctl(*line.split())
+    if patch:
+        mcpctl("set", "u", *patch, "-s", "local")
+    mcpctl("-C", mcpctl.home, "sync")
+    assert "--patched" in entries("gemini")["u"]["args"]
+    os.chdir(mcpctl.project.rename(mcpctl.base / "moved"))
+    mcpctl("sync", code=None)
+    assert "--patched" in entries("gemini")["u"]["args"]

@@ -3,6 +3,8 @@ import os
 import re
 import shlex
 import sys
+from collections import defaultdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,6 +26,7 @@ from mcpctl.secrets.mask import shown_arguments
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
 from mcpctl.shell import mcpctl
+from mcpctl.state.state import State
 from mcpctl.system.programs import which
 from mcpctl.system.terminal import is_terminal
 
@@ -148,12 +151,13 @@ def list_secrets(
     """
     state = open_state(ctx)
     sources, users, commands = state.secret_sources, state.secret_users(), state.user_settings.secrets
-    absent = [name for name in users if name not in sources]
+    absent, elsewhere = [name for name in users if name not in sources], _users_in_other_projects(state)
     found = [
         {
             "name": name,
             "source": sources.get(name, "missing"),
             "used_by": users.get(name, []),
+            "used_elsewhere": elsewhere[name],
             "command": shown_arguments(commands[name]) if name in commands else None,
         }
         for name in (absent if missing else sources)
@@ -172,9 +176,25 @@ def list_secrets(
         output.note(f"Not set yet: {', '.join(absent)}. To set one: mcpctl secret set NAME")
 
 
+def _users_in_other_projects(state: State) -> dict[str, list[Table]]:
+    """One store serves all projects, so a secret that nothing here uses may still be needed."""
+    found: dict[str, list[Table]] = defaultdict(list)
+    for root in sorted(state.trust.projects().keys() - {state.paths.root, state.paths.main_root}):
+        for entry in [each for each in state.at(root).entries() if each.scope.in_project]:
+            for name in entry.inputs.secrets:
+                found[name].append({"name": entry.name, "project": str(root)})
+    return found
+
+
+def _named(here: list[str], elsewhere: list[Table]) -> list[str]:
+    return [*here, *(f"{each['name']} ({output.short_path(Path(each['project']))})" for each in elsewhere)]
+
+
 def _row(secret: Table) -> list[output.Cell]:
     command = output.command_line(secret["command"] or ["-"])
-    return [(secret["name"], "bold"), secret["source"], ",".join(secret["used_by"]) or "-", (command, "dim")]
+    # A pipe's column holds names alone, which a script can pass to another command.
+    users = _named(secret["used_by"], secret["used_elsewhere"] if output.on_terminal() else [])
+    return [(secret["name"], "bold"), secret["source"], ",".join(users) or "-", (command, "dim")]
 
 
 @writes("no_sync")
@@ -201,6 +221,10 @@ def remove_secret(writer: Writer, secret: SecretName) -> None:
         output.note("Dry run: nothing written." if writer.dry_run else f"Removed '{secret}'.{until}")
     else:
         output.note(f"There is no secret named '{secret}'.")
+    state = writer.state
+    users = _named(state.secret_users().get(secret, []), _users_in_other_projects(state)[secret])
+    if removed and users:
+        output.warning(f"these servers need it: {', '.join(users)}.")
 
 
 main = {
