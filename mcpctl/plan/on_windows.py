@@ -22,7 +22,8 @@ class NeedsBothSides(Inexpressible):
 
 def is_unstartable(facts: Facts, client: Client, config: Table) -> bool:
     """As it is declared, which is how a team's file has it."""
-    return sys.platform == "win32" and client.needs_cmd and facts.is_batch_file(config.get("command", ""))
+    is_unsafe = client.needs_cmd or batch.has_special_signs(config.get("args", []))
+    return sys.platform == "win32" and is_unsafe and facts.is_batch_file(config.get("command", ""))
 
 
 def has_risky_arguments(facts: Facts, config: Table) -> bool:

@@ -85,7 +85,9 @@ class Obstacles:
             yield from self._for_lack_of_a_folder(ours.config, name)
         is_as_declared = ours.audience == "shared" and placement.form is Form.NATIVE
         if is_as_declared and on_windows.is_unstartable(self._facts, client, ours.config):
-            reason = "it cannot start a batch file, and the team's file must work on other systems too"
+            reason = (
+                "it cannot start this batch file as it is, and the team's file must suit other systems too"
+            )
             yield blocked(reason, with_launcher(name) + SYNC)
 
     def _winners(self, place: PlannedLocation, key: str) -> Iterator[Path]:

@@ -65,20 +65,19 @@ def test_a_real_client_starts_a_batch_file_with_its_arguments(mcpctl, batch_file
     mcpctl("check", "--client", client)
 
 
-def test_kimi_does_need_cmd_and_the_teams_file_never_has_it(mcpctl, batch_file):
+def test_kimi_needs_cmd_so_the_teams_file_has_the_launcher(mcpctl, batch_file):
     DRIVERS["kimi"](mcpctl).prepare()
-    server = batch_file("tool")
-    mcpctl("add", "a", "--scope", "project", "--startup-timeout", "100", "--", "tool")
+    server, teams_file = batch_file("npx"), mcpctl.project / ".kimi-code/mcp.json"
+    mcpctl("add", "a", "--scope", "project", "--startup-timeout", "100", "--no-launcher", "--", "npx")
     assert "blocked in kimi" in mcpctl("sync", "--client", "kimi").err
-    assert entries("kimi", mcpctl.project / ".kimi-code/mcp.json")["a"]["command"] == "tool"
+    assert entries("kimi", teams_file)["a"]["command"] == "npx"
     with running("kimi"):
         wait_for(
-            lambda: any(b"tool ENOENT" in each.read_bytes() for each in mcpctl.home.rglob("kimi-code.log"))
+            lambda: any(b"npx ENOENT" in each.read_bytes() for each in mcpctl.home.rglob("kimi-code.log"))
         )
 
-    os.environ["MCPCTL_SHELL"] = "cmd"
-    [finding] = [each for each in mcpctl("doctor", "--json", code=1).json if each["client"] == "kimi"]
-    mcpctl.execute(["cmd", "/c", *finding["fix"].split()]).expect(0)
+    mcpctl("set", "a", "--unset", "launcher")
+    assert entries("kimi", teams_file)["a"]["command"] == "mcpctl"
     with running("kimi"):
         wait_for(lambda: server.events("start"))
 
@@ -101,9 +100,19 @@ def test_only_those_that_need_it_get_cmd_and_an_import_takes_it_off(mcpctl):
     mcpctl("sync", "--client", "kimi", "--check")
 
 
-def test_doctor_asks_for_the_launcher_where_a_teams_argument_is_at_risk(mcpctl, batch_file):
+def test_a_teams_argument_that_is_at_risk_gets_the_launcher(mcpctl, batch_file):
+    batch_file("npx")
+    mcpctl("add", "a", "--scope", "project", "--", "npx", "server", "https://h/x?a=1&b=2")
+    mcpctl("sync", "--client", "claude-code")
+    assert entries("claude-code", mcpctl.project / ".mcp.json")["a"]["command"] == "mcpctl"
+
+
+def test_doctor_fails_where_only_this_machine_knows_of_the_batch_file(mcpctl, batch_file):
     batch_file("tool")
     mcpctl("add", "a", "--scope", "project", "--", "tool", "https://h/x?a=1&b=2")
-    assert "interpret part of its arguments" in mcpctl("doctor", code=None).text
-    mcpctl("set", "a", "launcher=true", "--scope", "project")
-    assert "interpret part of its arguments" not in mcpctl("doctor", code=None).text
+    mcpctl("sync", "--client", "claude-code")
+    os.environ["MCPCTL_SHELL"] = "cmd"
+    findings = mcpctl("doctor", "--json", code=1).json
+    [finding] = [each for each in findings if (each["client"], each["code"]) == ("claude-code", "blocked")]
+    mcpctl.execute(["cmd", "/c", *finding["fix"].split()]).expect(0)
+    assert entries("claude-code", mcpctl.project / ".mcp.json")["a"]["command"] == "mcpctl"

@@ -33,7 +33,7 @@ def test_the_readmes_story(mcpctl, batch_file):
     assert "Europe/Oslo" in [start["env"].get("TZ") for start in uvx.events("start")]
     assert servers_in(mcpctl.user_file)["mine"] == {"command": "npx", "args": everything}
     assert entries("claude-code")["mine"] == mine
-    assert entries("claude-code", mcpctl.project / ".mcp.json")["files"]["command"] == "npx"
+    assert entries("claude-code", mcpctl.project / ".mcp.json")["files"]["command"] == "mcpctl"
 
 
 def test_the_usual_folder(mcpctl):
