@@ -219,8 +219,9 @@ class _Rewriting:
         return self.paths.put_into(client, config) if config.get("command") != "sh" else config
 
 
-def _with_cd(config: Table) -> Iterator[Table]:
+def _with_cd(config: Table) -> list[Table]:
     """For a client that has no key for the folder."""
     if "cwd" in config and sys.platform != "win32":
         words = ["-c", 'cd "$0" && exec "$@"', config["cwd"], config["command"], *config.get("args", [])]
-        yield without(config, "cwd") | {"command": "sh", "args": words}
+        return [without(config, "cwd") | {"command": "sh", "args": words}]
+    return []
