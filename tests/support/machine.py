@@ -96,7 +96,7 @@ class Machine:
 
     def execute(self, command, stdin=b"", **options):
         done = subprocess.run(
-            list(map(str, command)), input=_as_bytes(stdin), capture_output=True, timeout=PATIENCE, **options
+            below_a_client(command), input=_as_bytes(stdin), capture_output=True, timeout=PATIENCE, **options
         )
         return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
 
@@ -133,6 +133,13 @@ class Machine:
                 if not is_state and path.suffix not in (".bak", ".lock", ".mcpctl-tmp") and path.exists():
                     found[path] = path.read_bytes()
         return dict(sorted(found.items()))
+
+
+def below_a_client(command):
+    """Such a launcher reads its parent's variables, and pytest was started with the machine's own."""
+    words = list(map(str, command))
+    needs_one = "--client-env" in words and sys.platform != "win32"
+    return ["/bin/sh", "-c", '"$@"; exit $?', "client", *words] if needs_one else words
 
 
 def _as_bytes(content):

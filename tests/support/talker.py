@@ -10,7 +10,7 @@ from contextlib import suppress
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from support.machine import MCPCTL, PATIENCE
+from support.machine import MCPCTL, PATIENCE, below_a_client
 
 OLD, NEW = "2025-11-25", "2026-07-28"
 META = "io.modelcontextprotocol/"
@@ -117,7 +117,7 @@ class StdioTalker(Talker):
         super().__init__(*args, **options)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            list(map(str, command)),
+            below_a_client(command),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
