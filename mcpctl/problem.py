@@ -10,7 +10,7 @@ Code = Literal[
     "failed", "usage", "not-found", "refused", "invalid", "login-needed", "interrupted", "internal",
     "unreadable", "unwritable", "out-of-date", "tool-error", "tools-changed", "not-restricted",
     "not-owned", "owner-mismatch", "modified", "inline-secret", "held-back", "incomplete", "collision",
-    "not-locked", "stale", "not-declared", "launcher", "unsupported", "personal", "untrusted",
+    "not-locked", "not-pinned", "stale", "not-declared", "launcher", "unsupported", "personal", "untrusted",
     "other-source", "clash", "source-missing", "tracked", "hand-written", "no-project-file",
     "cannot-disable", "other-file", "not-set-up", "misread", "unusable",
     "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",

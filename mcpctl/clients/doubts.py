@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import as_given_to
 from mcpctl.clients.translation import is_relative
+from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.compare import with_references
 from mcpctl.config.references import Reference, Text, parse_leniently, references_in, references_of, texts_of
-from mcpctl.config.runners import BATCH_FILES, command_line_of
+from mcpctl.config.runners import BATCH_FILES, UV_RUN
 from mcpctl.formats.values import Table
 from mcpctl.system.batch import has_special_signs
 
@@ -52,7 +53,7 @@ def about_the_folder(client: Client, config: Table, is_in_project: Callable[[str
         return "a cwd that counts from the project's root" if is_relative(config["cwd"]) else None
     command, args = config["command"], config.get("args", [])
     line = command_line_of(config)
-    package = args[line.first_word : line.first_word + 1] if line else []
+    package = args[line.first_word : line.first_word + 1] if line and line.runner is not UV_RUN else []
     words = [word for word in args if word not in package or word.startswith(".")]
     has_path = (
         (is_relative(command) and bool(re.search(r"[/\\]", command)))

@@ -6,7 +6,8 @@ from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.added_variables import PASS_VARIABLE
 from mcpctl.config.entries import Entry, check_config
 from mcpctl.config.model import keys_where
-from mcpctl.config.runners import command_line_of
+from mcpctl.config.packages import package_of
+from mcpctl.config.pins import Pin, pinned, unpinned
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import MISSING, Table, flattened, overlay, with_value, without
 from mcpctl.state.state import State
@@ -44,13 +45,17 @@ def added_since(location: Location, ours: Entry, theirs: Table, record: Record) 
     return (added, overlay(record.keys, fingerprint(after.carried))) if is_valid else ({}, record.keys)
 
 
-def without_our_pin(config: Table, ours: Entry) -> Table:
-    """A pin that sync wrote belongs in the lock, and not in the declaration."""
-    lines = [command_line_of(each) for each in (ours.config, ours.pinned_config)] if ours.pin else []
-    ends = [line.first_word + 1 for line in lines if line]
-    if not ends or config.get("args", [])[: ends[1]] != ours.pinned_config["args"][: ends[1]]:
-        return config
-    return config | {"args": ours.config["args"][: ends[0]] + config["args"][ends[1] :]}
+def without_our_pin(config: Table, ours: Entry | None) -> tuple[Table, Pin | None]:
+    """A pin that sync wrote belongs in a lock. It is returned unless the server is declared already."""
+    declared, pin = unpinned(config) or (config, None)
+    package = package_of(ours.config) if ours else None
+    if ours and package and (held := pin or ours.pin):
+        written = pinned(ours.config, package, held)["args"]
+        end = max(spec.at for spec in (package.spec, *package.companions)) + 1
+        written_end = end + len(written) - len(ours.config["args"])
+        if config.get("args", [])[:written_end] == written[:written_end]:
+            return config | {"args": ours.config["args"][:end] + config["args"][written_end:]}, None
+    return declared, pin
 
 
 def without_our_paths(config: Table, ours: Entry, theirs: Table, record: Record) -> Table:

@@ -10,6 +10,7 @@ from mcpctl.config.aliases import main_spelling
 from mcpctl.config.header_command import header_variables
 from mcpctl.config.mistakes import connection_problems, unknown_keys, validated
 from mcpctl.config.model import NEW_NAME, Server
+from mcpctl.config.packages import NoPin
 from mcpctl.config.pins import Pin, pinned
 from mcpctl.config.references import reference_problems, references_of, texts_of
 from mcpctl.config.scopes import Scope
@@ -108,6 +109,11 @@ class Entry:
         """What is started, and what clients get."""
         package = self.pin and lock.package_to_pin(self.config)
         return pinned(self.config, package, self.pin) if package and self.pin else self.config
+
+    @property
+    def no_pin(self) -> NoPin | None:
+        """Why it has none, or only for a part, although it is locked."""
+        return lock.why_no_pin(self.config, self.pin) if self.is_locked else None
 
     @property
     def is_guarded(self) -> bool:

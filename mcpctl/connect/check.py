@@ -1,6 +1,5 @@
 """The work of `check`: many servers side by side, each with its own verdict."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -16,9 +15,7 @@ from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, how_to_accept
-from mcpctl.shell import mcpctl
 
-_NO_SUCH_RELEASE = re.compile("ETARGET|No solution found|manifest unknown")  # npm, uv and docker.
 _AT_ONCE = 16
 _LONGEST_VERSION = 100
 
@@ -73,9 +70,6 @@ async def check_all(
                 _hold_to_the_lock(verdict)
         except McpctlError as error:
             verdict.error = error
-            if entry.pin and _NO_SUCH_RELEASE.search("\n".join(error.quoted)):
-                hint = "Its index may have withdrawn a pinned release. To move on:"
-                verdict.error = error.but(hint=hint, fix=mcpctl("update", entry.name))
         on_done(verdict)
         return verdict
 
@@ -96,6 +90,10 @@ def _hold_to_the_lock(verdict: Verdict) -> None:
 async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
     prepared = await prepare_aside(preparer, verdict.entry)
     verdict.warnings += preparer.env_files.warnings(verdict.entry)
+    if prepared.keeps_release_age:
+        verdict.warnings.append(
+            "your minimum release age is stricter than its pin, and chooses its dependencies"
+        )
     names = await list_tools(preparer, prepared, verdict)
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):

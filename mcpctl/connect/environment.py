@@ -26,7 +26,7 @@ _OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
 def take_variables_from_client(*, from_its_process: bool = False) -> None:
     """A client forwards a variable that is not set as its own placeholder, or as an empty value."""
     if from_its_process:
-        _read_variables_of_client()
+        os.environ.update(_variables_of_client() | dict(os.environ))
     never_empty = (*NETWORK_VARIABLES, *SESSION_VARIABLES, *PASSWORD_MANAGER_VARIABLES)
     for given_as, value in list(os.environ.items()):
         name = given_as.removeprefix(FORWARD_PREFIX)
@@ -39,15 +39,22 @@ def take_variables_from_client(*, from_its_process: bool = False) -> None:
             os.environ.setdefault(name, value)
 
 
-def _read_variables_of_client() -> None:
+def _variables_of_client() -> dict[str, str]:
     """From its process. One that has given itself a title shows none, and the one above it has the same."""
     import psutil
 
     with suppress(psutil.Error):
         for process in psutil.Process().parents():
             if "PATH" in (variables := process.environ()):
-                os.environ.update(variables | dict(os.environ))
-                return
+                return variables
+    return {}
+
+
+def variables_for_runner(names: set[str], *, is_in_a_client: bool) -> dict[str, str]:
+    """A client that passes on few variables cannot know which ones this person's runner asks for."""
+    is_lacking = is_in_a_client and not names <= os.environ.keys()
+    known = (_variables_of_client() if is_lacking else {}) | dict(os.environ)
+    return {name: known[name] for name in names if name in known and not loads_code(name)}
 
 
 def environment_of(

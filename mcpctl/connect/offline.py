@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from mcpctl.config.runners import package_of
+from mcpctl.config.packages import package_of
 from mcpctl.connect.prepared import INSTALL_SECONDS, Prepared
 from mcpctl.errors import McpctlError
 from mcpctl.system.processes import succeeds
@@ -18,8 +18,8 @@ def with_cache_to_fall_back_on(prepared: Prepared) -> Prepared:
     if package is None or package.line.given("--offline"):
         return prepared
     start, options = args[: package.line.start], args[package.line.start : package.line.first_word]
-    if package.at == package.line.first_word:
-        options.append(f"--from={package.name}{package.extras}{package.wanted}")
+    if (spec := package.spec).at == package.line.first_word:
+        options.insert(0, f"--from={spec.name}{spec.extras}{spec.wanted}")
     if _installs(prepared, [*start, *options]) or not _installs(prepared, [*start, "--offline", *options]):
         return prepared
     return prepared.with_args([*start, "--offline", *args[len(start) :]])

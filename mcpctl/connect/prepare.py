@@ -7,13 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.entries import Entry
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
 from mcpctl.config.model import Server
+from mcpctl.config.packages import package_of
+from mcpctl.config.pins import pinned
 from mcpctl.config.references import Values, expanded, reference_problems
-from mcpctl.config.runners import UVX, command_line_of, package_of
+from mcpctl.config.runner_settings import named_variables, own_cutoff
+from mcpctl.config.runners import UVX
 from mcpctl.config.scopes import Scope
-from mcpctl.connect.environment import environment_of
+from mcpctl.connect.environment import environment_of, variables_for_runner
 from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.connect.offline import with_cache_to_fall_back_on
 from mcpctl.connect.prepared import INSTALL_SECONDS, Prepared
@@ -29,6 +33,7 @@ from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.credentials import login_key
 from mcpctl.state.state import State
+from mcpctl.system.variables import merged
 
 DEFAULT_STARTUP_SECONDS = 10.0
 CHAIN_VARIABLE = "MCPCTL_CHAIN"
@@ -47,6 +52,7 @@ class Preparer:
         self.vault = Vault(state, warn)
         self.secrets = Secrets(state, self.vault)
         self.env_files = EnvFiles(state)
+        self.is_in_a_client = False
         self._chosen_startup = _chosen_startup_seconds(warn)
 
     def rules(self, entry: Entry) -> ToolRules:
@@ -61,7 +67,7 @@ class Preparer:
         self.state.require_usable(entry)
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
-        asks_uv = config is None and _is_pinned_with_uv(entry)
+        is_pinned = config is None and entry.pin is not None
         config = config or entry.pinned_config
         if unset := reference_problems(config, visible) or _unset_token(entry, visible):
             hint, fix = self.env_files.hint_for_unset(entry)
@@ -88,11 +94,35 @@ class Preparer:
             env = environment_of(server, entry.config, from_file, prepared.redactor)
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
             cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
-            prepared = replace(prepared, cwd=cwd, env=env)
+            prepared = self._for_its_runner(
+                entry, replace(prepared, cwd=cwd, env=env, is_pinned=is_pinned), values
+            )
+            asks_uv = is_pinned and _is_pinned_with_uv(entry)
             return with_cache_to_fall_back_on(prepared) if asks_uv else prepared
         _check_url(prepared)
         helper = self._header_command(entry, prepared, visible)
         return replace(prepared, headers=_headers(prepared, values), header_command=helper)
+
+    def _for_its_runner(self, entry: Entry, prepared: Prepared, values: Values) -> Prepared:
+        """It gets the variables that its own config names, and keeps the user's minimum release age."""
+        line, folder = command_line_of(entry.config), prepared.cwd or Path.cwd()
+        if line is None:
+            return prepared
+        is_trusted = entry.base.scope.in_project or self.state.trust.covers_project
+        names = named_variables(line, prepared.env, folder if is_trusted else None)
+        named = variables_for_runner(names, is_in_a_client=self.is_in_a_client)
+        prepared.redactor.learn(each for name, value in named.items() for each in secrets_in(value, name))
+        prepared = replace(prepared, env=merged(named, prepared.env))
+        pin, package = entry.pin, package_of(entry.config)
+        if (
+            not (pin and pin.cutoff and package)
+            or f"{line.runner.cutoff}={pin.cutoff}" not in prepared.server.args
+        ):
+            return prepared
+        if (own_cutoff(line, prepared.env | line.variables, folder) or pin.cutoff) >= pin.cutoff:
+            return prepared
+        args = expanded(pinned(entry.config, package, pin._replace(cutoff=None)), values)["args"]
+        return replace(prepared.with_args(args), keeps_release_age=True)
 
     def _own_words(self, server: Server) -> list[str]:
         paths = self.state.paths

@@ -35,6 +35,8 @@ class Prepared:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     header_command: HeaderCommand | None = None  # It runs for each connection.
+    is_pinned: bool = False
+    keeps_release_age: bool = False  # The user's own cutoff counts, since it is earlier than the pin's.
     # A teammate's server gets others: the values of its variables, and the words that may be paths.
     own_values: list[str] = field(default_factory=list, repr=False)
     own_words: list[str] = field(default_factory=list, repr=False)

@@ -6,6 +6,7 @@ import signal
 import time
 
 from mcpctl.connect.channel import Caller, Channel
+from mcpctl.connect.pin_failures import with_its_cause
 from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.runtime import first_of, signalled
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES, TOO_BIG, decode, encode
@@ -145,7 +146,8 @@ class Stdio(Channel):
         return self._failure(message, f"If it is only slow, raise {setting}.")
 
     def _failure(self, message: str, hint: str | None = None) -> Failed:
-        return Failed(message, hint, self._quoted(self._stderr_tail))
+        error = Failed(message, hint, self._quoted(self._stderr_tail))
+        return with_its_cause(error, self._stderr_tail.decode(errors="replace"), self.prepared)
 
     def _quoted(self, content: bytes) -> list[str]:
         redactor = self.prepared.redactor

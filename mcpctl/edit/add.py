@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from mcpctl.config.compare import meaning, say_the_same
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
-from mcpctl.config.lock import with_pin
+from mcpctl.config.lock import record_for, with_pin
 from mcpctl.config.model import NEW_NAME, keys_where
 from mcpctl.config.paths import SERVERS
+from mcpctl.config.pins import Pin
 from mcpctl.config.references import reference_problems
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Edit, Remark, Report, held_back, ownership_refusal
-from mcpctl.edit.lock_records import if_unlocked
+from mcpctl.edit.lock_records import if_unlocked, put_record
 from mcpctl.edit.trust import Grant, grant
 from mcpctl.formats.values import MISSING, Table, flattened, same
 from mcpctl.secrets.detect import literal_secrets
@@ -26,6 +27,7 @@ from mcpctl.store.ownership import Wanted
 
 _ADDRESS_KEYS = frozenset(keys_where(is_address=True))
 _CONNECTION_KEYS = frozenset(keys_where(role=Role.CONNECTION, with_aliases=True))
+_PIN_KEPT = "the pin of {} went into the lock. To record its tools too:"
 _DROPPED = "this drops keys of {}. To change one key and keep the rest:"
 
 
@@ -33,6 +35,7 @@ class NewEntry(NamedTuple):
     name: str
     config: Table
     text: str | None = None  # Its TOML with comments, used when the entry is new.
+    pin: Pin | None = None  # It goes into the lock, likewise.
 
 
 def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
@@ -75,6 +78,12 @@ def add_servers(
         return report, grants
 
     planned, grants = edit.change_servers(source, change)
+    added = {change.name for change in planned.changes if change.action == "added"}
+    for new in [new for new in new_entries if new.pin and new.name in added]:
+        record = record_for(new.config, new.pin)
+        put_record(edit, Declared(source, new.name), record)
+        grants.append((scope, new.name, with_pin(new.config, record)))
+        planned.remarks.append(Remark(_PIN_KEPT, new.name, command=("lock",)))
     grant(edit.transaction, state.trust, grants if is_trusted else [])
     written = {change.name for change in planned.changes if change.is_write}
     return Report.of([planned, _warnings(state, scope, [new for new in new_entries if new.name in written])])

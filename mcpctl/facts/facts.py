@@ -10,6 +10,8 @@ from typing import Concatenate
 
 from mcpctl.clients import locations
 from mcpctl.clients.consent import served_projects
+from mcpctl.config.command_lines import command_line_of
+from mcpctl.config.runner_settings import own_cutoff
 from mcpctl.config.runners import BATCH_FILES
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.config_facts import ConfigFacts, P, T, remembered
@@ -49,6 +51,11 @@ def _withheld_tools(state: State, name: str, scope: Scope) -> list[str]:
     entry = state.entry(name, scope)
     seen = WithheldToolLog(state.paths.state_folder).of(entry)
     return [each.tool for each in ToolLock(entry).still_unaccepted(seen)]
+
+
+def _own_cutoff(state: State, name: str, scope: Scope) -> str | None:
+    line = command_line_of(state.entry(name, scope).config)
+    return own_cutoff(line, state.values.variables, state.paths.root) if line else None
 
 
 class Facts(ConfigFacts):
@@ -103,6 +110,7 @@ class Facts(ConfigFacts):
     with_home = remembered(os.path.expanduser)
     others_can_read = remembered(access.others_can_read)
     has_ledger = remembered(_has_ledger)
+    own_cutoff = _remembered_of_state(_own_cutoff)
     withheld_tools = _remembered_of_state(_withheld_tools)
 
     is_installed = _remembered_of_state(locations.is_installed)

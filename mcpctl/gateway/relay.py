@@ -99,6 +99,7 @@ class _Relay:
             if upstream.started.is_set() or not view.is_essential(upstream):  # Else it ends the gateway.
                 on_error(_as_shown(upstream, error))
 
+        preparer.is_in_a_client = True
         upstreams = []
         for entry in entries:
             log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")

@@ -180,8 +180,9 @@ class Finder:
                 self._leave(their_name, origin.scope, "skipped", error.problem)
                 self.unread[origin.scope, name].add(client.id)
                 continue
-            if ours := self._state.find(name, origin.scope) or self._state.find(name):
-                find = replace(find, config=without_our_pin(find.config, ours))
+            ours = self._state.find(name, origin.scope) or self._state.find(name)
+            config, pin = without_our_pin(find.config, ours)
+            find = replace(find, config=config, pin=pin)
             if name != their_name and uses[name] > 1:
                 detail = f"would be renamed to '{name}', which is taken"
                 hint = "Rename it in its own file first."

@@ -11,6 +11,7 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import all_clients
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.pins import Pin
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
@@ -49,6 +50,7 @@ class Find:
     remarks: list[Remark]
     entry: Table  # In their words.
     record: Record | None = None  # For the client's ledger, if it is taken over.
+    pin: Pin | None = None  # One of mcpctl's, which was taken out of its command line.
     was_synced: bool = False
     added: Table | None = None  # If it is still as sync wrote it: the keys that it has gained there.
 

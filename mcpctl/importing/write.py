@@ -53,7 +53,8 @@ def _declare(edit: Edit, versions: list[Version]) -> Report:
     report = amend(edit, amendments)
     new_entries: dict[tuple[Scope, bool], list[NewEntry]] = defaultdict(list)
     for each in [each for each in versions if not each.declared]:
-        new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw))
+        pin = next((find.pin for find in each.finds if find.pin), None)
+        new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw, pin=pin))
     for (scope, is_trusted), entries in new_entries.items():
         report.extend(add_servers(edit, scope, entries, is_trusted=is_trusted))
     clients = {(each.scope, each.name): tuple(each.clients) for each in versions}

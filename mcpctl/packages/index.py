@@ -1,14 +1,19 @@
 """Asks a runner's own tool about a package, in the folder and the environment that the server would get."""
 
 import os
-import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import Server
+from mcpctl.config.packages import Package, Spec
+from mcpctl.config.pins import Pin, as_cutoff
 from mcpctl.config.references import reference_problems, references_of
-from mcpctl.config.runners import Package
+from mcpctl.config.runner_settings import named_variables
 from mcpctl.config.session_variables import belongs_to_session
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import Prepared
@@ -20,7 +25,6 @@ from mcpctl.system.programs import SYSTEM_PATH, which
 _SECONDS = 180
 _QUOTED_LINES, _LONGEST_LINE = 6, 300
 _QUICK_AND_PLAIN = {"NO_COLOR": "1", "npm_config_fetch_retries": "0", "pnpm_config_fetch_retries": "0"}
-_FOR_AN_INDEX = re.compile("(?i)NPM|NODE_AUTH|INDEX|REGISTRY")  # A .npmrc may name any variable.
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,17 @@ class Index:
     def of(cls, preparer: Preparer, entry: Entry, package: Package) -> "Index":
         """The server's own token is not needed for this, so a lack of it stops nothing."""
         values = preparer.env_files.readable_values(entry)
+        folder = preparer.state.folder_for(entry, "cwd") / os.path.expanduser(entry.config.get("cwd", ""))
+        named = named_variables(package.line, {**os.environ, **entry.config.get("env", {})}, folder)
 
         def is_wanted(name: str, variable: Table) -> bool:
             has_secret = any(each.kind == "secret" for each in references_of(variable))
             is_at_hand = not (has_secret or reference_problems(variable, values))
-            return is_at_hand or belongs_to_session(name) or bool(_FOR_AN_INDEX.search(name))
+            return is_at_hand or belongs_to_session(name) or name in named
 
-        env = {k: v for k, v in entry.config.get("env", {}).items() if is_wanted(k, {"env": {k: v}})}
-        config = entry.config | {"args": package.index_options, "env": env}
+        declared = entry.config.get("env", {}) | package.line.variables
+        env = {name: value for name, value in declared.items() if is_wanted(name, {"env": {name: value}})}
+        config = entry.config | {"command": package.line.program, "args": package.index_options, "env": env}
         return cls(package, preparer.prepare(entry, config=config))
 
     @property
@@ -63,7 +70,12 @@ class Index:
         raise Failed(f"{names[0]} is needed to look up versions, and is not found", "Install it.")
 
     def ask(self, program: str, *args: str, stdin: str = "", folder: Path | None = None) -> str:
-        """Returns its output."""
+        return self.ask_for_both(program, *args, stdin=stdin, folder=folder)[0]
+
+    def ask_for_both(
+        self, program: str, *args: str, stdin: str = "", folder: Path | None = None
+    ) -> tuple[str, str]:
+        """Returns its stdout and its stderr."""
         server, name = Server(command=program, args=list(args)), Path(program).stem
         asking = replace(self._prepared, server=server, env=_QUICK_AND_PLAIN | self._prepared.env)
         try:
@@ -79,4 +91,30 @@ class Index:
             quoted = [line[:_LONGEST_LINE] for line in said.splitlines() if line.strip()][:_QUOTED_LINES]
             hint = "If the index can be reached and lacks it, set lock_version = false in its entry."
             raise Failed(f"{name} could not look up {self.package.label}", hint, quoted)
-        return done.stdout.decode(errors="replace")
+        return done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+
+
+def stamp(time: datetime) -> str:
+    """Rounded up, so that what was released at that time stays in."""
+    return as_cutoff(time + timedelta(seconds=1))
+
+
+def pin_of(package: Package, version_of: Callable[[Spec], str]) -> Pin:
+    others = {each.name: version_of(each) for each in package.companions if each.name}
+    return Pin(version_of(package.spec), None, tuple(sorted(others.items())))
+
+
+def requirements(package: Package) -> list[str]:
+    at = "@" if package.runner.ecosystem == "npm" else ""
+    return [
+        f"{each.name}{each.extras}{at * bool(each.wanted)}{each.wanted}" if each.name else each.text
+        for each in (package.spec, *package.companions)
+    ]
+
+
+@contextmanager
+def empty_project(*files: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="mcpctl-") as folder:
+        for name in files:
+            Path(folder, name).write_text("{}")
+        yield Path(folder)

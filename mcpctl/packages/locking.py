@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.lock import TOOLS, pin_in
+from mcpctl.config.lock import NO_PIN, TOOLS, pin_in
 from mcpctl.config.paths import lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
@@ -92,6 +92,7 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
         if error := proposal.error or _changed_meanwhile(edit.state, proposal.entry):
             report.errors.append(error.about(name).but(scope=scope, file=file))
             continue
+        report.warnings += floating([proposal.proposed])
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
             place = edit.state.declared(name, new)
             if old.record or new.record:
@@ -133,6 +134,14 @@ def plan_removal(edit: Edit, names: list[str], scope: Scope | None) -> Report:
 
 def summary(record: Table) -> str:
     pin, tools = pin_in(record), record.get(TOOLS)
-    return ", ".join(
-        filter(None, [pin and pin.version, tools and f"{len(tools)} tool{'s' * (len(tools) != 1)}"])
-    )
+    gap = None if pin or NO_PIN not in record else f"no pin: {record[NO_PIN]}"
+    counted = f"{len(tools)} tool{'s' * (len(tools) != 1)}" if tools else None
+    return ", ".join(filter(None, [pin and pin.version, counted, gap]))
+
+
+def floating(entries: list[Entry]) -> list[str]:
+    """A warning for each that is locked, and may still run a new release."""
+    gaps = [(entry, entry.no_pin) for entry in entries if entry.enabled]
+    return [
+        f"{entry.name}: it is not pinned, since {gap.reason}" for entry, gap in gaps if gap and gap.floats
+    ]

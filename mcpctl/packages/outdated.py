@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import fingerprint, package_to_pin
+from mcpctl.config.packages import NoPin, Package, find_package
 from mcpctl.config.pins import Pin
-from mcpctl.config.runners import DOCKER, Package
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.runtime import in_background, run_async, side_by_side
 from mcpctl.errors import McpctlError
 from mcpctl.packages.index import Index
 from mcpctl.packages.locking import AT_ONCE
 from mcpctl.packages.proposal import team_view
-from mcpctl.packages.resolve import newest_pin
+from mcpctl.packages.resolve import newest_pin, withdrawal
 
 
 class Outdated(NamedTuple):
@@ -22,10 +22,15 @@ class Outdated(NamedTuple):
     current: Pin
     wanted: Pin  # The newest that the declaration allows.
     latest: str
+    withdrawal: str | None  # What its publisher has marked the current one as.
 
     @property
     def has_newer_dependencies(self) -> bool:
-        return bool(self.current.cutoff) and self.wanted != self.current
+        return bool(self.current.cutoff or self.current.companions) and self.wanted != self.current
+
+    @property
+    def has_newer(self) -> bool:
+        return self.has_newer_dependencies or self.latest != self.current.version
 
 
 def with_a_version(entries: list[Entry]) -> list[tuple[Entry, Package, Pin]]:
@@ -53,22 +58,29 @@ def look_up(
 
     results = run_async(lambda: side_by_side(look, held, AT_ONCE))
     found = [each for each in results if isinstance(each, Outdated)]
-    newer = [each for each in found if each.has_newer_dependencies or each.latest != each.current.version]
-    return newer, [each for each in results if isinstance(each, McpctlError)]
+    return found, [each for each in results if isinstance(each, McpctlError)]
 
 
 def _look_up(preparer: Preparer, entry: Entry, package: Package, current: Pin) -> Outdated:
     index = Index.of(preparer, entry, package)
-    wanted = newest_pin(index, package.wanted, current)
+    wanted = newest_pin(index, current)
     # A tag is a line of releases of its own, beside which `latest` may well be older.
-    is_tag = package.runner is DOCKER or (package.wanted[:1].isalpha() and not package.exact_version)
-    free = package.without(package.runner.cutoff)._replace(wanted="")
-    latest = wanted if is_tag or free == package else newest_pin(Index.of(preparer, entry, free), "", wanted)
-    return Outdated(entry, package, current, wanted, latest.version)
+    is_tag = package.runner.ecosystem == "oci" or (
+        package.spec.wanted[:1].isalpha() and not package.exact_version
+    )
+    free = package.without(package.runner.cutoff)._replace(spec=package.spec._replace(wanted=""))
+    latest = wanted if is_tag or free == package else newest_pin(Index.of(preparer, entry, free), wanted)
+    return Outdated(entry, package, current, wanted, latest.version, withdrawal(index, current.version))
 
 
-def floating(entries: list[Entry]) -> list[str]:
-    """The names of those that take the newest at each start."""
+def unlocked(entries: list[Entry]) -> list[str]:
+    """The names of those that take the newest at each start, for want of a lock."""
+
+    def fetches(entry: Entry) -> bool:
+        found = find_package(entry.config)
+        return entry.config.get("lock_version") is not False and (
+            not isinstance(found, NoPin) or found.floats
+        )
+
     held = [entry.name for entry, _, _ in with_a_version(entries)]
-    unlocked = [entry for entry in entries if entry.enabled and not entry.is_locked]
-    return [entry.name for entry in unlocked if entry.name not in held and package_to_pin(entry.config)]
+    return [e.name for e in entries if e.enabled and not e.is_locked and e.name not in held and fetches(e)]

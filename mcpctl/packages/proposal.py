@@ -6,8 +6,8 @@ from functools import partial
 
 from mcpctl.config import lock
 from mcpctl.config.entries import Entry
+from mcpctl.config.packages import Package
 from mcpctl.config.pins import Pin
-from mcpctl.config.runners import Package, command_line_of
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
@@ -18,13 +18,12 @@ from mcpctl.connect.session import connect, prepare_aside
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, without
 from mcpctl.packages.index import Index
-from mcpctl.packages.resolve import as_released, is_projects_own, newest_pin
+from mcpctl.packages.npm import is_projects_own
+from mcpctl.packages.resolve import as_released, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
 from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, connection_of, how_to_accept
 
 Listed = tuple[list[Table], Normaliser]
-
-_PIN_KEYS = ("package", "declared", "version", "cutoff")
 
 
 @dataclass
@@ -87,8 +86,8 @@ class Proposer:
             is_due = base.enabled and (self._moves or not base.is_locked)
             if locks_base := is_due and self._scope in (None, base.scope):
                 await self._lock_base()
-            elif lock.TOOLS in base.base.record and self._scope in (None, base.scope):
-                self._set(0, base.base.record | {lock.LAUNCHER: True})
+            elif base.base.record and self._scope in (None, base.scope):
+                self._set(0, _as_written_today(base))
             is_due = self._moves or locks_base or not self._proposed.is_locked
             differs = is_patched(self._entry) or (self._is_for_one_person and not locks_base)
             if is_due and differs and self._scope in (None, before.layers[self._personal_layer].scope):
@@ -138,7 +137,7 @@ class Proposer:
         if package and pin and pin.cutoff and not (base.pin and base.pin.version == pin.version):
             index = partial(Index.of, self._preparer, base, package)
             if earlier := await in_background(lambda: as_released(index(), pin)):
-                self._set(0, self._proposed.base.record | earlier._asdict())
+                self._set(0, lock.record_for(base.config, earlier))
                 with suppress(Failed):
                     listed = await self._start_as_the_team_or_patched()
                     self._warn("it fails with today's dependencies, so the pin has those of its release day")
@@ -184,23 +183,16 @@ class Proposer:
     async def _pin_record(self, entry: Entry, old: Table) -> Table:
         self._preparer.state.require_usable(entry)
         is_current = lock.is_record_of(old, entry.config)
-        if is_current and not self._moves:
-            return {key: old[key] for key in _PIN_KEYS if key in old}
-        record: Table = {"declared": lock.fingerprint(entry.config)}
-        if package := lock.package_to_pin(entry.config):
-            present = lock.pin_in(old) if is_current else None
-            if pin := await in_background(lambda: self._newest(entry, package, present)):
-                record |= {"package": package.label, **pin._asdict()}
-        elif not is_current and _floats(entry):
-            self._warn("it is not pinned, since its package is a path, a URL or a reference")
-        return {key: value for key, value in record.items() if value}
+        pin, package = lock.pin_in(old) if is_current else None, lock.package_to_pin(entry.config)
+        if package and (self._moves or not is_current):
+            pin = await in_background(partial(self._newest, entry, package, pin))
+        return lock.record_for(entry.config, pin)
 
     def _newest(self, entry: Entry, package: Package, present: Pin | None) -> Pin | None:
         index = Index.of(self._preparer, entry, package)
         if not present and is_projects_own(index):
-            self._warn(f"it is not pinned, since {package.runner.name} starts the one in node_modules")
             return None
-        pin = newest_pin(index, package.wanted, present)
+        pin = newest_pin(index, present)
         if package.takes_a_cutoff and not pin.cutoff and pin != present:
             self._warn("its index has no release dates, so the pin cannot hold its dependencies")
         return pin
@@ -225,12 +217,15 @@ class Proposer:
         self._proposal.warnings.append(f"{self._entry.name}: {text}")
 
 
+def _as_written_today(base: Entry) -> Table:
+    """0.2.0 wrote neither of these keys."""
+    record, gap = base.base.record, base.no_pin
+    return (
+        record
+        | ({lock.LAUNCHER: True} if lock.TOOLS in record else {})
+        | ({lock.NO_PIN: gap.reason} if gap else {})
+    )
+
+
 def _accepted(differences: list[ToolDifference]) -> Definitions:
     return {each.tool: each.after for each in differences if each.after is not None}
-
-
-def _floats(entry: Entry) -> bool:
-    """A runner fetches it, and the entry names no digest."""
-    has_digest = any("@sha256:" in word for word in entry.config.get("args", []))
-    is_wanted = entry.config.get("lock_version") is not False
-    return is_wanted and bool(command_line_of(entry.config)) and not has_digest

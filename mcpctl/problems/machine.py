@@ -11,6 +11,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.lock import package_to_pin
 from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.config.runners import COMES_WITH
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
@@ -113,6 +114,11 @@ def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Proble
         yield advice("login-needed", "it needs a login, here or in each client", mcpctl("login", entry.name))
 
 
+def _beats_release_age(facts: Facts, entry: Entry) -> bool:
+    cutoff = entry.pin and entry.pin.cutoff
+    return bool(cutoff and (facts.own_cutoff(entry.name, entry.scope) or cutoff) < cutoff)
+
+
 def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
     if facts.state.has_lost_its_lock(entry):
         yield advice(
@@ -124,9 +130,25 @@ def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
         yield advice("stale", "it has changed since it was locked", mcpctl("lock"))
     elif package_to_pin(entry.config) and not entry.is_locked:
         yield advice("not-locked", "not locked, so a new release can change what runs", mcpctl("lock") + SYNC)
+    elif entry.no_pin and entry.no_pin.floats:
+        message = f"it is not pinned, since {entry.no_pin.reason}. Change its command, or accept that"
+        yield advice("not-pinned", message, mcpctl("set", entry.name, "lock_version=false") + mcpctl("lock"))
     elif entry.is_guarded and not entry.is_guarded_in_clients and "launcher" not in entry.config:
         yield advice(
             "not-locked", "an earlier mcpctl locked it, so clients get no guard for its tools", mcpctl("lock")
+        )
+    if (
+        _beats_release_age(facts, entry)
+        and not entry.is_guarded_in_clients
+        and not entry.config.get("launcher")
+    ):
+        message = "its pin is newer than your minimum release age, which only its launcher keeps to"
+        yield advice(
+            "not-restricted",
+            message,
+            mcpctl(
+                "set", entry.name, "launcher=true", scope=Scope.local if entry.base.scope.is_shared else None
+            ),
         )
     if entry.is_guarded and (tools := ", ".join(facts.withheld_tools(entry.name, entry.scope))):
         message = f"tools that differ from the lock are withheld ({tools})"

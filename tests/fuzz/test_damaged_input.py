@@ -11,8 +11,8 @@ from support.registry import npm_package, server_json
 
 from mcpctl import shell
 from mcpctl.config.entries import check_config
+from mcpctl.config.packages import package_of
 from mcpctl.config.pins import Pin, pinned
-from mcpctl.config.runners import package_of
 from mcpctl.edit.mending import mended
 from mcpctl.policy.pitfalls import words_of
 

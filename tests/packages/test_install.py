@@ -12,8 +12,8 @@ from support.machine import servers_in, write
 from support.registry import npm_package, server_json
 from support.servers import Plain
 
+from mcpctl.config.packages import package_of
 from mcpctl.config.references import references_of
-from mcpctl.config.runners import package_of
 
 TOKEN = "tok-1234-abcd"
 

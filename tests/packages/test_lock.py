@@ -257,7 +257,12 @@ def test_an_image_that_no_registry_has_can_go_without_a_pin(mcpctl, image):
     assert "lock_version = false" in mcpctl("lock", code=1).err
     mcpctl("set", "notes", "lock_version=false")
     mcpctl("lock")
-    assert records_in(mcpctl.project / ".mcp.lock")["notes"].keys() == {"declared", "tools", "launcher"}
+    assert records_in(mcpctl.project / ".mcp.lock")["notes"].keys() == {
+        "declared",
+        "no_pin",
+        "tools",
+        "launcher",
+    }
 
 
 def test_doctor_advises_a_lock(mcpctl, image):

@@ -173,6 +173,9 @@ def test_an_index_without_dates_gives_a_pin_without_a_cutoff(mcpctl, indexes, wo
         ["npx", "-y", "toy@^1"],
         ["bunx", "toy@^1"],
         ["pnpm", "dlx", "toy@^1"],
+        ["yarn", "dlx", "-q", "toy@^1"],
+        ["npm", "-y", "exec", "--", "toy@^1"],
+        ["uv", "run", "--with", "toy<2", "toy"],
         ["uvx", "--from", "toy<2", "toy"],
         ["pipx", "run", "--spec", "toy<2", "toy"],
     ],
@@ -222,7 +225,7 @@ def test_pipx_without_uv_asks_pip(mcpctl, indexes):
     assert "--spec=toy==1.0.0" in exported(mcpctl, "toy")
 
 
-@pytest.mark.parametrize("way", ["option", "env", "file"])
+@pytest.mark.parametrize("way", ["option", "env", "prefix", "file"])
 @pytest.mark.parametrize("words", WITH_CUTOFF)
 def test_the_index_is_the_one_that_the_launch_gets(mcpctl, indexes, words, way):
     option, variable, address = {
@@ -235,6 +238,8 @@ def test_the_index_is_the_one_that_the_launch_gets(mcpctl, indexes, words, way):
         declare(mcpctl, [words[0], option, "${INDEX}", *words[1:]])
     elif way == "env":
         declare(mcpctl, words, f"-e{variable}=${{INDEX}}")
+    elif way == "prefix":
+        declare(mcpctl, ["env", f"{variable}=${{INDEX}}", *words])
     else:
         del os.environ[variable]
         write(mcpctl.project / ".npmrc", f"registry={address}\n")
@@ -261,7 +266,7 @@ def test_a_program_of_the_projects_own_is_left_to_its_package_json(mcpctl, index
     mcpctl.execute(["npm", "install", "--no-audit", "toy"]).expect(0)
     indexes.release("toy", "2.0.0")
     declare(mcpctl, NPX)
-    assert "node_modules" in mcpctl.spawn("lock").err
+    assert "no pin: npx starts the one in node_modules" in mcpctl.terminal("lock").read()
     assert exported(mcpctl, "toy") == NPX and running(mcpctl) == "1.0.0+1.0.0"
     mcpctl("lock", "--check")
 
@@ -282,3 +287,126 @@ def test_docker_pins_the_digest_that_its_registry_names(mcpctl, indexes):
     assert mcpctl.spawn("outdated", "--json").json[0]["latest"] == second
     mcpctl.spawn("update", "--yes")
     assert exported(mcpctl, "toy")[-1] == f"{image}@{second}"
+
+
+@pytest.mark.parametrize("start", ["pnpm dlx", "yarn dlx -q"])
+def test_a_runner_without_a_cutoff_gets_a_version_for_each_package(mcpctl, indexes, start):
+    indexes.release("other", "3.0.0", at=days_ago(10))
+    declare(mcpctl, f"{start} --package toy --package other toy".split())
+    mcpctl.spawn("lock")
+    assert exported(mcpctl, "toy")[-4:] == ["toy@1.0.0", "--package", "other@3.0.0", "toy"]
+
+
+def test_podman_pins_the_digest_that_skopeo_finds(mcpctl, indexes):
+    """A stand-in takes podman's place, which only has to be there."""
+    write(mcpctl.base / "bin/podman", "#!/bin/sh\n").chmod(0o755)
+    os.environ["PATH"] += f"{os.pathsep}{mcpctl.base}/bin"
+    image, digest = f"{indexes.host}/team/toy:1", indexes.push("team/toy", "1")
+    declare(mcpctl, ["podman", "run", "-i", "--tls-verify=false", image])
+    mcpctl("set", "toy", "lock_tools=false")
+    mcpctl.spawn("lock")
+    assert exported(mcpctl, "toy")[-1] == f"{image}@{digest}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "npx -y -p toy -p helper -c toy",
+        "uvx --with helper,other --trusted-host 127.0.0.1 toy",
+        "uv run --with toy,helper toy",
+    ],
+)
+def test_the_other_packages_of_a_line_are_held_too(mcpctl, indexes, line):
+    indexes.release("other", "1.0.0", at=days_ago(10))
+    indexes.has_dates = False
+    declare(mcpctl, line.split())
+    mcpctl.spawn("lock")
+    assert record(mcpctl)["companions"]["helper"] == "1.0.0"
+    indexes.release("helper", "1.1.0", at=days_ago(5))
+    for cache in (".npm", ".cache", ".local"):
+        shutil.rmtree(mcpctl.home / cache, ignore_errors=True)
+    assert "helper@1.0.0" in " ".join(exported(mcpctl, "toy")).replace("==", "@")
+    assert running(mcpctl) == "1.0.0+1.0.0"
+    assert mcpctl.spawn("outdated").out == "toy\t1.0.0\t1.0.0\t1.0.0\tnewer\n"
+    mcpctl.spawn("update", "--yes")
+    assert running(mcpctl) == "1.0.0+1.1.0"
+
+
+@pytest.mark.parametrize(
+    ("words", "version"), [(UVX, "2.0.0"), (["uv", "run", "--with", "toy", "toy"], "1.0.0")]
+)
+def test_the_look_up_has_the_python_that_the_launch_has(mcpctl, indexes, words, version):
+    if not (newer := shutil.which("python3.13")) or sys.version_info >= (3, 13):
+        pytest.skip("needs a second, newer Python")
+    del os.environ["UV_PYTHON"]
+    indexes.release("toy", "2.0.0", at=days_ago(5), python=">=3.13")
+    os.environ["PATH"] = os.pathsep.join([str(Path(newer).resolve().parent), os.environ["PATH"]])
+    mcpctl.execute(["uv", "venv", "--python", sys.executable]).expect(0)
+    write(mcpctl.project / ".python-version", "{}.{}\n".format(*sys.version_info))
+    declare(mcpctl, words)
+    assert running(mcpctl) == f"{version}+1.0.0"
+    mcpctl.spawn("lock")
+    assert record(mcpctl)["version"] == version
+
+
+@pytest.mark.parametrize("place", ["home", "project"])
+def test_a_variable_that_an_npmrc_names_reaches_the_look_up_and_the_launch(mcpctl, indexes, place):
+    indexes.token = os.environ["ACME_READ"] = "a-token-of-the-index"
+    write(getattr(mcpctl, place) / ".npmrc", f"//{indexes.host}/:_authToken=${{ACME_READ}}\n")
+    declare(mcpctl, NPX)
+    mcpctl.spawn("lock")
+    assert running(mcpctl) == "1.0.0+1.0.0"
+    shutil.rmtree(mcpctl.home / ".npm")
+    mcpctl("sync", "--client", "codex")
+    driver = DRIVERS["codex"](mcpctl)
+    driver.prepare()
+    assert ("toy", "greet") in driver.tools(["toy"])
+
+
+@pytest.mark.parametrize("words", WITH_CUTOFF)
+def test_a_pin_keeps_to_a_teammates_minimum_release_age(repository, indexes, words):
+    indexes.release("helper", "1.1.0", at=days_ago(1))
+    declare(repository, words)
+    repository("set", "toy", "lock_tools=false")
+    repository.spawn("lock")
+    assert running(repository) == "1.0.0+1.1.0"
+    mcpctl = teammate_of(repository)
+    mcpctl("trust", "--yes")
+    settings = {".npmrc": "min-release-age=DAYS\n", ".config/uv/uv.toml": 'exclude-newer = "DAYS days"\n'}
+    for name, text in settings.items():
+        write(mcpctl.home / name, text.replace("DAYS", "3"))
+    assert running(mcpctl) == "1.0.0+1.0.0"
+    assert "minimum release age" in mcpctl("doctor", code=None).text
+    for name, text in settings.items():
+        write(mcpctl.home / name, text.replace("DAYS", "15"))
+    for cache in (".npm", ".cache"):
+        shutil.rmtree(mcpctl.home / cache, ignore_errors=True)
+    assert "younger than your own minimum release age" in mcpctl.spawn("check", code=1).err
+
+
+def test_a_mirror_without_dates_is_named_as_the_cause(mcpctl, indexes):
+    declare(mcpctl, UVX)
+    mcpctl.spawn("lock")
+    indexes.has_dates = False
+    shutil.rmtree(mcpctl.home / ".cache")
+    said = mcpctl.spawn("check", code=1).err
+    assert "gives no upload dates" in said and "withdrawn" not in said
+    mcpctl.spawn("update", "--yes")
+    assert running(mcpctl) == "1.0.0+1.0.0"
+
+
+@pytest.mark.parametrize(
+    "line", ["npx -y", "bunx", "pnpm dlx", "yarn dlx -q", "uvx", "pipx run", "pipx run --backend pip"]
+)
+def test_outdated_names_a_pin_that_its_publisher_has_withdrawn(mcpctl, indexes, line):
+    declare(mcpctl, [*line.split(), "toy"])
+    mcpctl("set", "toy", "lock_tools=false")
+    mcpctl.spawn("lock")
+    assert "publisher" not in mcpctl.spawn("outdated").err
+    indexes.withdrawn.add(("toy", "1.0.0"))
+    indexes.release("toy", "2.0.0", at=days_ago(5))
+    word, said = (
+        "yanked" if line.startswith(("uvx", "pipx")) else "deprecated",
+        mcpctl.spawn("outdated", "--json"),
+    )
+    assert f"toy: its publisher has {word} 1.0.0" in said.err and said.json[0]["withdrawn"] == word

@@ -63,7 +63,7 @@ class Indexes(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
         self.npm, self.pypi = f"http://{self.host}/npm/", f"http://{self.host}/simple/"
-        self.has_dates, self.requests = True, []
+        self.has_dates, self.requests, self.withdrawn, self.token = True, [], set(), None
         self.releases, self.files, self.manifests = {}, {}, {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -73,6 +73,8 @@ class Indexes(ThreadingHTTPServer):
             NPM_CONFIG_UPDATE_NOTIFIER="false",
             UV_DEFAULT_INDEX=self.pypi,
             PIP_INDEX_URL=self.pypi,
+            YARN_NPM_REGISTRY_SERVER=self.npm,
+            YARN_UNSAFE_HTTP_WHITELIST="127.0.0.1",
             PIP_DISABLE_PIP_VERSION_CHECK="1",
         )
 
@@ -80,7 +82,7 @@ class Indexes(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def release(self, name, version, *, at=None, is_broken=False):
+    def release(self, name, version, *, at=None, is_broken=False, python=">=3"):
         """In npm and for Python alike. `helper` is the dependency of all others."""
         time = (at or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         manifest = {"name": name, "version": version}
@@ -96,7 +98,7 @@ class Indexes(ThreadingHTTPServer):
             )
         tarball, wheel = f"{name}-{version}.tgz", f"{name}-{version}-py3-none-any.whl"
         self.files[tarball] = _tarball({"package.json": json.dumps(manifest), "index.js": script})
-        self.files[wheel] = _wheel(name, version, module)
+        self.files[wheel] = _wheel(name, version, module, python)
         self.releases.setdefault(name, {})[version] = (time, manifest, tarball, wheel)
 
     def mirror(self, folder):
@@ -124,7 +126,9 @@ class Indexes(ThreadingHTTPServer):
 
     def packument(self, name):
         versions = {
-            version: manifest | {"dist": self._dist(tarball)}
+            version: manifest
+            | {"dist": self._dist(tarball)}
+            | ({"deprecated": "Broken."} if (name, version) in self.withdrawn else {})
             for version, (_, manifest, tarball, _) in self.releases[name].items()
         }
         times = {"time": {version: each[0] for version, each in self.releases[name].items()}}
@@ -141,9 +145,10 @@ class Indexes(ThreadingHTTPServer):
                 "filename": wheel,
                 "url": f"http://{self.host}/files/{wheel}",
                 "hashes": {"sha256": hashlib.sha256(self.files[wheel]).hexdigest()},
+                "yanked": (name, version) in self.withdrawn,
             }
             | ({"upload-time": time} if self.has_dates else {})
-            for time, _, _, wheel in self.releases[name].values()
+            for version, (time, _, _, wheel) in self.releases[name].items()
         ]
         return {"meta": {"api-version": "1.1"}, "name": name, "files": files}
 
@@ -157,7 +162,9 @@ class _Handler(BaseHTTPRequestHandler):
         indexes.requests.append(self.path)
         kind, _, name = unquote(self.path).strip("/").partition("/")
         try:
-            if kind == "npm":
+            if indexes.token and self.headers.get("Authorization") != f"Bearer {indexes.token}":
+                self.reply(b'{"error": "no token"}', "application/json", 401)
+            elif kind == "npm":
                 self.reply(json.dumps(indexes.packument(name)).encode(), "application/json")
             elif kind == "simple":
                 self.reply(json.dumps(indexes.project(name)).encode(), "application/vnd.pypi.simple.v1+json")
@@ -196,11 +203,12 @@ def _tarball(files):
     return packed.getvalue()
 
 
-def _wheel(name, version, module):
+def _wheel(name, version, module, python):
     info, is_server = f"{name}-{version}.dist-info", name != "helper"
     files = {
         f"{name}.py": module,
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + f"Requires-Python: {python}\n"
         + "Requires-Dist: helper>=1\n" * is_server,
         f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{info}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n" * is_server,

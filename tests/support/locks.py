@@ -16,7 +16,7 @@ def records_in(path):
 
 def pin_by_hand(config_file, name, **record):
     record = {"declared": fingerprint(servers_in(config_file)[name])} | record
-    lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in record.items() if value)
+    lines = "".join(f"{key} = {_as_toml(value)}\n" for key, value in record.items() if value)
     return write(config_file.with_suffix(".lock"), f"version = 1\n\n[servers.{name}]\n{lines}")
 
 
@@ -26,3 +26,7 @@ def exported(mcpctl, name):
     if entry["args"][:2] == ["run", name]:
         entry = State(find_paths()).entry(name).pinned_config
     return [entry["command"], *entry["args"]]
+
+
+def _as_toml(value):
+    return json.dumps(value, separators=(", ", " = "))

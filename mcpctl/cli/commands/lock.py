@@ -39,6 +39,8 @@ def main(
         return
     if check:
         fix = mcpctl("lock", *names, scope=scope)
+        for text in locking.floating(locking.entries_to_lock(state, names, scope)):
+            output.warning(text)
         _report(locking.disagreements(state, names, scope), fix, writer.as_json)
         return
     entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)

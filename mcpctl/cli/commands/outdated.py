@@ -28,14 +28,15 @@ def main(
       mcpctl outdated
       mcpctl outdated --scope project --json
     """
-    from mcpctl.packages.locking import entries_to_lock
-    from mcpctl.packages.outdated import floating, look_up, with_a_version
+    from mcpctl.packages.locking import entries_to_lock, floating
+    from mcpctl.packages.outdated import look_up, unlocked, with_a_version
 
     preparer = open_preparer(ctx, servers)
     entries = entries_to_lock(preparer.state, servers or [], scope)
     held = with_a_version(entries)
     with waiting("Asking the indexes", preparer, [entry for entry, _, _ in held]):
-        found, errors = look_up(preparer, held)
+        looked_up, errors = look_up(preparer, held)
+    found = [each for each in looked_up if each.has_newer]
     if as_json:
         output.as_json(list(map(_as_json, found)))
     elif found:
@@ -43,7 +44,11 @@ def main(
         _advise(found)
     elif not errors:
         output.note("Nothing is newer." if held else "There is no version to compare.")
-    if names := ", ".join(floating(entries)):
+    for each in [each for each in looked_up if each.withdrawal]:
+        output.warning(f"{each.entry.name}: its publisher has {each.withdrawal} {each.current.version}")
+    for text in floating(entries):
+        output.warning(text)
+    if names := ", ".join(unlocked(entries)):
         output.warning(
             f"these have no pin, and may run a new release at each start: {names}. To pin: mcpctl lock"
         )
@@ -59,6 +64,7 @@ def _as_json(each: "Outdated") -> Table:
         "newer_dependencies": _only_dependencies(each),
         "package": each.package.label,
         "scope": each.entry.scope,
+        "withdrawn": each.withdrawal,
     }
 
 

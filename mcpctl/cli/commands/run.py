@@ -41,6 +41,7 @@ def main(
         if patched:
             scope = None if has_a_say_here(open_state(ctx, [server]), server) else Scope.user
         preparer = open_preparer(ctx, [server], scope)
+        preparer.is_in_a_client = True
         preparer.state.remember_locks()
         entry = preparer.state.entry(server, scope)
         if patched and not preparer.state.is_active(entry):

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from mcpctl.config.command_lines import command_line_of
+from mcpctl.config.packages import package_of
 from mcpctl.config.references import escape, references_of
-from mcpctl.config.runners import command_line_of, package_of
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import Invalid

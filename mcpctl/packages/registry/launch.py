@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from mcpctl.config.command_lines import command_line_of
+from mcpctl.config.packages import package_of
 from mcpctl.config.references import VARIABLE_NAME
 from mcpctl.config.runners import (
     BY_REGISTRY_TYPE,
@@ -12,9 +14,7 @@ from mcpctl.config.runners import (
     NPX,
     UVX,
     Runner,
-    command_line_of,
     is_version,
-    package_of,
 )
 from mcpctl.config.session_variables import belongs_to_session, loads_code
 from mcpctl.errors import Invalid
@@ -36,7 +36,6 @@ _HARMLESS = {
     "--prerelease": r"[a-z-]+",
 }
 _NOT_FOR_A_CONTAINER = ("-i", "--interactive", "--rm", "-t", "--tty", "-d", "--detach", "--env-file")
-_OPTION = re.compile(r"--?[A-Za-z][A-Za-z0-9-]*")
 _STEERS_A_RUNNER = re.compile(r"(?i)(?:P?NPM|UV|PIP|DOCKER|NUGET|MCPCTL|NODE_TLS)_.*")
 _OF_THE_LOCALE = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|TERM")
 
@@ -143,11 +142,11 @@ class Launch:
                 source is None and re.fullmatch(rf"{re.escape(name)}(?:(?:@|==).*)?", word)
             ):
                 continue
-            if not (runner.takes_a_value(option) or option.endswith(":registry")):
+            if not runner.takes_a_value(option):
                 rest.append(word)
                 continue
             value = value if sign or not words or words[0].startswith("-") else words.pop(0)
-            if option in runner.naming.split():
+            if f"{option}=" in runner.naming.split():
                 source = package_of({"command": runner.name, "args": [option, value, "program"]})
                 if source is None or source.name.lower() != name.lower():
                     raise Unusable(f"its {option} names another package than {name}")
@@ -162,7 +161,7 @@ class Launch:
             return [*start, spec], rest
         program = rest.pop(0) if rest and re.fullmatch(r"\w[\w.-]*", rest[0]) else name.rpartition("/")[2]
         if runner is UVX:
-            return [*start, "--from", name + source.extras + f"=={version}" * bool(at), program], rest
+            return [*start, "--from", name + source.spec.extras + f"=={version}" * bool(at), program], rest
         return [*start, "--package", spec, program], rest
 
     def _for_docker(self, words: list[str], image: str) -> tuple[list[str], list[str]]:
@@ -170,15 +169,13 @@ class Launch:
         repeated = re.compile(rf"{re.escape(name)}(?:[:@].*)?")
         words = [word for word in words if not repeated.fullmatch(word)]
         line = command_line_of({"command": "docker", "args": ["run", *words, image]})
-        if line is None:
+        if line and line.unclear:
+            raise Unusable(f"'{line.unclear}' is not a docker option")
+        if line is None or line.first_word > len(words) + 1:
             raise Unusable("one of its options for docker lacks a value")
         options = []
         for option in line.options:
             variable, sign, value = (option.value or "").partition("=")
-            if not _OPTION.fullmatch(
-                option.name
-            ):  # To split -$${X} after its first sign would free the ${X}.
-                raise Unusable(f"'{option.name}' is not a docker option")
             if option.name in _NOT_FOR_A_CONTAINER:
                 continue
             if option.name not in ("-e", "--env"):

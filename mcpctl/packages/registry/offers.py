@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.entries import check_config
+from mcpctl.config.packages import package_of
 from mcpctl.config.references import escape
-from mcpctl.config.runners import BY_REGISTRY_TYPE, DOCKER, command_line_of, package_of
+from mcpctl.config.runners import BY_REGISTRY_TYPE, DOCKER
 from mcpctl.connect.headers import checked_headers
 from mcpctl.errors import Invalid, NotFound
 from mcpctl.formats.values import Table, table_at
@@ -79,7 +81,8 @@ def _what_runs(config: Table) -> tuple[str, str] | None:
     line, args = command_line_of(config), config.get("args")
     if not (isinstance(args, list) and args):
         return None
-    word = str(args[line.first_word if line else 0])  # An image with a digest, or a package of dnx.
+    # An image with a digest, or a package of dnx.
+    word = "".join(map(str, args[line.first_word if line else 0 :][:1]))
     return line.runner.ecosystem if line else str(config.get("command")), re.sub(r"[:@][^/]*$", "", word)
 
 
