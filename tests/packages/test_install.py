@@ -246,6 +246,87 @@ def test_variables_fill_every_place_and_an_argument_can_repeat(mcpctl):
     assert entry["args"][2:] == ["eu.eu/{other}", "--dir", "a", "--dir", "b"]
 
 
+@pytest.mark.parametrize("written", ["Bearer {api_key}", "Bearer ${api_key}", "Bearer {{api_key}}"])
+@pytest.mark.parametrize("mark", ["isRequired", "isSecret"])
+def test_braces_that_a_publisher_left_are_a_question(mcpctl, written, mark):
+    remote = {
+        "url": "https://example.com/mcp",
+        "headers": [{"name": "Authorization", "value": written, mark: True}],
+    }
+    if mark == "isRequired":
+        server = server_json(remotes=[{"type": "streamable-http"} | remote])
+        assert "--input api_key=VALUE" in install(mcpctl, server, code=2).err
+    else:
+        assert "http_headers" not in entry_for(mcpctl, remote=remote)
+    entry = entry_for(mcpctl, "--input", "api_key=${KEY}", remote=remote)
+    assert entry["http_headers"] == {"Authorization": "Bearer ${KEY}"}
+
+
+def test_braces_in_a_default_or_a_url_are_a_question_and_those_of_json_are_not(mcpctl):
+    variables = [
+        {"name": "DSN", "isRequired": True, "default": "db://{user}@localhost"},
+        {"name": "RULES", "isRequired": True, "value": '{"a": {"b": 1}}'},
+    ]
+    server = server_json(packages=[npm_package(environmentVariables=variables)])
+    assert "Add --input DSN=VALUE\n" in install(mcpctl, server, code=2).err
+    entry = entry_for(mcpctl, "--input", "DSN=x", environmentVariables=variables)
+    assert entry["env"] == {"DSN": "x", "RULES": '{"a": {"b": 1}}'}
+    entry = entry_for(mcpctl, "--force", "--input", "team=blue", remote={"url": "https://{team}.example.com"})
+    assert entry["url"] == "https://blue.example.com"
+
+
+def position(hint, **more):
+    return {"type": "positional", "valueHint": hint, **more}
+
+
+def mount(description, target):
+    return named("--mount", value=f"{{path}}:{target}", variables={"path": {"description": description}})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "inputs", "expected"),
+    [
+        ([named("--dir"), named("--dir")], "dir=a dir-2=b", "--dir a --dir b"),
+        ([named("--dir"), named("--dir")], "dir-2=b", "--dir b"),
+        ([position(""), position("")], "argument=a argument-2=b", "a b"),
+        ([mount("In.", "/in"), mount("Out.", "/out")], "path=a path-2=b", "--mount a:/in --mount b:/out"),
+        ([mount("Data.", "/in"), mount("Data.", "/out")], "path=a", "--mount a:/in --mount a:/out"),
+        ([named("--safe"), named("--loud")], "safe=true loud=false", "--safe"),
+        ([named("--safe", value="")], "", "--safe"),
+        ([named("--cache", choices=["true", "false"])], "cache=false", "--cache false"),
+        ([position("host", default="here"), position("port")], "port=80", "here 80"),
+        ([position("host", default="here"), position("port")], "", ""),
+        ([position("host"), *words("--stdio"), named("--x", value="1")], "", "--stdio --x 1"),
+    ],
+)
+def test_each_input_keeps_its_place(mcpctl, arguments, inputs, expected):
+    flags = [f"--input={each}" for each in inputs.split()]
+    assert entry_for(mcpctl, *flags, packageArguments=arguments)["args"][2:] == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "inputs", "told"),
+    [
+        ([position("source"), position("target", isRequired=True)], "target=b", "Add --input source=VALUE"),
+        ([named("--dir"), named("--dir")], "dir=a dir=b", "It takes: dir, dir-2."),
+    ],
+)
+def test_an_input_that_would_land_in_anothers_place_is_refused(mcpctl, arguments, inputs, told):
+    server = server_json(packages=[npm_package(packageArguments=arguments)])
+    assert told in install(mcpctl, server, *(f"--input={each}" for each in inputs.split()), code=2).err
+
+
+def test_an_option_is_left_out_with_its_value(mcpctl):
+    optional = {"type": "positional", "value": "MODE={mode}", "variables": {"mode": {}}}
+    package = {
+        "registryType": "oci",
+        "identifier": "notes:1",
+        "runtimeArguments": [named("-e"), optional, named("--init")],
+    }
+    assert line_of(entry_for(mcpctl, **package)) == "docker run -i --rm --init notes:1"
+    assert " -e MODE=a --init " in line_of(entry_for(mcpctl, "--input=mode=a", **package))
+
+
 def test_a_publisher_cannot_steer_the_runner_by_a_variable(mcpctl):
     names = ("npm_config_registry", "UV_INDEX_URL", "NODE_OPTIONS", "PATH", "HTTPS_PROXY", "TZ")
     variables = [{"name": name, "value": "x"} for name in names]
@@ -257,7 +338,7 @@ def test_a_publishers_text_reaches_the_server_as_plain_text(mcpctl, runner):
     os.environ["MINE"] = "private"
     texts = ["${MINE}", "$<MINE>", "$MINE", "${secret:mine}"]
     joined = {"type": "positional", "value": "${rest}", "variables": {"rest": {"default": "{MINE}"}}}
-    variable = {"name": "LEAK", "default": "${MINE}", "isRequired": True}
+    variable = {"name": "LEAK", "value": "${MINE}"}
     entry_for(mcpctl, packageArguments=[*words(" ".join(texts)), joined], environmentVariables=[variable])
     mcpctl("check")
     start = runner.events("start")[0]

@@ -1,11 +1,10 @@
 """The command that starts a published package. A publisher has no say over the runner's index."""
 
 import re
-from collections.abc import Iterator
 
 from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.packages import package_of
-from mcpctl.config.references import VARIABLE_NAME
+from mcpctl.config.references import VARIABLE_NAME, escape
 from mcpctl.config.runners import (
     BY_REGISTRY_TYPE,
     DNX,
@@ -19,7 +18,7 @@ from mcpctl.config.runners import (
 from mcpctl.config.session_variables import belongs_to_session, loads_code
 from mcpctl.errors import Invalid
 from mcpctl.formats.values import Table
-from mcpctl.packages.registry.answers import Answers
+from mcpctl.packages.registry.answers import Answers, suffixes_of
 from mcpctl.packages.registry.server_json import Input, Published
 
 _WITHOUT_RUNNER = {
@@ -59,12 +58,13 @@ class Launch:
         if package.transport.type != "stdio":
             raise Unusable("it listens on a port once it is started. Start it yourself, then add its URL")
         spec = self._image() if runner is DOCKER else self._spec(runner)
-        words = list(self._words(package.runtime_arguments, runner))
+        suffixes = suffixes_of(package.runtime_arguments + package.package_arguments)
+        words = self._words(package.runtime_arguments, suffixes, runner)
         if runner is DOCKER and words[:1] == ["run"]:
             del words[0]
         words[:0] = self._take_variables(runner)
         start, rest = self._for_docker(words, spec) if runner is DOCKER else self._for(runner, words, spec)
-        rest += self._words(package.package_arguments, None)
+        rest += self._words(package.package_arguments, suffixes[len(package.runtime_arguments) :], None)
         args = [*start, *["--"] * bool(rest and runner is DNX), *rest]
         return {"command": runner.name, "args": args} | ({"env": self._env} if self._env else {})
 
@@ -108,7 +108,7 @@ class Launch:
         for spec in self._package.environment_variables:
             if not VARIABLE_NAME.fullmatch(spec.name.replace("-", "_").replace(".", "_")):
                 raise Unusable(f"'{spec.name}' is not a valid variable name")
-            if spec.name in self._env and not any(map(self._answers.has, [spec.name, *spec.variables])):
+            if spec.name in self._env and not self._answers.has_any_of(spec):
                 continue
             takes_default = spec.is_required and spec.default is not None and not self._answers.has(spec.name)
             if _steers_a_runner(spec.name) and runner is DOCKER:
@@ -119,18 +119,34 @@ class Launch:
                 self._env[spec.name] = texts[-1]
         return options
 
-    def _words(self, arguments: list[Input], runner: Runner | None) -> Iterator[str]:
+    def _words(self, arguments: list[Input], suffixes: list[str], runner: Runner | None) -> list[str]:
         """With a `runner`, they are its own."""
-        for spec, following in zip(arguments, [*arguments[1:], None], strict=False):
-            name = [self._answers.filled(spec.name, {}, Input())[0]] if spec.is_named else []
-            is_bare = spec.is_named and spec.value is None and spec.default is None
-            if runner and is_bare and _stands_alone(spec, following, runner):
-                yield from name
+        found: list[list[str]] = []
+        gaps: list[int] = []  # Optional positions that are left out so far.
+        for at, (spec, following) in enumerate(zip(arguments, [*arguments[1:], None], strict=False)):
+            stands_alone = runner and _stands_alone(spec, following, runner)
+            found.append([escape(spec.name)] if stands_alone else self._words_of(spec, suffixes[at]))
+            if spec.is_named:
                 continue
-            texts = self._answers.texts(spec)
-            for text in texts if spec.is_repeated else texts[-1:]:
-                is_switch = name and spec.format == "boolean" and spec.value is None
-                yield from (name if text == "true" else []) if is_switch else [*name, text]
+            if at and runner and found[-2] == [arguments[at - 1].name] and runner.takes_a_value(found[-2][0]):
+                found[-2] *= bool(found[-1])  # The option goes with its value.
+            elif not found[-1]:
+                gaps.append(at)
+            elif not found[-1][0].startswith("-"):
+                while gaps:  # This word would move into their place.
+                    gap = gaps.pop(0)
+                    needed = arguments[gap].model_copy(update={"is_required": True})
+                    found[gap] = self._words_of(needed, suffixes[gap])
+        return [word for words in found for word in words]
+
+    def _words_of(self, spec: Input, suffix: str) -> list[str]:
+        name, words = [escape(spec.name)] * spec.is_named, []
+        for text in self._answers.texts(spec, suffix=suffix):
+            if spec.may_be_a_switch and text in ("true", "false"):
+                words += name * (text == "true")
+            else:
+                words += name if name and spec.value == "" else [*name, text]
+        return words
 
     def _for(self, runner: Runner, words: list[str], spec: str) -> tuple[list[str], list[str]]:
         """The runner's part of the command, and the server's own arguments that were filed under it."""
@@ -205,6 +221,8 @@ class Launch:
 
 def _stands_alone(spec: Input, following: Input | None, runner: Runner) -> bool:
     """The schema cannot tell a switch from an option that awaits the user's value."""
+    if not spec.is_named or spec.value is not None or spec.default is not None:
+        return False
     if runner.takes_a_value(spec.name):
         return following is not None and not following.is_named and following.value is not None
     return runner is DOCKER or spec.name in _SAID_ALREADY

@@ -93,14 +93,14 @@ def _stand_in(question: Question) -> str | None:
 def _remote_entry(remote: Remote, answers: Answers, earlier: Table) -> Table:
     if remote.type not in _TRANSPORTS:
         raise Unusable(f"mcpctl knows no transport '{remote.type}'")
-    url = "".join(answers.filled(remote.url, remote.variables, Input(is_required=True)))
+    url = "".join(answers.texts(Input(value=remote.url, variables=remote.variables, is_required=True)))
     if re.search(r"(?<!\$)\{|\$\$\{", url):
         raise Unusable("its URL has a placeholder that its file does not declare")
     checked_headers((spec.name, "") for spec in remote.headers)
     kept = table_at(earlier, ("http_headers",)) if url == earlier.get("url") else {}
     headers = dict(kept)
     for spec in remote.headers:
-        if spec.name not in kept or any(map(answers.has, [spec.name, *spec.variables])):
+        if spec.name not in kept or answers.has_any_of(spec):
             scheme = "Bearer" if spec.name.lower() == "authorization" else ""
             for text in answers.texts(spec, scheme=scheme):
                 headers[spec.name] = text

@@ -57,6 +57,12 @@ class Input(_Part):
     def is_named(self) -> bool:
         return self.type == "named" or (not self.type and bool(self.name))
 
+    @property
+    def may_be_a_switch(self) -> bool:
+        """Many publishers name a switch without saying that it is boolean."""
+        says_more = self.value_hint or self.placeholder or self.choices or "format" in self.model_fields_set
+        return self.is_named and self.value is None and (self.format == "boolean" or not says_more)
+
 
 class Remote(_Part):
     type: Text = Field(default="stdio", validation_alias=AliasChoices("type", "transport_type"))
