@@ -205,7 +205,9 @@ class Settings(_Table):
     secrets: dict[str, Annotated[list[str], Field(min_length=1)]] = _field(
         "For each secret's name, the command that prints it.", {}
     )
-    secret_timeout_sec: Seconds = _field("Time for a secret's command, or a header command.", 30)
+    secret_timeout_sec: Seconds = _field(
+        "Time for a secret's command, a header command, or an env file that is a pipe.", 30
+    )
     disabled_tools: Annotated[list[str], _PROJECTS_TOO] = _field(
         "Patterns over served tool names, such as `*__delete_*`.", []
     )

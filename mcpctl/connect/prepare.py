@@ -51,7 +51,7 @@ class Preparer:
         self.state, self.show_secrets, self.up_to = state, show_secrets, up_to
         self.vault = Vault(state, warn)
         self.secrets = Secrets(state, self.vault)
-        self.env_files = EnvFiles(state)
+        self.env_files = EnvFiles(state, opens_pipes=True)
         self.is_in_a_client = False
         self._chosen_startup = _chosen_startup_seconds(warn)
 

@@ -1,20 +1,58 @@
 """Reads a dotenv file. A `$` in it is plain text, as in the clients that read such files."""
 
 import io
+import threading
+from concurrent.futures import Future
 from pathlib import Path
 
-from mcpctl.errors import InvalidFile
+from mcpctl.errors import Failed, InvalidFile, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
 
 
 def load(path: Path) -> dict[str, str] | None:
-    """None when there is no file. A line that the library would pass over is an error."""
+    """None when there is no file."""
+    content = documents.read_bytes(path, TOML)  # With the size limit of our own files.
+    return None if content is None else _parse(content, path)
+
+
+class Pipes:
+    """Reads each named pipe once, since a password manager behind it may ask its user at every read."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._reads: dict[Path, Future[dict[str, str]]] = {}
+
+    def load(self, path: Path) -> dict[str, str]:
+        new: Future[dict[str, str]] = Future()
+        if (read := self._reads.setdefault(path, new)) is new:
+            # Opening waits for a writer, and nothing can interrupt that on every system.
+            threading.Thread(target=self._read, args=(path, read), daemon=True).start()
+        try:
+            return read.result(self._seconds)
+        except TimeoutError:
+            raise Failed(
+                f"its env_file {path} is a pipe, and gave nothing within {self._seconds:g} s",
+                "Unlock the program that offers it. For more time, raise secret_timeout_sec in [mcpctl].",
+                code="env-file",
+            ) from None
+
+    @staticmethod
+    def _read(path: Path, read: Future[dict[str, str]]) -> None:
+        try:
+            with open(path, "rb") as pipe:
+                content = documents.read_stream(pipe, str(path), TOML)
+            read.set_result(_parse(content, path))
+        except OSError as error:
+            read.set_exception(Failed(f"cannot read {path}: {error.strerror}", code="unreadable", file=path))
+        except McpctlError as error:
+            read.set_exception(error)
+
+
+def _parse(content: bytes, path: Path) -> dict[str, str]:
+    """A line that the library would pass over is an error."""
     from dotenv.parser import parse_stream
 
-    content = documents.read_bytes(path, TOML)  # With the size limit of our own files.
-    if content is None:
-        return None
     variables = {}
     text = documents.decode(content, str(path), any_unicode=True)
     for name, value, original, is_malformed in parse_stream(io.StringIO(text, newline=None)):

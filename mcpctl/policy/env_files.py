@@ -28,9 +28,12 @@ _USUAL_NAME = ".env"
 
 
 class EnvFiles:
-    def __init__(self, state: State, ask: Callable[..., Any] = operator.call) -> None:
+    def __init__(
+        self, state: State, ask: Callable[..., Any] = operator.call, *, opens_pipes: bool = False
+    ) -> None:
         """`ask` calls whatever reads the disk. A plan remembers the answers, and a server does not."""
         self._state, self._trust, self._ask = state, state.trust, ask
+        self._pipes = env_file.Pipes(state.user_settings.secret_timeout_sec) if opens_pipes else None
 
     def variables(self, entry: Entry) -> dict[str, str]:
         if "env_file" not in entry.config:
@@ -41,7 +44,7 @@ class EnvFiles:
         if self.awaits_trust(entry):
             message = f"its env_file {path} is in a project that is not trusted yet"
             raise Refused(message, "Review it with:", fix=mcpctl("trust"), code="untrusted")
-        variables: dict[str, str] | None = self._ask(env_file.load, path)
+        variables = self._load(path)
         if variables is None:
             raise Failed(f"its env_file does not exist: {path}", code="env-file")
         # Trust is in the file's name, so a pull must not be able to change what runs.
@@ -53,6 +56,16 @@ class EnvFiles:
                 code="env-file",
             )
         return variables
+
+    def _load(self, path: Path) -> dict[str, str] | None:
+        if not self._ask(_is_a_pipe, path):
+            variables: dict[str, str] | None = self._ask(env_file.load, path)
+            return variables
+        if self._pipes is None:
+            raise Refused(
+                f"its env_file {path} is a pipe, which is read only to start the server", code="env-file"
+            )
+        return self._pipes.load(real(path))
 
     def values_with(self, variables: dict[str, str]) -> Values:
         values = self._state.values
@@ -139,6 +152,12 @@ def is_read_from_elsewhere(state: State, entry: Entry) -> bool:
         has_variable = "$" in str(entry.config["env_file"]).replace(f"${{{WORKSPACE}}}", "")
         return has_variable or not real(_path_of(state, entry)).is_relative_to(real(state.paths.root))
     return True
+
+
+def _is_a_pipe(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_fifo()
+    return False
 
 
 def _is_tracked(path: Path) -> bool:

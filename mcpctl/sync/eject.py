@@ -21,6 +21,7 @@ from mcpctl.plan.forms import Placement
 from mcpctl.plan.planned import Operation, SyncPlan
 from mcpctl.plan.planner import Planner, SyncOptions
 from mcpctl.plan.targets import Following
+from mcpctl.policy.env_files import EnvFiles
 from mcpctl.secrets.mask import MASK
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
@@ -36,10 +37,11 @@ def values_to_write(state: State, accepted: frozenset[str], *, runs_commands: bo
     """A value that cannot be had is left out, and so is the server that needs it."""
     sources, secrets, env_files = Secrets(state, Vault(state)), {}, {}
     for project in Facts(state).known_projects:
+        files = EnvFiles(project.state, opens_pipes=True)
         for entry in _usable(project.state):
             with suppress(McpctlError):
                 if "env_file" in entry.config and (entry.scope.in_project or project.state is state):
-                    env_files[project.state.paths.root, entry.name] = project.env_files.variables(entry)
+                    env_files[project.state.paths.root, entry.name] = files.variables(entry)
                 for name in entry.inputs.secrets:
                     is_run = name in sources.commands
                     secrets[name] = MASK if is_run and not runs_commands else sources.value(name)

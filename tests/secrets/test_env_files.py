@@ -1,5 +1,6 @@
 import json
 import os
+import threading
 
 import pytest
 from support.clients import EVERY_CLIENT, entries, set_up, user_file
@@ -34,6 +35,26 @@ def test_a_server_gets_the_variables_and_references_use_them(mcpctl, plain, enco
     view = mcpctl("get", "a", "--json").json
     assert (view["problems"], view["config"]["args"][-1]) == ([], "${BOTH}")
     mcpctl("validate", "--strict")
+
+
+def test_a_named_pipe_is_read_once_and_only_for_a_start(mcpctl, plain):
+    os.mkfifo(pipe := mcpctl.project / ".env")
+    servers = [plain(name, "${KEY}", flags="--env-file .env") for name in "ab"]
+    # It serves one reader, so a second read would get nothing.
+    writer = threading.Thread(target=pipe.write_text, args=["KEY=from-the-pipe\n"], daemon=True)
+    writer.start()
+    for command in ("list", "validate --strict", "sync --client codex", "status", "doctor"):
+        assert "KEY" not in mcpctl(*command.split(), code=None).err
+    assert writer.is_alive()
+    mcpctl.spawn("check")
+    assert [each.events("start")[0]["args"] for each in servers] == [["from-the-pipe"]] * 2
+
+
+def test_a_pipe_that_gives_nothing_is_given_up(mcpctl, plain):
+    write(mcpctl.user_file, "[mcpctl]\nsecret_timeout_sec = 0.1\n")
+    os.mkfifo(mcpctl.project / ".env")
+    plain("a", flags="--env-file .env")
+    assert "is a pipe, and gave nothing within 0.1 s" in mcpctl.spawn("check", code=1).err
 
 
 @pytest.mark.slow
