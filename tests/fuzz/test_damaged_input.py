@@ -171,15 +171,15 @@ def test_a_pin_changes_the_version_and_nothing_that_the_server_gets(words):
         servers_own = config["args"][package.line.first_word + 1 :]
         assert result["args"][len(result["args"]) - len(servers_own) :] == servers_own
         if package.runner.ecosystem == "oci":
-            assert f"{package.name}:{package.wanted or 'latest'}@{pin.version}" in result["args"]
+            assert f"{package.name}:{package.spec.wanted or 'latest'}@{pin.version}" in result["args"]
         else:
             again = package_of(result)
-            assert (again.name, again.extras, again.exact_version) == (
+            assert (again.name, again.spec.extras, again.exact_version) == (
                 package.name,
-                package.extras,
+                package.spec.extras,
                 pin.version,
             )
-            assert again.companions == package.companions
+            assert [each.text for each in again.companions] == [each.text for each in package.companions]
 
 
 @given(st.lists(st.lists(st.sampled_from(SIGNS[:-3]), max_size=3).map("".join), min_size=1, max_size=3))
