@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from mcpctl.clients.variables import Dialect, Inexpressible
-from mcpctl.config.aliases import is_number, seconds_from_ms
+from mcpctl.config.aliases import as_text, seconds_from_ms
 from mcpctl.config.model import Transport
 from mcpctl.config.references import EXPANDING_KEYS, map_texts
 from mcpctl.formats.values import Table, compact
@@ -90,9 +90,9 @@ class Incoming:
     def text(self, key: str, field: str | None = None) -> Any:
         value = self.take(key)
         if isinstance(value, dict):
-            value = {name: item for name, item in value.items() if item is not None}
+            value = {name: as_text(item) for name, item in value.items() if item is not None}
         if isinstance(value, list):
-            value = [str(item) if is_number(item) else item for item in value]
+            value = list(map(as_text, value))
         return map_texts(value, lambda text: self.dialect.read(text.value, field or key))
 
     def words(self) -> Table:

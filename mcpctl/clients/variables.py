@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mcpctl.config.references import EXPANDING_KEYS, VARIABLE_NAME, Reference, escape, parse
+from mcpctl.config.references import EXPANDING_KEYS, HOME_FOLDER, VARIABLE_NAME, Reference, escape, parse
 
 _NAME = VARIABLE_NAME.pattern
 
@@ -25,7 +25,7 @@ _NO_CORRUPTION = Corruption()
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
-    """`reads` finds the client's references, with the groups name, bare, default, editor and unknown."""
+    """`reads` finds the client's references. Its groups: name, bare, default, editor, secret, unknown."""
 
     variable: str | None = None  # With NAME standing for the name.
     has_defaults: bool = False
@@ -66,7 +66,7 @@ class Dialect:
             raise Inexpressible(f"a reference in {field}")
         if reference.kind == "workspace":
             return "${workspaceFolder}"
-        if self.has_workspace and reference.written == _EDITOR_VARIABLES["userHome"]:
+        if self.has_workspace and reference.written == HOME_FOLDER:
             return "${userHome}"
         if reference.default is None:
             return self.variable.replace("NAME", reference.name)
@@ -78,9 +78,7 @@ class Dialect:
     def read(self, text: str, field: str) -> str:
         if _NEVER_SPECIAL.fullmatch(text):
             return text
-        pieces, position = (
-            ([_EDITOR_VARIABLES["userHome"]], 1) if self._starts_at_home(text, field) else ([], 0)
-        )
+        pieces, position = ([HOME_FOLDER], 1) if self._starts_at_home(text, field) else ([], 0)
         for match in re.finditer(self.reads, text) if self.reads and field in self.fields else ():
             if field in self.only_braced and match["bare"]:
                 continue
@@ -96,7 +94,7 @@ _NEVER_SPECIAL = re.compile(r"[\w@:/.=, -]*")
 _EDITOR_VARIABLES = {
     "workspaceFolder": "${workspaceFolder}",
     "workspaceRoot": "${workspaceFolder}",
-    "userHome": "${HOME:-${USERPROFILE}}",
+    "userHome": HOME_FOLDER,
     "pathSeparator": "/",
     "/": "/",
 }
@@ -108,7 +106,7 @@ def _ours(found: dict[str, str | None]) -> str:
         if default and "$" in default:
             raise Inexpressible("a default with a '$'")
         return f"${{{name}}}" if default is None else f"${{{name}:-{default}}}"
-    editor = found.get("editor") or ""
+    editor = f"input:{found['secret']}" if found.get("secret") else found.get("editor") or ""
     if editor.startswith("input:") and editor[6:]:
         return "${secret:" + re.sub(r"^-|[^\w.-]", "_", editor[6:], flags=re.ASCII) + "}"
     if editor in _EDITOR_VARIABLES:
@@ -146,5 +144,6 @@ EDITOR = Dialect(
 ANY = Dialect(
     fields=EXPANDING_KEYS,
     reads=r"\$\{(?P<editor>input:[^${}]+|state(?:Folder|Root)|userHome|pathSeparator)\}"
+    r"|\$\{\{ *(?:secrets|inputs)\.(?P<secret>\w[\w.-]*) *\}\}"
     rf"|\$\{{(?:env:)?(?P<name>{_NAME})(?::-(?P<default>[^}}]*))?\}}",
 )

@@ -21,8 +21,11 @@ def seconds_from_ms(value: Any) -> Any:
     return tidy_number(value / 1000) if is_number(value) and abs(value) < 1e15 else value
 
 
-def _as_text(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, int | float) else value
+def as_text(value: Any) -> Any:
+    """For a word that was written without its quotes."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if is_number(value) else value
 
 
 def _variable_name(item: Any) -> Any:
@@ -47,7 +50,7 @@ def main_spelling(raw: Table) -> Table:
     if isinstance(kind := config.get("type"), str):
         config["type"] = "http" if kind.lower() in _HTTP_NAMES else kind.lower()
     if isinstance(env := config.get("env"), dict):
-        config["env"] = {name: _as_text(value) for name, value in env.items()}
+        config["env"] = {name: as_text(value) for name, value in env.items()}
     if isinstance(names := config.get("env_vars"), list):
         config["env_vars"] = list(map(_variable_name, names))
     return config

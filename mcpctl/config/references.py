@@ -15,6 +15,7 @@ from mcpctl.system.variables import value_of
 EXPANDING_KEYS = frozenset(keys_where(expands=True))
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 SECRET_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+HOME_FOLDER = "${HOME:-${USERPROFILE}}"  # On every system.
 WORKSPACE = "workspaceFolder"
 
 _TOKEN = re.compile(

@@ -1,14 +1,25 @@
 """Puts right what cannot work as it was pasted, where there is no doubt of what was meant."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from itertools import dropwhile
 
-from mcpctl.config.references import VARIABLE_NAME, Text, escape, map_texts, parse_leniently, references_in
+from mcpctl.config.command_lines import command_line_of
+from mcpctl.config.references import (
+    HOME_FOLDER,
+    VARIABLE_NAME,
+    WORKSPACE,
+    Text,
+    escape,
+    map_texts,
+    parse_leniently,
+    references_in,
+)
 from mcpctl.config.runners import BATCH_FILES, CONTAINER_RUNNERS, program_name
 from mcpctl.edit.changes import Remark
 from mcpctl.formats.values import Table, table_at, without
-from mcpctl.policy.pitfalls import PERCENT_VARIABLE, holds_a_command_line, words_of
+from mcpctl.policy.pitfalls import LEADING_TILDE, PERCENT_VARIABLE, holds_a_command_line, words_of
 from mcpctl.system.batch import PATH_ALONE
 
 _UNWRAPPED = "mended {}: cmd /c is taken off, and sync adds it for the clients that need it."
@@ -19,10 +30,13 @@ _LEFT_TO_SERVER = (
     "mended {}: an argument names the entry's own variable, and is left for the server to expand."
 )
 _FORWARDED = "mended {}: the container asks for each variable, so env_vars now passes it on."
+_AT_HOME = "mended {}: no shell expands the ~ of an argument, so that now refers to your home folder."
+_IN_PROJECT = "mended {}: only Claude Code sets that variable, so ${workspaceFolder} stands in its place."
 
 _FROZEN = rf"\$\$\{{(?:env:|process\.env\.)?(?P<braced>{VARIABLE_NAME.pattern})(?P<default>:-[^${{}}]*)?\}}"
 # At the start of a word alone, since a password may have a $ anywhere.
 _BARE = r"(?<![^\s=:/])\$(?P<bare>[A-Z][A-Z0-9_]+)(?=$|[\s/:&@])|" + PERCENT_VARIABLE
+_CLAUDES_PROJECT = r"(?<!\$)\$\{CLAUDE_PROJECT_DIR(?::-[^${}]*)?\}"
 _SHELLS = {"sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd"}
 _SCRIPT = re.compile(r'(?i)[&|<>^%]|^"|^(?:call|cd|chcp|echo|for|if|pushd|set|start|type)(?:\s|$)')
 # cmd.exe may find such a file in the current folder, where mcpctl does not look.
@@ -38,14 +52,17 @@ def mended(
 ) -> tuple[Table, list[Remark]]:
     """For a valid entry. A `$${` that the user typed is meant as plain text, and an import's is not."""
     remarks = []
-    for sentence, mend in (
+    steps: list[tuple[str, Callable[[Table], Mended]]] = [
         (_UNWRAPPED, partial(_unwrap, is_imported or is_for_team)),
         (_SPLIT, _split_command),
         (_LIFTED, _lift_variables),
         (_FORWARDED, _forward_to_container),
         (_THAWED, partial(_thaw, f"{_FROZEN}|{_BARE}" if is_imported else _BARE)),
         (_LEFT_TO_SERVER, _leave_own_variables),
-    ):
+    ]
+    if is_imported:
+        steps += [(_AT_HOME, _expand_tilde), (_IN_PROJECT, _name_the_project)]
+    for sentence, mend in steps:
         config, details = mend(config)
         remarks += [Remark(sentence, name, detail) for detail in details]
     return config, remarks
@@ -102,10 +119,7 @@ def _forward_to_container(config: Table) -> Mended:
 
 def _thaw(plain_variable: str, config: Table) -> Mended:
     """A shell expands its own arguments, and so may a program that is given the variable."""
-    runs_a_shell = not _SHELLS.isdisjoint(
-        map(program_name, [config.get("command", ""), *config.get("args", [])])
-    )
-    names = []
+    runs_a_shell, names = _runs_one_of(_SHELLS, config), []
 
     def reference(text: Text, match: re.Match[str]) -> str:
         found = match.groupdict()
@@ -128,6 +142,31 @@ def _leave_own_variables(config: Table) -> Mended:
             config = config | {"args": left}
             found.append(written)
     return config, found
+
+
+def _expand_tilde(config: Table) -> Mended:
+    """In a container's own arguments, and on another machine, it means another home."""
+    args, line = config.get("args", []), command_line_of(config)
+    ours = args[: line.first_word] if line and line.runner.ecosystem == "oci" else args
+    found = [word for word in ours if re.match(LEADING_TILDE, word)]
+    if not found or _runs_one_of({*_SHELLS, "ssh", "wsl", "kubectl"}, config):
+        return config, []
+    if not line and _runs_one_of(set(CONTAINER_RUNNERS), config):
+        return config, []
+    at_home = [word.replace("~", HOME_FOLDER, 1) if word in found else word for word in ours]
+    return config | {"args": at_home + args[len(ours) :]}, ["~"]
+
+
+def _name_the_project(config: Table) -> Mended:
+    def renamed(text: Text) -> str:
+        return re.sub(_CLAUDES_PROJECT, f"${{{WORKSPACE}}}", text.value) if text.expands else text.value
+
+    changed = map_texts(config, renamed)
+    return changed, ["${CLAUDE_PROJECT_DIR}"] * (changed != config)
+
+
+def _runs_one_of(programs: set[str], config: Table) -> bool:
+    return not programs.isdisjoint(map(program_name, [config.get("command", ""), *config.get("args", [])]))
 
 
 def _own_variables(config: Table) -> set[str]:

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from mcpctl.formats.placeholders import is_placeholder
+from mcpctl.formats.placeholders import Span, is_placeholder, placeholder_spans
 from mcpctl.formats.secret_names import HOLE, NOT_A_SECRET, is_secret_under, likelihood_of, looks_random
-
-Span = tuple[int, int]
 
 _NEEDS_A_LOOK = re.compile(r"[=:@\s]|[\w-]{16}")
 
@@ -75,7 +73,7 @@ def secret_spans(text: str, name: str = "") -> list[Span]:
 
 
 def _suspect_spans(text: str, name: str) -> list[Span]:
-    if is_secret_under(name, text):
+    if is_secret_under(name, text) and not _is_a_form(text):
         return [(0, len(text))]
     if not _NEEDS_A_LOOK.search(text):
         return []
@@ -85,6 +83,12 @@ def _suspect_spans(text: str, name: str) -> list[Span]:
             start, end = merged[-1][0], max(end, merged.pop()[1])
         merged.append((start, end))
     return merged
+
+
+def _is_a_form(text: str) -> bool:
+    """JSON that is still to be filled in. Its values are judged one by one."""
+    is_json = text.startswith("{") and '"' in text
+    return is_json and bool(placeholder_spans(text)) and not any(map(looks_random, text.split('"')))
 
 
 def _shaped_values(text: str) -> Iterator[Span]:

@@ -1,24 +1,18 @@
 """Finds the servers in a snippet's data, and whose format they are in."""
 
-from collections import defaultdict
-
 from mcpctl.clients.adapter import USUAL_TABLE, Certainty, Client
 from mcpctl.clients.locations import is_server_map
 from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.errors import Invalid
-from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.importing.unnamed import ANY_CLIENT
 
 
 def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:
-    for table, owners in _known_tables(syntax).items():
-        if not _holds_servers(data, table):
-            continue
-        if table == USUAL_TABLE:
-            return _by_path(label, owners) or _by_signs(data, table, all_clients()) or ANY_CLIENT, table
-        return _by_signs(data, table, owners) or owners[0], table
+    for table in known_tables():
+        if _holds_servers(data, table):
+            return reader_of(data, table, label, syntax), table
     if is_server_map(data) or not data:
         return _by_signs(data, (), all_clients()) or ANY_CLIENT, ()
     if has_address(data):
@@ -28,16 +22,21 @@ def detect(data: Table, label: str, syntax: Syntax) -> tuple[Client, KeyPath]:
     )
 
 
-def _known_tables(syntax: Syntax) -> dict[KeyPath, list[Client]]:
-    """With the clients that have each. Deeper ones are tried first, and one that holds another last."""
-    owners: dict[KeyPath, list[Client]] = defaultdict(list)
-    for client in sorted(all_clients(), key=lambda client: -len(client.table)):
-        for table in (client.table, *client.other_tables) if client.syntax.name == syntax.name else ():
-            owners[table].append(client)
-    for client in all_clients() if syntax is JSON else ():  # `export --json` prints any client's table.
-        owners.setdefault(client.table, [client])
-    outer = {table[:-1] for table in owners}
-    return {table: owners[table] for table in sorted(owners, key=lambda table: table in outer)}
+def known_tables() -> list[KeyPath]:
+    """Those of all clients. Deeper ones come first, and one that holds another last."""
+    clients = sorted(all_clients(), key=lambda client: -len(client.table))
+    tables = dict.fromkeys(each for client in clients for each in (client.table, *client.other_tables))
+    outer = {table[:-1] for table in tables}
+    return sorted(tables, key=lambda table: table in outer)
+
+
+def reader_of(data: Table, table: KeyPath, label: str, syntax: Syntax) -> Client:
+    """The syntax decides only between clients whose tables have the same name."""
+    owners = [client for client in all_clients() if table in (client.table, *client.other_tables)]
+    if table == USUAL_TABLE:
+        return _by_path(label, owners) or _by_signs(data, table, all_clients()) or ANY_CLIENT
+    likeliest = min(owners, key=lambda client: (client.syntax.name != syntax.name, client.table != table))
+    return _by_signs(data, table, owners) or likeliest
 
 
 def _holds_servers(data: Table, table: KeyPath) -> bool:

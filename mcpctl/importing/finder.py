@@ -15,9 +15,11 @@ from mcpctl.edit.changes import Change, Report
 from mcpctl.edit.mending import mended
 from mcpctl.errors import BadUsage, Invalid, McpctlError, NotFound, did_you_mean
 from mcpctl.formats.values import KeyPath, Table, overlay, table_at
-from mcpctl.importing.detect import detect
+from mcpctl.importing.detect import detect, known_tables, reader_of
 from mcpctl.importing.finds import Find, Origin, read_find
+from mcpctl.importing.shell_lines import is_shell_text, read_lines
 from mcpctl.importing.snippets import parse_snippet
+from mcpctl.importing.unnamed import ANY_CLIENT
 from mcpctl.problem import Problem
 from mcpctl.state.state import State
 from mcpctl.store import excludes, ownership
@@ -78,12 +80,18 @@ class Finder:
         self, text: str, label: str, client: Client | None, name: str | None, origin: Origin
     ) -> None:
         """`client` names its format, and `name` its one server."""
-        data, syntax = parse_snippet(text, label, client)
-        given = name or data.get("name")
-        if has_address(data) and isinstance(given, str) and not _is_named(data):
-            data = {given: data}
-        detected, table = detect(data, label, syntax)
-        servers = {key: entry for key, entry in table_at(data, table).items() if "..." not in (key, entry)}
+        data: Table = {}
+        if is_shell_text(text):
+            client, (servers, scope) = ANY_CLIENT, read_lines(text, label)
+            origin = replace(origin, scope=scope) if scope and origin.follows_the_text else origin
+        else:
+            data, syntax = parse_snippet(text, label, client)
+            given = name or data.get("name")
+            if has_address(data) and isinstance(given, str) and not _is_named(data):
+                data = {given: data}
+            detected, table = detect(data, label, syntax)
+            client, servers = client or detected, table_at(data, table)
+        servers = {key: entry for key, entry in servers.items() if "..." not in (key, entry)}
         if name:
             chosen = [key for key in servers if self._choice.takes(key)]
             if len(chosen) != 1:
@@ -93,7 +101,9 @@ class Finder:
                 )
             self._seen.update(servers)
             servers, self._choice = {name: servers[chosen[0]]}, Choice(None, [])
-        self._read_table(client or detected, servers, data, origin, {})
+        self._read_table(client, servers, data, origin, {})
+        if self.report.changes and not self.finds:
+            self.report.errors.append(Invalid(f"nothing of {label} could be imported"))
 
     def check_choice(self) -> None:
         for name in self._choice.only or []:
@@ -127,6 +137,16 @@ class Finder:
         records = draft.ledger.records
         edited = {name: records[*table, name] for name in servers if (*table, name) in records}
         self._read_table(location.client, servers, draft.data, origin, edited)
+        if table == location.client.table:
+            self._read_other_tables(location, draft.data, replace(origin, location=None))
+
+    def _read_other_tables(self, location: Location, data: Table, origin: Origin) -> None:
+        """Such as VS Code's `servers` in Copilot's file. The client does not read them, so they stay."""
+        own = table_at(data, location.table)
+        for table in known_tables():
+            found = table_at(data, table).items()
+            if astray := {name: entry for name, entry in found if name not in own and has_address(entry)}:
+                self._read_table(reader_of(data, table, "", location.client.syntax), astray, data, origin, {})
 
     def _takes(self, their_name: str) -> bool:
         names = their_name, convert.usable_name(their_name)

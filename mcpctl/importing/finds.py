@@ -37,6 +37,7 @@ class Origin:
     client: Client | None = None  # None for a snippet.
     location: Location | None = None  # Where its entries are taken over.
     is_ignored: bool = False  # By git, though its servers go to the team.
+    follows_the_text: bool = False  # No scope was asked for, so a command line's own counts.
 
 
 @dataclass(frozen=True)
@@ -88,15 +89,20 @@ def _tool_switches(client: Client, data: Table, name: str) -> list[str]:
     return [f"the file's '{'.'.join(client.tool_switches or ())}' setting"] if is_named else []
 
 
-def origin_of_file(state: State, path: Path | None, label: str, scope: Scope, *, force: bool) -> Origin:
+def origin_of_file(
+    state: State, path: Path | None, label: str, chosen: Scope | None, *, force: bool
+) -> Origin:
     """`path` is None for what was pasted."""
+    scope = chosen or Scope.local
     is_foreign = path is not None and _is_from_a_repository(path, state)
     if is_foreign and scope is Scope.user and not force:
         raise Refused(
             f"{label} is a repository's file, and in the user scope its servers would start unreviewed",
             "Read the file, then add --force. Or use --scope local, and review it with mcpctl trust.",
         )
-    return Origin(scope, is_trusted=not is_foreign or scope is Scope.user)
+    return Origin(
+        scope, is_trusted=not is_foreign or scope is Scope.user, follows_the_text=not (chosen or is_foreign)
+    )
 
 
 def _is_from_a_repository(path: Path, state: State) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.registry import all_clients, has_address
+from mcpctl.clients.registry import has_address
 from mcpctl.errors import Invalid
 from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
@@ -13,12 +13,12 @@ from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import KeyPath, Table, lookup, with_value
 from mcpctl.formats.yaml import YAML
+from mcpctl.importing.detect import known_tables
 
 _ELLIPSIS = "..."
 _FRAGMENT = re.compile(r'(?:\s|//.*\n|\.\.\.,?|…,?)*"[^"\n]*"\s*:')
-_CLIENTS_COMMAND = re.compile(r"\s*(?:\$ )?(\w+ mcp) add")
 _JSON_START = re.compile(r"\s*(?:[{/]|\[\s*[{\]]|\Z)")
-_YAML_START = re.compile(r"(?:[ \t]*(?:#.*|---)?\r?\n)*[\w-]+:\s")
+_YAML_START = re.compile(r"(?:[ \t]*(?:#.*|---)?\r?\n)* *(- +)?[\w.-]+:\s")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/|[\[\]{}]|(:\s*)?(\.\.\.+|…)([ \t]*,)?')
 _ELLIPSIS_LINE = re.compile(r"(?m)^[ \t]*(?:\.\.\.+|…)[ \t\r]*$")
 _DEEPEST_PREFIX = 3
@@ -26,16 +26,21 @@ _DEEPEST_PREFIX = 3
 
 def parse_snippet(text: str, label: str, client: Client | None = None) -> tuple[Table, Syntax]:
     """READMEs often show a part of an object, and write ... for the rest."""
-    if line := _CLIENTS_COMMAND.match(text):
-        raise Invalid(f"{label} is a command line", f"Run it with `mcpctl` in place of `{line[1]}`.")
+    if not text.strip():
+        raise Invalid(f"{label} is empty")
     if _FRAGMENT.match(text):
         text = f"{{{text}\n}}"
     elif re.match(r"\s*\[\s*\{", text):
         text = f'{{"mcpServers": {text}\n}}'
     if _JSON_START.match(text) or label.endswith((".json", ".jsonc")):
         data, syntax = documents.parse(_without_ellipses(text), label, JSON), JSON
-    elif _YAML_START.match(text) or label.endswith((".yaml", ".yml")) or (client and client.syntax is YAML):
+    elif (
+        (start := _YAML_START.match(text))
+        or label.endswith((".yaml", ".yml"))
+        or (client and client.syntax is YAML)
+    ):
         documents.check_size(text.encode(errors="replace"), label, YAML)
+        text = f"mcpServers:\n{text}" if start and start[1] else text
         data, syntax = documents.parse(text, label, YAML), YAML
     else:
         documents.check_size(text.encode(errors="replace"), label, TOML)
@@ -63,15 +68,9 @@ def _without_ellipses(text: str) -> str:
     return _JSON_TOKEN.sub(replacement, text)
 
 
-def _tables() -> list[KeyPath]:
-    return list(
-        dict.fromkeys(each for client in all_clients() for each in (client.table, *client.other_tables))
-    )
-
-
 def _without_prefix(data: Table) -> Table:
     """An editor's extension keeps its servers under a setting such as `amp.mcpServers`."""
-    tables = _tables()
+    tables = known_tables()
     if has_address(data) or any(map(has_address, data.values())) or any(table[0] in data for table in tables):
         return data
     for path, value in _settings(data, ()):
@@ -91,11 +90,14 @@ def _settings(data: Table, above: KeyPath, depth: int = 1) -> Iterator[tuple[Key
 
 def _by_name(data: Table, label: str) -> Table:
     """Some clients have a list of entries, each with its name inside."""
-    for table in _tables():
-        if not isinstance(listed := lookup(data, table), list):
+    for table in known_tables():
+        if (listed := lookup(data, table)) is None:
+            data = with_value(data, table, {})
+        if not isinstance(listed, list):
             continue
         entries = [dict(entry) for entry in listed if isinstance(entry, dict)]
-        names = [entry.pop("name", None) for entry in entries]
+        # Continue's `uses` names a server on its hub, which is then skipped by that name.
+        names = [entry.pop("name", entry.get("uses")) for entry in entries]
         if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
             raise Invalid(f"{label}: each server of a list needs a name of its own", 'Add "name": "NAME".')
         data = with_value(data, table, dict(zip(names, entries, strict=True)))

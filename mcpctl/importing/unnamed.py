@@ -10,6 +10,7 @@ from mcpctl.formats.values import Table
 def _read(entry: Incoming) -> Table:
     """`timeout` is left, since it is seconds for some clients and milliseconds for others."""
     entry.lift("transport")
+    entry.lift("requestOptions")
     for key in entry.left.keys() & {"transport", "transportType"}:
         entry.left.setdefault("type", entry.take(key))
     enabled = entry.take("enabled")
@@ -23,6 +24,7 @@ def _read(entry: Incoming) -> Table:
         ),
         "enabled": False if entry.enabled_unless("disabled") is False else enabled,
         "disabled_tools": entry.take("disabledTools"),
+        "enabled_tools": entry.take("enabled_tools"),
         "description": entry.take("description"),
     }
 

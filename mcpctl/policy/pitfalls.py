@@ -20,6 +20,7 @@ _SHELL_SYNTAX = re.compile(r"[|;`]|&&|\$\(|\s(?:\d?>|< )")
 # A password may hold %WORD% anywhere, and as a whole word it is also a pattern in SQL.
 _AFTER_A_VARIABLE = r"$|[\\/;\s]" if sys.platform == "win32" else r"[\\/]"
 PERCENT_VARIABLE = rf"(?<![^\s=;])%(?P<percent>[A-Z][A-Z0-9_]+)%(?={_AFTER_A_VARIABLE})"
+LEADING_TILDE = r"(?:--?[\w-]+=)?~(?:/|$)"
 
 
 class Placeholder(NamedTuple):
@@ -38,7 +39,7 @@ def placeholders(config: Table) -> list[Placeholder]:
 
 def _placeholders_in(text: Text) -> Iterator[str]:
     for part in parse_leniently(text.value):
-        if isinstance(part, str) and (spans := list(placeholder_spans(part))):
+        if isinstance(part, str) and (spans := placeholder_spans(part)):
             secrets = secret_spans(part, name_of(text) if part == text.value else "")
             yield from (
                 part[start:end]
@@ -115,7 +116,7 @@ def pitfalls_in(config: Table) -> Iterator[tuple[Pitfall, str]]:
     """Each with the part of the entry that has it."""
     yield from ((_PLACEHOLDER, f"{word} in {text.field}") for text, word in placeholders(config))
     for text in texts_of(config):
-        if text.path[0] in ("args", "env") and re.match(r"(?:--?[\w-]+=)?~(?:/|$)", text.value):
+        if text.path[0] in ("args", "env") and re.match(LEADING_TILDE, text.value):
             yield _TILDE, text.field
         if text.expands and re.search(PERCENT_VARIABLE, text.value) and "/c" not in config.get("args", []):
             yield _PERCENT, text.field

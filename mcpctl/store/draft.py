@@ -55,10 +55,10 @@ class Draft:
         return lookup(self.data, path)
 
     def table(self, path: KeyPath) -> Table:
-        """The table at `path`, empty if absent. Anything else there must not be overwritten."""
+        """The table at `path`, empty if absent or null. Anything else there must not be overwritten."""
         found = self.data
         for length, key in enumerate(path, 1):
-            found = found.get(key, {})
+            found = {} if found.get(key) is None else found[key]
             if not isinstance(found, dict):
                 raise Invalid(f"{self.label}: '{'.'.join(path[:length])}' must be a table of names")
         return found

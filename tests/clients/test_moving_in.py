@@ -61,6 +61,8 @@ def thawed(server, variables):
     text = json.dumps(server)
     for name in variables:
         text = re.sub(rf"\$\$\{{(?:env:|process\.env\.)?{name}\}}|\${name}\b", f"${{{name}}}", text)
+    if "CLAUDE_PROJECT_DIR" in variables:
+        text = text.replace("${CLAUDE_PROJECT_DIR}", "${workspaceFolder}")
     return json.loads(text)
 
 
@@ -93,7 +95,7 @@ def test_a_home_with_eight_of_other_peoples_clients(mcpctl, samples, number):
     imported = mcpctl("import", "--all", "--on-conflict", "both")
     synced = mcpctl("sync")
     assert len(synced.err.splitlines()) <= 10, synced.err
-    mended = re.findall(r"\$(\w+)", "".join(re.findall(r"mended .*", imported.err)))
+    mended = re.findall(r"\$\{?(\w+)", "".join(re.findall(r"mended .*", imported.err)))
     for client, servers in before.items():
         after = started_by(mcpctl, client)
         for name, server in servers.items():

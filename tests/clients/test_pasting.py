@@ -25,8 +25,10 @@ TOY = {"command": "toy"}
         '"amp.mcpServers": {"toy": {"command": "toy"}}',
         '{"editor.tabSize": 2, "mcp.servers": {"toy": {"type": "stdio", "command": "toy"}}}',
         '{"augment.advanced": {"mcpServers": [{"name": "toy", "command": "toy"}]}}',
+        "name: Mine\nschema: v1\nmcpServers:\n  - name: toy\n    command: toy\n  - uses: some/block\n",
+        "  - name: toy\n    command: toy\n",
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_what_a_readme_shows_is_read(mcpctl, snippet):
     mcpctl("import", "-", stdin=snippet)
@@ -123,7 +125,7 @@ def test_a_variable_that_a_client_froze_reaches_the_server(mcpctl, plain):
     ("entry", "said", "is_finding"),
     [
         ({"command": "cd /srv && x"}, "a whole line", True),
-        ({"command": "x", "args": ["--dir=~/a"]}, "~ is plain text in 'a' (args)", False),
+        ({"command": "ssh", "args": ["host", "~/a"]}, "~ is plain text in 'a' (args)", False),
         ({"command": "x", "env": {"A": "~/a"}}, "~ is plain text in 'a' (env.A)", False),
     ],
 )
@@ -146,6 +148,12 @@ def test_what_cannot_be_mended_is_pointed_out(mcpctl, entry, said, is_finding):
             "Bearer <token>",
             "Your API key here",
         ),
+        *("[API_KEY]", "{api_key}", "(token)", "<<token>>", "**YOUR_KEY**", "*your-key*", "__API_KEY__"),
+        *("{{ token }}", "«api key»", "[insert token here]", "sk-<your key>", "<user>:<password>"),
+        *(
+            '{"Authorization": "Bearer ntn_****", "Notion-Version": "2022-06-28"}',
+            '{"key": "YOUR_KEY"}',
+        ),
     ],
 )
 def test_a_placeholder_is_no_secret_and_validate_finds_it(mcpctl, value):
@@ -167,13 +175,27 @@ def test_a_placeholder_is_no_secret_and_validate_finds_it(mcpctl, value):
         "Your task is hard",
         "$<HOME>",
         "a<b>c",
+        "**/*secret*",
+        "/items/{id}",
+        "check(password)",
+        "[dev]",
     ],
 )
 def test_what_only_looks_like_a_placeholder_is_none(mcpctl, value):
     assert mcpctl("add", "a", "--", "x", value).err == ""
 
 
-@pytest.mark.parametrize("value", ["changeme", "x9-your-key-Zq81", "a1 <b> c2", "Qxxxx81"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "changeme",
+        "x9-your-key-Zq81",
+        "a1 <b> c2",
+        "9[key]x",
+        '{"a": "<id>", "b": "Zq81xP0aL7wK3"}',
+        "Qxxxx81",
+    ],
+)
 def test_a_secret_with_such_a_word_in_it_stays_masked(mcpctl, value):
     assert mcpctl("add", "a", "-e", f"PASSWORD={value}", "--", "x").err == ""
     assert mcpctl("get", "a", "--json").json["config"]["env"] == {"PASSWORD": "***"}
@@ -209,8 +231,96 @@ def test_a_terminal_asks_about_what_was_piped_in(mcpctl):
     assert servers_in(mcpctl.local_file)["a"]["args"] == ["80"]
 
 
-def test_a_clients_command_line_is_known_for_one(mcpctl):
-    assert "in place of `claude mcp`" in mcpctl("import", "-", stdin="claude mcp add a -- x", code=5).err
+def test_a_placeholder_in_a_secrets_place_is_asked_for_hidden(mcpctl):
+    headers = '{"Authorization": "Bearer ntn_****"}'
+    terminal = mcpctl.terminal("add-json", "a", json.dumps(TOY | {"env": {"HEADERS": headers}}))
+    terminal.expect_exact("Your value (hidden")
+    terminal.expect_exact("): ")
+    terminal.sendline("hunter2")
+    terminal.read()
+    assert servers_in(mcpctl.local_file)["a"]["env"] == {
+        "HEADERS": headers.replace("ntn_****", "${secret:a.HEADERS}")
+    }
+
+
+@pytest.mark.parametrize("table", ["mcpServers", "servers", "mcp_servers", "context_servers"])
+def test_the_shape_is_found_whatever_the_syntax(mcpctl, table):
+    as_json = json.dumps({table: [{"name": "a", "command": "toy"}]})
+    as_toml, as_yaml = f'[[{table}]]\nname = "b"\ncommand = "toy"', f"{table}:\n- name: c\n  command: toy\n"
+    for text in (as_json, as_toml, as_yaml):
+        mcpctl("import", "-", stdin=text)
+    assert servers_in(mcpctl.local_file) == dict.fromkeys("abc", TOY)
+
+
+def test_continues_secrets_and_headers_are_read(mcpctl):
+    text = "- name: a\n  url: https://h\n  requestOptions:\n    headers:\n      X: ${{ secrets.KEY }}\n"
+    assert "not stored yet: KEY" in mcpctl("import", "-", stdin=text).err
+    assert servers_in(mcpctl.local_file)["a"]["http_headers"] == {"X": "${secret:KEY}"}
+
+
+def test_servers_under_another_clients_key_are_found_and_left_there(mcpctl):
+    file = write(mcpctl.project / ".github/mcp.json", {"servers": {"a": TOY | {"args": ["${env:A}"]}}})
+    mcpctl("import", "--client", "copilot")
+    assert servers_in(mcpctl.project_file) == {"a": TOY | {"args": ["${A}"]}}
+    mcpctl("trust", "a", "--yes")
+    mcpctl("sync", "--client", "copilot")
+    assert list(json.loads(file.read_text())) == ["servers", "mcpServers"]
+    assert "added" not in mcpctl("import", "--client", "copilot").text
+
+
+def test_a_word_of_yaml_keeps_its_spelling(mcpctl):
+    text = (
+        "mcpServers:\n  a:\n    command: toy\n    args: [1.10, 0x1F, true]\n    env: {V: 1.10, TO: +4915}\n"
+    )
+    mcpctl("import", "-", stdin=text + "    tool_timeout_sec: 1.50\n")
+    expected = {
+        "args": ["1.10", "0x1F", "true"],
+        "env": {"V": "1.10", "TO": "+4915"},
+        "tool_timeout_sec": 1.5,
+    }
+    assert servers_in(mcpctl.local_file)["a"] == TOY | expected
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text"),
+    [
+        ("goose", ".config/goose/config.yaml", "extensions: null  # None yet.\nmode: auto\n"),
+        ("goose", ".config/goose/config.yaml", "extensions: ~\n"),
+        ("cursor", ".cursor/mcp.json", '{"mcpServers": null}\n'),
+    ],
+)
+def test_a_table_that_is_null_is_empty(mcpctl, client, file, text):
+    file = write(mcpctl.home / file, text)
+    assert "no servers" in mcpctl("import", "--client", client).err
+    mcpctl("import", file)
+    mcpctl("add", "a", "-s", "user", "--", "toy")
+    mcpctl("sync", "--client", client)
+    assert "toy" in file.read_text() and ("# None yet." in text) == ("# None yet." in file.read_text())
+    mcpctl("undo")
+    assert file.read_text() == text
+
+
+HOME = "${HOME:-${USERPROFILE}}"
+
+
+@pytest.mark.parametrize(
+    ("line", "mended"),
+    [
+        ("toy ~/a --dir=~/b a~/c", f"{HOME}/a --dir={HOME}/b a~/c"),
+        ("docker run -v ~/a:/a notes ~/b", f"run -v {HOME}/a:/a notes ~/b"),
+        ("toy ${CLAUDE_PROJECT_DIR}/a ${CLAUDE_PROJECT_DIR:-.}", "${workspaceFolder}/a ${workspaceFolder}"),
+    ],
+)
+def test_the_home_and_the_project_are_named_for_every_client(mcpctl, line, mended):
+    command, *args = line.split()
+    assert "mended 'a'" in mcpctl("add-json", "a", json.dumps({"command": command, "args": args})).err
+    assert servers_in(mcpctl.local_file)["a"]["args"] == mended.split()
+
+
+def test_a_server_gets_the_home_for_a_tilde(mcpctl, plain):
+    command, *args = plain("probe").command
+    mcpctl("add-json", "a", json.dumps({"command": command, "args": [*args, "~/notes"]}))
+    assert json.loads(mcpctl("call", "a", "report").out)["args"] == [f"{mcpctl.home}/notes"]
 
 
 @pytest.mark.parametrize(

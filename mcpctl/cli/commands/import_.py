@@ -58,7 +58,7 @@ def main(
     if file is not None:
         path = None if file == "-" else absolute(file, state.paths.start)
         text, label = read_argument(file, state, JSON)
-        origin = origin_of_file(state, path, label, scope or Scope.local, force=writer.claim.force)
+        origin = origin_of_file(state, path, label, scope, force=writer.claim.force)
         finder.read_snippet(text, label, next(iter(chosen), None), name, origin)
     elif chosen:
         for each in chosen:

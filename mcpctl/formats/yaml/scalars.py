@@ -17,11 +17,33 @@ _INTEGER = re.compile(r"[-+]?[0-9]+|0o[0-7]{1,64}|0x[0-9a-fA-F]{1,64}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 
+class _Spelled:
+    """A number that is, as text, what its file has: a version 1.10, or a telephone number with its +."""
+
+    spelling: str
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+class _Integer(_Spelled, int):
+    pass
+
+
+class _Float(_Spelled, float):
+    pass
+
+
 def resolve(plain: str) -> Any:
     if plain in _WORDS:
         return _WORDS[plain]
     if _ZERO_PADDED.fullmatch(plain):
         return plain
-    if _INTEGER.fullmatch(plain):
-        return int(plain, 0)
-    return float(plain) if _FLOAT.fullmatch(plain) else plain
+    if not (_INTEGER.fullmatch(plain) or _FLOAT.fullmatch(plain)):
+        return plain
+    number = int(plain, 0) if _INTEGER.fullmatch(plain) else float(plain)
+    if str(number) == plain:
+        return number
+    spelled = _Integer(number) if isinstance(number, int) else _Float(number)
+    spelled.spelling = plain
+    return spelled
