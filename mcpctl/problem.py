@@ -12,7 +12,7 @@ Code = Literal[
     "not-owned", "owner-mismatch", "modified", "inline-secret", "held-back", "incomplete", "collision",
     "not-locked", "not-pinned", "stale", "not-declared", "launcher", "unsupported", "personal", "untrusted",
     "other-source", "clash", "source-missing", "tracked", "hand-written", "no-project-file",
-    "cannot-disable", "other-file", "not-set-up", "misread", "unusable",
+    "cannot-disable", "other-file", "not-set-up", "reserved", "misread", "unusable",
     "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",
     "exposed-secret", "unset-variable", "env-file", "missing-secret", "missing-program", "missing-folder",
     "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client",

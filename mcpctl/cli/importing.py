@@ -18,6 +18,7 @@ from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import listed
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, flattened, same
+from mcpctl.importing.effective_state import EffectiveState
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.versions import Answer, Conflict, Sorter, Version
 from mcpctl.importing.write import plan_import
@@ -46,7 +47,8 @@ class ImportRun(NamedTuple):
         state, found = self.writer.state, finder.report
         finder.check_choice()
         sorter = Sorter(state, finder, self._decide)
-        versions = list(sorter.versions())
+        versions = EffectiveState(state, finder, list(sorter.versions())).versions()
+        found.warnings += finder.limits.warnings(found.errors)
         found.changes += [self._left_alone(*each) for each in sorter.left_alone]
         mover = SecretMover(state, output.note)
         if self.is_of_all or not found.refusals:

@@ -51,7 +51,7 @@ class Takeover:
 
         finder = Finder(self._writer.state, Choice([each.name for each in strays], []))
         for client in dict.fromkeys(each.client for each in strays):
-            finder.read_client(client_named(client), None)
+            finder.read_client(client_named(client))
         finder.finds = list(map(_as_the_users_own, finder.finds))
         return ImportRun(self._writer, None, None, was_piped=False, takes_edits=True).work_for(finder)[0]
 

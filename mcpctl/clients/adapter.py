@@ -1,11 +1,12 @@
 """What describes a client: data, and two pure conversions. Other code knows a client by this alone."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mcpctl.clients.limits import Limit
 from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
@@ -67,7 +68,6 @@ class Client:
     needs_own_user_file: bool = False  # A file with only servers stops it, so mcpctl creates none.
     table: KeyPath = USUAL_TABLE  # The keys that lead to its servers.
     may_omit_table: bool = False  # A file may be a bare map of servers.
-    tool_switches: KeyPath | None = None  # A setting outside the entries, keyed by SERVER_TOOL patterns.
     lists_projects_at: KeyPath | None = None  # In its user file, a table by the roots of known projects.
     home_folder: Callable[[], Path] | None = None  # Shows that it is installed. Else the user file's folder.
     guests: tuple[str, ...] = ()  # Other clients' names in that folder, which prove no installation.
@@ -75,6 +75,8 @@ class Client:
     project_files: tuple[str, ...] = ()  # From the project's root. The first that exists is used.
     keeps_found_file: bool = False  # A project file that is there is kept up for teammates who have it.
     borrows: Borrowing | None = None
+    # Other clients' places that it reads too, and in which nothing of ours can switch a server off for it.
+    also_reads: Callable[[Settings], Iterable[tuple[str, Scope]]] = lambda settings: ()
     project_off_list: KeyPath | None = None  # In its project file, the names that it must not start.
     local_file: str | None = None  # A personal file inside the project.
     local_section: Callable[[Path], KeyPath] | None = None  # Or the user file's part for a project's root.
@@ -83,6 +85,10 @@ class Client:
     # Its entries. Only those keys are listed that it names differently from us.
     address_keys: tuple[str, ...] = ()  # They say which server is reached.
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
+    aliases: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Each spelling that it takes for one of its keys.
+    reserved_names: tuple[str, ...] = ()  # Those of its built-in servers. It loads no entry under one.
     name_key: str | None = None  # It repeats the entry's name.
     is_server: Callable[[Table], bool] = lambda entry: True  # Its table may hold other things too.
     # Given an entry and its file: the words mean what is declared, and the client would get them wrong.
@@ -113,6 +119,8 @@ class Client:
 
     # Keys that it honours and sync does not write. Only an import reads them.
     read_more: Callable[[Incoming], Table] = lambda entry: {}
+    # And what its settings take from the named server, outside the entry.
+    limits: Callable[[Settings, str], Iterable[Limit]] = lambda settings, name: ()
 
     # Telling its snippets from those of other clients.
     other_tables: tuple[KeyPath, ...] = ()  # Where its snippets have servers too.
@@ -122,6 +130,11 @@ class Client:
     def is_meant_by(self, config: Table) -> bool:
         """An entry without a `clients` key is for every client."""
         return self.id in config.get("clients", [self.id])
+
+    def has_built_in(self, name: str, table: Table) -> bool:
+        """Among the servers of its table. It ignores the case of their names."""
+        entry = table.get(name, table.get(name.lower()))
+        return isinstance(entry, dict) and not self.is_server(entry)
 
     @property
     def entry_depth(self) -> int:

@@ -90,14 +90,17 @@ def read(client: Client, entry: object) -> Reading:
     if not isinstance(entry, dict):
         raise Inexpressible("something other than a table")
     incoming = Incoming(entry, client.dialect)
-    config = meaning(compact(client.read(incoming)))
-    left = [key for key, value in incoming.left.items() if _says_something(key, value)]
+    for alias, main in client.aliases.items():
+        if main not in entry:
+            incoming.rename(alias, main)
+    config, unread = meaning(compact(client.read(incoming))), incoming.unread
+    left = [key for key, value in unread.items() if _says_something(key, value)]
     carried = {
-        key: {k: v for k, v in value.items() if f"{key}.{k}" not in incoming.left}
+        key: {k: v for k, v in value.items() if f"{key}.{k}" not in unread}
         if isinstance(value, dict)
         else value
         for key, value in entry.items()
-        if key not in incoming.left
+        if key not in unread
     }
     return Reading(config, carried, left, incoming.works)
 

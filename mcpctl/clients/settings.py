@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcpctl import shell
+from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
@@ -25,6 +26,7 @@ class SettingsFile(NamedTuple):
     syntax: Syntax = JSON
     text: str = ""
     has_bom: bool = False
+    scope: Scope = Scope.user
 
 
 class Switch(NamedTuple):

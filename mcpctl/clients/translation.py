@@ -83,9 +83,29 @@ class Incoming:
     def __init__(self, entry: Table, dialect: Dialect) -> None:
         self.left, self.dialect = dict(entry), dialect
         self.works = True  # False when the client itself would not run it as it is written.
+        self._written_as: dict[str, str] = {}
+        self._displaced: Table = {}
+
+    @property
+    def unread(self) -> Table:
+        """What no conversion took, under the names that the client's entry has for it."""
+        return self._displaced | {self._written_as.get(key, key): value for key, value in self.left.items()}
+
+    def rename(self, theirs: str, usual: str) -> None:
+        if theirs in self.left:
+            self._put(usual, self.take(theirs), self._written_as.pop(theirs, theirs))
+
+    def _put(self, key: str, value: Any, written_as: str) -> None:
+        if key in self.left:
+            self._displaced[self._written_as.get(key, key)] = self.left[key]
+        self.left[key], self._written_as[key] = value, written_as
 
     def take(self, key: str) -> Any:
         return self.left.pop(key, None)
+
+    def word(self, key: str) -> str | None:
+        """Anything else stays, since another client has a table under that key."""
+        return str(self.take(key)) if isinstance(self.left.get(key), str) else None
 
     def text(self, key: str, field: str | None = None) -> Any:
         value = self.take(key)
@@ -101,13 +121,14 @@ class Incoming:
         return {"command": command, "args": args}
 
     def type_from(self, key: str) -> None:
-        if key in self.left:
-            self.left.setdefault("type", self.take(key))
+        if kind := self.word(key):
+            self.left.setdefault("type", kind)
 
     def lift(self, key: str, **renamed: str) -> None:
         """Treat the keys of an inner table as the entry's own."""
         if isinstance(self.left.get(key), dict):
-            self.left |= {renamed.get(name, name): value for name, value in self.take(key).items()}
+            for name, value in self.take(key).items():
+                self._put(renamed.get(name, name), value, f"{key}.{name}")
 
     def connection(
         self, *url_keys: str, untyped: Transport | None = None, cwd: bool = False, env_file: bool = False

@@ -17,6 +17,7 @@ from mcpctl.errors import BadUsage, Invalid, McpctlError, NotFound, did_you_mean
 from mcpctl.formats.values import KeyPath, Table, overlay, table_at
 from mcpctl.importing.detect import detect, known_tables, reader_of
 from mcpctl.importing.finds import Find, Origin, read_find
+from mcpctl.importing.limit_reader import LimitReader
 from mcpctl.importing.shell_lines import is_shell_text, read_lines
 from mcpctl.importing.snippets import parse_snippet
 from mcpctl.importing.unnamed import ANY_CLIENT
@@ -33,6 +34,7 @@ class Choice(NamedTuple):
 
     only: list[str] | None
     skip: list[str]
+    scope: Scope | None = None  # Of the clients' scopes, only this one.
 
     def takes(self, *names: str) -> bool:
         is_picked = self.only is None or any(name in self.only for name in names)
@@ -43,12 +45,15 @@ class Finder:
     def __init__(self, state: State, choice: Choice) -> None:
         self._state, self._choice = state, choice
         self.finds: list[Find] = []
+        self.partial_finds: list[Find] = []
         self.report = Report()
         self.unread: dict[tuple[Scope, str], set[str]] = defaultdict(set)  # Clients whose entry was skipped.
         self._seen: set[str] = set()
+        self.limits = LimitReader(state, choice.scope)
 
-    def read_every_client(self, only: Scope | None) -> None:
+    def read_every_client(self) -> None:
         """A file that cannot be read is reported, and stops nothing."""
+        only = self._choice.scope
         at_home, tables = self._state.paths.root_is_home and only is None, set()
         for client in all_clients():
             for location in self._locations(client, Scope.user if at_home else only):
@@ -59,7 +64,8 @@ class Finder:
                     except McpctlError as error:
                         self.report.errors.append(error.but(client=client.id, scope=location.scope))
 
-    def read_client(self, client: Client, only: Scope | None) -> None:
+    def read_client(self, client: Client) -> None:
+        only = self._choice.scope
         own, root = self._locations(client, only), self._state.paths.root
         lender = lender_of(client) if only in (None, Scope.project) else None
         borrowed = [
@@ -167,7 +173,7 @@ class Finder:
             origin = replace(origin, scope=scope if added else entry.scope)
             find = Find(origin, entry.name, their_name, overlay(entry.config, added), remarks, theirs)
             record = replace(record, keys=keys) if added else None
-            self.finds.append(replace(find, record=record, was_synced=True, added=added))
+            self._keep(location.client, replace(find, record=record, was_synced=True, added=added), {})
         elif is_personal and is_edited:
             detail = "it is personal, and would go to the team. Make that edit in the local file"
             self._leave(their_name, scope, "skipped", Problem("personal", detail))
@@ -208,11 +214,15 @@ class Finder:
                 hint = "Rename it in its own file first."
                 self._leave(their_name, origin.scope, "refused", Problem("collision", detail, hint))
             elif record := edited.get(their_name):
-                self.finds.append(
-                    replace(find, config=self._as_edited(client, find, record), was_synced=True)
+                self._keep(
+                    client, replace(find, config=self._as_edited(client, find, record), was_synced=True), data
                 )
             else:
-                self.finds.append(find)
+                self._keep(client, find, data)
+
+    def _keep(self, reader: Client, find: Find, data: Table) -> None:
+        find = replace(find, limits=self.limits.limits_of(find, reader, data))
+        (self.partial_finds if find.is_partial else self.finds).append(find)
 
     def _as_edited(self, client: Client, find: Find, record: Record) -> Table:
         got_paths = client.environment != "terminal" and find.origin.scope is Scope.user

@@ -1,23 +1,25 @@
 """One server as an import finds it: where it is, and what it says in our words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.limits import Limit
 from mcpctl.clients.locations import Location
-from mcpctl.clients.registry import all_clients
+from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.entries import is_patch
 from mcpctl.config.pins import Pin
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
 from mcpctl.edit.mending import mended
 from mcpctl.errors import Invalid, Refused
-from mcpctl.formats.values import Table, lookup, table_at
+from mcpctl.formats.values import Table, lookup
 from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.disk import Disk
@@ -54,6 +56,11 @@ class Find:
     pin: Pin | None = None  # One of mcpctl's, which was taken out of its command line.
     was_synced: bool = False
     added: Table | None = None  # If it is still as sync wrote it: the keys that it has gained there.
+    limits: Sequence[Limit] = ()
+
+    @property
+    def is_partial(self) -> bool:
+        return is_patch(self.config)
 
 
 def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data: Table) -> Find:
@@ -64,11 +71,15 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
         reading = convert.read_all(client, entry)
     except Inexpressible as what:
         raise Invalid(f"mcpctl has no way to declare {what}", code="unsupported") from None
-    if problem := why_invalid(name, reading.config, is_new=True):
+    remarks: list[Remark] = []
+    if origin.client and origin.scope.in_project and is_patch(reading.config) and not has_address(entry):
+        # It changes a lower scope's server, and so may switch that on.
+        config = reading.config | ({"enabled": True} if entry.get("enabled") is True else {})
+    elif problem := why_invalid(name, reading.config, is_new=True):
         raise Invalid(problem)
-    config, remarks = mended(name, reading.config, is_imported=True)
-    left = reading.not_carried + _tool_switches(client, data, their_name)
-    remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in left]
+    else:
+        config, remarks = mended(name, reading.config, is_imported=True)
+    remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in reading.not_carried]
     if origin.is_ignored:
         remarks.append(Remark(_WAS_IGNORED, name, command=("move", "local")))
     off_list = origin.location and origin.location.off_list and lookup(data, origin.location.off_list)
@@ -81,12 +92,6 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
     at = origin.location
     record = Record(DEFAULT_OWNER, at.source, fingerprint(reading.carried)) if at else None
     return Find(origin, name, their_name, config, remarks, entry, record)
-
-
-def _tool_switches(client: Client, data: Table, name: str) -> list[str]:
-    patterns = table_at(data, client.tool_switches) if client.tool_switches else {}
-    is_named = any(each.startswith(f"{name}_") or fnmatchcase(f"{name}_tool", each) for each in patterns)
-    return [f"the file's '{'.'.join(client.tool_switches or ())}' setting"] if is_named else []
 
 
 def origin_of_file(

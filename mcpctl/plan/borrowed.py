@@ -7,19 +7,24 @@ its own hides each entry there behind one in its own words. For the rest, this s
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
-from mcpctl.clients.registry import lender_of
+from mcpctl.clients.registry import client_named, lender_of
+from mcpctl.clients.settings import Settings
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.compare import behaviour
+from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
+from mcpctl.formats.values import Table, table_at
 from mcpctl.plan.candidates import Candidates, is_in_user_files
 from mcpctl.plan.forms import Form
 from mcpctl.plan.placement import USE_THE_USER_SCOPE
-from mcpctl.plan.planned import Operation, PlannedLocation, skip
+from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan, skip
 from mcpctl.problem import Problem
 from mcpctl.shell import SYNC, Fix, mcpctl
 from mcpctl.state.state import State
@@ -71,13 +76,47 @@ def unhidden(client: Client, lent: PlannedLocation, own_names: Container[str]) -
         if name in own_names or name not in lent.after or not entry.enabled:
             continue
         if not placement.ours.is_for(client):
-            why = f"it reads {file.name} too, and so starts it all the same"
-            hint = f"To keep it off there, switch it off in {client.title}."
-            yield skip(entry, client, Problem("cannot-disable", why, hint, file=file))
+            yield _started_all_the_same(entry, client, file)
         elif not _read_alike(client, lent.location.client, lent.after[name]):
             why, fix = f"it misreads the entry in {file.name}", with_launcher(name)
             problem = Problem("misread", why, "To mend that:", fix, file=file)
             yield skip(entry, client, problem, blocked(why, fix + SYNC))
+
+
+def found_elsewhere(
+    facts: Facts, client: Client, plan: SyncPlan, candidates: Candidates
+) -> Iterator[Operation]:
+    """Servers that are off or not meant for the client, and that it finds in a file which it also reads."""
+    ours = candidates.user | candidates.shared | candidates.personal
+    unwanted = {name: each for name, each in ours.items() if not (each.is_for(client) and each.entry.enabled)}
+    told = {each.name for each in plan.operations if each.client == client.id and each.action == "skipped"}
+    for other, scope in (
+        client.also_reads(Settings(facts.state.disk, facts.state.paths.root)) if unwanted else ()
+    ):
+        location = facts.locations_of(client_named(other)).get(scope)
+        for name, entry in _servers_after(facts, plan, location).items() if location else ():
+            assert location
+            each = unwanted.get(name)
+            # A launcher finds out by itself that its server is off.
+            is_started = each and (each.entry.enabled or not convert.is_launcher(location.client, entry))
+            if each and is_started and name not in told:
+                told.add(name)
+                yield _started_all_the_same(each.entry, client, location.target.path)
+
+
+def _servers_after(facts: Facts, plan: SyncPlan, location: Location) -> Table:
+    if planned := plan.at(location):
+        return planned.after
+    with suppress(McpctlError):
+        data = facts.data_in(location.target.path, location.target.syntax)
+        return table_at(data, location.table_in(data))
+    return {}
+
+
+def _started_all_the_same(entry: Entry, client: Client, file: Path) -> Operation:
+    why = f"it reads {file.name} too, and so starts it all the same"
+    hint = f"To keep it off there, switch it off in {client.title}."
+    return skip(entry, client, Problem("cannot-disable", why, hint, file=file))
 
 
 def with_launcher(name: str) -> Fix:

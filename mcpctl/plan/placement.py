@@ -23,6 +23,7 @@ from mcpctl.problem import Code, Problem
 from mcpctl.shell import Fix, mcpctl
 
 _NO_PLACE = ("tracked", "hand-written", "cannot-disable")
+RESERVED = "a built-in of the client has that name"
 USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
 
 
@@ -105,6 +106,10 @@ class PlacementRules:
             return Placement(ours, client)
         if not self._shows(ours):
             return Placement(ours, client, Form.LEFT_OUT, location)
+        if is_users and client.has_built_in(ours.entry.name, self._user_file.present):
+            fix = mcpctl("rename", ours.entry.name, "NAME")
+            problem = Problem("reserved", RESERVED, "Give it another:", fix, file=location.target.path)
+            return Placement(ours, client, Form.UNTOUCHED, location, problem=problem)
         paths, is_tracked = NO_PATHS, False
         if is_users:
             paths = program_paths(facts, client, ours.entry, self._user_file.present.get(ours.entry.name))

@@ -56,6 +56,10 @@ class Planner:
         named = list(map(client_named, dict.fromkeys(self.options.clients)))
         for client in borrowed.lenders_first(named or all_clients()):
             plan += self._for_client(client, plan)
+        for client in plan.own_clients:
+            plan += SyncPlan(
+                operations=list(borrowed.found_elsewhere(self.facts, client, plan, self.candidates))
+            )
         if self.only is not None:
             return replace(plan, operations=[op for op in plan.operations if is_among(op.name, self.only)])
         return plan + SyncPlan(steps=list(sources.clear_missing_marks(self.facts)))

@@ -19,6 +19,7 @@ from mcpctl.plan import on_windows
 from mcpctl.plan.borrowed import blocked, borrowed_location, with_launcher
 from mcpctl.plan.candidates import Candidate
 from mcpctl.plan.forms import Form, Placement
+from mcpctl.plan.placement import RESERVED
 from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan
 from mcpctl.problem import Problem, advice, broken, warning
 from mcpctl.secrets.detect import literal_secrets
@@ -73,6 +74,8 @@ class Obstacles:
         name = ours.entry.name
         if rejection := self._rejections.get(file):
             yield blocked(f"{file} {rejection}, so none of its servers is read", shell.editing(file))
+        if key in client.reserved_names:
+            yield blocked(RESERVED, mcpctl("rename", name, "NAME"))
         for switch in self.switches(place, placement, key):
             fix, trust = mcpctl("enable", name, client=client.id), self._facts.state.trust
             if trust.pending(self._facts.state.find(name) or ours.entry):  # A switch goes by the name alone.

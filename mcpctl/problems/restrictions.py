@@ -28,7 +28,7 @@ def judged(state: State, candidates: Candidates, settings: Settings, operation: 
         return operation
     patterns = [each for each in state.settings.disabled_tools if each not in known]
     has_it = any(name in table_at(file.data, client.table) for file in settings.files) or (
-        teams and client.borrows
+        teams and (client.borrows or problem.code == "cannot-disable")
     )
     is_started = (
         has_it and client.is_meant_by(lower.config) and not any(client.switches(settings, name, lower.scope))

@@ -175,3 +175,31 @@ def test_vibes_api_key_is_imported_as_a_header(mcpctl, keys, headers):
     assert servers_in(mcpctl.user_file)["a"]["http_headers"] == headers
     mcpctl("sync")
     assert user_file("vibe").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("client", "lender", "scope", "file"),
+    [
+        ("vscode", "claude-code", "project", ".mcp.json"),
+        ("vscode", "copilot", "user", "mcp-config.json"),
+        ("windsurf", "claude-code", "user", ".claude.json"),
+        ("windsurf", "claude-code", "local", ".claude.json"),
+    ],
+)
+def test_a_client_that_finds_a_server_in_anothers_file_is_not_said_to_lack_it(
+    mcpctl, client, lender, scope, file
+):
+    devin = write(mcpctl.home / ".config/devin/config.json", {})
+    mcpctl("add", "both", "--scope", scope, "--", "true")
+    mcpctl("add", "a", "--scope", scope, "--", "true")
+    mcpctl("set", "a", f'clients=["{lender}"]')
+    assert f"it reads {file} too" in mcpctl("sync", "--client", f"{client},{lender}").err
+    assert states(mcpctl, client) == {"both": "in-sync", "a": "skipped"}
+    write(devin, {"read_config_from": {"claude": False}})
+    assert ("a" in states(mcpctl, client)) == (client == "vscode")
+
+
+def test_a_team_server_that_one_person_disables_is_known_to_stay_on_in_vs_code(mcpctl):
+    mcpctl("add", "a", "--scope", "project", "--", "true")
+    mcpctl("sync", "--client", "claude-code,vscode")
+    assert "it reads .mcp.json too" in mcpctl("disable", "a", code=4).err

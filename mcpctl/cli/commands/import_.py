@@ -54,7 +54,7 @@ def main(
         raise BadUsage("a FILE has one format, so give one --client")
     state = writer.state
     state.require_readable()
-    finder = Finder(state, Choice(_names(only), _names(skip) or []))
+    finder = Finder(state, Choice(_names(only), _names(skip) or [], scope))
     if file is not None:
         path = None if file == "-" else absolute(file, state.paths.start)
         text, label = read_argument(file, state, JSON)
@@ -62,9 +62,9 @@ def main(
         finder.read_snippet(text, label, next(iter(chosen), None), name, origin)
     elif chosen:
         for each in chosen:
-            finder.read_client(each, scope)
+            finder.read_client(each)
     else:
-        finder.read_every_client(scope)
+        finder.read_every_client()
         finder.report.warnings += _on_other_projects(state) if not (scope or only) else []
     ImportRun(writer, on_conflict, store_secrets, file == "-", every_client).finish(finder)
 

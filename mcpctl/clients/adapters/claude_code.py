@@ -9,6 +9,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import folder_in, home, moved_or_at_home
+from mcpctl.clients.limits import Limit, listed_as, tool_prefix
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
@@ -70,8 +71,16 @@ def read(entry: Incoming) -> Table:
 
 
 def _settings_files(settings: Settings, root: Path) -> list[SettingsFile]:
-    in_project = [root / ".claude" / name for name in ("settings.json", "settings.local.json")]
-    return [settings.load(path) for path in (_folder() / "settings.json", *in_project)]
+    paths = _folder() / "settings.json", root / ".claude/settings.json", root / ".claude/settings.local.json"
+    return [settings.load(path)._replace(scope=scope) for path, scope in zip(paths, Scope, strict=True)]
+
+
+def limits(settings: Settings, name: str) -> Iterator[Limit]:
+    files = _settings_files(settings, settings.root) if settings.root else []
+    # In the home folder, the project's file is the user's.
+    files = [each for each in files if each is files[0] or each.path != files[0].path]
+    for action in ("deny", "ask"):
+        yield from listed_as(action, files, ("permissions", action), tool_prefix("mcp__{}__", name))
 
 
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
@@ -123,6 +132,8 @@ CLIENT = Client(
     home_folder=_folder,
     evidence="ci",
     programs=("claude",),
+    reserved_names=("workspace", "claude-in-chrome", "computer-use"),
+    limits=limits,
     switches=switches,
     rejects=lambda file: has_more_than_json(file) if file.path.name == ".mcp.json" else None,
     awaits=awaits,

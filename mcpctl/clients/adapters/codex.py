@@ -73,8 +73,8 @@ def _check_header_command(server: Outgoing) -> None:
 
 
 def read(entry: Incoming) -> Table:
-    if "startup_timeout_ms" in entry.left:
-        entry.left.setdefault("startup_timeout_sec", entry.seconds("startup_timeout_ms"))
+    if "startup_timeout_ms" in entry.left and "startup_timeout_sec" not in entry.left:
+        entry.left["startup_timeout_sec"] = entry.seconds("startup_timeout_ms")
     return main_spelling(
         {key: entry.text(key) if key in EXPANDING_KEYS else entry.take(key) for key in _SHARED_KEYS}
     )

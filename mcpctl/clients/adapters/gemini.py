@@ -8,6 +8,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.limits import listed_as, tool_prefix
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
@@ -54,7 +55,8 @@ def read(entry: Incoming) -> Table:
         "httpUrl", "url", untyped="http" if "httpUrl" in entry.left else None, cwd=True
     )
     oauth = entry.oauth("oauth", **_OAUTH)
-    entry.take("oauth.enabled")
+    if any(oauth.values()) and entry.left.get("oauth.enabled") is True:  # Sync writes that beside them.
+        entry.take("oauth.enabled")
     return {
         **connection,
         **oauth,
@@ -119,6 +121,9 @@ CLIENT = Client(
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
     keeps_found_file=True,
+    limits=lambda settings, name: listed_as(
+        "deny", settings.files, ("tools", "exclude"), tool_prefix("mcp_{}_", name)
+    ),
     switches=switches,
     awaits=awaits,
     tool_names=ToolNames("mcp_{server}_{tool}", 63),

@@ -54,12 +54,14 @@ def write(server: Outgoing) -> Table:
 def read(entry: Incoming) -> Table:
     entry.works = entry.left.get("type") != "sse"
     entry.take("name")
-    for theirs, usual in (("cmd", "command"), ("envs", "env")) if "cmd" in entry.left else ():
-        entry.left[usual] = entry.take(theirs)
+    entry.rename("cmd", "command")
+    entry.rename("envs", "env")
     connection = entry.connection("uri", untyped="http", cwd=True)
-    names = entry.take("env_keys")  # A remote server has them as references.
+    names, is_stdio = entry.left.get("env_keys"), "command" in connection
+    if is_stdio or (isinstance(names, list) and all(f"${{{name}" in str(connection) for name in names)):
+        entry.take("env_keys")  # A remote server has them as references.
     return connection | {
-        "env_vars": names or None if "command" in connection else None,
+        "env_vars": names or None if is_stdio else None,
         "enabled": entry.take("enabled"),
         "description": entry.take("description") or None,
         "enabled_tools": entry.take("available_tools") or None,
@@ -78,6 +80,7 @@ CLIENT = Client(
     table=("extensions",),
     address_keys=("cmd", "uri"),
     connection_keys=("envs", "env_keys"),
+    aliases={"env": "envs"},
     name_key="name",
     fetches_names_in="env_keys",
     is_server=lambda entry: entry.get("type") not in ("builtin", "platform", "frontend"),

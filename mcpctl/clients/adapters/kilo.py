@@ -34,6 +34,7 @@ CLIENT = Client(
     # Those in the root lose against OpenCode's file.
     project_files=(".kilo/kilo.json", ".kilo/kilo.jsonc", "kilo.json", "kilo.jsonc"),
     borrows=Borrowing("opencode"),
+    limits=opencode.limits,
     connection_keys=("environment",),
     dialect=variables.ENV_IN_BRACES,
     expands_in_project=False,

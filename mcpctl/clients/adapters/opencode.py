@@ -1,10 +1,14 @@
 """OpenCode. It tries HTTP and then SSE, so its files do not say which a server speaks."""
 
+from collections.abc import Iterator
+
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, Merging, ToolNames
 from mcpctl.clients.folders import xdg_config
+from mcpctl.clients.limits import Limit, Rule, limits_of, tool_prefix
+from mcpctl.clients.settings import Settings
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 
 _OAUTH = {
     "client_id": "clientId",
@@ -42,11 +46,35 @@ def read(entry: Incoming) -> Table:
         connection = entry.words() | {"env": entry.text("environment", "env"), "cwd": entry.text("cwd")}
     else:
         entry.works &= "command" not in entry.left
+        entry.rename("environment", "env")
         connection = entry.connection() | entry.oauth("oauth", **_OAUTH)
-        if "command" in connection and "environment" in entry.left:
-            connection["env"] = entry.text("environment", "env")
     timeout = None if isinstance(entry.left.get("timeout"), dict) else entry.seconds("timeout")
     return connection | {"enabled": entry.take("enabled"), "startup_timeout_sec": timeout}
+
+
+def limits(settings: Settings, name: str) -> Iterator[Limit]:
+    prefix = tool_prefix("{}_", name)
+    for file in settings.files:
+        found = list(limits_of(file.scope, "permission or tools", prefix, _rules(file.data)))
+        is_limited = any(each.withholds for each in found)
+        for agent, own in table_at(file.data, ("agent",)).items():
+            rules, label = list(_rules(own)), f"the agent {agent}"
+            left = list(limits_of(file.scope, label, prefix, [("*", "deny"), *rules]))
+            if is_limited and not any(each.allowed == () for each in left):
+                found = [Limit(file.scope, label, is_beyond_us=True)]  # It may use what the others may not.
+            elif any(pattern.startswith(name) for pattern, _ in rules):
+                found.append(Limit(file.scope, label))
+        yield from found
+
+
+def _rules(data: object) -> Iterator[Rule]:
+    for pattern, is_on in table_at(data, ("tools",)).items():
+        yield pattern, "allow" if is_on else "deny"
+    permission = lookup(data, ("permission",))
+    for pattern, action in (
+        {"*": permission} if isinstance(permission, str) else table_at(data, ("permission",))
+    ).items():
+        yield pattern, action.get("*", "ask") if isinstance(action, dict) else action
 
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:
@@ -69,7 +97,7 @@ CLIENT = Client(
     project_files=("opencode.json", "opencode.jsonc"),
     keeps_found_file=True,
     local_file=".opencode/opencode.json",
-    tool_switches=("tools",),
+    limits=limits,
     connection_keys=("environment",),
     inherits="all",
     tool_names=ToolNames("{server}_{tool}"),

@@ -68,7 +68,7 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
-    entry.works = entry.take("transport") == "http" or "command" in entry.left
+    entry.works = entry.word("transport") == "http" or "command" in entry.left
     return entry.connection(untyped="http") | {
         "startup_timeout_sec": entry.seconds("startup_timeout_ms"),
         "tool_timeout_sec": entry.seconds("request_timeout_ms"),

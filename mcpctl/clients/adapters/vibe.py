@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import moved_or_at_home
+from mcpctl.clients.limits import listed_as, tool_prefix
 from mcpctl.clients.settings import Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -13,7 +14,7 @@ from mcpctl.config.references import escape
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.listed import ListedToml
-from mcpctl.formats.values import KeyPath, Table, without
+from mcpctl.formats.values import KeyPath, Table
 from mcpctl.problem import Problem
 
 _SHARED_KEYS = ("disabled_tools", "startup_timeout_sec", "tool_timeout_sec")
@@ -31,7 +32,7 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
-    entry.works = entry.take("transport") in ("stdio", "http", "streamable-http")
+    entry.works = entry.word("transport") in ("stdio", "http", "streamable-http")
     if isinstance(line := entry.left.get("command"), str):
         try:
             entry.left["command"] = shlex.split(line)
@@ -42,7 +43,7 @@ def read(entry: Incoming) -> Table:
         entry.left |= {"command": words[0], "args": words[1:] + args}
     shared = {key: entry.take(key) for key in _SHARED_KEYS}
     if isinstance(auth := entry.left.get("auth"), dict) and auth.get("type", "static") == "static":
-        entry.left |= without(entry.take("auth"), "type")
+        entry.lift("auth")
     connection = entry.connection(untyped="http", cwd=True)
     if "url" in connection and isinstance(headers := connection.get("http_headers") or {}, dict):
         connection["http_headers"] = _header_for_api_key(entry) | headers
@@ -82,6 +83,9 @@ CLIENT = Client(
     table=("mcp_servers",),
     project_files=(".vibe/config.toml",),
     connection_keys=("auth", "api_key_env", "api_key_header", "api_key_format"),
+    limits=lambda settings, name: listed_as(
+        "deny", settings.files, ("disabled_tools",), tool_prefix("{}_", name)
+    ),
     inherits="few",
     recognises=recognises,
     awaits=awaits,

@@ -7,6 +7,7 @@ from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import app_config
 from mcpctl.clients.translation import Incoming, Outgoing, is_relative
 from mcpctl.clients.variables import Inexpressible
+from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import KeyPath, Table
 
 _IN_SETTINGS = ("mcp", "servers")
@@ -46,6 +47,7 @@ CLIENT = Client(
     dialect=replace(variables.EDITOR, expands_tilde=True),
     project_files=(".vscode/mcp.json",),
     keeps_found_file=True,
+    also_reads=lambda settings: [("claude-code", Scope.project), ("copilot", Scope.user)],
     inherits="all",
     environment="login shell",
     starts_in_root=True,

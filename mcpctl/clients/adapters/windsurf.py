@@ -5,8 +5,10 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, home, platform, xdg_config
+from mcpctl.clients.settings import Settings
 from mcpctl.clients.translation import Incoming, Outgoing
-from mcpctl.formats.values import Table, compact
+from mcpctl.config.scopes import Scope
+from mcpctl.formats.values import Table, compact, lookup
 
 
 def user_files() -> list[Path]:
@@ -39,6 +41,17 @@ def misreads(entry: Table, file: Path) -> bool:
     return "serverUrl" in entry and file.parent.name in ("devin", ".devin")
 
 
+def also_reads(settings: Settings) -> list[tuple[str, Scope]]:
+    """Only the newer builds do."""
+    folder = user_files()[0].parent
+    if folder.name != "devin":
+        return []
+    files = [folder / "config.json", *([settings.root / ".devin" / "config.json"] if settings.root else [])]
+    chosen = [lookup(settings.load(file).data, ("read_config_from", "claude")) for file in files]
+    is_off = [each for each in chosen if isinstance(each, bool)][-1:] == [False]
+    return [] if is_off else [("claude-code", scope) for scope in Scope]
+
+
 CLIENT = Client(
     "windsurf",
     "Windsurf",
@@ -50,6 +63,7 @@ CLIENT = Client(
     address_keys=("serverUrl",),
     connection_keys=("oauthClientId", "oauthClientSecret"),
     misreads=misreads,
+    also_reads=also_reads,
     environment="login shell",
     dialect=variables.ENV_PREFIX,
     project_files=(".devin/mcp_config.json",),

@@ -1,12 +1,16 @@
 """Zed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, folder_in, home, platform, xdg_config
+from mcpctl.clients.limits import Limit, limits_of
+from mcpctl.clients.settings import Settings
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
-from mcpctl.formats.values import Table
+from mcpctl.config.scopes import Scope
+from mcpctl.formats.values import Table, table_at
 
 _OAUTH = {"client_id": "client_id", "client_secret": "client_secret"}
 
@@ -42,6 +46,24 @@ def read(entry: Incoming) -> Table:
     return connection | {"enabled": entry.take("enabled"), "tool_timeout_sec": entry.take("timeout")}
 
 
+def limits(settings: Settings, name: str) -> Iterator[Limit]:
+    """Its profiles are the user file's alone. The one in use is carried, and the others are named."""
+    agent = table_at(settings.files[0].data, ("agent",))
+    for key, profile in table_at(agent, ("profiles",)).items():
+        tools, label = table_at(profile, ("context_servers", name, "tools")), f"the profile {key}"
+        has_the_rest = table_at(profile, ()).get("enable_all_context_servers", key == "write")
+        rules = [("*", has_the_rest), *tools.items()]
+        found = list(
+            limits_of(Scope.user, label, "", [(tool, "allow" if on else "deny") for tool, on in rules])
+        )
+        is_in_use = key == agent.get("default_profile", "write")
+        if found and (tools or is_in_use):
+            yield from found if tools and is_in_use else [Limit(Scope.user, label)]
+    asked = table_at(agent, ("tool_permissions", "tools"))
+    rules = [(tool, table_at(asked, (tool,)).get("default", "confirm")) for tool in asked]
+    yield from limits_of(Scope.user, "tool_permissions", f"mcp:{name}:", rules)
+
+
 CLIENT = Client(
     "zed",
     "Zed",
@@ -58,4 +80,5 @@ CLIENT = Client(
     starts_in_root=True,
     evidence="heavy",
     can_disable=True,
+    limits=limits,
 )
