@@ -12,7 +12,7 @@ from mcpctl.connect.runtime import run_async, side_by_side
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
-from mcpctl.errors import Failed
+from mcpctl.errors import Failed, listed
 from mcpctl.formats.values import MISSING, Table, same
 from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
 from mcpctl.problem import Code, Problem
@@ -85,7 +85,7 @@ def propose_all(
 
 def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
     """Who pins a trusted entry trusts that pin."""
-    report = Report()
+    report, launched = Report(), []
     for proposal in proposals:
         name, scope, file = proposal.entry.name, proposal.entry.scope, proposal.entry.path
         report.warnings += proposal.warnings
@@ -93,6 +93,8 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
             report.errors.append(error.about(name).but(scope=scope, file=file))
             continue
         report.warnings += floating([proposal.proposed])
+        gets_launcher = proposal.proposed.is_guarded_in_clients and not proposal.entry.is_guarded_in_clients
+        launched += [name] if gets_launcher and proposal.proposed.pin else []
         for old, new in zip(proposal.entry.layers, proposal.proposed.layers, strict=True):
             place = edit.state.declared(name, new)
             if old.record or new.record:
@@ -100,6 +102,10 @@ def plan_proposals(edit: Edit, proposals: list[Proposal]) -> Report:
                 report.changes.append(replace(change, note=summary(new.record)))
             if old.content != new.content:
                 grant(edit.transaction, edit.state.trust_in(place.source), [(new.scope, name, new.content)])
+    if launched:  # Or one would look for the version in a client's file.
+        report.notes.append(
+            f"Clients get the launcher for {listed(launched, 6)}, which adds the pin at each start."
+        )
     return report
 
 

@@ -451,7 +451,7 @@ def test_no_file_gives_a_reference_another_package_or_an_index(mcpctl, kind, own
     if result.code == 0:
         entry = servers_in(mcpctl.local_file)["notes"]
         run = package_of(entry)
-        assert (run.name, run.wanted.lstrip("="), run.index_options) == ("notes-mcp", "1.0.0", [])
+        assert (run.name, run.spec.wanted.lstrip("="), run.index_options) == ("notes-mcp", "1.0.0", [])
         assert not list(references_of(entry))
 
 
