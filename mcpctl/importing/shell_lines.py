@@ -39,6 +39,7 @@ _OPTIONS = {
 }
 _NOT_CARRIED = ("--trust", "--client-secret")  # They take no value, and the import names them.
 _TAKE_OPTIONS_ANYWHERE = ("gemini", "qwen")
+_BARE_WINDOWS_PATH = r"""('[^']*'|"(?:[^"\\]|\\.)*")|\b[A-Za-z]:\\[^\s'"]*"""
 _SEPARATORS = "|&;\n"
 _USE_ADD = "For any other command: mcpctl add NAME -- COMMAND"
 
@@ -66,10 +67,13 @@ def read_lines(text: str, label: str) -> tuple[Table, Scope | None]:
 
 
 def _commands(text: str) -> Iterator[list[str]]:
-    text = re.sub(r"[\\`^][ \t]*\r?\n", " ", text)  # As sh, PowerShell and cmd continue a line.
+    text = "\n".join(text.splitlines()).replace("\xa0", " ")  # As a web page has its spaces.
+    text = re.sub(r"[\\`^][ \t]*\n", " ", text)  # As sh, PowerShell and cmd continue a line.
+    # In a Windows path, a backslash escapes nothing.
+    text = re.sub(_BARE_WINDOWS_PATH, lambda found: found[1] or shlex.quote(found[0]), text)
     text = re.sub(r"(?m)^[ \t]*(?:#.*|\$ )", "", text).replace("$(pwd)", "${workspaceFolder}")
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
     words: list[str] = []
     for word in [*lexer, "\n"]:
         if not word or word.strip(_SEPARATORS):

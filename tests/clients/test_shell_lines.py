@@ -23,6 +23,8 @@ URL = {"url": "https://h/mcp"}
             'claude mcp add --transport http notes https://h/mcp -H "Authorization: Bearer $TOKEN"',
             URL | {"http_headers": {"Authorization": "Bearer ${TOKEN}"}},
         ),
+        ("claude mcp add notes\xa0-- npx -y\xa0notes\r", NPX),
+        (r'claude mcp add notes -- C:\a\b.exe "D:\c d"', {"command": "C:\\a\\b.exe", "args": ["D:\\c d"]}),
         ("claude mcp add -t sse notes https://h/mcp", URL | {"type": "sse"}),
         (
             "claude mcp add notes https://h/mcp --client-id me --callback-port=80",
@@ -60,7 +62,7 @@ URL = {"url": "https://h/mcp"}
             },
         ),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_line_becomes_the_entry_that_it_means(mcpctl, line, entry):
     assert "not carried" not in mcpctl("import", "-", stdin=line).err
