@@ -275,6 +275,14 @@ def test_braces_in_a_default_or_a_url_are_a_question_and_those_of_json_are_not(m
     assert entry["url"] == "https://blue.example.com"
 
 
+def test_two_secrets_under_one_word_stay_two(mcpctl):
+    variables = [
+        {"name": name, "value": "{token}", "isSecret": True, "description": f"Of {name}."} for name in "AB"
+    ]
+    entry = entry_for(mcpctl, "--input=token=${X}", "--input=token-2=${Y}", environmentVariables=variables)
+    assert entry["env"] == {"A": "${X}", "B": "${Y}"}
+
+
 def position(hint, **more):
     return {"type": "positional", "valueHint": hint, **more}
 
@@ -292,6 +300,7 @@ def mount(description, target):
         ([mount("In.", "/in"), mount("Out.", "/out")], "path=a path-2=b", "--mount a:/in --mount b:/out"),
         ([mount("Data.", "/in"), mount("Data.", "/out")], "path=a", "--mount a:/in --mount a:/out"),
         ([named("--safe"), named("--loud")], "safe=true loud=false", "--safe"),
+        ([named("--in={it}", isRequired=True), named("--out=")], "it=a out=b", "--in a --out b"),
         ([named("--safe", value="")], "", "--safe"),
         ([named("--cache", choices=["true", "false"])], "cache=false", "--cache false"),
         ([position("host", default="here"), position("port")], "port=80", "here 80"),

@@ -34,16 +34,17 @@ def key_of(spec: Input) -> str:
     return spec.name.lstrip("-") or spec.value_hint or "argument"
 
 
-def suffixes_of(arguments: list[Input]) -> list[str]:
-    """For their keys. Of two that ask under one key, such as two volumes, the second gets `-2`."""
+def suffixes_of(inputs: list[Input]) -> list[str]:
+    """For their keys. Of two that ask under one key, such as two volumes or tokens, the second gets `-2`."""
 
     def clash(one: Input, other: Input) -> bool:
         if one.value is None or other.value is None:
             return one.value == other.value and key_of(one) == key_of(other)
-        differs = any(other.variables.get(key, spec) != spec for key, spec in one.variables.items())
-        return one.name == other.name and differs
+        differing = [spec for key, spec in one.variables.items() if other.variables.get(key, spec) != spec]
+        return any(one.name == other.name or one.is_secret or spec.is_secret for spec in differing)
 
-    earlier = [sum(clash(spec, each) for each in arguments[:at]) for at, spec in enumerate(arguments)]
+    specs = list(map(with_blanks_declared, inputs))
+    earlier = [sum(clash(spec, each) for each in specs[:at]) for at, spec in enumerate(specs)]
     return [f"-{count + 1}" if count else "" for count in earlier]
 
 
@@ -75,8 +76,8 @@ class Answers:
     def has(self, key: str) -> bool:
         return key in self._given
 
-    def has_any_of(self, spec: Input) -> bool:
-        return any(map(self.has, [spec.name, *with_blanks_declared(spec).variables]))
+    def has_any_of(self, spec: Input, suffix: str) -> bool:
+        return any(self.has(key + suffix) for key in [spec.name, *with_blanks_declared(spec).variables])
 
     def texts(self, spec: Input, *, scheme: str = "", suffix: str = "") -> list[str]:
         """None for an optional input that was not given. `scheme` goes before a bare token."""
@@ -121,7 +122,7 @@ class Answers:
         self._repeated.update([key] * spec.is_repeated)
         is_plain = bool(spec.choices) or spec.format in ("boolean", "number", "filepath")
         question = Question(key, spec, spec.is_secret or (is_secret_name(key) and not is_plain))
-        if is_needed and key not in self._given and question not in self.missing:
+        if is_needed and key not in self._given and all(key != each.key for each in self.missing):
             if answer := self._ask(question):
                 self._given[key] = [answer]
             elif spec.default is not None:

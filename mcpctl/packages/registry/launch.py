@@ -104,18 +104,18 @@ class Launch:
 
     def _take_variables(self, runner: Runner) -> list[str]:
         """Returns the options for those that a container must get without docker itself seeing them."""
-        options = []
-        for spec in self._package.environment_variables:
+        options, variables = [], self._package.environment_variables
+        for spec, suffix in zip(variables, suffixes_of(variables), strict=True):
             if not VARIABLE_NAME.fullmatch(spec.name.replace("-", "_").replace(".", "_")):
                 raise Unusable(f"'{spec.name}' is not a valid variable name")
-            if spec.name in self._env and not self._answers.has_any_of(spec):
+            if spec.name in self._env and not self._answers.has_any_of(spec, suffix):
                 continue
             takes_default = spec.is_required and spec.default is not None and not self._answers.has(spec.name)
             if _steers_a_runner(spec.name) and runner is DOCKER:
-                options += [f"--env={spec.name}={text}" for text in self._answers.texts(spec)]
+                options += [f"--env={spec.name}={text}" for text in self._answers.texts(spec, suffix=suffix)]
             elif _steers_a_runner(spec.name) and (spec.value is not None or takes_default):
                 self._leave_out(f"the variable {spec.name}")
-            elif texts := self._answers.texts(spec):
+            elif texts := self._answers.texts(spec, suffix=suffix):
                 self._env[spec.name] = texts[-1]
         return options
 

@@ -13,7 +13,7 @@ from mcpctl.config.runners import BY_REGISTRY_TYPE, DOCKER
 from mcpctl.connect.headers import checked_headers
 from mcpctl.errors import Invalid, NotFound
 from mcpctl.formats.values import Table, table_at
-from mcpctl.packages.registry.answers import Answers, Question
+from mcpctl.packages.registry.answers import Answers, Question, suffixes_of
 from mcpctl.packages.registry.launch import Launch, Unusable
 from mcpctl.packages.registry.server_json import Input, Published, Remote, ServerJson
 from mcpctl.system.programs import which
@@ -99,10 +99,10 @@ def _remote_entry(remote: Remote, answers: Answers, earlier: Table) -> Table:
     checked_headers((spec.name, "") for spec in remote.headers)
     kept = table_at(earlier, ("http_headers",)) if url == earlier.get("url") else {}
     headers = dict(kept)
-    for spec in remote.headers:
-        if spec.name not in kept or answers.has_any_of(spec):
+    for spec, suffix in zip(remote.headers, suffixes_of(remote.headers), strict=True):
+        if spec.name not in kept or answers.has_any_of(spec, suffix):
             scheme = "Bearer" if spec.name.lower() == "authorization" else ""
-            for text in answers.texts(spec, scheme=scheme):
+            for text in answers.texts(spec, scheme=scheme, suffix=suffix):
                 headers[spec.name] = text
     return _TRANSPORTS[remote.type] | {"url": url} | ({"http_headers": headers} if headers else {})
 

@@ -53,6 +53,13 @@ class Input(_Part):
     is_repeated: bool = False
     variables: dict[Text, "Input"] = {}
 
+    @model_validator(mode="after")
+    def _with_its_value_apart(self) -> "Input":
+        """Some publishers write `--root={root}` or `--root=` for the name."""
+        name, sign, value = self.name.partition("=")
+        is_joined = sign and name.startswith("-") and (not value or "{" in value)
+        return self.model_copy(update={"name": name, "value": value or self.value}) if is_joined else self
+
     @property
     def is_named(self) -> bool:
         return self.type == "named" or (not self.type and bool(self.name))
