@@ -2,6 +2,7 @@
 
 import io
 import threading
+import time
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -21,18 +22,19 @@ class Pipes:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._reads: dict[Path, Future[dict[str, str]]] = {}
+        self._reads: dict[Path, tuple[Future[dict[str, str]], float]] = {}  # Each with its deadline.
 
     def load(self, path: Path) -> dict[str, str]:
         new: Future[dict[str, str]] = Future()
-        if (read := self._reads.setdefault(path, new)) is new:
+        read, deadline = self._reads.setdefault(path, (new, time.monotonic() + self._seconds))
+        if read is new:
             # Opening waits for a writer, and nothing can interrupt that on every system.
             threading.Thread(target=self._read, args=(path, read), daemon=True).start()
         try:
-            return read.result(self._seconds)
+            return read.result(max(0, deadline - time.monotonic()))
         except TimeoutError:
             raise Failed(
-                f"its env_file {path} is a pipe, and gave nothing within {self._seconds:g} s",
+                f"its env_file {path} is a pipe, and was not written and closed within {self._seconds:g} s",
                 "Unlock the program that offers it. For more time, raise secret_timeout_sec in [mcpctl].",
                 code="env-file",
             ) from None

@@ -54,7 +54,7 @@ def test_a_pipe_that_gives_nothing_is_given_up(mcpctl, plain):
     write(mcpctl.user_file, "[mcpctl]\nsecret_timeout_sec = 0.1\n")
     os.mkfifo(mcpctl.project / ".env")
     plain("a", flags="--env-file .env")
-    assert "is a pipe, and gave nothing within 0.1 s" in mcpctl.spawn("check", code=1).err
+    assert "is a pipe, and was not written and closed within 0.1 s" in mcpctl.spawn("check", code=1).err
 
 
 @pytest.mark.slow
