@@ -16,14 +16,15 @@ _ANYWHERE = rf"""(?ix)
         | your(?:api|user|pass|key|token|secret|domain|company|name)[a-z]*
         | [a-z_-]{{1,20}}[_-]your[_-][a-z_-]{{0,30}}{_THING} (?:[_-]here)?   # sk-your-key
         | [a-z_-]{{0,40}}{_THING} (?:[_-]goes)? [_-]here
+        | (?:paste|insert|enter)[_-][a-z_-]{{0,30}}{_THING}
         | replace[_-](?:me|with[a-z_-]*)
         | [a-z]{{2,10}}(?:[_-][a-z]{{2,10}})?[_-] x{{3,}}[x_-]*              # ghp_xxxx
     ) (?![\w-])
     """
 # These words are one only between marks. A single star would be a glob's, and `${` begins a reference.
-_MARKED = r"""(?ix) (?<![\w$]) (?:[\[{(«]+|\*\*+|__+) \ ? (
+_MARKED = r"""(?ix) (?<![\w$]) (?:[\[{(«]{1,4}|\*{2,4}|_{2,4}) \ ? (
         (?:your|insert|enter|paste) [ _-] [a-z][a-z _-]{0,40}?
-        | (?:[a-z]{1,20}[ _-]?){0,3}? (?:key|token|secret|password) (?:[ _-]here)?
+        | (?:[a-z][a-z _-]{0,30}?)? (?:key|token|secret|password) (?:[ _-]here)?
     ) \ ? (?:[\]})»]|\*\*|__)"""
 _MARKS = ("[]", "{}", "()", "<>", "«»", "**", "__", "%%")
 _QUOTED = r'(?<=")[^"\\]{1,200}(?=\\*")'
@@ -31,7 +32,21 @@ _AROUND = r"(?:[A-Za-z]{1,10}[ _.:-]){0,3}\0(?:[ _.:/-]\0)*"  # As in sk-<key> a
 _ALONE = (
     rf"(?i)x{{3,}}[x-]*|(?:[a-z]{{2,10}}[_-])?(?:\*{{3,}}|\.\.\.|…)|your [a-z ]{{0,30}}{_THING}(?: here)?"
 )
-_SIGNS = ("your", "here", "replace", "xxx", "path", "username", "...", "**", "__", *"<[{(«…")  # Each has one.
+_SIGNS = (
+    "your",
+    "here",
+    "replace",
+    "paste",
+    "insert",
+    "enter",
+    "xxx",
+    "path",
+    "username",
+    "...",
+    "**",
+    "__",
+    *"<[{(«…",
+)  # Each has one.
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
 
 Span = tuple[int, int]
@@ -67,6 +82,6 @@ def _with_marks(text: str, start: int, end: int) -> Span:
 def is_placeholder(text: str) -> bool:
     """As a whole. A secret that merely has such a word in it is still a secret."""
     spans = placeholder_spans(text)
-    for start, end in reversed(spans):
-        text = f"{text[:start]}\0{text[end:]}"
-    return bool(spans and re.fullmatch(_AROUND, text))
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    around = "\0".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return bool(spans and re.fullmatch(_AROUND, around))

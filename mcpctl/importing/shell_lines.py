@@ -15,7 +15,12 @@ from mcpctl.formats import documents
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.values import Table, compact, without
 
-_START = re.compile(r"(?:\s|#.*\n)*(?:\$ +)?(?:\w+=\S* +)*(?:[\w-]+ +mcp |[\w-]+ +--add-mcp|docker |podman )")
+MAX_CHARACTERS = 20_000
+
+_START = re.compile(
+    r"(?:\s|#.*\n)*(?:\$ +)?(?:\w+=\S* +)*"
+    r"(?:[\w-]+ +mcp |[\w-]+ +--add-mcp|(?:docker|podman|npx|uvx) +[^ =:])"
+)
 # The clients spell `mcp add` so much alike that one table serves all.
 _OPTIONS = {
     option: meaning
@@ -37,9 +42,11 @@ _OPTIONS = {
     }.items()
     for option in options.split()
 }
+_PAIRS = {"env": r"\w+=", "headers": r"\w[\w-]*:(?!//)"}
 _NOT_CARRIED = ("--trust", "--client-secret")  # They take no value, and the import names them.
 _TAKE_OPTIONS_ANYWHERE = ("gemini", "qwen")
-_BARE_WINDOWS_PATH = r"""('[^']*'|"(?:[^"\\]|\\.)*")|\b[A-Za-z]:\\[^\s'"]*"""
+# Outside quotes: a Windows path, whose backslashes escape nothing, and a placeholder of several words.
+_LACKS_QUOTES = r"""('[^']*'|"(?:[^"\\]|\\.)*")|\b[A-Za-z]:\\[^\s'"]*|<\w[\w ./-]*>|\[\w[\w ./-]*\]"""
 _SEPARATORS = "|&;\n"
 _USE_ADD = "For any other command: mcpctl add NAME -- COMMAND"
 
@@ -56,6 +63,8 @@ def is_shell_text(text: str) -> bool:
 
 def read_lines(text: str, label: str) -> tuple[Table, Scope | None]:
     """The servers by name, and the scope that the lines ask for."""
+    if len(text) > MAX_CHARACTERS:
+        raise Invalid(f"{label} is over the limit of {MAX_CHARACTERS:,} characters for command lines")
     try:
         lines = [_read(words, label) for words in _commands(text)]
     except ValueError as error:
@@ -69,9 +78,11 @@ def read_lines(text: str, label: str) -> tuple[Table, Scope | None]:
 def _commands(text: str) -> Iterator[list[str]]:
     text = "\n".join(text.splitlines()).replace("\xa0", " ")  # As a web page has its spaces.
     text = re.sub(r"[\\`^][ \t]*\n", " ", text)  # As sh, PowerShell and cmd continue a line.
-    # In a Windows path, a backslash escapes nothing.
-    text = re.sub(_BARE_WINDOWS_PATH, lambda found: found[1] or shlex.quote(found[0]), text)
-    text = re.sub(r"(?m)^[ \t]*(?:#.*|\$ )", "", text).replace("$(pwd)", "${workspaceFolder}")
+    text = re.sub(r"(?m)^[ \t]*(?:#.*|\$ )", "", text)
+    text = re.sub(_LACKS_QUOTES, lambda found: found[1] or shlex.quote(found[0]), text)
+    text = re.sub(
+        r"\$(?:\(pwd\)|\{PWD\}|PWD\b)", "${workspaceFolder}", re.sub(r"\$env:(\w+)", r"${\1}", text)
+    )
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_SEPARATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
     words: list[str] = []
@@ -103,9 +114,15 @@ def _read(words: list[str], label: str) -> _Line:
 
 def _sorted(program: str, words: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The client's options by their meaning, and the plain words: the name, then the command or URL."""
-    options, plain, remaining = defaultdict(list), list[str](), iter(words)
+    options: dict[str, list[str]] = defaultdict(list)
+    plain, remaining, last = list[str](), iter(words), ""
     for word in remaining:
         option, sign, value = word.partition("=")
+        # One -e or -H may be followed by several.
+        if last in _PAIRS and re.match(_PAIRS[last], word):
+            options[last].append(word)
+            continue
+        last = _OPTIONS.get(option, "")
         if word == "--":
             plain += remaining
         elif option in _OPTIONS:
@@ -126,7 +143,7 @@ def _sorted(program: str, words: list[str]) -> tuple[dict[str, list[str]], list[
 def _added(program: str, words: list[str]) -> _Line:
     options, plain = _sorted(program, words)
     name, *target = [*plain, *options.pop("url", [])] or [""]
-    if not target or (_is_url(target[0]) and target[1:]):
+    if not target or "=" in name or (_is_url(target[0]) and target[1:]):
         raise ValueError("`mcp add` takes a name, and then a command or one URL")
     scope, last = _scope(options), {key: values[-1] for key, values in options.items()}
     is_remote = _is_url(target[0]) or last.get("type", "stdio") != "stdio"

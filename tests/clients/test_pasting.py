@@ -149,7 +149,14 @@ def test_what_cannot_be_mended_is_pointed_out(mcpctl, entry, said, is_finding):
             "Your API key here",
         ),
         *("[API_KEY]", "{api_key}", "(token)", "<<token>>", "**YOUR_KEY**", "*your-key*", "__API_KEY__"),
-        *("{{ token }}", "«api key»", "[insert token here]", "sk-<your key>", "<user>:<password>"),
+        *(
+            "{{ token }}",
+            "«api key»",
+            "PASTE_TOKEN",
+            "[insert token here]",
+            "sk-<your key>",
+            "<user>:<password>",
+        ),
         *(
             '{"Authorization": "Bearer ntn_****", "Notion-Version": "2022-06-28"}',
             '{"key": "YOUR_KEY"}',

@@ -25,6 +25,19 @@ URL = {"url": "https://h/mcp"}
         ),
         ("claude mcp add notes\xa0-- npx -y\xa0notes\r", NPX),
         (r'claude mcp add notes -- C:\a\b.exe "D:\c d"', {"command": "C:\\a\\b.exe", "args": ["D:\\c d"]}),
+        ("claude mcp add --env A=1 B=2 -t stdio notes -- npx -y notes", NPX | {"env": {"A": "1", "B": "2"}}),
+        (
+            'claude mcp add -H "A: 1" "B: 2" -t http notes https://h/mcp',
+            URL | {"http_headers": {"A": "1", "B": "2"}},
+        ),
+        (
+            "claude mcp add notes -e KEY=<your api key> T=$env:T -- x <a folder> $PWD",
+            {
+                "command": "x",
+                "args": ["<a folder>", "${workspaceFolder}"],
+                "env": {"KEY": "<your api key>", "T": "${T}"},
+            },
+        ),
         ("claude mcp add -t sse notes https://h/mcp", URL | {"type": "sse"}),
         (
             "claude mcp add notes https://h/mcp --client-id me --callback-port=80",
@@ -62,11 +75,16 @@ URL = {"url": "https://h/mcp"}
             },
         ),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_a_line_becomes_the_entry_that_it_means(mcpctl, line, entry):
     assert "not carried" not in mcpctl("import", "-", stdin=line).err
     assert servers_in(mcpctl.local_file) == {"notes": entry}
+
+
+def test_toml_with_a_server_called_docker_is_no_command_line(mcpctl):
+    mcpctl("import", "-", stdin='docker = { command = "x" }')
+    assert servers_in(mcpctl.local_file) == {"docker": {"command": "x"}}
 
 
 def test_several_lines_are_read_and_what_is_not_carried_is_named(mcpctl):
@@ -103,6 +121,9 @@ def test_a_lines_scope_counts_unless_another_is_given_or_a_repository_says_it(re
         ("docker run -d -p 80:80 notes", "Add the URL"),
         ("docker run -i --new-option x notes", "cannot tell what --new-option means"),
         ('{"mcpServers": {"a": {"command": 1}, "b": {"url": "ws://h", "type": "ws"}}}', "nothing of stdin"),
+        ("npx -y notes", "mcpctl add NAME -- COMMAND"),
+        ("claude mcp add KEY=secret a -- x", "takes a name, and then"),
+        pytest.param("claude mcp add a -- x " + "y" * 20_000, "over the limit", id="long"),
         (" \n", "stdin is empty"),
     ],
 )
