@@ -160,7 +160,9 @@ def _lines_of(remarks: list[Remark]) -> Iterator[str]:
     for (sentence, command), details in groups.items():
         entries = [f"'{name}' ({', '.join(each)})" if each else f"'{name}'" for name, each in details.items()]
         name = next(iter(details)) if len(details) == 1 else "NAME"  # For one, it can be copied as it is.
-        ending = f" {mcpctl(command[0], name, *command[1:])}" if command else ""
+        words = [word for word in command[1:] if not word.startswith("--")]
+        flags = dict(word[2:].split("=") for word in command[1:] if word not in words)
+        ending = f" {mcpctl(command[0], name, *words, **flags)}" if command else ""
         yield sentence.replace("{}", ", ".join(entries), 1) + ending
 
 

@@ -15,6 +15,7 @@ from mcpctl.state.state import State
 
 _CARRIED = "the client's own settings limit {}, and that now holds in every client."
 _NAMED = "the client's own settings have a rule for {} that is not carried over, and holds only there."
+_RENAMED = "{} is disabled, since its client's own settings limit it only under its former name."
 _KEPT = "{} is for its own client alone, whose settings limit it in a way that no entry can. For all clients:"
 
 
@@ -61,7 +62,9 @@ class EffectiveState:
         denies_all = limit.allowed == ()
         # Its client goes on as before, and no other gets it. A patch cannot take it out of user files.
         can_be_kept = version.clients and not version.declared and (fits_entry or version.scope.in_project)
-        if can_be_kept and (limit.is_beyond_us or (denies_all and fits_entry)):
+        if version.former_name and (limit.is_beyond_us or denies_all) and not version.declared:
+            keys, sentence = {"enabled": False}, _RENAMED
+        elif can_be_kept and (limit.is_beyond_us or (denies_all and fits_entry)):
             keys, sentence = {"clients": version.clients}, _KEPT
         elif denies_all and not find.was_synced:
             keys = {"enabled": False}
@@ -72,7 +75,7 @@ class EffectiveState:
         if is_changed := target.raw != before:
             self._versions[target.scope, target.name] = target
         if is_changed or (sentence == _NAMED and not find.was_synced):
-            command = ("set", "--unset", "clients") if sentence == _KEPT else ()
+            command = ("set", "--unset=clients") if sentence == _KEPT else ()
             self._finder.report.remarks.append(Remark(sentence, version.name, limit.label, command))
 
     def _version_at(self, scope: Scope, name: str) -> Version:

@@ -17,7 +17,7 @@ from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, Table, lookup
 from mcpctl.plan import on_windows
 from mcpctl.plan.borrowed import blocked, borrowed_location, with_launcher
-from mcpctl.plan.candidates import Candidate
+from mcpctl.plan.candidates import Candidate, is_in_user_files
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.placement import RESERVED
 from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan
@@ -46,12 +46,16 @@ class Obstacles:
     def of(self, operation: Operation) -> Iterator[Problem]:
         """Of its blocks, only the first. The rest concerns only a user who has this client."""
         place, placement, key = self._plan.place_of(operation), operation.placement, operation.key
-        if not (place and placement and isinstance(place.after.get(key), dict)) or operation.is_off:
+        if not (place and placement and isinstance(place.after.get(key), dict)):
             return
-        yield from islice(self._blocks(place, placement, key), 1)
+        yield from () if operation.is_off else islice(self._blocks(place, placement, key), 1)
         is_own, scope = self._client in self._plan.own_clients, place.location.scope
-        if is_own and scope.in_project:
+        # Until the client reads the project's switch, it starts the user's entry.
+        matters = not operation.is_off or is_in_user_files(self._facts.state, operation.name)
+        if is_own and scope.in_project and matters:
             yield from filter(None, [self._client.awaits(self.settings, self._root, key, scope)])
+        if operation.is_off:
+            return
         if is_own and operation.launcher and not operation.is_write:
             yield from self._of_launcher(placement)
         elif is_own and not operation.launcher and self._client.environment == "terminal":

@@ -45,6 +45,14 @@ def claude_denies(folder, *rules, file="settings.json", action="deny"):
             "the agent admin",
         ),
         ("opencode", OPENCODE | {"agent": {"plan": {"permission": {"toy_*": "deny"}}}}, {}, "the agent plan"),
+        ("opencode", OPENCODE | {"mode": {"build": {"tools": {"toy_wipe": False}}}}, WIPE, "now holds"),
+        ("zed", ZED | {"agent": {"default_profile": "minimal"}}, {}, "the profile minimal"),
+        (
+            "zed",
+            ZED | {"agent": {"tool_permissions": {"default": "deny"}}},
+            {"clients": ["zed"]},
+            "tool_permissions",
+        ),
         ("kilo", OPENCODE | {"permission": {"toy_wipe": {"*": "deny"}}}, WIPE, "now holds"),
         ("zed", zed("safe"), WIPE | {"enabled_tools": ["look"]}, "the profile safe"),
         ("zed", zed("safe", enable_all_context_servers=True), WIPE, "the profile safe"),
@@ -66,7 +74,7 @@ def claude_denies(folder, *rules, file="settings.json", action="deny"):
             "now holds",
         ),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_a_rule_is_carried_or_named(mcpctl, client, content, keys, told):
     write(user_file(client), content)
@@ -89,6 +97,33 @@ def test_a_denied_tool_is_offered_to_no_other_client(mcpctl, plain):
     mcpctl("sync", "--client", "codex")
     assert entries("codex")["my-toy"]["disabled_tools"] == ["report"]
     assert "withheld" in mcpctl("call", "my-toy", "report", code=4).err
+
+
+@pytest.mark.parametrize(
+    "settings", [{"permissions": {"deny": ["mcp__toy"]}}, {"deniedMcpServers": [{"serverName": "toy"}]}]
+)
+def test_a_denied_server_stays_in_its_client_until_the_printed_command_is_run(mcpctl, settings):
+    write(user_file("claude-code"), USUAL)
+    write(mcpctl.home / ".claude/settings.json", settings)
+    said = mcpctl("import", "--all").err
+    assert servers_in(mcpctl.user_file) == {"toy": TOY | {"clients": ["claude-code"]}}
+    mcpctl(*said.partition("For all clients: mcpctl ")[2].splitlines()[0].split())
+    assert servers_in(mcpctl.user_file) == {"toy": TOY}
+
+
+def test_a_second_name_lifts_no_denial(mcpctl):
+    write(user_file("codex"), '[mcp_servers.toy]\ncommand = "other"\n')
+    write(user_file("claude-code"), USUAL)
+    claude_denies(mcpctl.home, "mcp__toy__w*")
+    assert "only under its former name" in mcpctl("import", "--all", "--on-conflict", "both").err
+    assert servers_in(mcpctl.user_file)["toy-claude-code"]["enabled"] is False
+
+
+def test_a_switch_that_codex_does_not_read_yet_is_waiting(mcpctl):
+    mcpctl("add", "toy", "-s", "user", "--", "true")
+    mcpctl("disable", "toy", "-s", "local")
+    mcpctl("sync", "--client", "codex")
+    assert "has not trusted this folder" in mcpctl("doctor", code=None).text
 
 
 def test_a_limit_reaches_no_other_project_and_no_teammate(mcpctl):

@@ -81,6 +81,12 @@ def limits(settings: Settings, name: str) -> Iterator[Limit]:
     files = [each for each in files if each is files[0] or each.path != files[0].path]
     for action in ("deny", "ask"):
         yield from listed_as(action, files, ("permissions", action), tool_prefix("mcp__{}__", name))
+    for file in files:
+        denied = [table_at(each, ()).get("serverName") for each in names_at(file, "deniedMcpServers")]
+        if name in denied:
+            yield Limit(file.scope, "deniedMcpServers", allowed=())
+        elif None in denied or "allowedMcpServers" in file.data:  # They may go by its command or URL.
+            yield Limit(file.scope, "deniedMcpServers or allowedMcpServers")
 
 
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:

@@ -55,9 +55,13 @@ def read(entry: Incoming) -> Table:
 def limits(settings: Settings, name: str) -> Iterator[Limit]:
     prefix = tool_prefix("{}_", name)
     for file in settings.files:
-        found = list(limits_of(file.scope, "permission or tools", prefix, _rules(file.data)))
+        agents = table_at(file.data, ("mode",)) | table_at(file.data, ("agent",))
+        in_use = agents.pop(str(file.data.get("default_agent", "build")), None)
+        found = list(
+            limits_of(file.scope, "permission or tools", prefix, [*_rules(file.data), *_rules(in_use)])
+        )
         is_limited = any(each.withholds for each in found)
-        for agent, own in table_at(file.data, ("agent",)).items():
+        for agent, own in agents.items():
             rules, label = list(_rules(own)), f"the agent {agent}"
             left = list(limits_of(file.scope, label, prefix, [("*", "deny"), *rules]))
             if is_limited and not any(each.allowed == () for each in left):

@@ -49,18 +49,24 @@ def read(entry: Incoming) -> Table:
 def limits(settings: Settings, name: str) -> Iterator[Limit]:
     """Its profiles are the user file's alone. The one in use is carried, and the others are named."""
     agent = table_at(settings.files[0].data, ("agent",))
-    for key, profile in table_at(agent, ("profiles",)).items():
+    in_use = str(agent.get("default_profile", "write"))
+    built_in: Table = {in_use: {}}
+    for key, profile in (built_in | table_at(agent, ("profiles",))).items():
         tools, label = table_at(profile, ("context_servers", name, "tools")), f"the profile {key}"
         has_the_rest = table_at(profile, ()).get("enable_all_context_servers", key == "write")
         rules = [("*", has_the_rest), *tools.items()]
         found = list(
             limits_of(Scope.user, label, "", [(tool, "allow" if on else "deny") for tool, on in rules])
         )
-        is_in_use = key == agent.get("default_profile", "write")
+        is_in_use = key == in_use
         if found and (tools or is_in_use):
             yield from found if tools and is_in_use else [Limit(Scope.user, label)]
     asked = table_at(agent, ("tool_permissions", "tools"))
-    rules = [(tool, table_at(asked, (tool,)).get("default", "confirm")) for tool in asked]
+    by_default = table_at(agent, ("tool_permissions",)).get("default", "confirm")
+    rules = [
+        ("*", by_default),
+        *((tool, table_at(asked, (tool,)).get("default", by_default)) for tool in asked),
+    ]
     yield from limits_of(Scope.user, "tool_permissions", f"mcp:{name}:", rules)
 
 
