@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.clients import entries, user_file
 from support.machine import servers_in, write
 
-from mcpctl.clients.registry import all_clients
+from mcpctl.clients.registry import all_clients, has_address
 
 NPX = {"command": "npx", "args": ["pkg"], "env": {"A": "${V}"}}
 INVALID_SAMPLES = (
@@ -172,7 +172,10 @@ def test_other_peoples_files(mcpctl, samples):
         mcpctl("sync", "--client", client)
         assert path.read_bytes() == file.read_bytes(), file
 
-        mcpctl("import", file, "--dry-run", code=code)
+        has_only_patches = (
+            not code and entries(client) and not any(map(has_address, entries(client).values()))
+        )
+        mcpctl("import", file, "--dry-run", code=5 if has_only_patches else code)
         was_mended = "mended" in mcpctl("import", "--client", client, "--no-sync", code=code).err
         rows = mcpctl("sync", "--client", client, "--json").json["changes"]
         rewritten = [row for row in rows if row["action"] == "updated"]
