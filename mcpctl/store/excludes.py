@@ -46,23 +46,28 @@ def hide_in_project(root: Path, folder: Path, patterns: dict[str, bool]) -> None
     """Where there is no repository yet, a .gitignore keeps the first `git add` from picking them up."""
     set_excluded(folder, patterns)
     ignore, has_repository = root / ".gitignore", git.work_tree_of(root) is not None
-    if ignore.is_symlink():
+
+    def edited() -> str:
+        text = _read(ignore)
+        newline = newline_of(text)
+        for pattern, wanted in patterns.items():
+            # Only a file's own line is ever dropped, and a temporary file does not last.
+            lines = f"{_MARK}{newline}" * ("*" not in pattern) + _rule(root, folder, pattern) + newline
+            if not wanted:
+                text = text.replace(lines, "")
+            elif not (has_repository or lines in text or pattern.endswith(atomic.temporary_pattern(""))):
+                text += newline * (text[-1:] not in ("", "\n")) + lines
+        return text
+
+    if ignore.is_symlink() or edited() == _read(ignore):
         return
-    text = before = _read(ignore)
-    newline = newline_of(text)
-    for pattern, wanted in patterns.items():
-        # Only a file's own line is ever dropped, and a temporary file does not last.
-        lines = f"{_MARK}{newline}" * ("*" not in pattern) + _rule(root, folder, pattern) + newline
-        if not wanted:
-            text = text.replace(lines, "")
-        elif not (has_repository or lines in text or pattern.endswith(atomic.temporary_pattern(""))):
-            text += newline * (text[-1:] not in ("", "\n")) + lines
-    if text != before and not text:
-        ignore.unlink()
-    elif text != before:
-        atomic.write(
-            ignore, os.fsencode(text), atomic.SHARED, like=ignore.stat() if ignore.exists() else None
-        )
+    with lock_folder_beside(ignore):
+        if text := edited():
+            atomic.write(
+                ignore, os.fsencode(text), atomic.SHARED, like=ignore.stat() if ignore.exists() else None
+            )
+        else:
+            ignore.unlink(missing_ok=True)
 
 
 def hiding_checkouts(path: Path) -> list[Path]:

@@ -3,17 +3,27 @@ import os
 import shutil
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from filelock import FileLock
 from support.crashing import run_until_killed
 from support.machine import finish, servers_in, write
 
+from mcpctl.store.state_folder import make_state_folder
+
 ORIGINAL = '# mine\n[mcp_servers.old]\ncommand = "x"\n'
 
 
 def mode(path):
     return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_several_first_commands_can_make_the_state_folder_at_once(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for folder in (tmp_path / str(number) for number in range(40)):
+            list(pool.map(make_state_folder, [folder] * 8))
+            assert "/credentials.json*" in (folder / ".gitignore").read_text().splitlines()
 
 
 @pytest.mark.slow
