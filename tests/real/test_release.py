@@ -216,12 +216,13 @@ def without_copilots_project(table):
 
 
 def without_the_safer(value):
-    """Nor is there `doctor`'s advice to lock anew."""
+    """Nor is there `doctor`'s advice to lock anew, or its word that Codex does not read a switch yet."""
     if isinstance(value, dict):
         return {key: without_the_safer(each) for key, each in value.items()}
     if not (isinstance(value, list) and all(isinstance(row, dict) for row in value)):
         return value
     rows = [row for row in value if (row.get("client"), row.get("name")) not in SAFER]
+    rows = [row for row in rows if (row.get("name"), row.get("fix")) != ("off", "codex")]
     return [row for row in rows if row.get("fix") != "mcpctl lock"]
 
 
