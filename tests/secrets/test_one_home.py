@@ -1,5 +1,6 @@
 """A secret is in one file, and not in a client's, a backup, the history or git."""
 
+import importlib.resources
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import shutil
 
 import pytest
 from support.clients import EVERY_CLIENT, entries, set_up, user_file
-from support.machine import CHECKOUT, SUPPORT, servers_in, write
+from support.machine import SUPPORT, servers_in, write
 
 from mcpctl.formats.values import digest_of_bytes
 
@@ -161,9 +162,8 @@ def test_git_sees_no_file_of_the_state(mcpctl, plain, repository_comes):
     mcpctl.git("-C", mcpctl.state, "init", "-q")
     seen = mcpctl.git("-C", mcpctl.state, "ls-files", "--others", "--exclude-standard").split()
     assert [name for name in seen if not name.endswith(".bak")] == [*own, "config.lock", "config.toml"]
-    named = {
-        each for path in (CHECKOUT / "mcpctl").rglob("*.py") for each in _state_files_in(path.read_text())
-    }
+    sources = importlib.resources.files("mcpctl").rglob("*.py")  # It may be installed apart from the tests.
+    named = {each for path in sources for each in _state_files_in(path.read_text())}
     assert len(named) >= 7
     assert set(mcpctl.git("-C", mcpctl.state, "check-ignore", *named).split()) == named
 
