@@ -113,13 +113,11 @@ class Preparer:
         named = variables_for_runner(names, is_in_a_client=self.is_in_a_client)
         prepared.redactor.learn(each for name, value in named.items() for each in secrets_in(value, name))
         prepared = replace(prepared, env=merged(named, prepared.env))
-        pin, package = entry.pin, package_of(entry.config)
-        if (
-            not (pin and pin.cutoff and package)
-            or f"{line.runner.cutoff}={pin.cutoff}" not in prepared.server.args
-        ):
+        pin = entry.pin
+        if not (pin and pin.cutoff and f"{line.runner.cutoff}={pin.cutoff}" in prepared.server.args):
             return prepared
-        if (own_cutoff(line, prepared.env | line.variables, folder) or pin.cutoff) >= pin.cutoff:
+        own = own_cutoff(line, prepared.env | line.variables, folder) or pin.cutoff
+        if own >= pin.cutoff or (package := package_of(entry.config)) is None:
             return prepared
         args = expanded(pinned(entry.config, package, pin._replace(cutoff=None)), values)["args"]
         return replace(prepared.with_args(args), keeps_release_age=True)

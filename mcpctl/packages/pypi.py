@@ -24,7 +24,7 @@ def _uv_plan(index: Index, specs: list[str], *options: str) -> tuple[list[Table]
     """A tool takes nothing from the project that it is started in, not even its Python."""
     with empty_project() as empty:
         apart = [] if index.package.runner is UV_RUN else [f"--project={empty}", "--system"]
-        flags = ["--format=pylock.toml", "--refresh", *apart, *_for_python(index), *options]
+        flags = ["--format=pylock.toml", "--refresh", *apart, *_for_python(index, is_for_pip=False), *options]
         text, said = index.ask_for_both(
             index.tool("uv"), "pip", "compile", "-", *flags, stdin="\n".join(specs)
         )
@@ -35,19 +35,19 @@ def _pip_plan(index: Index, specs: list[str], *options: str) -> tuple[list[Table
     with empty_project() as target:  # A system's pip refuses all else.
         flags = ["--dry-run", "--ignore-installed", "--quiet", "--report=-", f"--target={target}", *options]
         text, said = index.ask_for_both(
-            index.tool("pip3", "pip"), "install", *flags, *_for_python(index), *specs
+            index.tool("pip3", "pip"), "install", *flags, *_for_python(index, is_for_pip=True), *specs
         )
     return [each["metadata"] for each in json.loads(text)["install"]], said
 
 
-def _for_python(index: Index) -> list[str]:
+def _for_python(index: Index, *, is_for_pip: bool) -> list[str]:
     """pipx has a Python of its own, and hands some options on."""
     line = index.package.line
     if line.runner is not PIPX:
         return index.options
     handed_on = [word for option in line.given("--pip-args") for word in shlex.split(option.value or "")]
     python = _of_pipx(index, "--python", "PIPX_DEFAULT_PYTHON")
-    if _is_for_pip(index):
+    if is_for_pip:
         python = python if re.fullmatch(r"[\d.]+", python) else index.ask(index.tool(python), "-V").split()[1]
         return [*index.options, *handed_on, f"--python-version={python}", "--no-deps"]
     return [*index.options, *handed_on, f"--python={python}"]

@@ -137,11 +137,8 @@ def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
         yield advice(
             "not-locked", "an earlier mcpctl locked it, so clients get no guard for its tools", mcpctl("lock")
         )
-    if (
-        _beats_release_age(facts, entry)
-        and not entry.is_guarded_in_clients
-        and not entry.config.get("launcher")
-    ):
+    has_launcher = entry.is_guarded_in_clients or entry.config.get("launcher")
+    if not has_launcher and _beats_release_age(facts, entry):
         message = "its pin is newer than your minimum release age, which only its launcher keeps to"
         yield advice(
             "not-restricted",
