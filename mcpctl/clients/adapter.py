@@ -85,9 +85,7 @@ class Client:
     # Its entries. Only those keys are listed that it names differently from us.
     address_keys: tuple[str, ...] = ()  # They say which server is reached.
     connection_keys: tuple[str, ...] = ()  # They belong to that server, and must not follow to another.
-    aliases: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Each spelling that it takes for one of its keys.
+    aliases: Mapping[str, str] = field(default_factory=dict)  # Other spellings that it takes for its keys.
     reserved_names: tuple[str, ...] = ()  # Those of its built-in servers. It loads no entry under one.
     name_key: str | None = None  # It repeats the entry's name.
     is_server: Callable[[Table], bool] = lambda entry: True  # Its table may hold other things too.

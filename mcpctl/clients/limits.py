@@ -1,13 +1,14 @@
 """What a client's settings take from a server, outside its entry. Only an import reads that."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from mcpctl.clients.settings import SettingsFile, names_at
+from mcpctl.clients.settings import Settings, SettingsFile, names_at
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.values import KeyPath
+from mcpctl.policy.tool_rules import UNUSABLE
 
 Rule = tuple[str, Any]  # A pattern for tools, as the client names them, and `allow`, `deny` or `ask`.
 
@@ -26,7 +27,7 @@ class Limit(NamedTuple):
 
 def tool_prefix(pattern: str, name: str) -> str:
     """Clients put a _ for each character that a model's API refuses."""
-    return pattern.format(re.sub(r"[^A-Za-z0-9_-]", "_", name))
+    return pattern.format(UNUSABLE.sub("_", name))
 
 
 def limits_of(scope: Scope, setting: str, prefix: str, rules: Iterable[Rule]) -> Iterator[Limit]:
@@ -57,3 +58,8 @@ def listed_as(action: str, files: Iterable[SettingsFile], key: KeyPath, prefix: 
             f"{prefix}*" if each == prefix.rstrip("_") else str(each) for each in names_at(file, *key)
         ]
         yield from limits_of(file.scope, ".".join(key), prefix, [(each, action) for each in patterns])
+
+
+def denied_at(key: KeyPath, pattern: str) -> Callable[[Settings, str], Iterator[Limit]]:
+    """The `limits` of a client whose files have one list of denied tools."""
+    return lambda settings, name: listed_as("deny", settings.files, key, tool_prefix(pattern, name))

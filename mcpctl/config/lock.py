@@ -111,7 +111,7 @@ def record_for(config: Table, pin: Pin | None) -> Table:
     package, gap = package_to_pin(config), why_no_pin(config, pin)
     record: Table = {"declared": fingerprint(config), NO_PIN: gap and gap.reason}
     if package and pin:
-        record |= pin._asdict() | {"package": package.label, "companions": dict(pin.companions)}
+        record |= pin.as_table() | {"package": package.label}
     return {key: value for key, value in record.items() if value}
 
 

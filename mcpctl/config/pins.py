@@ -23,6 +23,9 @@ class Pin(NamedTuple):
         others = "".join(f", with {name} {version}" for name, version in self.companions)
         return self.version + others + (f", dependencies up to {self.cutoff}" if self.cutoff else "")
 
+    def as_table(self) -> Table:
+        return self._asdict() | {"companions": dict(self.companions)}
+
     def versions_for(self, package: Package) -> list[tuple[Spec, str]]:
         others = dict(self.companions)
         held = [(spec, others[spec.name]) for spec in package.companions if spec.name and spec.name in others]

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Concatenate
@@ -14,9 +15,10 @@ from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.runner_settings import own_cutoff
 from mcpctl.config.runners import BATCH_FILES
 from mcpctl.config.scopes import Scope
+from mcpctl.errors import McpctlError
 from mcpctl.facts.config_facts import ConfigFacts, P, T, remembered
 from mcpctl.formats.syntax import Syntax
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.restrictions import has_a_say_here
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
@@ -68,6 +70,13 @@ class Facts(ConfigFacts):
 
     def data_in(self, path: Path, syntax: Syntax) -> Table:
         return self.state.disk.document(path, syntax).data
+
+    def servers_at(self, location: locations.Location) -> Table:
+        """As its file has them now. One that cannot be read has none, and planning it reports that."""
+        with suppress(McpctlError):
+            data = self.data_in(location.target.path, location.target.syntax)
+            return table_at(data, location.table_in(data))
+        return {}
 
     @cached_property
     def known_projects(self) -> list["Facts"]:

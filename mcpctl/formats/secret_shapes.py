@@ -117,12 +117,8 @@ def _keys_in_path(url: re.Match[str]) -> Iterator[Span]:
 
 
 def _named_values(text: str, flag: str = "") -> Iterator[Span]:
-    # In a shell's script, a command may follow the value.
-    covered, is_header, is_one_value = (
-        0,
-        flag in _HEADER_FLAGS,
-        "\n" not in text and flag not in _SCRIPT_FLAGS,
-    )
+    covered, is_header = 0, flag in _HEADER_FLAGS
+    is_one_value = "\n" not in text and flag not in _SCRIPT_FLAGS  # In a script, a command may follow it.
     for match in _NAMED.finditer(text):
         name, sign = match["name"], match["sign"]
         if (

@@ -18,9 +18,7 @@ from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.compare import behaviour
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
-from mcpctl.formats.values import Table, table_at
 from mcpctl.plan.candidates import Candidates, is_in_user_files
 from mcpctl.plan.forms import Form
 from mcpctl.plan.placement import USE_THE_USER_SCOPE
@@ -89,28 +87,21 @@ def found_elsewhere(
     """Servers that are off or not meant for the client, and that it finds in a file which it also reads."""
     ours = candidates.user | candidates.shared | candidates.personal
     unwanted = {name: each for name, each in ours.items() if not (each.is_for(client) and each.entry.enabled)}
+    settings = Settings(facts.state.disk, facts.state.paths.root)
+    if not (places := list(client.also_reads(settings)) if unwanted else []):
+        return
     told = {each.name for each in plan.operations if each.client == client.id and each.action == "skipped"}
-    for other, scope in (
-        client.also_reads(Settings(facts.state.disk, facts.state.paths.root)) if unwanted else ()
+    for location in filter(
+        None, (facts.locations_of(client_named(other)).get(scope) for other, scope in places)
     ):
-        location = facts.locations_of(client_named(other)).get(scope)
-        for name, entry in _servers_after(facts, plan, location).items() if location else ():
-            assert location
-            each = unwanted.get(name)
+        planned = plan.at(location)
+        for name, entry in (planned.after if planned else facts.servers_at(location)).items():
+            if name in told or (each := unwanted.get(name)) is None:
+                continue
             # A launcher finds out by itself that its server is off.
-            is_started = each and (each.entry.enabled or not convert.is_launcher(location.client, entry))
-            if each and is_started and name not in told:
+            if each.entry.enabled or not convert.is_launcher(location.client, entry):
                 told.add(name)
                 yield _started_all_the_same(each.entry, client, location.target.path)
-
-
-def _servers_after(facts: Facts, plan: SyncPlan, location: Location) -> Table:
-    if planned := plan.at(location):
-        return planned.after
-    with suppress(McpctlError):
-        data = facts.data_in(location.target.path, location.target.syntax)
-        return table_at(data, location.table_in(data))
-    return {}
 
 
 def _started_all_the_same(entry: Entry, client: Client, file: Path) -> Operation:

@@ -138,11 +138,8 @@ def lacking_local_servers(facts: Facts, client: Client) -> list[Entry]:
         if is_local_server(facts, entry) and state.is_in_use(entry) and not entry.defects
         if client.is_meant_by(entry.config)
     ]
-    present: set[str] = set()
-    for location in _read_in_project(facts, client) if entries else ():
-        with suppress(McpctlError):
-            data = facts.data_in(location.target.path, location.target.syntax)
-            present.update(table_at(data, location.table_in(data)))
+    locations = _read_in_project(facts, client) if entries else []
+    present = {name for location in locations for name in facts.servers_at(location)}
     return [entry for entry in entries if entry.name not in present]
 
 

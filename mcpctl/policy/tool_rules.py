@@ -12,7 +12,7 @@ from mcpctl.errors import Refused
 from mcpctl.formats.values import digest
 
 MAX_NAME_LENGTH = 64
-_UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
+UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
 _HASH_LENGTH = 8
 _STEM_LENGTH = MAX_NAME_LENGTH - _HASH_LENGTH - 1
 
@@ -33,7 +33,7 @@ class ToolRules:
         return self.prefixes[-1] + tool
 
     def could_serve(self, name: str) -> bool:
-        return name.startswith(_UNUSABLE.sub("_", self.prefixes[-1])[:_STEM_LENGTH])
+        return name.startswith(UNUSABLE.sub("_", self.prefixes[-1])[:_STEM_LENGTH])
 
     def refusal(self, tool: str) -> Refused | None:
         rule = self._blocking_rule(tool)
@@ -53,14 +53,14 @@ class ToolRules:
         if not self.patterns:
             return None
         names = [tool, *(prefix + tool for prefix in self.prefixes)]
-        names += [_UNUSABLE.sub("_", name) for name in names] + [hashed_name(self, tool)]
+        names += [UNUSABLE.sub("_", name) for name in names] + [hashed_name(self, tool)]
         blocked = any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns)
         return "[mcpctl] disabled_tools" if blocked else None
 
     @property
     def may_match_patterns(self) -> bool:
         """Whether a pattern could apply, without knowing the tools."""
-        prefixes = [*self.prefixes, *(_UNUSABLE.sub("_", prefix) for prefix in self.prefixes)]
+        prefixes = [*self.prefixes, *(UNUSABLE.sub("_", prefix) for prefix in self.prefixes)]
         starts = [re.split(r"[*?\[]", pattern)[0] for pattern in self.patterns]
         return any(
             "__" not in start or any(map(start.startswith, prefixes)) or _leads(start, prefixes)
@@ -77,14 +77,14 @@ def _leads(start: str, prefixes: list[str]) -> bool:
 
 
 def hashed_name(rules: ToolRules, tool: str) -> str:
-    stem = _UNUSABLE.sub("_", rules.full_name(tool))[:_STEM_LENGTH]
+    stem = UNUSABLE.sub("_", rules.full_name(tool))[:_STEM_LENGTH]
     return f"{stem}_{digest([rules.name, tool])[:_HASH_LENGTH]}"
 
 
 def served_names(tools: Iterable[tuple[ToolRules, str]], reserved: Iterable[str] = ()) -> list[str]:
     """Unique names in any order of arrival: all that clash or are too long get a hash."""
     tools = list(tools)
-    plain = [_UNUSABLE.sub("_", rules.full_name(tool)) for rules, tool in tools]
+    plain = [UNUSABLE.sub("_", rules.full_name(tool)) for rules, tool in tools]
     uses = Counter([*plain, *reserved])
     return [
         name if uses[name] == 1 and len(name) <= MAX_NAME_LENGTH else hashed_name(*tool)

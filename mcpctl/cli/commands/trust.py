@@ -135,7 +135,7 @@ def _as_json(review: Review, is_trusted: bool, report: Report, show_secrets: boo
         "secrets": entry.inputs.secrets,
         "risks": review.risks,
         "approved": is_trusted,
-        "pin": entry.pin and entry.pin._asdict() | {"companions": dict(entry.pin.companions)},
+        "pin": entry.pin and entry.pin.as_table(),
         "changes": [change._asdict() for change in review.changes],
         "clients": json_rows([row for row in report.in_clients if row.name == entry.name]),
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.folders import app_config, folder_in, platform, xdg_config
-from mcpctl.clients.limits import listed_as, tool_prefix
+from mcpctl.clients.limits import denied_at
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.formats.values import Table
 
@@ -39,8 +39,6 @@ CLIENT = Client(
     table=("amp.mcpServers",),
     project_files=tuple(f".amp/{name}" for name in _NAMES),
     dialect=variables.ONLY_READ,
-    limits=lambda settings, name: listed_as(
-        "deny", settings.files, ("amp.tools.disable",), tool_prefix("mcp__{}__", name)
-    ),
+    limits=denied_at(("amp.tools.disable",), "mcp__{}__"),
     inherits="few",
 )

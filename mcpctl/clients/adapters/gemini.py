@@ -8,7 +8,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
-from mcpctl.clients.limits import listed_as, tool_prefix
+from mcpctl.clients.limits import denied_at
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
@@ -121,9 +121,7 @@ CLIENT = Client(
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
     project_files=(".gemini/settings.json",),
     keeps_found_file=True,
-    limits=lambda settings, name: listed_as(
-        "deny", settings.files, ("tools", "exclude"), tool_prefix("mcp_{}_", name)
-    ),
+    limits=denied_at(("tools", "exclude"), "mcp_{}_"),
     switches=switches,
     awaits=awaits,
     tool_names=ToolNames("mcp_{server}_{tool}", 63),

@@ -10,7 +10,7 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Client, ToolNames
 from mcpctl.clients.adapters import gemini
 from mcpctl.clients.folders import moved_or_at_home
-from mcpctl.clients.limits import listed_as, tool_prefix
+from mcpctl.clients.limits import denied_at
 from mcpctl.clients.settings import (
     Settings,
     Switch,
@@ -95,9 +95,7 @@ CLIENT = Client(
     dialect=replace(variables.SHELL_LIKE, has_defaults=False),
     inherits="all",
     tool_names=ToolNames("mcp__{server}__{tool}", 63),
-    limits=lambda settings, name: listed_as(
-        "deny", settings.files, ("permissions", "deny"), tool_prefix("mcp__{}__", name)
-    ),
+    limits=denied_at(("permissions", "deny"), "mcp__{}__"),
     switches=switches,
     awaits=awaits,
 )

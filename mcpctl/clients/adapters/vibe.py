@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Certainty, Client
 from mcpctl.clients.folders import moved_or_at_home
-from mcpctl.clients.limits import listed_as, tool_prefix
+from mcpctl.clients.limits import denied_at
 from mcpctl.clients.settings import Settings, names_at, nearest_verdict, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -83,9 +83,7 @@ CLIENT = Client(
     table=("mcp_servers",),
     project_files=(".vibe/config.toml",),
     connection_keys=("auth", "api_key_env", "api_key_header", "api_key_format"),
-    limits=lambda settings, name: listed_as(
-        "deny", settings.files, ("disabled_tools",), tool_prefix("{}_", name)
-    ),
+    limits=denied_at(("disabled_tools",), "{}_"),
     inherits="few",
     recognises=recognises,
     awaits=awaits,
