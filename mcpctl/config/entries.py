@@ -155,15 +155,19 @@ class Entry:
         return None if "url" not in self.config else "sse" if self.config.get("type") == "sse" else "http"
 
     @property
-    def is_idle_patch(self) -> bool:
-        """It only switches a server that is not there, which is harmless: a teammate may have it."""
-        return is_patch(self.base.raw) and self.config.keys() == {"enabled"}
-
-    @property
     def is_orphan(self) -> bool:
         """A patch whose server is gone. With an unknown key, it may be a full entry that has a typo."""
         is_alone = is_patch(self.base.raw) and self.base.scope.in_project
         return is_alone and not any(unknown_keys(self.config, Server))
+
+    @property
+    def is_mere_switch(self) -> bool:
+        return is_patch(self.base.raw) and self.config.keys() == {"enabled"}
+
+    @property
+    def is_idle_patch(self) -> bool:
+        """Its server is not there, which is no fault: a teammate may have it, or a pull has retired it."""
+        return self.is_mere_switch or (self.is_orphan and not self.base.scope.is_shared)
 
     @cached_property
     def _checked(self) -> tuple[Server | None, list[str]]:

@@ -115,7 +115,7 @@ def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[s
     problems, warnings = [], []
     for name in [name for name in names if name in new.servers]:
         entry = state.entry_if(Declared(old, name), new.servers[name])
-        problems += [f"{name}: {defect}" for defect in entry.defects if not entry.is_idle_patch]
+        problems += [f"{name}: {defect}" for defect in entry.defects if not entry.is_mere_switch]
         if not (NEW_NAME.fullmatch(name) or state.scopes_with(name) or old.error):
             problems.append(f"{name}: a new name may have only letters, digits, - and _")
         warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]

@@ -57,11 +57,6 @@ class Candidates(NamedTuple):
     invalid: list[Entry]
     withheld: set[str]  # The user's servers that an untrusted project would restrict.
 
-    @property
-    def doubtful(self) -> list[Entry]:
-        """The invalid ones that may be servers of the clients, so that nothing of their scope is pruned."""
-        return [each for each in self.invalid if not (each.is_orphan and each.base.scope is Scope.local)]
-
     def bearing_on(self, names: frozenset[str]) -> "Candidates":
         """Those whose names could clash too, and the personal ones, which decide whether git sees a file."""
         stems = set(map(our_name, names))

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from mcpctl.clients.convert import usable_name
 from mcpctl.clients.locations import Location, our_name
+from mcpctl.config.entries import Entry
+from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table
 from mcpctl.plan import sources
 from mcpctl.plan.candidates import Candidate, Candidates
 from mcpctl.plan.forms import Form, Placement
-from mcpctl.state.state import State
 
 
 class Handover(NamedTuple):
@@ -32,9 +33,10 @@ class Desired(NamedTuple):
     is_personal: bool  # It now differs for this person, so a project's file must stay out of git.
     only: frozenset[str] | None = None  # The servers of an edit. All other entries stay as they are.
     handovers: Sequence[Handover] = ()
+    invalid: frozenset[str] = frozenset()  # What these servers should be is unknown, so they stay.
 
     def spares(self, key: str) -> bool:
-        return key in self.untouched or not is_among(key, self.only)
+        return key in self.untouched or is_among(key, self.invalid) or not is_among(key, self.only)
 
 
 def is_among(key: str, names: frozenset[str] | None) -> bool:
@@ -43,7 +45,7 @@ def is_among(key: str, names: frozenset[str] | None) -> bool:
 
 
 def desired_at(
-    state: State,
+    facts: Facts,
     location: Location,
     placements: list[Placement],
     candidates: Candidates,
@@ -61,11 +63,19 @@ def desired_at(
             name: each.ours
             for each in here
             if each.form is Form.LEFT_OUT
-            for name in (each.key, *sources.former_names(state, each.ours.entry))
+            for name in (each.key, *sources.former_names(facts.state, each.ours.entry))
         },
         {each.key: each.ours for each in here if each.form is Form.LISTED_OFF},
         untouched | candidates.withheld if in_project else untouched,
         candidates.personal.keys() - candidates.shared.keys() if in_project else set(),
         any(each.ours.audience == "personal" and not each.problem for each in everything),
         only,
+        invalid=frozenset(each.name for each in candidates.invalid if _may_hold(facts, location, each)),
     )
+
+
+def _may_hold(facts: Facts, location: Location, entry: Entry) -> bool:
+    """A fault in one person's files has no bearing on a file that git tracks."""
+    if not location.scope.in_project:
+        return not entry.scope.in_project
+    return entry.scope.is_shared or not (location.target.root and facts.is_tracked(location.target.real_path))

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location, our_name
@@ -28,15 +27,13 @@ from mcpctl.store.draft import PRIVATE_MODE, Draft
 from mcpctl.store.ledger import Ledger, Record
 from mcpctl.store.ownership import Claim, Outcome, Wanted
 
-Pruning = Literal["none", "ours", "thorough"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diff:
     facts: Facts
     desired: Desired
     claim: Claim
-    pruning: Pruning
+    prunes_thoroughly: bool
     below: Table = field(default_factory=dict)  # The user's entries, if the client merges them into these.
 
     @property
@@ -64,11 +61,10 @@ class Diff:
             operations.append(operation)
         operations += renamed
         added_keys.clear_stash(state, self.desired, draft, table)
-        if self.pruning != "none":
-            pruner = Pruner(self.facts, self.desired, self.claim, self.pruning == "thorough")
-            operations += pruner.prune(draft, table, kept)
+        pruner = Pruner(self.facts, self.desired, self.claim, self.prunes_thoroughly)
+        operations += pruner.prune(draft, table, kept)
         if location.off_list:
-            operations += off_list.update(self.facts, self.desired, draft, may_prune=self.pruning != "none")
+            operations += off_list.update(self.facts, self.desired, draft)
         if any(each.written_out for each in self.desired.entries.values()):
             # A user file may lie in a dotfiles repository.
             draft.mode, draft.hidden_from_git = PRIVATE_MODE, True

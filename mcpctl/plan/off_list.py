@@ -14,7 +14,7 @@ from mcpctl.plan.planned import Operation, operation_at
 from mcpctl.store.draft import Draft
 
 
-def update(facts: Facts, desired: Desired, draft: Draft, *, may_prune: bool) -> list[Operation]:
+def update(facts: Facts, desired: Desired, draft: Draft) -> list[Operation]:
     """Only a name that mcpctl put on the list is ever taken off again."""
     location = desired.location
     path, made = location.off_list or (), draft.ledger.created_paths
@@ -31,11 +31,7 @@ def update(facts: Facts, desired: Desired, draft: Draft, *, may_prune: bool) -> 
         for name, each in desired.switched_off.items()
         if name in ours or name not in current
     }
-    kept = {
-        claim
-        for claim in claims
-        if not may_prune or desired.spares(claim[0]) or _is_anothers(facts, claim, own_mark)
-    }
+    kept = {claim for claim in claims if desired.spares(claim[0]) or _is_anothers(facts, claim, own_mark)}
     made.difference_update((*path, *claim) for claim in claims)
     made.update((*path, *claim) for claim in kept | wanted)
 

@@ -17,7 +17,7 @@ from mcpctl.formats.values import Table, table_at
 from mcpctl.plan import borrowed, git_visibility, name_clashes, sources, user_file
 from mcpctl.plan.candidates import Candidates, candidates_in
 from mcpctl.plan.desired import Desired, desired_at, is_among
-from mcpctl.plan.diff import Diff, Pruning
+from mcpctl.plan.diff import Diff
 from mcpctl.plan.ejection import Ejection
 from mcpctl.plan.ejection_rules import EjectionRules
 from mcpctl.plan.forms import Form, Placement
@@ -175,18 +175,12 @@ class Planner:
                 nothing = Desired(
                     former, {}, {}, {}, set(), set(), False, self.only or frozenset(state.names())
                 )
-                yield Diff(self.facts, nothing, replace(self.options.claim, owner=None), "thorough")
+                yield Diff(self.facts, nothing, replace(self.options.claim, owner=None), True)
 
     def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
-        state, claim = self.facts.state, replace(self.options.claim, owner=None)
-        desired = [desired_at(state, at, placements, self.candidates, self.only) for at in locations.values()]
-        return [Diff(self.facts, each, claim, self._pruning(each.location)) for each in desired]
-
-    def _pruning(self, location: Location) -> Pruning:
-        """Do not prune a scope that has an invalid entry."""
-        if any(entry.scope.in_project == location.scope.in_project for entry in self.candidates.doubtful):
-            return "none"
-        return "thorough" if self.options.prune else "ours"
+        facts, claim = self.facts, replace(self.options.claim, owner=None)
+        desired = [desired_at(facts, at, placements, self.candidates, self.only) for at in locations.values()]
+        return [Diff(self.facts, each, claim, self.options.prune) for each in desired]
 
     def _cannot_be_hidden(self, diff: Diff) -> bool:
         with suppress(McpctlError):

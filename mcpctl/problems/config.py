@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mcpctl import shell
@@ -12,7 +13,7 @@ from mcpctl.config.model import NEW_NAME, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.references import reference_problems
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import did_you_mean
+from mcpctl.errors import McpctlError, did_you_mean
 from mcpctl.facts.config_facts import ConfigFacts
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
@@ -23,6 +24,7 @@ from mcpctl.secrets.detect import literal_secrets
 from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
+from mcpctl.store.ownership import DEFAULT_OWNER
 
 
 def in_config_files(facts: ConfigFacts, *, with_advice: bool) -> Iterator[Problem]:
@@ -109,11 +111,12 @@ def _ignored_settings(source: Source) -> Iterator[Problem]:
 
 def _of_entry(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
     own, is_in_use = _own(entry), facts.state.is_in_use(entry)
+    if entry.is_idle_patch:
+        # What it patches may be in the file that cannot be read.
+        yield from () if facts.state.errors(entry.scope) else [idle_patch(facts.state, entry)]
+        return
     for message in entry.problems + reference_problems(own, None):
-        if not entry.is_idle_patch:
-            yield Problem("invalid", message, severity="invalid")
-        elif not facts.state.errors(entry.scope):  # What it patches may be in the file that cannot be read.
-            yield warning("incomplete", message, removing(entry))
+        yield Problem("invalid", message, severity="invalid")
     yield from unworkable(facts, entry)
     if is_in_use and "env_file" in own:
         for message in facts.env_files.warnings(_reading(facts.state, entry)):
@@ -162,8 +165,16 @@ def _reading(state: State, entry: Entry) -> Entry:
     return in_effect if entry.path in [layer.path for layer in in_effect.layers] else entry
 
 
-def removing(entry: Entry) -> Fix:
-    return mcpctl("remove", entry.name, scope=entry.scope, force=True)
+def idle_patch(state: State, entry: Entry) -> Problem:
+    message = f"its {entry.scope} patch has no effect, since no server of that name is declared"
+    return Problem("incomplete", message, "To remove it:", removing(state, entry), "warning")
+
+
+def removing(state: State, entry: Entry) -> Fix:
+    is_ours = False
+    with suppress(McpctlError):
+        is_ours = state.owner(entry) == DEFAULT_OWNER
+    return mcpctl("remove", entry.name, scope=entry.scope, force=not is_ours)
 
 
 def _renaming(state: State, entry: Entry) -> Fix:

@@ -25,8 +25,7 @@ class Diagnosis(Planner):
     @cached_property
     def errors(self) -> list[McpctlError]:
         """What keeps a part of the plan from being made."""
-        message = "while an entry is invalid, nothing of its scope is pruned"
-        message = message if self.candidates.doubtful else "a patch has no server to apply to"
+        message = "an entry that is invalid stays in the clients as it was"
         invalid = Invalid(message, "See:", fix=mcpctl("validate"))
         return [*self.plan.errors, *[invalid] * bool(self.candidates.invalid)]
 

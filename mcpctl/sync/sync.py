@@ -19,6 +19,7 @@ from mcpctl.problems.clients import undeclared
 from mcpctl.problems.diagnosis import Diagnosis
 from mcpctl.problems.strays import as_problem
 from mcpctl.shell import Fix, mcpctl
+from mcpctl.state.state import State
 
 _LOCK_IS_GONE = "the lock of {} is gone, and still holds on this machine. To write it again: mcpctl lock"
 _listed = partial(listed, most=4)
@@ -33,7 +34,11 @@ def sync(edit: Edit, diagnosis: Diagnosis, *, strict: bool = False) -> Report:
     synced = [client.id for client in plan.own_clients]
     edit.transaction.updates += consenting(state, synced, options.scope or Scope.user)
     edit.transaction.updates += noting_served(state) if plan.serves_through_a_user_file else []
-    report = Report([*map(_invalid, diagnosis.candidates.invalid), *operations], errors=[*diagnosis.errors])
+    invalid = [_invalid(state, each) for each in diagnosis.candidates.invalid]
+    report = Report([*invalid, *operations], errors=[*diagnosis.errors])
+    for entry in state.entries(Scope.local) if Scope.project in diagnosis.scopes else ():
+        if entry.is_idle_patch:
+            report.warnings.append(f"{entry.name}: {config.idle_patch(state, entry).in_full}")
     report.warnings += filter(None, [state.missing_user_file()])
     for source in state.sources():
         if any(scope.in_project == source.scope.in_project for scope in diagnosis.scopes):
@@ -83,8 +88,8 @@ def _mending(diagnosis: Diagnosis) -> Fix:
     return mcpctl("trust") + syncing if is_untrusted else syncing
 
 
-def _invalid(entry: Entry) -> Change:
-    problem = Problem("invalid", entry.defects[0], "Fix it, or remove it:", config.removing(entry))
+def _invalid(state: State, entry: Entry) -> Change:
+    problem = Problem("invalid", entry.defects[0], "Fix it, or remove it:", config.removing(state, entry))
     return Change(entry.name, entry.scope, entry.path, "skipped", problem)
 
 

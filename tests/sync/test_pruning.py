@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 from support.clients import EVERY_CLIENT, actions, entries, user_file
@@ -111,16 +112,44 @@ def test_prune_clears_a_fresh_clone_of_what_nothing_declares_and_no_user_file(re
     assert mcpctl.git("status", "-s") == ""
 
 
-def test_prune_spares_all_entries_beside_an_invalid_one(mcpctl):
-    path = write(mcpctl.project / ".cursor/mcp.json", {"mcpServers": {"undeclared": {"command": "x"}}})
-    mcpctl("add", "a", "-s", "project", "--", "x")
-    mcpctl("sync")
-    write(mcpctl.project_file, "[mcp_servers.undeclared]\ncommand = 1\n")
-    mcpctl("sync", "--prune", code=5)
-    assert list(entries("cursor", path)) == ["undeclared", "a"]
-    write(mcpctl.project_file, "")
-    mcpctl("sync", "--prune")
-    assert list(entries("cursor", path)) == []
+@pytest.mark.parametrize("scope", ["user", "project", "local"])
+@pytest.mark.parametrize("flags", [[], ["--prune"]])
+def test_an_invalid_entry_holds_back_itself_alone(mcpctl, scope, flags):
+    for name in ("broken", "retired"):
+        mcpctl("add", name, "-s", scope, "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    path = user_file("cursor") if scope == "user" else mcpctl.project / ".cursor/mcp.json"
+    before = entries("cursor", path)
+    write(source(mcpctl, scope), "[mcp_servers.broken]\ncommand = 1\n")
+    mcpctl("sync", "--client", "cursor", *flags, code=5)
+    assert entries("cursor", path) == {"broken": before["broken"]}
+
+
+def test_a_fault_of_one_person_does_not_keep_a_server_in_the_teams_file(repository):
+    mcpctl, path = repository, repository.project / ".cursor/mcp.json"
+    for name in ("kept", "retired"):
+        mcpctl("add", name, "-s", "project", "--", "x")
+    mcpctl("sync", "--client", "cursor")
+    mcpctl.commit()
+    write(mcpctl.local_file, "[mcp_servers.retired]\ncommand = 1\n")
+    mcpctl("remove", "retired", "-s", "project", "--no-sync")
+    mcpctl("sync", "--client", "cursor", code=5)
+    assert list(entries("cursor", path)) == ["kept"]
+
+
+@pytest.mark.parametrize("patching", ["set retired env.FOLDER=drafts -s local", "disable retired"])
+def test_a_patch_whose_server_was_retired_is_one_warning_with_its_cure(mcpctl, patching):
+    for name in ("kept", "retired"):
+        mcpctl("add", name, "-s", "project", "--", sys.executable)
+    mcpctl("sync", "--client", "claude-code")
+    mcpctl(*patching.split())
+    write(mcpctl.project_file, f"[mcp_servers.kept]\ncommand = '{sys.executable}'\n")
+    [warning] = mcpctl("sync").err.splitlines()
+    assert not any(b"retired" in text for path, text in mcpctl.files().items() if path != mcpctl.local_file)
+    for command in ("status", "validate", "sync --check --strict", "export --client cursor", "list"):
+        assert mcpctl(*command.split()).err.count("retired") <= 2  # Once as its name, and once in the cure.
+    mcpctl(*warning.split("To remove it: mcpctl ")[1].split())
+    assert "--force" not in warning and mcpctl("sync").err == ""
 
 
 def test_an_entry_that_was_deleted_in_the_client_comes_back_with_one_warning(mcpctl):

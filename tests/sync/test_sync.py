@@ -83,7 +83,7 @@ def test_a_clients_entry_belongs_to_its_declaration_whoever_synced_it(mcpctl):
 
 @pytest.mark.parametrize("scope", ["user", "project", "local"])
 @pytest.mark.parametrize(
-    "damage", ["[broken", "[mcp_servers.a]\ncommand = 1\n", "[mcp_servers.typo]\ncomand = 'x'", None]
+    "damage", ["[broken", "[mcp_servers.a]\ncommand = 1\n", "[mcp_servers.a]\ncomand = 'x'", None]
 )
 def test_a_broken_source_prunes_nothing(mcpctl, scope, damage):
     mcpctl("add", "a", "--scope", scope, "--", "x")
