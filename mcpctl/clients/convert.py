@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.registry import connection_keys
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.config.compare import (
@@ -147,6 +148,13 @@ def config_or_nothing(client: Client, entry: object) -> Table:
     with suppress(Inexpressible):
         return read(client, entry).config
     return {}
+
+
+def carried_part(client: Client, entry: Table) -> Table:
+    """The keys that mcpctl has a word for."""
+    with suppress(Inexpressible, TypeError, AttributeError):  # A hand-written entry may have any shape.
+        return read(client, entry).carried
+    return {key: value for key, value in entry.items() if key in connection_keys()}
 
 
 def works(client: Client, entry: Table) -> bool:

@@ -116,7 +116,9 @@ def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool
         found_in=partial(_found_in, config),
         keep_earlier_keys=not replaces,
     )
-    action, reason = ownership.put(draft, path, wanted, edit.claim)
+    action, reason = ownership.put(
+        draft, path, wanted, edit.claim_on(edit.state.source(change.scope), new.name)
+    )
     if action == "added" and new.text:
         draft.texts[path] = new.text
     guarded = change.scope.is_shared and not edit.allow_inline_secrets

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
-from mcpctl.formats.values import KeyPath
+from mcpctl.formats.values import MISSING, KeyPath, lookup, same
 from mcpctl.problem import Code, Problem
 from mcpctl.shell import Fix
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
+from mcpctl.store import versions
 from mcpctl.store.draft import Draft, Holder
-from mcpctl.store.ownership import Action, Claim, Subject, record_at, subject_at
+from mcpctl.store.ownership import DEFAULT_OWNER, Action, Claim, Subject, record_at, record_of, subject_at
 from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.store.transaction import Result, StateUpdate, Transaction
@@ -163,6 +164,17 @@ class Edit(NamedTuple):
             return change(draft)
 
         return self.transaction.change(self.target(source), of_its_servers)
+
+    def claim_on(self, source: Source, name: str) -> Claim:
+        """A committed entry of the team's file is everybody's, and git can bring it back."""
+        raw, target = source.servers.get(name, MISSING), self.target(source)
+        if not source.scope.is_shared or raw is MISSING or self.claim.owner != DEFAULT_OWNER:
+            return self.claim
+        record = record_of(self.snapshot(source).ledger, (SERVERS, name), raw)
+        files = self.state.disk.remembered(versions.committed, target.real_path, target.syntax)
+        is_committed = any(same(raw, lookup(data, (SERVERS, name))) for data in files)
+        is_a_scripts = record and record.owner != DEFAULT_OWNER
+        return replace(self.claim, force=True) if is_committed and not is_a_scripts else self.claim
 
     def update(self, update: StateUpdate) -> None:
         self.transaction.updates.append(update)

@@ -65,7 +65,7 @@ def _remove(edit: Edit, source: Source, name: str) -> Change:
     path = (SERVERS, name)
 
     def change(draft: Draft) -> Change:
-        action, reason = ownership.remove(draft, path, edit.claim)
+        action, reason = ownership.remove(draft, path, edit.claim_on(source, name))
         if action == "removed":
             draft.ledger.created_paths.discard((*path, "enabled"))
         hint = "To remove it anyway, add --force." if reason == "not-owned" else None

@@ -23,7 +23,7 @@ from mcpctl.policy.restrictions import has_a_say_here
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
 from mcpctl.state.trust import trust_digest, versions_in
-from mcpctl.store import access, excludes, git, target
+from mcpctl.store import access, excludes, git, target, versions
 from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.system import batch, programs
@@ -77,6 +77,9 @@ class Facts(ConfigFacts):
             data = self.data_in(location.target.path, location.target.syntax)
             return table_at(data, location.table_in(data))
         return {}
+
+    def committed(self, file: Target) -> list[Table]:
+        return self.state.disk.remembered(versions.committed, file.real_path, file.syntax)
 
     @cached_property
     def known_projects(self) -> list["Facts"]:
@@ -137,6 +140,7 @@ class Facts(ConfigFacts):
     work_tree_of = remembered(git.work_tree_of)
     in_other_checkouts = remembered(git.in_other_checkouts)
     is_repository = remembered(git.is_repository)
+    earlier_versions = remembered(versions.earlier)
     can_hide = remembered(_can_hide)
     hiding_checkouts = remembered(excludes.hiding_checkouts)
     is_hidden_by_us = remembered(excludes.is_hidden_by_us)

@@ -33,6 +33,9 @@ class Document:
         return (self.content or b"").startswith(codecs.BOM_UTF8)
 
 
+NO_FILE = Document(None, "", {})
+
+
 def read_stream(stream: IO[bytes], label: str, syntax: Syntax) -> bytes:
     content = stream.read(syntax.max_bytes + 1)
     check_size(content, label, syntax)
@@ -115,7 +118,10 @@ def _likely_cause(error: Malformed) -> str:
 
 def load(path: Path, syntax: Syntax) -> Document:
     content = read_bytes(path, syntax)
-    if content is None:
-        return Document(None, "", {})
-    text = decode(content, str(path))
-    return Document(content, text, parse(text, str(path), syntax))
+    return NO_FILE if content is None else from_bytes(content, str(path), syntax)
+
+
+def from_bytes(content: bytes, label: str, syntax: Syntax) -> Document:
+    check_size(content, label, syntax)
+    text = decode(content, label)
+    return Document(content, text, parse(text, label, syntax))

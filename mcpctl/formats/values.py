@@ -40,6 +40,13 @@ def flattened(table: Table, above: KeyPath = ()) -> dict[KeyPath, Any]:
     return found
 
 
+def unflattened(values: dict[KeyPath, Any]) -> Table:
+    table: Table = {}
+    for path, value in values.items():
+        table = with_value(table, path, value)
+    return table
+
+
 def with_value(data: Table, path: KeyPath, value: Any) -> Table:
     """A changed copy. MISSING takes the key out."""
     key, *rest = path

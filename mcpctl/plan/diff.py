@@ -15,6 +15,7 @@ from mcpctl.facts.facts import Facts
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same
 from mcpctl.plan import added_keys, git_visibility, off_list, sources
+from mcpctl.plan.committed import CommittedEntries
 from mcpctl.plan.desired import Desired
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.merging import is_harmful
@@ -34,16 +35,22 @@ class Diff:
     desired: Desired
     claim: Claim
     prunes_thoroughly: bool
+    is_strict: bool = False  # As for `CommittedEntries`.
     below: Table = field(default_factory=dict)  # The user's entries, if the client merges them into these.
 
     @property
     def location(self) -> Location:
         return self.desired.location
 
+    @property
+    def committed(self) -> CommittedEntries:
+        return CommittedEntries(self.facts, self.location, self.is_strict)
+
     def apply(self, draft: Draft) -> list[Operation]:
         state, location, table = self.facts.state, self.location, self.location.table_in(draft.data)
         draft.holders[table] = location.holder
         keys = self._keys_in(draft.table(table))
+        self._ask_git(draft, table)
         kept, leaving = set(keys.values()), self.leaving(draft)
         operations, renamed = [], []
         for name, placement in self.desired.entries.items():
@@ -64,13 +71,20 @@ class Diff:
         pruner = Pruner(self.facts, self.desired, self.claim, self.prunes_thoroughly)
         operations += pruner.prune(draft, table, kept)
         if location.off_list:
-            operations += off_list.update(self.facts, self.desired, draft)
+            operations += off_list.update(self.committed, self.desired, draft)
         if any(each.written_out for each in self.desired.entries.values()):
             # A user file may lie in a dotfiles repository.
             draft.mode, draft.hidden_from_git = PRIVATE_MODE, True
         if location.target.root:
             git_visibility.settle(self.facts, location, draft, is_for_one_person=self.desired.is_personal)
         return operations
+
+    def _ask_git(self, draft: Draft, table: KeyPath) -> None:
+        if self.location.scope.is_shared:
+            for key, entry in draft.table(table).items():
+                wanted = self.desired.entries.get(key)
+                if not (self.desired.spares(key) or (wanted and same(entry, wanted.theirs.table))):
+                    self.committed.put_on_record(draft, (*table, key))
 
     def trial(self) -> Draft:
         """The file as it would be."""

@@ -9,14 +9,15 @@ from pathlib import Path
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, KeyPath
 from mcpctl.plan import sources
+from mcpctl.plan.committed import CommittedEntries
 from mcpctl.plan.desired import Desired
 from mcpctl.plan.planned import Operation, operation_at
 from mcpctl.store.draft import Draft
 
 
-def update(facts: Facts, desired: Desired, draft: Draft) -> list[Operation]:
+def update(committed: CommittedEntries, desired: Desired, draft: Draft) -> list[Operation]:
     """Only a name that mcpctl put on the list is ever taken off again."""
-    location = desired.location
+    facts, location = committed.facts, desired.location
     path, made = location.off_list or (), draft.ledger.created_paths
     draft.holders[path] = location.holder._replace(is_list=True)
     is_absent = draft.get(path) is MISSING
@@ -24,6 +25,8 @@ def update(facts: Facts, desired: Desired, draft: Draft) -> list[Operation]:
     if not isinstance(current, list):
         return []
     claims = {each[len(path) :] for each in made if each[: len(path)] == path and each != path}
+    if location.scope.is_shared:
+        claims |= {(name,) for name in map(str, current) if committed.has_switched_off(path, name)}
     ours = {claim[0] for claim in claims}
     own_mark = (location.source,) if location.main_source else ()
     wanted = {

@@ -10,14 +10,12 @@ from mcpctl.config.model import PROJECT_SETTINGS
 from mcpctl.config.paths import SERVERS, SETTINGS, lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import InvalidFile, McpctlError
-from mcpctl.formats.documents import Document
+from mcpctl.formats.documents import NO_FILE, Document
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, Table, table_at
 from mcpctl.state.last_locks import last_lock_file
 from mcpctl.store.disk import Disk
 from mcpctl.store.state_folder import make_state_folder
-
-NO_FILE = Document(None, "", {})
 
 
 class Source(NamedTuple):

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,15 +93,38 @@ def is_repository(folder: Path) -> bool:
     return exclude_file(work_tree_of(folder)) is not None
 
 
-def _ask_about(path: Path, *command: str) -> bytes | None:
-    """Empty outside a repository, and None when git cannot say."""
+def commits_changing(path: Path, heads: Sequence[str], most: int) -> list[str]:
+    words = ["--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", f"--max-count={most}"]
+    return (_ask_about(path, *words, *heads) or b"").decode().split()
+
+
+def contents(path: Path, revisions: Sequence[str]) -> list[bytes | None]:
+    """The file in each of these commits, or stages of the index. None where it is not there."""
     work_tree = work_tree_of(path.parent)
+    name = path.relative_to(work_tree).as_posix() if work_tree else ""
+    asked = os.fsencode("".join(f"{revision}:{name}\n" for revision in revisions))
+    answer = BytesIO(_ask(work_tree, ["cat-file", "--batch"], asked) or b"")
+    found: list[bytes | None] = []
+    for _ in revisions:
+        header = re.fullmatch(rb"\w+ (\w+) (\d+)\n", answer.readline())
+        content = answer.read(int(header[2]) + 1)[:-1] if header else None
+        found.append(content if header and header[1] == b"blob" else None)
+    return found
+
+
+def _ask_about(path: Path, *command: str) -> bytes | None:
+    work_tree = work_tree_of(path.parent)
+    return _ask(work_tree, [*command, "--", str(path.relative_to(work_tree or path.parent))])
+
+
+def _ask(work_tree: Path | None, command: list[str], stdin: bytes = b"") -> bytes | None:
+    """Empty outside a repository, and None when git cannot say."""
     if work_tree is None or exclude_file(work_tree) is None:
         return b""
     from mcpctl.system.processes import Start, run  # Tab completion loads this module, and starts nothing.
 
     if (git := find_program("git")) is None:
         return None
-    words = [git, "-c", "core.fsmonitor=false", *command, "--", str(path.relative_to(work_tree))]
-    answer = run(Start(words, cwd=work_tree))
+    offline = os.environ | {"GIT_NO_LAZY_FETCH": "1"}  # A partial clone would fetch what it lacks.
+    answer = run(Start([git, "-c", "core.fsmonitor=false", *command], offline, work_tree), stdin=stdin)
     return answer.stdout if answer.code in (0, 1) else None
