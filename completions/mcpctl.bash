@@ -14,7 +14,7 @@ _mcpctl_flags() {
         'mcpctl set') printf '%s ' --unset --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help ;;
         'mcpctl remove') printf '%s ' --scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help ;;
         'mcpctl check') printf '%s ' --required --client --owner --show-secrets --json -C --config --profile --help ;;
-        'mcpctl sync') printf '%s ' --client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help ;;
+        'mcpctl sync') printf '%s ' --client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help ;;
         'mcpctl status') printf '%s ' --client --scope -s --owner --json -C --config --profile --help ;;
         'mcpctl doctor') printf '%s ' --client --owner --json -C --config --profile --help ;;
         'mcpctl undo') printf '%s ' --force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help ;;
@@ -46,7 +46,7 @@ _mcpctl_flags() {
         'mcpctl call') printf '%s ' --args --show-secrets --json -C --config --help ;;
         'mcpctl run') printf '%s ' --scope -s --patched --client-env --path -C --config --help ;;
         'mcpctl serve') printf '%s ' --scope -s --local-for --client-env -C --config --profile --help ;;
-        'mcpctl validate') printf '%s ' --strict --ignore-unset --json -C --config --profile --help ;;
+        'mcpctl validate') printf '%s ' --scope -s --strict --ignore-unset --json -C --config --profile --help ;;
         'mcpctl export') printf '%s ' --client --scope -s --show-secrets --json -C --config --profile --help ;;
         'mcpctl schema') printf '%s ' -C --config --help ;;
         'mcpctl completion') printf '%s ' -C --config --help ;;

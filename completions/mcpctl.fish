@@ -14,7 +14,7 @@ function __mcpctl_flags
         case 'mcpctl set'; printf '%s\n' --unset --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
         case 'mcpctl remove'; printf '%s\n' --scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help
         case 'mcpctl check'; printf '%s\n' --required --client --owner --show-secrets --json -C --config --profile --help
-        case 'mcpctl sync'; printf '%s\n' --client --scope -s --check --strict --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help
+        case 'mcpctl sync'; printf '%s\n' --client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help
         case 'mcpctl status'; printf '%s\n' --client --scope -s --owner --json -C --config --profile --help
         case 'mcpctl doctor'; printf '%s\n' --client --owner --json -C --config --profile --help
         case 'mcpctl undo'; printf '%s\n' --force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
@@ -46,7 +46,7 @@ function __mcpctl_flags
         case 'mcpctl call'; printf '%s\n' --args --show-secrets --json -C --config --help
         case 'mcpctl run'; printf '%s\n' --scope -s --patched --client-env --path -C --config --help
         case 'mcpctl serve'; printf '%s\n' --scope -s --local-for --client-env -C --config --profile --help
-        case 'mcpctl validate'; printf '%s\n' --strict --ignore-unset --json -C --config --profile --help
+        case 'mcpctl validate'; printf '%s\n' --scope -s --strict --ignore-unset --json -C --config --profile --help
         case 'mcpctl export'; printf '%s\n' --client --scope -s --show-secrets --json -C --config --profile --help
         case 'mcpctl schema'; printf '%s\n' -C --config --help
         case 'mcpctl completion'; printf '%s\n' -C --config --help

@@ -52,7 +52,7 @@ class Invocation:
     config: str | None = None
     profile: list[str] | None = None
 
-    def state(self, names: list[str] | None = None) -> "State":
+    def state(self, names: list[str] | None = None, *, shared_part: bool = False) -> "State":
         """With all config files as they were at one moment, and never in the middle of a command."""
         from mcpctl.config.paths import find_paths
         from mcpctl.state.state import State
@@ -63,6 +63,7 @@ class Invocation:
 
         def read() -> State:
             state = State(paths, profile_flags=self.profile)
+            state = state.shared_part() if shared_part else state
             state = state.declaring(names) if names else state
             state.sources()
             return state

@@ -11,7 +11,7 @@ import typer
 
 from mcpctl.cli import options, output, prompts
 from mcpctl.cli.committing import commit_edit
-from mcpctl.cli.invocation import open_state
+from mcpctl.cli.invocation import Invocation, open_state
 from mcpctl.cli.report import Reporter, Tell, sentence
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.edit.changes import Change, Edit, Report
@@ -58,6 +58,11 @@ class Writer:
         """From here on it works in the project that declares these servers."""
         self.state = open_state(self._ctx, names, scope)
         return self.state
+
+    @property
+    def invocation(self) -> Invocation:
+        invocation: Invocation = self._ctx.obj
+        return invocation
 
     @property
     def may_ask(self) -> bool:

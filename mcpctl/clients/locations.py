@@ -131,7 +131,8 @@ def locations_of(state: State, client: Client) -> dict[Scope, Location]:
     )
     locations = [Location(client, Scope.user, user, client.table, str(paths.user_file))]
     if client.project_files:
-        path = first_existing([paths.root / name for name in client.project_files])
+        files = [paths.root / name for name in client.project_files]
+        path = first_existing(list(filter(state.disk.sees, files)) or files[:1])
         locations.append(project_location(state, client, Scope.project, path))
     if client.local_file:
         locations.append(project_location(state, client, Scope.local, paths.root / client.local_file))

@@ -32,6 +32,7 @@ class Paths:
     root: Path
     start: Path
     former_user_file: Path | None = None  # On macOS, where 0.1.0 had it.
+    is_shared_part: bool = False  # No file of one person is read.
 
     @cached_property
     def root_is_home(self) -> bool:
@@ -65,12 +66,13 @@ class Paths:
     @cached_property
     def main_local_file(self) -> Path | None:
         """A new worktree has no local file, since git does not carry it. The main checkout's counts there."""
-        return self.at(self.main_root).file(Scope.local) if self.main_root else None
+        root = None if self.is_shared_part else self.main_root
+        return self.at(root).file(Scope.local) if root else None
 
     @cached_property
     def config_files(self) -> list[tuple[Scope, Path]]:
         """The layers: all files that are read, lowest first. A new one is added here alone."""
-        files = [(scope, self.file(scope)) for scope in Scope]
+        files = [(scope, self.file(scope)) for scope in Scope if scope.is_shared or not self.is_shared_part]
         if self.main_local_file:
             files.insert(-1, (Scope.local, self.main_local_file))
         return files

@@ -144,4 +144,5 @@ class Facts(ConfigFacts):
     can_hide = remembered(_can_hide)
     hiding_checkouts = remembered(excludes.hiding_checkouts)
     is_hidden_by_us = remembered(excludes.is_hidden_by_us)
+    is_ignored_by_the_team = remembered(git.is_ignored_by_a_tracked_rule)
     is_ignored_by_the_user = remembered(excludes.is_ignored_by_the_user)

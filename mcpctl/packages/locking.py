@@ -1,79 +1,23 @@
 """The work of `lock` and `update`: which servers they look at, and how the result is written."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import NO_PIN, TOOLS, pin_in
-from mcpctl.config.paths import lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.runtime import run_async, side_by_side
-from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.lock_check import entries_to_lock, leftovers
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Failed, listed
 from mcpctl.formats.values import MISSING, Table, same
-from mcpctl.packages.proposal import Proposal, Proposer, is_patched, team_view
-from mcpctl.problem import Code, Problem
+from mcpctl.packages.proposal import Proposal, Proposer
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
-from mcpctl.store.ownership import Action
 
 AT_ONCE = 4  # Each may be an installation.
-
-
-def entries_to_lock(state: State, names: list[str], scope: Scope | None) -> list[Entry]:
-    """Each full entry with its patches, also one that a higher scope hides here."""
-    state.require_readable()
-    for name in names:
-        is_teams = scope is Scope.local and Scope.project in state.scopes_with(name)
-        if not state.scopes_with(name) or not (is_teams or scope in (None, *state.scopes_with(name))):
-            raise state.no_such_server(name, scope)
-    found = {
-        (name, entry.base.path): entry
-        for name in names or state.names()
-        for each in Scope
-        if (entry := state.find(name, each)) and not entry.is_idle_patch
-    }
-    return [entry for entry in found.values() if names or scope in (None, entry.base.scope, entry.scope)]
-
-
-def _leftovers(state: State, scope: Scope | None) -> Iterator[Declared]:
-    for source in [state.source(each) for each in Scope if scope in (None, each)]:
-        for place in (Declared(source, name) for name in source.records):
-            entry = state.find(place.name, source.scope)
-            layers = [layer for layer in (entry.layers if entry else ()) if layer.path == source.path]
-            if not (any(layer.record for layer in layers) or (entry and entry.own_record)):
-                yield place
-
-
-def disagreements(state: State, names: list[str], scope: Scope | None) -> list[Change]:
-    """What `lock` would change."""
-
-    def change(place: Declared, action: Action, code: Code, detail: str) -> Change:
-        source = place.source
-        return Change(
-            place.name, source.scope, lock_file(source.scope, source.path), action, Problem(code, detail)
-        )
-
-    found = []
-    for entry in entries_to_lock(state, names, scope):
-        base = team_view(entry)
-        due = [base] if base.enabled and (not base.is_locked or state.has_lost_its_lock(base)) else []
-        if not due and entry.scope is Scope.local and is_patched(entry) and not entry.is_locked:
-            due = [entry]
-        for place in (
-            state.declared(each.name, each.layers[-1]) for each in due if scope in (None, each.scope)
-        ):
-            found.append(
-                change(place, "updated", "stale", "has changed since it was locked")
-                if place.record and not place.source.lost_records
-                else change(place, "added", "not-locked", "is not locked")
-            )
-    gone = [] if names else _leftovers(state, scope)
-    found += [change(place, "removed", "not-declared", "is locked, but not declared") for place in gone]
-    return found
 
 
 def propose_all(
@@ -122,7 +66,7 @@ def _changed_meanwhile(state: State, started: Entry) -> Failed | None:
 
 
 def plan_pruning(edit: Edit, scope: Scope | None) -> Report:
-    return Report([put_record(edit, place, {}) for place in _leftovers(edit.state, scope)])
+    return Report([put_record(edit, place, {}) for place in leftovers(edit.state, scope)])
 
 
 def plan_removal(edit: Edit, names: list[str], scope: Scope | None) -> Report:

@@ -9,10 +9,10 @@ from mcpctl.config.packages import NoPin, Package, find_package
 from mcpctl.config.pins import Pin
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.runtime import in_background, run_async, side_by_side
+from mcpctl.edit.lock_check import team_view
 from mcpctl.errors import McpctlError
 from mcpctl.packages.index import Index
 from mcpctl.packages.locking import AT_ONCE
-from mcpctl.packages.proposal import team_view
 from mcpctl.packages.resolve import newest_pin, withdrawal
 
 

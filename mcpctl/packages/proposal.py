@@ -15,13 +15,14 @@ from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import INSTALL_SECONDS
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.session import connect, prepare_aside
+from mcpctl.edit.lock_check import is_patched, team_view
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table, without
 from mcpctl.packages.index import Index
 from mcpctl.packages.npm import is_projects_own
 from mcpctl.packages.resolve import as_released, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
-from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, connection_of, how_to_accept
+from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, how_to_accept
 
 Listed = tuple[list[Table], Normaliser]
 
@@ -56,17 +57,6 @@ class Proposal:
         self.warnings.append(
             f"{self.entry.name}: its tools differ from the lock. {how_to_accept(self.entry.name)}"
         )
-
-
-def team_view(entry: Entry) -> Entry:
-    """Without its patches, which must not shape the lock of the file that declares it."""
-    return replace(entry, layers=entry.layers[:1], own_record={})
-
-
-def is_patched(entry: Entry) -> bool:
-    """Whether its patches start something else than its own file does."""
-    base = team_view(entry)
-    return entry.enabled and (not base.enabled or connection_of(entry) != connection_of(base))
 
 
 class Proposer:

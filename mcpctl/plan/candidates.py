@@ -1,6 +1,6 @@
 """The entries that a sync passes on, by whom they are for."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +56,19 @@ class Candidates(NamedTuple):
     personal: dict[str, Candidate]
     invalid: list[Entry]
     withheld: set[str]  # The user's servers that an untrusted project would restrict.
+
+    def without(self, entries: Sequence[Entry]) -> "Candidates":
+        """Also without the patches of those."""
+        gone = {(each.name, each.path) for each in entries}
+        user, shared, personal = (
+            {
+                name: each
+                for name, each in group.items()
+                if gone.isdisjoint((name, one.path) for one in each.entry.layers)
+            }
+            for group in (self.user, self.shared, self.personal)
+        )
+        return self._replace(user=user, shared=shared, personal=personal)
 
     def bearing_on(self, names: frozenset[str]) -> "Candidates":
         """Those whose names could clash too, and the personal ones, which decide whether git sees a file."""

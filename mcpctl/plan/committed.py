@@ -12,7 +12,7 @@ from typing import Any
 
 from mcpctl.clients import convert
 from mcpctl.clients.locations import Location
-from mcpctl.clients.registry import address_keys
+from mcpctl.clients.registry import address_keys, has_address
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.paths import SERVERS
@@ -50,7 +50,7 @@ class CommittedEntries:
     def put_on_record(self, draft: Draft, path: KeyPath) -> None:
         """Gives the ledger the record that it would have, had the committed entry been written here."""
         entry, key, record = draft.get(path), path[-1], ownership.record_at(draft, path)
-        if not isinstance(entry, dict):
+        if not has_address(entry):
             return
         is_known = record and record.source == self.location.source and record.keys == fingerprint(entry)
         if is_known or not (self.is_strict or self.applies):

@@ -33,10 +33,10 @@ class Desired(NamedTuple):
     is_personal: bool  # It now differs for this person, so a project's file must stay out of git.
     only: frozenset[str] | None = None  # The servers of an edit. All other entries stay as they are.
     handovers: Sequence[Handover] = ()
-    invalid: frozenset[str] = frozenset()  # What these servers should be is unknown, so they stay.
+    held_back: frozenset[str] = frozenset()  # What these servers should be is unknown, so they stay.
 
     def spares(self, key: str) -> bool:
-        return key in self.untouched or is_among(key, self.invalid) or not is_among(key, self.only)
+        return key in self.untouched or is_among(key, self.held_back) or not is_among(key, self.only)
 
 
 def is_among(key: str, names: frozenset[str] | None) -> bool:
@@ -50,6 +50,7 @@ def desired_at(
     placements: list[Placement],
     candidates: Candidates,
     only: frozenset[str] | None,
+    held_back: Sequence[Entry],
 ) -> Desired:
     everything = [each for each in placements if each.location is location]
     here = [each for each in everything if only is None or each.ours.entry.name in only]
@@ -70,7 +71,7 @@ def desired_at(
         candidates.personal.keys() - candidates.shared.keys() if in_project else set(),
         any(each.ours.audience == "personal" and not each.problem for each in everything),
         only,
-        invalid=frozenset(each.name for each in candidates.invalid if _may_hold(facts, location, each)),
+        held_back=frozenset(each.name for each in held_back if _may_hold(facts, location, each)),
     )
 
 

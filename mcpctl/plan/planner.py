@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import LOCAL_ENTRY, Location
 from mcpctl.clients.registry import all_clients, client_named
+from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
@@ -24,7 +25,14 @@ from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.handovers import with_handovers
 from mcpctl.plan.placement import PlacementRules
 from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
-from mcpctl.plan.targets import Following, TargetLocations, followed_locations, target_locations
+from mcpctl.plan.targets import (
+    Following,
+    TargetLocations,
+    followed_locations,
+    gate_locations,
+    target_locations,
+    with_the_teams_file,
+)
 from mcpctl.problem import Problem
 from mcpctl.shell import Fix, mcpctl
 from mcpctl.store.ownership import Claim
@@ -39,6 +47,8 @@ class SyncOptions(NamedTuple):
     prune: bool = False
     following: Following | None = None  # For the sync that is part of an edit.
     ejection: Ejection | None = None
+    is_gate: bool = False  # The state is a clone's, and every tracked file counts.
+    held_back: Sequence[Entry] = ()  # They stay in the clients as they are, like the invalid ones.
 
     def command(self, client: str | None = None, **flags: str | bool | None) -> Fix:
         """The sync that mends what was seen with these options. A plain one may miss a named client."""
@@ -66,7 +76,10 @@ class Planner:
 
     @cached_property
     def candidates(self) -> Candidates:
-        found = candidates_in(self.facts.state, self.scopes, check_trust=not self.options.only_looking)
+        # A repository could ship a tracked file as it likes, so trust would protect nobody there.
+        check_trust = not (self.options.only_looking or self.options.is_gate)
+        found = candidates_in(self.facts.state, self.scopes, check_trust=check_trust)
+        found = found.without(self.options.held_back) if self.options.held_back else found
         if ejection := self.options.ejection:  # The team's secrets can be written out for one person only.
             wanting = {name: each for name, each in found.shared.items() if ejection.wanting_secrets(each)}
             own = {name: replace(each, audience="personal") for name, each in wanting.items()}
@@ -94,12 +107,9 @@ class Planner:
         return []
 
     def _for_client(self, client: Client, earlier: SyncPlan) -> SyncPlan:
-        if following := self.options.following:
-            targets = followed_locations(self.facts, client, self.scopes, following)
-            if not targets.locations:
-                return SyncPlan()
-        else:
-            targets = target_locations(self.facts, client, self.scopes, named=bool(self.options.clients))
+        targets = self._targets(client)
+        if not targets.locations and (self.options.following or self.options.is_gate):
+            return SyncPlan()
         lent = borrowed.borrowed_location(self.facts, client) if Scope.project in self.scopes else None
         own = next((each for each in targets.locations if each.scope is Scope.project), None)
         if lent and own and client.borrows and client.borrows.instead and self._will_exist(lent, earlier):
@@ -110,6 +120,15 @@ class Planner:
             own_names = {*hiding_them.after, *hiding_them.desired.switched_off} if hiding_them else ()
             return plan + SyncPlan(operations=list(borrowed.unhidden(client, lenders, own_names)))
         return plan
+
+    def _targets(self, client: Client) -> TargetLocations:
+        facts, options, scopes = self.facts, self.options, self.scopes
+        if options.following:
+            return followed_locations(facts, client, scopes, options.following)
+        if options.is_gate and scopes:
+            return gate_locations(facts, client, options.clients, writes=not options.only_looking)
+        targets = target_locations(facts, client, scopes, named=bool(options.clients))
+        return with_the_teams_file(facts, client, scopes, targets)
 
     def _will_exist(self, location: Location, earlier: SyncPlan) -> bool:
         planned = earlier.at(location)
@@ -179,8 +198,18 @@ class Planner:
 
     def _diffs(self, locations: dict[Scope, Location], placements: list[Placement]) -> list[Diff]:
         facts, claim = self.facts, replace(self.options.claim, owner=None)
-        desired = [desired_at(facts, at, placements, self.candidates, self.only) for at in locations.values()]
-        return [Diff(self.facts, each, claim, self.options.prune) for each in desired]
+        held_back = [*self.candidates.invalid, *self.options.held_back]
+        is_strict = self.options.is_gate and (self.options.only_looking or claim.force)
+        return [
+            Diff(
+                facts,
+                desired_at(facts, at, placements, self.candidates, self.only, held_back),
+                claim,
+                self.options.prune,
+                is_strict,
+            )
+            for at in locations.values()
+        ]
 
     def _cannot_be_hidden(self, diff: Diff) -> bool:
         with suppress(McpctlError):
@@ -215,7 +244,7 @@ class Planner:
             file = cause.problem.file or location.target.path
             error = cause.but(client=location.client.id, scope=location.scope, file=file)
             has_work = any(each.desired.entries or each.desired.switched_off for each in diffs)
-            if has_work or self.facts.has_ledger(location.target):
+            if has_work or self.options.is_gate or self.facts.has_ledger(location.target):
                 return SyncPlan(errors=[error])
             return SyncPlan(warnings=[error.problem._replace(severity="warning")])
         results = zip(diffs, step.results, strict=True)

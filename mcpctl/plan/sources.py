@@ -67,7 +67,7 @@ def declaring_file(state: State, record: Record) -> Path:
     return source.parent / record.origin if record.origin else source
 
 
-def went_missing(facts: Facts, file: Path, name: str) -> bool:
+def went_missing(facts: Facts, file: Path, name: str = "") -> bool:
     """Whether the entry's whole file is gone without mcpctl: another branch, a dead link, a lost disk."""
     try:
         ledger = facts.snapshot(facts.state.paths.target_of(file)).ledger

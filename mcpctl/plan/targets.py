@@ -10,6 +10,8 @@ from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import table_at
+from mcpctl.plan import sources
+from mcpctl.plan.committed import CommittedEntries
 
 
 class TargetLocations(NamedTuple):
@@ -73,10 +75,19 @@ def followed_locations(
         projects = [each for each in targets.locations if each.scope.in_project]
         is_unsynced = following.is_elsewhere and not any(_has_ours(facts, each) for each in projects)
         targets = TargetLocations([]) if is_unsynced else targets._replace(locations=users + projects)
-    if following.is_of_team and Scope.project in scopes:
-        project = facts.locations_of(client).get(Scope.project)
-        if project and project not in targets.locations and _is_the_teams(facts, project, following):
-            return targets._replace(locations=[*targets.locations, project])
+    return with_the_teams_file(facts, client, scopes, targets) if following.is_of_team else targets
+
+
+def with_the_teams_file(
+    facts: Facts, client: Client, scopes: list[Scope], targets: TargetLocations
+) -> TargetLocations:
+    """It is kept up by everyone, whichever clients they use."""
+    project = facts.locations_of(client).get(Scope.project) if Scope.project in scopes else None
+    if project is None or project in targets.locations:
+        return targets
+    has_a_team = not sources.went_missing(facts, facts.state.paths.file(Scope.project))
+    if has_a_team and _is_the_teams(facts, project):
+        return targets._replace(locations=[*targets.locations, project])
     return targets
 
 
@@ -87,15 +98,34 @@ def _has_ours(facts: Facts, location: Location) -> bool:
     return False
 
 
-def _is_the_teams(facts: Facts, location: Location, following: Following) -> bool:
+def _is_the_teams(facts: Facts, location: Location, *, by_any_server: bool = False) -> bool:
     """By tracked files alone, so that it is the same for everyone."""
     client, path, source = location.client, location.target.path, facts.state.source(Scope.project)
-    if not (facts.exists(path) and facts.is_tracked(path, if_unknown=False)):
+    if not (facts.exists(path) and facts.is_tracked(location.target.real_path, if_unknown=by_any_server)):
         return False
-    if "clients" in source.settings:
-        return client.id in source.settings["clients"]
-    with suppress(McpctlError):
-        servers = table_at(facts.data_in(path, client.syntax), location.table)
-        if not servers.keys().isdisjoint([*source.servers, *following.names]):
-            return True
-    return client.keeps_found_file
+    listed = source.settings.get("clients")
+    if client.keeps_found_file if listed is None else client.id in listed:
+        return True
+    try:
+        data = facts.snapshot(location.target).document.data
+    except McpctlError:
+        return by_any_server
+    names = location.servers_among(table_at(data, location.table_in(data)))
+    return bool(names) if by_any_server else any(map(CommittedEntries(facts, location).is_declared, names))
+
+
+def is_listed_by_the_team(facts: Facts, client: Client, named: Collection[str]) -> bool:
+    """Then its file must be committed, unless the team's .gitignore says otherwise."""
+    listed = named or facts.state.source(Scope.project).settings.get("clients")
+    project = facts.locations_of(client).get(Scope.project)
+    is_listed = isinstance(listed, Collection) and client.id in listed
+    return bool(is_listed and project and not facts.is_ignored_by_the_team(project.target.path))
+
+
+def gate_locations(facts: Facts, client: Client, named: Collection[str], *, writes: bool) -> TargetLocations:
+    project = facts.locations_of(client).get(Scope.project)
+    if project is None or facts.state.source(Scope.project).is_absent:
+        return TargetLocations([])
+    is_one_persons = facts.is_file(project.target.path) and not facts.exists(project.target.path)
+    is_due = is_listed_by_the_team(facts, client, named) or _is_the_teams(facts, project, by_any_server=True)
+    return TargetLocations([project] if is_due and not (writes and is_one_persons) else [])

@@ -26,6 +26,14 @@ from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
 from mcpctl.store.ownership import DEFAULT_OWNER
 
+UNSET = ("unset-variable", "env-file")  # This machine lacks them, and another may have them.
+
+
+def in_the_teams_file(facts: ConfigFacts) -> Iterator[Problem]:
+    """What is wrong on every machine. A switch for a server that only some have is not."""
+    found = in_config_files(facts, with_advice=False)
+    return (each for each in found if each.code not in (*UNSET, "incomplete"))
+
 
 def in_config_files(facts: ConfigFacts, *, with_advice: bool) -> Iterator[Problem]:
     state = facts.state

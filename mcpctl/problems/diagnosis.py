@@ -65,7 +65,10 @@ class Diagnosis(Planner):
     @cached_property
     def _of_servers(self) -> dict[tuple[str, Path], list[Problem]]:
         """By name and declaring file. A user's entry that is hidden here still serves other projects."""
-        facts, state, found = self.facts, self.facts.state, {}
+        facts, state = self.facts, self.facts.state
+        found: dict[tuple[str, Path], list[Problem]] = {}
+        if self.options.is_gate:  # It is about the files, and not about this machine.
+            return {}
         launched = {each.name for each in self.plan.operations if each.launcher}
         for entry in [*(state.entries() if Scope.project in self.scopes else ()), *state.entries(Scope.user)]:
             key = entry.name, entry.base.path

@@ -27,6 +27,10 @@ class Source(NamedTuple):
     lost_records: Table | None = None  # Those that the lock had, while it is gone or has none.
 
     @property
+    def is_absent(self) -> bool:
+        return self.document.content is None and not self.error
+
+    @property
     def servers(self) -> Table:
         return table_at(self.document.data, (SERVERS,))
 

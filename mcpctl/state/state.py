@@ -14,7 +14,8 @@ from mcpctl.config.model import Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
 from mcpctl.config.references import Values
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.errors import Failed, Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.formats.documents import NO_FILE
 from mcpctl.formats.values import MISSING, Table
 from mcpctl.state.credentials import Credentials, credentials_file, url_of
 from mcpctl.state.profiles import Profiles, active_profiles
@@ -40,6 +41,10 @@ class State:
 
     def at(self, root: Path) -> "State":
         return replace(self, paths=self.paths.at(root))
+
+    def shared_part(self) -> "State":
+        """Without the files and the profiles of one person."""
+        return replace(self, paths=replace(self.paths, is_shared_part=True), profile_flags=[])
 
     def declaring(self, names: Iterable[str]) -> "State":
         """The nearest project of this repository that declares each of `names`, if it is one for all."""
@@ -102,7 +107,8 @@ class State:
 
     @cached_property
     def _written_sources(self) -> dict[Scope, Source]:
-        return {scope: self._sources[scope, self.paths.file(scope)] for scope in Scope}
+        layers = [(scope, self.paths.file(scope)) for scope in Scope]
+        return {layer[0]: self._sources.get(layer) or Source(*layer, NO_FILE) for layer in layers}
 
     def source(self, scope: Scope) -> Source:
         """The file that is written for this scope."""
@@ -133,10 +139,20 @@ class State:
 
     def missing_user_file(self) -> str | None:
         """A warning, when one was named and is not there. That is more often a typo than a new file."""
-        source = self.source(Scope.user)
-        if source.document.content is None and not source.error and source.path != self.paths.usual_user_file:
-            return f"the user file {source.path} does not exist"
-        return None
+        file = self.paths.user_file
+        is_named = file != self.paths.usual_user_file and not self.paths.is_shared_part
+        return (
+            f"the user file {file} does not exist" if is_named and self.source(Scope.user).is_absent else None
+        )
+
+    def require_something_to_check(self, scope: Scope | None) -> None:
+        """A check in the wrong folder, or of a mistyped file, must not pass."""
+        if message := self.missing_user_file():
+            raise Failed(message, code="not-found", file=self.paths.user_file)
+        sources = [each for each in self.sources() if scope in (None, each.scope)]
+        if all(each.is_absent and each.lock.content is None for each in sources):
+            what = f"{self.paths.file(scope)} does not exist" if scope else "no config file was found"
+            raise Failed(f"there is nothing to check, since {what}", code="not-found")
 
     def scopes_with(self, name: str) -> list[Scope]:
         return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))

@@ -37,6 +37,10 @@ class Disk:
     def exists(self, path: Path) -> bool:
         return self.remembered(may_exist, path)
 
+    def sees(self, path: Path) -> bool:
+        """False for a file that this disk leaves out."""
+        return True
+
     def is_planned(self, path: Path) -> bool:
         return False
 
@@ -46,6 +50,9 @@ class Disk:
 
     def snapshot(self, target: Target) -> Snapshot:
         return self.remembered(self._take_snapshot, target)
+
+    def snapshot_of(self, target: Target, document: Document) -> Snapshot:
+        return take_snapshot(target, document)
 
     def stored(self, file: StateFile) -> Table:
         self._note(file.path)
@@ -60,4 +67,4 @@ class Disk:
             self._stamps[path] = stamp_of(path)
 
     def _take_snapshot(self, target: Target) -> Snapshot:
-        return take_snapshot(target, self.document(target.path, target.syntax))
+        return self.snapshot_of(target, self.document(target.path, target.syntax))

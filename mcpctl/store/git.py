@@ -89,6 +89,13 @@ def ignoring_rule(path: Path) -> Rule | None:
     return Rule(os.fsdecode(found[1]), int(found[2])) if found else None
 
 
+def is_ignored_by_a_tracked_rule(path: Path) -> bool:
+    rule, work_tree = ignoring_rule(path), work_tree_of(path.parent)
+    return bool(
+        rule and work_tree and Path(rule.file).name == ".gitignore" and is_tracked(work_tree / rule.file)
+    )
+
+
 def is_repository(folder: Path) -> bool:
     return exclude_file(work_tree_of(folder)) is not None
 

@@ -9,8 +9,9 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
 from mcpctl.edit.lock_records import NOT_LOCKED
-from mcpctl.errors import Failed, listed
+from mcpctl.errors import listed
 from mcpctl.plan import git_visibility
+from mcpctl.plan.committed import CommittedEntries
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.planned import Operation, PlannedLocation
 from mcpctl.problem import Problem
@@ -22,34 +23,29 @@ from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.state import State
 
 _LOCK_IS_GONE = "the lock of {} is gone, and still holds on this machine. To write it again: mcpctl lock"
+_NOT_LOCKED = Problem("held-back", "it is not locked as it is declared")
 _listed = partial(listed, most=4)
 
 
-def sync(edit: Edit, diagnosis: Diagnosis, *, strict: bool = False) -> Report:
+def sync(edit: Edit, diagnosis: Diagnosis) -> Report:
     state, options = diagnosis.facts.state, diagnosis.options
     plan, operations = diagnosis.plan, diagnosis.operations
     edit.transaction.preparations.append(state.paths.hide_local_file)
     for step in plan.steps:
         edit.transaction.include(step)
-    synced = [client.id for client in plan.own_clients]
-    edit.transaction.updates += consenting(state, synced, options.scope or Scope.user)
-    edit.transaction.updates += noting_served(state) if plan.serves_through_a_user_file else []
+    if not options.only_looking:
+        synced = [client.id for client in plan.own_clients]
+        edit.transaction.updates += consenting(edit.state, synced, options.scope or Scope.user)
+        edit.transaction.updates += noting_served(state) if plan.serves_through_a_user_file else []
     invalid = [_invalid(state, each) for each in diagnosis.candidates.invalid]
     report = Report([*invalid, *operations], errors=[*diagnosis.errors])
+    report.changes += [
+        Change(each.name, each.scope, each.path, "skipped", _NOT_LOCKED) for each in options.held_back
+    ]
     for entry in state.entries(Scope.local) if Scope.project in diagnosis.scopes else ():
         if entry.is_idle_patch:
             report.warnings.append(f"{entry.name}: {config.idle_patch(state, entry).in_full}")
-    report.warnings += filter(None, [state.missing_user_file()])
-    for source in state.sources():
-        if any(scope.in_project == source.scope.in_project for scope in diagnosis.scopes):
-            ignored = list(config.ignored_input(state, source))
-            report.remarks += [Remark(f"{{}}: {one.detail}", one.server or str(one.file)) for one in ignored]
-            if strict and ignored:
-                message, fix = "--strict fails on input that is ignored", mcpctl("edit", scope=source.scope)
-                report.errors.append(Failed(message, "To correct it:", fix=fix, code="ignored"))
-    if options.only_looking:
-        corrections = [each.problem.fix for each in report.errors if each.problem.code == "ignored"]
-        report.fix = sum(filter(None, corrections), Fix()) + _mending(diagnosis)
+    report.fix = _mending(diagnosis) if options.only_looking else None
     report.warnings += [each.message for each in (*plan.warnings, *diagnosis.unreadable)]
     for place in [each for each in plan.planned if each.location.target.root]:
         still_hidden = git_visibility.why_still_hidden(diagnosis.facts, place.location, place.plan.draft)
@@ -80,6 +76,12 @@ def on_operations(diagnosis: Diagnosis) -> Report:
 def _mending(diagnosis: Diagnosis) -> Fix:
     """The sync that makes all the changes, with what it would otherwise stop for."""
     options, due = diagnosis.options, [each for each in diagnosis.operations if each.action != "unchanged"]
+    if options.is_gate:
+        places = [(each.key, diagnosis.plan.place_of(each)) for each in due if each.action == "removed"]
+        prune = any(
+            at and not CommittedEntries(diagnosis.facts, at.location).is_declared(key) for key, at in places
+        )
+        return options.command(",".join(options.clients), scope=options.scope, strict=True, prune=prune)
     reasons = {each.reason for each in due if each.subject}
     is_untrusted = any(one.code == "untrusted" for each in due for one in each.hindrances)
     prune = options.prune and any(each.action == "removed" for each in due)
@@ -166,7 +168,8 @@ def _in_closing(diagnosis: Diagnosis) -> Iterator[str]:
     names = ", ".join(sorted({str(each.server) for each in undeclared(diagnosis.plan)}))
     if names and diagnosis.options.only_looking:  # A fresh clone has no ledger to tell a leftover by.
         yield f"in the project's client files, and not declared: {names}. To remove them: mcpctl sync --prune"
-    if not (diagnosis.plan.locations or diagnosis.operations or diagnosis.errors):
+    is_checked = diagnosis.options.only_looking or diagnosis.options.is_gate  # Then it is an error.
+    if not (diagnosis.plan.locations or diagnosis.operations or diagnosis.errors or is_checked):
         yield "no client was found. Name one with --client, or set [mcpctl] clients."
 
 

@@ -172,7 +172,7 @@ def test_check_of_the_lock_starts_nothing_and_names_each_disagreement(mcpctl, im
         "notes": ("updated", "stale"),
         "gone": ("removed", "not-declared"),
     }
-    mcpctl("lock", "--check", "--scope", "user")
+    assert "nothing to check" in mcpctl("lock", "--check", "--scope", "user", code=1).err
     assert mcpctl.snapshot() == before
     mcpctl("trust", "--yes")
     mcpctl("lock")

@@ -31,7 +31,7 @@ def test_a_missing_source_prunes_nothing_until_told(mcpctl, scope):
     synced.discard(("copilot", "a") if scope == "project" else None)  # Its entry is Claude Code's.
     assert actions(mcpctl("sync", EVERY_CLIENT, "--prune", "--json")) == dict.fromkeys(synced, "removed")
     assert not any(b"my-server" in content for content in mcpctl.files().values())
-    mcpctl("sync", "--check", "--strict")
+    assert "nothing to check" in mcpctl("sync", "--check", "--strict", code=1).err
 
 
 def test_a_dead_link_above_the_user_file_prunes_nothing(mcpctl):
@@ -102,8 +102,7 @@ def test_prune_clears_a_fresh_clone_of_what_nothing_declares_and_no_user_file(re
     shutil.rmtree(mcpctl.project / ".mcpctl")
     assert "not declared: dropped." in mcpctl("sync", "--check", code=1).err
     mcpctl("sync", "--check", "--strict", code=1)
-    mcpctl("sync", "--strict", code=2)
-    mcpctl("sync")
+    assert "'dropped'" in mcpctl("sync", "--strict", code=4).err
     assert list(entries("cursor", path)) == ["dropped", "kept"]  # No commit has declared the first.
     mcpctl("sync", "--prune")
     assert list(entries("cursor", path)) == ["kept"] and list(entries("cursor")) == ["by-hand"]

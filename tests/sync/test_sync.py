@@ -252,7 +252,7 @@ def test_export_shows_no_secret_unless_asked(mcpctl):
 
 def test_check_names_what_it_cannot_judge(mcpctl):
     write(mcpctl.project / ".mcp.json", {"mcpServers": {"leftover": {"command": "x"}}})
-    messages = mcpctl("sync", "--check", "--config", "typo.toml").err
+    messages = mcpctl("sync", "--check", "--config", "typo.toml", code=1).err
     assert "not declared: leftover" in messages and "typo.toml does not exist" in messages
 
 

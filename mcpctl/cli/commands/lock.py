@@ -5,6 +5,7 @@ from mcpctl.cli.report import out_of_date, print_json
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.lock_check import disagreements, entries_to_lock
 from mcpctl.errors import BadUsage
 from mcpctl.shell import Fix, mcpctl
 
@@ -39,11 +40,12 @@ def main(
         return
     if check:
         fix = mcpctl("lock", *names, scope=scope)
-        for text in locking.floating(locking.entries_to_lock(state, names, scope)):
+        state.require_something_to_check(scope)
+        for text in locking.floating(entries_to_lock(state, names, scope)):
             output.warning(text)
-        _report(locking.disagreements(state, names, scope), fix, writer.as_json)
+        _report(disagreements(state, names, scope), fix, writer.as_json)
         return
-    entries, preparer = locking.entries_to_lock(state, names, scope), Preparer(state, output.warning)
+    entries, preparer = entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = locking.propose_all(preparer, entries, scope, moves=False)
     for proposal in [each for each in proposals if each.has_other_tools]:

@@ -28,7 +28,8 @@ def main(
       mcpctl outdated
       mcpctl outdated --scope project --json
     """
-    from mcpctl.packages.locking import entries_to_lock, floating
+    from mcpctl.edit.lock_check import entries_to_lock
+    from mcpctl.packages.locking import floating
     from mcpctl.packages.outdated import look_up, unlocked, with_a_version
 
     preparer = open_preparer(ctx, servers)

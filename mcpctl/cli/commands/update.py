@@ -8,6 +8,7 @@ from mcpctl.config.lock import pin_in
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.lock_check import entries_to_lock
 from mcpctl.errors import Refused
 from mcpctl.policy.tool_lock import WithheldToolLog
 from mcpctl.shell import mcpctl
@@ -36,7 +37,7 @@ def main(
 
     state = writer.open(servers)
     preparer = Preparer(state, output.warning)
-    entries = locking.entries_to_lock(state, servers or [], scope)
+    entries = entries_to_lock(state, servers or [], scope)
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = locking.propose_all(preparer, entries, scope, moves=True)
