@@ -15,7 +15,7 @@ Code = Literal[
     "cannot-disable", "other-file", "not-set-up", "reserved", "misread", "unusable",
     "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",
     "exposed-secret", "unset-variable", "env-file", "missing-secret", "missing-program", "missing-folder",
-    "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client",
+    "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client", "conflict",
 ]  # fmt: skip
 
 Severity = Literal[

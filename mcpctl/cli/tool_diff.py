@@ -5,6 +5,7 @@ from difflib import unified_diff
 from typing import TYPE_CHECKING
 
 from mcpctl.cli import output
+from mcpctl.config.lock import EXTRA_TOOLS, TOOLS, pin_in
 from mcpctl.formats.text import visible
 from mcpctl.formats.values import Table
 from mcpctl.policy.definitions import Definition, shown_part
@@ -39,6 +40,17 @@ def show_proposed(proposal: "Proposal") -> None:
     if proposal.own_differences:
         output.verbatim("  For you alone:")
         show(proposal.own_differences)
+
+
+def show_sides(ours: Table, theirs: Table) -> None:
+    """Of two records for one server. Our tools count as the earlier ones."""
+    for side, record in (("  ours", ours), ("theirs", theirs)):
+        output.indented(f"{side} {pin_in(record) or 'no pin'}", 2)
+    before, after = ({**each.get(EXTRA_TOOLS, {}), **each.get(TOOLS, {})} for each in (ours, theirs))
+    changed = [name for name in sorted(before | after) if before.get(name) != after.get(name)]
+    if changed:
+        output.indented("From ours to theirs:", 2)
+    show([ToolDifference(name, before.get(name), after.get(name)) for name in changed])
 
 
 def _lines(before: Definition, after: Definition) -> Iterator[str]:

@@ -18,6 +18,7 @@ from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.toml.generated import VERSION_KEY
 from mcpctl.formats.values import Table, digest, table_at
+from mcpctl.shell import mcpctl, quote
 from mcpctl.store.disk import Disk
 
 RECORDS = "servers"
@@ -44,15 +45,25 @@ class _Record(BaseModel):
 
 
 def read_lock(disk: Disk, path: Path) -> Document:
+    if conflict := disk.conflict(path, LOCK):
+        error = InvalidFile(path, "has a merge conflict", "To unite its two sides:")
+        hint = "It was edited since. Finish that by hand, or begin again with: git checkout --merge " + quote(
+            path
+        )
+        raise error.but(hint=hint) if conflict.is_edited else error.but(code="conflict", fix=mcpctl("lock"))
     try:
         document = disk.document(path, LOCK)
     except InvalidFile as error:
-        if error.hint == documents.CONFLICT:
+        if error.hint == documents.CONFLICT:  # It was added or committed so, and git has no two sides.
             hint = "That is a merge conflict. Keep one side of each, and the servers that only one side has."
             raise error.but(hint=hint) from None
         raise
     if document.content is None and disk.remembered(Path.is_symlink, path):
         raise InvalidFile(path, "the link leads to no file", "Restore its target, or delete the link.")
+    return checked(document, path)
+
+
+def checked(document: Document, path: Path) -> Document:
     if document.content is not None and not document.data and VERSION_KEY not in document.text:
         raise InvalidFile(path, "is empty", _MEND)
     version = document.data.get(VERSION_KEY, LOCK.version)

@@ -24,6 +24,7 @@ from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
 from mcpctl.state.state import State
 from mcpctl.state.trust import trust_digest, versions_in
 from mcpctl.store import access, excludes, git, target, versions
+from mcpctl.store.conflicts import Conflict
 from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.system import batch, programs
@@ -66,7 +67,13 @@ class Facts(ConfigFacts):
         return self.state.disk.exists(path)
 
     def snapshot(self, file: Target) -> Snapshot:
-        return self.state.disk.snapshot(file)
+        """That of a team's file in conflict has the data of our side."""
+        disk, conflict = self.state.disk, self.conflict_in(file)
+        return disk.snapshot_of(file, conflict.document) if conflict else disk.snapshot(file)
+
+    def conflict_in(self, file: Target) -> Conflict | None:
+        is_a_teams = file.root and not file.personal and file.path != self.state.paths.file(Scope.project)
+        return self.state.disk.conflict(file.path, file.syntax) if is_a_teams else None
 
     def data_in(self, path: Path, syntax: Syntax) -> Table:
         return self.state.disk.document(path, syntax).data
@@ -79,7 +86,10 @@ class Facts(ConfigFacts):
         return {}
 
     def committed(self, file: Target) -> list[Table]:
-        return self.state.disk.remembered(versions.committed, file.real_path, file.syntax)
+        """With the sides of a conflict, since git names no commit for those of a squash or a stash."""
+        found = self.state.disk.remembered(versions.committed, file.real_path, file.syntax)
+        conflict = self.conflict_in(file)
+        return [*found, conflict.ours.data, conflict.theirs.data] if conflict else found
 
     @cached_property
     def known_projects(self) -> list["Facts"]:

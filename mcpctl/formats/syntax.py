@@ -60,7 +60,10 @@ class Syntax(ABC):
         return revision.text
 
     @abstractmethod
-    def has_comments(self, text: str) -> bool: ...
+    def comments(self, text: str) -> list[str]: ...
+
+    def has_comments(self, text: str) -> bool:
+        return bool(self.comments(text))
 
     @abstractmethod
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:

@@ -16,6 +16,7 @@ from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same
 from mcpctl.plan import added_keys, git_visibility, off_list, sources
 from mcpctl.plan.committed import CommittedEntries
+from mcpctl.plan.conflicted import Resolver
 from mcpctl.plan.desired import Desired
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.merging import is_harmful
@@ -47,6 +48,19 @@ class Diff:
         return CommittedEntries(self.facts, self.location, self.is_strict)
 
     def apply(self, draft: Draft) -> list[Operation]:
+        conflict = self.facts.conflict_in(self.location.target)
+        if conflict is None:
+            return self._apply(draft)
+        Resolver(self.committed, conflict).resolve(draft)
+        # The client could read none of them until now. Without any, the file itself is what changes.
+        operations = self._apply(draft) or [
+            operation_at(self.location, self.location.target.path.name, "updated")
+        ]
+        return [
+            replace(each, action="updated") if each.action == "unchanged" else each for each in operations
+        ]
+
+    def _apply(self, draft: Draft) -> list[Operation]:
         state, location, table = self.facts.state, self.location, self.location.table_in(draft.data)
         draft.holders[table] = location.holder
         keys = self._keys_in(draft.table(table))

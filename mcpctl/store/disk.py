@@ -1,14 +1,16 @@
 """The files that a command reads. Each is read once, so all parts of a plan see the same."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mcpctl.errors import McpctlError
+from mcpctl.errors import Invalid, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
+from mcpctl.store.conflicts import OPENING, Conflict, read_conflict
 from mcpctl.store.snapshot import Snapshot, take_snapshot
 from mcpctl.store.state_file import StateFile
 from mcpctl.store.target import Target
@@ -47,6 +49,13 @@ class Disk:
     def document(self, path: Path, syntax: Syntax) -> Document:
         self._note(path)
         return self.remembered(documents.load, path, syntax)
+
+    def conflict(self, path: Path, syntax: Syntax) -> Conflict | None:
+        """A file may parse in spite of its markers, if they are inside a text."""
+        with suppress(Invalid):
+            if OPENING not in self.document(path, syntax).text or self.is_planned(path):
+                return None
+        return self.remembered(read_conflict, path, syntax)
 
     def snapshot(self, target: Target) -> Snapshot:
         return self.remembered(self._take_snapshot, target)

@@ -1,6 +1,7 @@
 """The sync that is part of an edit: it passes the changed servers on to the synced clients."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
-from mcpctl.formats.values import KeyPath
+from mcpctl.formats.values import KeyPath, table_at
 from mcpctl.plan.borrowed import borrowed_location
 from mcpctl.plan.desired import is_among
 from mcpctl.plan.planned import Operation, SyncPlan
@@ -103,6 +104,7 @@ def _follow_in(edit: Edit, named: Sequence[str], following: Following) -> Report
     projects = states.names(Scope.project, named)
     if not (names := users | projects):
         return Report()
+    names |= set(_in_conflicted_files(Facts(states.after)))
     old, new = (state.source(Scope.project) for state in states)
     is_of_team = (old.document.content, old.lock.content) != (new.document.content, new.lock.content)
     following = following._replace(
@@ -130,6 +132,16 @@ def _follow_in(edit: Edit, named: Sequence[str], following: Following) -> Report
     for error in diagnosis.plan.errors:
         report.in_clients += _failures(error, users, projects, report.restricted)
     return report
+
+
+def _in_conflicted_files(facts: Facts) -> Iterator[str]:
+    """Such a file can only be made anew as a whole."""
+    for location in filter(None, (facts.locations_of(each).get(Scope.project) for each in all_clients())):
+        with suppress(McpctlError):
+            if conflict := facts.conflict_in(location.target):
+                yield from facts.state.names(Scope.project)
+                for side in (conflict.ours.data, conflict.theirs.data):
+                    yield from table_at(side, location.table_in(side))
 
 
 def _has_unknown_entries(plan: SyncPlan, following: Following) -> bool:

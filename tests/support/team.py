@@ -2,6 +2,9 @@
 
 import shutil
 
+import tomli
+import tomlkit
+
 from support.machine import Machine, write
 
 GATE = ("sync", "--scope", "project", "--check", "--strict")
@@ -17,6 +20,28 @@ def found(author, clients, *servers):
     author("sync", "--scope", "project")
     author.commit()
     return author
+
+
+def merging(person, branch, command="merge"):
+    """Returns the files in conflict."""
+    person.execute(
+        ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *command.split(), branch]
+    )
+    return person.git("diff", "--name-only", "--diff-filter=U").split()
+
+
+def resolve_the_config(person, side="ours"):
+    """As a person would: the servers of both sides, and one side's version of what both have changed."""
+    base, ours, theirs = (
+        tomli.loads(person.execute(["git", "show", f":{stage}:.mcp.toml"]).out) for stage in (1, 2, 3)
+    )
+    was, our, their = (each.get("mcp_servers", {}) for each in (base, ours, theirs))
+    servers = {}
+    for name in our | their:
+        changed = [each.get(name) for each in (our, their) if each.get(name) != was.get(name)] or [was[name]]
+        servers[name] = changed[0 if side == "ours" else -1]
+    servers = {name: each for name, each in servers.items() if each}
+    write(person.project_file, tomlkit.dumps(ours | {"mcp_servers": servers}))
 
 
 def cloning(origin, name, *flags):

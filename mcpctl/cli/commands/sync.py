@@ -4,6 +4,7 @@ from mcpctl.cli.takeover import Takeover
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.lock_merge import unite_locks
 from mcpctl.plan.planner import SyncOptions
 from mcpctl.sync.checks import checked_sync
 from mcpctl.sync.gate import has_tracked_files
@@ -41,11 +42,14 @@ def main(
     takeover = Takeover(writer)
 
     def work(edit: Edit) -> Report:
-        taken, state = takeover.plan(edit)
+        merged = Report() if check else unite_locks(edit, {})
+        taken, state = takeover.plan(
+            edit._replace(state=edit.state_after) if edit.transaction.steps else edit
+        )
         chosen = SyncOptions(edit.claim, clients, only, check, prune or (strict and check), is_gate=is_gate)
         report, diagnosis = checked_sync(edit, state, chosen, strict=strict, locked=locked)
         takeover.strays = diagnosis.strays if writer.may_ask else []
-        report.extend(taken)
+        report.extend(Report.of([merged, taken]))
         return report
 
     report = writer.write(work, ask_first=takeover.offer)

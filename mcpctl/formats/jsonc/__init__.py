@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from mcpctl.formats.jsonc.scan import as_strict, is_blank
+from mcpctl.formats.jsonc.scan import as_strict, comments_in, is_blank
 from mcpctl.formats.revision import Revision
 from mcpctl.formats.syntax import Layout, Malformed, Syntax
 from mcpctl.formats.values import KeyPath, Table, same
@@ -43,8 +43,8 @@ class _Json(Syntax):
             if name in entries and same(self.parse(text), entries[name])
         }
 
-    def has_comments(self, text: str) -> bool:
-        return as_strict(text).count("/") != text.count("/")
+    def comments(self, text: str) -> list[str]:
+        return comments_in(text)
 
     def lacks_document(self, text: str) -> bool:
         return is_blank(text)

@@ -24,5 +24,10 @@ def as_strict(text: str) -> str:
     return _STRING_OR_TRAILING_COMMA.sub(lambda match: " " if match[0] == "," else match[0], text)
 
 
+def comments_in(text: str) -> list[str]:
+    """With single spaces, so that one reads the same in any indentation and with any line ending."""
+    return [" ".join(token.split()) for token in _STRING_OR_COMMENT.findall(text) if token[0] != '"']
+
+
 def is_blank(text: str) -> bool:
     return skip(GAP, text, 0) == len(text)

@@ -24,10 +24,10 @@ class _Toml(Syntax):
 
         revise(revision, old, new, layout)
 
-    def has_comments(self, text: str) -> bool:
+    def comments(self, text: str) -> list[str]:
         from mcpctl.formats.toml.scan import comments_in
 
-        return any(comments_in(text))
+        return list(comments_in(text))
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
         from mcpctl.formats.toml.excerpt import excerpts

@@ -34,8 +34,8 @@ class GeneratedToml(Syntax):
         text = f"# {self.comment}\n" + "".join(_lines({VERSION_KEY: self.version} | new, ()))
         revision.apply([splice_between(revision.text, with_newlines(text, newline_of(revision.text)))])
 
-    def has_comments(self, text: str) -> bool:
-        return False
+    def comments(self, text: str) -> list[str]:
+        return []
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
         return {}

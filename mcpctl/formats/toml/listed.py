@@ -30,8 +30,8 @@ class ListedToml(Syntax):
 
         ListEditor(revision, self._list_key, self._name_key).revise(old, new, layout.texts)
 
-    def has_comments(self, text: str) -> bool:
-        return TOML.has_comments(text)
+    def comments(self, text: str) -> list[str]:
+        return TOML.comments(text)
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
         from mcpctl.formats.toml.listed_edit import ListEditor

@@ -1,5 +1,6 @@
 """YAML 1.2, with merge keys. PyYAML is imported only when there is text to read or write."""
 
+import re
 from typing import Any
 
 from mcpctl.formats.revision import Revision
@@ -23,12 +24,12 @@ class _Yaml(Syntax):
 
         revise(revision, new, layout)
 
-    def has_comments(self, text: str) -> bool:
-        if "#" not in text:
-            return False
+    def comments(self, text: str) -> list[str]:
+        """If there are any, each # counts as the start of one."""
         from mcpctl.formats.yaml.read import read
 
-        return text.count("#") > read(text).hashes_in_scalars
+        has_any = "#" in text and text.count("#") > read(text).hashes_in_scalars
+        return re.findall(r"#[^\r\n]*", text) if has_any else []
 
     def entry_texts(self, cut_out: str, parent: KeyPath, entries: Table) -> dict[str, str]:
         from mcpctl.formats.yaml.edit import entry_texts
