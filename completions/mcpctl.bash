@@ -39,7 +39,7 @@ _mcpctl_flags() {
         'mcpctl secret get') printf '%s ' --json -C --config --help ;;
         'mcpctl secret list') printf '%s ' --missing --json -C --config --help ;;
         'mcpctl secret remove') printf '%s ' --dry-run --no-sync --json -C --config --help ;;
-        'mcpctl lock') printf '%s ' --scope -s --check --remove --dry-run --no-sync --json -C --config --help ;;
+        'mcpctl lock') printf '%s ' --scope -s --check --remove --on-conflict --dry-run --no-sync --json -C --config --help ;;
         'mcpctl outdated') printf '%s ' --scope -s --json -C --config --help ;;
         'mcpctl update') printf '%s ' --yes -y --scope -s --dry-run --no-sync --json -C --config --help ;;
         'mcpctl tools') printf '%s ' --show-secrets --json -C --config --help ;;

@@ -39,7 +39,7 @@ function __mcpctl_flags
         case 'mcpctl secret get'; printf '%s\n' --json -C --config --help
         case 'mcpctl secret list'; printf '%s\n' --missing --json -C --config --help
         case 'mcpctl secret remove'; printf '%s\n' --dry-run --no-sync --json -C --config --help
-        case 'mcpctl lock'; printf '%s\n' --scope -s --check --remove --dry-run --no-sync --json -C --config --help
+        case 'mcpctl lock'; printf '%s\n' --scope -s --check --remove --on-conflict --dry-run --no-sync --json -C --config --help
         case 'mcpctl outdated'; printf '%s\n' --scope -s --json -C --config --help
         case 'mcpctl update'; printf '%s\n' --yes -y --scope -s --dry-run --no-sync --json -C --config --help
         case 'mcpctl tools'; printf '%s\n' --show-secrets --json -C --config --help

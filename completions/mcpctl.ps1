@@ -38,7 +38,7 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl secret get' = '--json -C --config --help'
         'mcpctl secret list' = '--missing --json -C --config --help'
         'mcpctl secret remove' = '--dry-run --no-sync --json -C --config --help'
-        'mcpctl lock' = '--scope -s --check --remove --dry-run --no-sync --json -C --config --help'
+        'mcpctl lock' = '--scope -s --check --remove --on-conflict --dry-run --no-sync --json -C --config --help'
         'mcpctl outdated' = '--scope -s --json -C --config --help'
         'mcpctl update' = '--yes -y --scope -s --dry-run --no-sync --json -C --config --help'
         'mcpctl tools' = '--show-secrets --json -C --config --help'

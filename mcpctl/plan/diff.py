@@ -13,7 +13,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import WRITES, ownership_refusal
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.documents import Document
-from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same
+from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same, table_at
 from mcpctl.plan import added_keys, git_visibility, off_list, sources
 from mcpctl.plan.committed import CommittedEntries
 from mcpctl.plan.conflicted import Resolver
@@ -52,13 +52,18 @@ class Diff:
         if conflict is None:
             return self._apply(draft)
         Resolver(self.committed, conflict).resolve(draft)
-        # The client could read none of them until now. Without any, the file itself is what changes.
-        operations = self._apply(draft) or [
-            operation_at(self.location, self.location.target.path.name, "updated")
+        ours, theirs = (
+            table_at(each.data, self.location.table_in(each.data))
+            for each in (conflict.ours, conflict.theirs)
+        )
+        operations = [
+            each
+            if each.action != "unchanged" or same(ours.get(each.key), theirs.get(each.key))
+            else replace(each, action="updated")
+            for each in self._apply(draft)
         ]
-        return [
-            replace(each, action="updated") if each.action == "unchanged" else each for each in operations
-        ]
+        whole = operation_at(self.location, self.location.target.path.name, "updated")
+        return operations if any(each.is_write for each in operations) else [*operations, whole]
 
     def _apply(self, draft: Draft) -> list[Operation]:
         state, location, table = self.facts.state, self.location, self.location.table_in(draft.data)

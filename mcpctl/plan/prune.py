@@ -35,9 +35,9 @@ class Pruner(NamedTuple):
             is_ours = not (name in kept or spares(name)) and has_address(record.keys)
             if is_ours and not sources.is_left_to_main(self.facts.state, location, name, record):
                 yield from self._prune_ours(draft, (*table, name), record)
-        for name in (
-            location.servers_among(draft.table(table)) if self.thorough and location.target.root else ()
-        ):
+        present = draft.table(table) if self.thorough and location.target.root else {}
+        # One without an address is a switch, or has the settings of an editor's extension.
+        for name in [name for name, entry in present.items() if has_address(entry)]:
             is_known = name in records or name in kept or convert.usable_name(name) in self.desired.declared
             if not (is_known or spares(name) or self._may_stay(draft, (*table, name))):
                 draft.delete((*table, name))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.locations import Location
+from mcpctl.clients.registry import has_address
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
@@ -110,7 +111,7 @@ def _is_the_teams(facts: Facts, location: Location, *, by_any_server: bool = Fal
         data = facts.snapshot(location.target).document.data
     except McpctlError:
         return by_any_server
-    names = location.servers_among(table_at(data, location.table_in(data)))
+    names = [name for name, entry in table_at(data, location.table_in(data)).items() if has_address(entry)]
     return bool(names) if by_any_server else any(map(CommittedEntries(facts, location).is_declared, names))
 
 

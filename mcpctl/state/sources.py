@@ -10,9 +10,10 @@ from mcpctl.config.model import PROJECT_SETTINGS
 from mcpctl.config.paths import SERVERS, SETTINGS, lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import InvalidFile, McpctlError
-from mcpctl.formats.documents import NO_FILE, Document
+from mcpctl.formats.documents import CONFLICT, NO_FILE, Document
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import MISSING, Table, table_at
+from mcpctl.shell import SYNC
 from mcpctl.state.last_locks import last_lock_file
 from mcpctl.store.disk import Disk
 from mcpctl.store.state_folder import make_state_folder
@@ -83,6 +84,8 @@ def read_source(disk: Disk, state_folder: Path, scope: Scope, path: Path) -> Sou
         last = table_at(disk.stored(last_lock_file(state_folder, lock_path)), (RECORDS,))
         return source._replace(lost_records={name: last[name] for name in last if name in source.servers})
     except McpctlError as error:
+        if error.hint == CONFLICT and scope.is_shared:
+            error = error.but(hint=f"{CONFLICT} For the lock and the clients' files, then run:", fix=SYNC)
         return Source(scope, path, NO_FILE, error)
 
 

@@ -34,7 +34,7 @@ def checked_sync(
     diagnosis = Diagnosis(Facts(state), options)
     report = sync(edit, diagnosis)
     report.extend(_on_the_config(diagnosis, strict=strict))
-    report.errors += _on_the_lock(unlocked, scope)
+    report.errors += _on_the_lock(state, unlocked)
     if report.fix:
         report.fix = sum(_fixes_in(report.errors), Fix()) + report.fix
     if missing and is_check:
@@ -105,11 +105,14 @@ def _unlocked(state: State, scope: Scope | None) -> list[Change]:
     return [] if state.errors() else [one for each in scopes for one in disagreements(state, [], each)]
 
 
-def _on_the_lock(changes: list[Change], scope: Scope | None) -> Iterator[McpctlError]:
+def _on_the_lock(state: State, changes: list[Change]) -> Iterator[McpctlError]:
+    scopes = {each.scope for each in changes}
+    fix = mcpctl("lock", scope=scopes.pop() if len(scopes) == 1 else None)
+    if any(map(state.trust.pending, _entries_of(state, changes))):
+        fix = mcpctl("trust") + fix
     for each in changes:
         error = Failed(f"{each.path}: '{each.name}' {each.detail}", code=each.reason)
         error = error.but(server=each.name, scope=each.scope, file=each.path)
-        fix = mcpctl("lock", scope=scope if all(one.scope is scope for one in changes) else None)
         yield error.but(hint="To mend that:", fix=fix) if each is changes[-1] else error
 
 

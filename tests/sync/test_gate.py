@@ -116,6 +116,7 @@ def test_an_uncommitted_edit_is_not_mended_away(author):
 HARMLESS = {
     "a key of the client": lambda author: by_hand(author, "one", autoApprove=["read"]),
     "an editor's settings": lambda author: tracked(author, ".zed/settings.json", {"tab_size": 2}),
+    "an extension's settings": lambda author: by_hand(author, "extension", settings={"a": 1}),
     "a switch": lambda author: append(author.project_file, "[mcp_servers.yours]\nenabled = false\n"),
     "a variable that is not set": lambda author: author("set", "one", "env.A=${NOT_SET}"),
     "an env file that is not there": lambda author: author("set", "one", "env_file=.env"),

@@ -29,5 +29,22 @@ def a_server_is_added_by_hand(computer):
         file.write('\n[mcp_servers.time]\ncommand = "uvx"\nargs = ["mcp-server-time"]\n')
 
 
+def that_change_is_dropped(computer):
+    computer.run("git checkout -q .mcp.toml")
+
+
+def two_branches_add_a_server(computer):
+    for name, branch in (("search", "-b search"), ("shell", "main")):
+        computer.packages.stand_in(f"{name}-mcp", "1.0.0", {name: "Does its work."})
+        computer.run(f"git checkout -q {branch} && mcpctl add {name} --scope project -- npx -y {name}-mcp")
+        computer.run(f"mcpctl lock --scope project && git commit -q -a -m 'Add {name}'")
+
+
+def the_config_is_resolved(computer):
+    computer.run("git checkout -q --ours .mcp.toml")
+    with (computer.project / ".mcp.toml").open("a") as file:
+        file.write('\n[mcp_servers.search]\ncommand = "npx"\nargs = ["-y", "search-mcp"]\n')
+
+
 def the_clients_are_started(computer):
     computer.trust_the_project_in_the_clients()
