@@ -13,6 +13,7 @@ from mcpctl.shell import mcpctl
 
 if TYPE_CHECKING:
     from mcpctl.config.paths import Paths
+    from mcpctl.config.scopes import Scope
     from mcpctl.state.state import State
 
 FAILED, BAD_USAGE, NOT_FOUND, REFUSED, INVALID, LOGIN_NEEDED = range(1, 7)
@@ -84,6 +85,17 @@ def roll_back(paths: "Paths") -> None:
         from mcpctl.undo.recovery import roll_back_pending
 
         output.note(f"`{roll_back_pending(paths).line}` was not finished, and has been taken back.")
+
+
+def open_scope(
+    ctx: typer.Context, name: str | None, names: list[str] | None = None
+) -> tuple["State", "Scope | None"]:
+    """The system's files are the lowest of the user's layers, so its scope is a state with those alone."""
+    from mcpctl.config.scopes import Scope
+
+    if name == "system":
+        return open_state(ctx, None, "user").system_part(), Scope.user
+    return open_state(ctx, names, name), Scope(name) if name else None
 
 
 def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | None = None) -> "State":

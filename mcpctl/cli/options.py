@@ -40,6 +40,10 @@ CommandId = Annotated[int | None, Argument(metavar="[ID]")]
 Json = Annotated[bool, common("--json", help="Print JSON.")]
 ShowSecrets = Annotated[bool, common("--show-secrets", help="Do not mask secrets.")]
 ReadScope = Annotated[Scope | None, Option("--scope", "-s", help="Use only what this scope declares.")]
+ShownScope = Annotated[
+    Literal["system", "user", "project", "local"] | None,
+    Option("--scope", "-s", help="Use only what this scope declares."),
+]
 DeclaringScope = Annotated[
     Scope | None, Option("--scope", "-s", help="Use this scope's entry, if several have the name.")
 ]

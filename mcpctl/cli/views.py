@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpctl.cli import output
+from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
 from mcpctl.config.references import reference_problems
 from mcpctl.formats.values import Table, flattened
@@ -23,23 +24,37 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
         unset = [each.message for each in env_files.problems(entry, entry.config)]
         if entry.transport == "stdio":
             config = {"command": "", "args": [], "env": {}} | config
+        scope = state.paths.scope_name(entry.scope, entry.path)
+        scopes = [
+            state.paths.scope_name(each.scope, each.path) for each in reversed(state.sources_with(entry.name))
+        ]
         views.append(
             {
                 "name": entry.name,
-                "scope": entry.scope,
+                "scope": scope,
                 "path": str(entry.path),
                 "transport": entry.transport,
                 "enabled": entry.enabled,
                 "owner": state.owner(entry),
                 "config": config,
-                "shadowed_by": list(entry.other_scopes),
+                "shadowed_by": [each for each in dict.fromkeys(scopes) if each != scope],
                 "problems": [*entry.problems, *reference_problems(entry.config, None), *unset],
                 "trusted": not state.trust.pending(entry),
                 "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),
+                "files": [str(each.path) for each in entry.layers],
+                "origins": _origins(entry),
             }
         )
     return views
+
+
+def _origins(entry: Entry) -> dict[str, str]:
+    """For each key, the file that gave it."""
+    tables = [
+        (main_spelling(each.raw), str(each.path)) for each in entry.layers if isinstance(each.raw, dict)
+    ]
+    return {".".join(key): file for table, file in tables for key in flattened(table)}
 
 
 def state_of(view: Table) -> output.Cell:

@@ -1,6 +1,6 @@
 """A server as the scopes together declare it: a full entry, and the patches above it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,6 +54,7 @@ class Layer:
     path: Path
     raw: Any
     record: Table = field(default_factory=dict)  # From the lock beside that file.
+    is_provided: bool = False
 
     @property
     def content(self) -> Any:
@@ -157,8 +158,7 @@ class Entry:
     @property
     def is_orphan(self) -> bool:
         """A patch whose server is gone. With an unknown key, it may be a full entry that has a typo."""
-        is_alone = is_patch(self.base.raw) and self.base.scope.in_project
-        return is_alone and not any(unknown_keys(self.config, Server))
+        return is_patch(self.base.raw) and not any(unknown_keys(self.config, Server))
 
     @property
     def is_mere_switch(self) -> bool:
@@ -166,7 +166,7 @@ class Entry:
 
     @property
     def is_idle_patch(self) -> bool:
-        """Its server is not there, which is no fault: a teammate may have it, or a pull has retired it."""
+        """Its server is not there, which is no fault: a teammate may have it, or others have retired it."""
         return self.is_mere_switch or (self.is_orphan and not self.base.scope.is_shared)
 
     @cached_property
@@ -206,3 +206,24 @@ def stack(name: str, layers: list[Layer], up_to: Scope) -> Entry | None:
     base = max((index for index, layer in enumerate(visible) if not is_patch(layer.raw)), default=0)
     others = tuple({layer.scope: None for layer in reversed(layers) if layer.scope is not visible[-1].scope})
     return Entry(name, tuple(visible[base:]), others)
+
+
+def for_all_projects(entry: Entry) -> Entry:
+    """Without the layers of a project."""
+    return Entry(entry.name, tuple(each for each in entry.layers if not each.scope.in_project), ())
+
+
+def shipped_record(entry: Entry) -> Table:
+    """For a provided entry: from the locks beside its files, the highest record that fits it."""
+    config = for_all_projects(entry).config
+    records = [each.record for each in reversed(entry.layers) if each.is_provided]
+    return next((each for each in records if lock.is_record_of(each, config)), {})
+
+
+def with_one_record(entry: Entry, users: Table) -> Entry:
+    """For a provided entry. The user's record counts where no shipped one does, or adds tools to its pin."""
+    shipped, stale = shipped_record(entry), entry.base.record
+    adds_tools = lock.TOOLS not in shipped and users and lock.pin_in(users) == lock.pin_in(shipped)
+    record = users if shipped and adds_tools else shipped or users or stale
+    patches = [each if each.scope.in_project else replace(each, record={}) for each in entry.layers[1:]]
+    return replace(entry, layers=(replace(entry.base, record=record), *patches))

@@ -192,7 +192,7 @@ _PROJECTS_TOO = object()  # Marks a setting that is not for the user file alone.
 
 
 class Settings(_Table):
-    """The `[mcpctl]` table. A project's files can set `clients`, and add to `disabled_tools`."""
+    """The `[mcpctl]` table. A project's files can have only some of these."""
 
     clients: Annotated[list[ClientId] | None, _PROJECTS_TOO] = _field(
         "The clients to sync to. When absent, those that are found."
@@ -213,6 +213,9 @@ class Settings(_Table):
     )
     registry: str | dict[str, Any] | None = _field(
         "The base URL of the MCP registry to use. Or a table with the keys of a remote server."
+    )
+    requires: Annotated[str | None, _PROJECTS_TOO] = _field(
+        "The versions of mcpctl that may read this file, such as `>=0.3`."
     )
     audit_log: bool = _field("Whether tool calls are logged.", True)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import NotFound
@@ -14,9 +15,12 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.generated import GeneratedToml
 from mcpctl.store import excludes, git
 from mcpctl.store.target import BACKUP, Target, everywhere_patterns, real
+from mcpctl.system.files import is_behind_a_dead_link, machine_folder, may_exist, may_write_in
 
 SERVERS, SETTINGS = "mcp_servers", "mcpctl"  # The two tables of a config file.
 _USER_FILE = "config.toml"
+DROP_INS, SYSTEM = "conf.d", "system"
+_SYSTEM_VARIABLE = "MCPCTL_SYSTEM_CONFIG"
 LOCK = GeneratedToml("lock", 1, "Written by `mcpctl lock` and `mcpctl update`.")
 
 # What decides the paths below, and whether the keyring can be reached.
@@ -28,11 +32,12 @@ KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
 class Paths:
     user_file: Path
     usual_user_file: Path
+    system_file: Path
     state_folder: Path
     root: Path
     start: Path
     former_user_file: Path | None = None  # On macOS, where 0.1.0 had it.
-    is_shared_part: bool = False  # No file of one person is read.
+    part: Literal["all", "shared", "system"] = "all"  # Which of the config files are read.
 
     @cached_property
     def root_is_home(self) -> bool:
@@ -57,7 +62,9 @@ class Paths:
     def moved_by(self) -> dict[str, Path]:
         """The variables that another mcpctl process needs to find the same folders."""
         names = ["MCPCTL_HOME"] if os.environ.get("MCPCTL_HOME") else ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]
-        return {name: absolute(os.environ[name]) for name in names if os.environ.get(name)}
+        return {
+            name: absolute(os.environ[name]) for name in (*names, _SYSTEM_VARIABLE) if os.environ.get(name)
+        }
 
     def file(self, scope: Scope) -> Path:
         """The one that commands write for this scope."""
@@ -66,13 +73,32 @@ class Paths:
     @cached_property
     def main_local_file(self) -> Path | None:
         """A new worktree has no local file, since git does not carry it. The main checkout's counts there."""
-        root = None if self.is_shared_part else self.main_root
+        root = self.main_root if self.part == "all" else None
         return self.at(root).file(Scope.local) if root else None
+
+    @cached_property
+    def provided_files(self) -> dict[Path, str]:
+        """Those below the user file, which mcpctl never writes. Each has the name of its scope.
+
+        For all but that name, the system's files count as the user's.
+        """
+        if self.part == "shared":
+            return {}
+        system = [*_drop_ins(self.system_file), *[self.system_file] * _is_meant_to_exist(self.system_file)]
+        users = _drop_ins(self.user_file) if self.part == "all" else []
+        found = dict.fromkeys(system, SYSTEM) | dict.fromkeys(users, Scope.user)
+        return {file: scope for file, scope in found.items() if file != self.user_file}
+
+    def scope_name(self, scope: Scope, file: Path) -> str:
+        return self.provided_files.get(file, scope)
 
     @cached_property
     def config_files(self) -> list[tuple[Scope, Path]]:
         """The layers: all files that are read, lowest first. A new one is added here alone."""
-        files = [(scope, self.file(scope)) for scope in Scope if scope.is_shared or not self.is_shared_part]
+        scopes = [each for each in Scope if self.part == "all" or (self.part == "shared" and each.is_shared)]
+        files = [(Scope.user, each) for each in self.provided_files] + [
+            (each, self.file(each)) for each in scopes
+        ]
         if self.main_local_file:
             files.insert(-1, (Scope.local, self.main_local_file))
         return files
@@ -116,8 +142,33 @@ def lock_file(scope: Scope, config_file: Path) -> Path:
     if scope.in_project or not os.path.islink(config_file):
         return beside
     beside_real = real(config_file).with_name(beside.name)
+    is_sealed = not may_write_in(beside_real.parent)  # As the store of Nix is.
+    if os.path.exists(beside_real):
+        return beside if is_sealed and os.path.exists(beside) else beside_real
     # The user file may have been moved there and linked back, without its lock.
-    return beside if os.path.exists(beside) and not os.path.exists(beside_real) else beside_real
+    return beside if is_sealed or os.path.exists(beside) else beside_real
+
+
+def _drop_ins(beside: Path) -> list[Path]:
+    """A folder that cannot be listed stands for its files, so that reading it fails."""
+    folder = beside.with_name(DROP_INS)
+    try:
+        names = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return [folder] if folder.is_symlink() else []
+    except OSError:
+        return [folder]
+    return [folder / name for name in names if name.endswith(".toml") and not name.startswith(".")]
+
+
+def _is_meant_to_exist(file: Path) -> bool:
+    return os.path.lexists(file) or may_exist(file) or is_behind_a_dead_link(file)
+
+
+def _system_file() -> Path:
+    if chosen := os.environ.get(_SYSTEM_VARIABLE):
+        return absolute(chosen)
+    return machine_folder("mcpctl", "mcpctl", "%ProgramData%/mcpctl") / _USER_FILE
 
 
 def absolute(path: str | Path, start: Path | None = None) -> Path:
@@ -143,8 +194,8 @@ def find_paths(directory: str | None = None, config: str | None = None) -> Paths
         if sys.platform == "darwin" and not os.environ.get("XDG_CONFIG_HOME"):
             usual, former = _on_macos(usual)
     if chosen := config or os.environ.get("MCPCTL_CONFIG"):
-        return Paths(absolute(chosen), usual, state, _find_root(start), start)
-    return Paths(usual, usual, state, _find_root(start), start, former)
+        return Paths(absolute(chosen), usual, _system_file(), state, _find_root(start), start)
+    return Paths(usual, usual, _system_file(), state, _find_root(start), start, former)
 
 
 def _on_macos(in_library: Path) -> tuple[Path, Path | None]:

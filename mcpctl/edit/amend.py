@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from mcpctl.config.paths import SERVERS
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Edit, Report, ownership_refusal
-from mcpctl.edit.lock_records import if_unlocked, put_record
+from mcpctl.edit.lock_records import drop_record, if_unlocked, put_record
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Failed
 from mcpctl.formats.values import MISSING, Table, same
@@ -51,7 +51,9 @@ def amend(edit: Edit, amendments: list[Amendment]) -> Report:
         for (amendment, _), change in zip(of_file, changes, strict=True):
             if change.action in ("added", "updated"):
                 report.extend(_follow_up(edit, amendment))
-            if change.action == "removed" or (amendment.comes_from and change.action != "refused"):
+            if change.action == "removed":
+                drop_record(edit, amendment.place)
+            elif amendment.comes_from and change.action != "refused":
                 put_record(edit, amendment.place, amendment.lock_record)
     return report
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import McpctlError
+from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import MISSING, KeyPath, lookup, same
 from mcpctl.problem import Code, Problem
-from mcpctl.shell import Fix
+from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.store import versions
@@ -119,6 +119,16 @@ def ownership_refusal(
     return Problem(reason, message, hint or usual_hint), subject_at(draft, path)
 
 
+def never_written(file: Path, name: str | None = None) -> Refused:
+    if name is None:
+        return Refused(
+            f"mcpctl never writes {file}", "Change it where it comes from.", code="provided", file=file
+        )
+    hint = "To retire it, delete it there. To switch it off for yourself:"
+    error = Refused(f"'{name}' comes from {file}, which mcpctl never writes", hint, code="provided")
+    return error.but(fix=mcpctl("disable", name), file=file, server=name)
+
+
 def held_back(change: Change) -> Change:
     if not change.is_write:
         return change
@@ -153,6 +163,10 @@ class Edit(NamedTuple):
         return any(plan.changes_file and not plan.target.personal for plan in self.transaction.plans)
 
     def target(self, source: Source) -> Target:
+        if source.is_provided:
+            raise never_written(source.path)
+        if source.error and source.error.problem.code == "version":
+            raise source.error
         return self.state.paths.target(source.scope, source.path)
 
     def snapshot(self, source: Source) -> Snapshot:

@@ -20,14 +20,15 @@ from mcpctl.store.draft import PRIVATE_MODE, Draft
 from mcpctl.store.merge import rehashed
 from mcpctl.store.ownership import record_at
 from mcpctl.store.plan import Plan
+from mcpctl.store.target import real
 
 
 def store_exposed(
     edit: Edit, report: Report, announce: Callable[[str], None], is_read_by_a_client: Callable[[Path], bool]
 ) -> None:
     """For the user's own files, once the command has planned its changes to them."""
-    for source in [each for each in edit.state.sources() if not each.scope.is_shared]:
-        step = edit.transaction.steps.get(edit.target(source).real_path)
+    for source in [each for each in edit.state.sources() if not (each.scope.is_shared or each.is_provided)]:
+        step = edit.transaction.steps.get(real(source.path))
         names = [path[-1] for path in _gaining_a_secret(step.plan) if path[0] == SERVERS] if step else []
         why = _who_sees(step.plan) if step and names else None
         if why is None or is_read_by_a_client(source.path):

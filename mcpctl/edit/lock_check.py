@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
-from mcpctl.config.entries import Entry
+from mcpctl.config.entries import Entry, Layer, for_all_projects
+from mcpctl.config.lock import is_record_of
 from mcpctl.config.paths import lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
@@ -33,7 +35,7 @@ def entries_to_lock(state: State, names: list[str], scope: Scope | None) -> list
         if not state.scopes_with(name) or not (is_teams or scope in (None, *state.scopes_with(name))):
             raise state.no_such_server(name, scope)
     found = {
-        (name, entry.base.path): entry
+        (name, entry.base.path): as_the_users(state, entry)
         for name in names or state.names()
         for each in Scope
         if (entry := state.find(name, each)) and not entry.is_idle_patch
@@ -41,10 +43,34 @@ def entries_to_lock(state: State, names: list[str], scope: Scope | None) -> list
     return [entry for entry in found.values() if names or scope in (None, entry.base.scope, entry.scope)]
 
 
+def as_the_users(state: State, entry: Entry) -> Entry:
+    """A provided entry is locked as if the user file declared it, with its patches for all projects."""
+    if not entry.base.is_provided:
+        return entry
+    own = for_all_projects(entry)
+    whole = Layer(Scope.user, state.paths.user_file, own.config, entry.base.record)
+    return replace(entry, layers=(whole, *entry.layers[len(own.layers) :]))
+
+
+def shipped_lock(state: State, entry: Entry) -> Path | None:
+    """The lock that came with a provided entry and holds it, which no command of the user's moves."""
+    users = None if entry.base.scope.in_project else state.find(entry.name, Scope.user)
+    if not (users and users.base.is_provided):
+        return None
+    sources = reversed(state.sources_with(entry.name))
+    holding = (
+        each
+        for each in sources
+        if each.is_provided and is_record_of(each.records.get(entry.name, {}), users.config)
+    )
+    return next((lock_file(each.scope, each.path) for each in holding), None)
+
+
 def leftovers(state: State, scope: Scope | None) -> Iterator[Declared]:
     for source in [state.source(each) for each in Scope if scope in (None, each)]:
         for place in (Declared(source, name) for name in source.records):
-            entry = state.find(place.name, source.scope)
+            found = state.find(place.name, source.scope)
+            entry = found and as_the_users(state, found)
             layers = [layer for layer in (entry.layers if entry else ()) if layer.path == source.path]
             if not (any(layer.record for layer in layers) or (entry and entry.own_record)):
                 yield place

@@ -83,7 +83,9 @@ def _write(merge: _Merge, records: Table, draft: Draft) -> None:
 
 def _merges(state: State) -> Iterator[_Merge]:
     """Only once the config file beside it can be read, since that says which servers there are."""
-    for source in [each for each in state.sources() if each.error and each.error.problem.code == "conflict"]:
+    for source in [each for each in state.sources() if not each.is_provided]:
+        if not (source.error and source.error.problem.code == "conflict"):
+            continue
         file, servers = lock_file(source.scope, source.path), _servers(state, source)
         conflict = state.disk.conflict(file, LOCK)
         if conflict:

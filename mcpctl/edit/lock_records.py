@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from mcpctl.config.entries import with_one_record
 from mcpctl.config.lock import RECORDS
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark
@@ -30,6 +31,13 @@ def put_record(edit: Edit, place: Declared, record: Table) -> Change:
     return Change(name, source.scope, target.path, action)
 
 
+def drop_record(edit: Edit, place: Declared) -> None:
+    """For an entry that goes. The user's record of a provided server outlasts the user's patch of it."""
+    entry = edit.state.find(place.name, place.source.scope)
+    if place.source.scope.in_project or not (entry and entry.base.is_provided):
+        put_record(edit, place, {})
+
+
 def _put(place: Declared, record: Table, draft: Draft) -> None:
     if place.source.lost_records and (RECORDS,) not in draft.holders:  # The others come back with it.
         for name, lost in place.source.lost_records.items():
@@ -54,6 +62,8 @@ def if_unlocked(state: State, place: Declared, raw: Any, record: Table) -> Itera
     """For an entry that has just been written. Who has a lock relies on it."""
     if raw is not MISSING and any(source.records for source in state.sources()):
         entry = state.entry_if(place, raw, record)
-        has_lock = state.declared(place.name, entry.base).source.records
+        if entry.base.is_provided:
+            entry = with_one_record(entry, state.source(Scope.user).records.get(place.name, {}))
+        has_lock = entry.base.record or state.place_to_change(place.name, entry.base).source.records
         if has_lock and entry.enabled and not entry.defects and not entry.is_locked:
             yield Remark(NOT_LOCKED, place.name)

@@ -12,7 +12,7 @@ from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.model import NEW_NAME
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.amend import Amendment, amend
-from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.changes import Change, Edit, Report, never_written
 from mcpctl.edit.lock_records import carry_own_tools
 from mcpctl.edit.snippet import text_with_comments
 from mcpctl.errors import BadUsage, Invalid, McpctlError
@@ -95,6 +95,8 @@ def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
 def _with_its_patches(state: State, name: str, scope: Scope | None) -> tuple[Entry, list[Declared]]:
     """Lowest first. A full entry in a higher scope is another server, and so are the patches above that."""
     entry = state.entry(name, scope)
+    if entry.base.is_provided:
+        raise never_written(entry.base.path, name)
     base = state.declared(name, entry.base)
     if not isinstance(base.raw, dict):
         raise Invalid(f"{base.source.path}: '{name}' must be a table")

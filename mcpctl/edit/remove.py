@@ -1,9 +1,12 @@
 """The work of `remove`."""
 
+from pathlib import Path
+
+from mcpctl.config.entries import is_patch
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
-from mcpctl.edit.changes import Change, Edit, Report, ownership_refusal
-from mcpctl.edit.lock_records import carry_own_tools, put_record
+from mcpctl.edit.changes import Change, Edit, Report, never_written, ownership_refusal
+from mcpctl.edit.lock_records import carry_own_tools, drop_record
 from mcpctl.errors import NotFound, did_you_mean
 from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared, Source
@@ -24,6 +27,10 @@ def remove_servers(edit: Edit, scopes: dict[str, Scope | None], *, everywhere: b
 def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
     state = edit.state
     report = Report([_remove(edit, state.source(scope or Scope.local), name)])
+    if (provided := _provider_of(state, name)) and report.changes[0].action == "removed":
+        report.warnings.append(f"'{name}' is still in {provided}.")
+    elif provided and report.changes[0].action == "unchanged" and scope in (None, Scope.user):
+        raise never_written(provided, name)
     if scope in (None, Scope.local) and (main := _main_checkout_with(state, name)):
         where = f"'{name}' is in the main checkout's local file"
         hint = f"To remove it there: {mcpctl('remove', name, C=main.path.parent)}"
@@ -31,7 +38,7 @@ def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
             raise NotFound(f"{where}, not this worktree's", hint)
         report.warnings.append(f"{where} too. {hint}")
     remaining = [other for other in state.scopes_with(name) if other is not (scope or Scope.local)]
-    if report.changes[0].action == "removed" and remaining:
+    if report.changes[0].action == "removed" and remaining and not provided:
         report.warnings.append(
             f"'{name}' is still in the {remaining[-1]} scope. --all removes it everywhere."
         )
@@ -51,9 +58,18 @@ def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
 def _remove_everywhere(edit: Edit, name: str) -> Report:
     state = edit.state
     state.require_readable()
+    if provided := _provider_of(state, name):  # Its patches stay, since they may restrict it.
+        raise never_written(provided, name)
     sources = [source for source in map(state.source, reversed(Scope)) if name in source.servers]
     sources += filter(None, [_main_checkout_with(state, name)])
     return Report([_remove(edit, source, name) for source in sources or [state.source(Scope.local)]])
+
+
+def _provider_of(state: State, name: str) -> Path | None:
+    sources = reversed(state.sources_with(name))
+    return next(
+        (each.path for each in sources if each.is_provided and not is_patch(each.servers[name])), None
+    )
 
 
 def _main_checkout_with(state: State, name: str) -> Source | None:
@@ -77,6 +93,6 @@ def _remove(edit: Edit, source: Source, name: str) -> Change:
     if source.error:
         raise source.error
     if outcome.action == "removed":
-        put_record(edit, Declared(source, name), {})
+        drop_record(edit, Declared(source, name))
         carry_own_tools(edit, Declared(source, name), None)
     return outcome

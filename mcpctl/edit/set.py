@@ -26,7 +26,7 @@ def set_keys(edit: Edit, name: str, scope: Scope | None, words: list[str], unset
     entry = state.find(name, scope or Scope.local)
     if entry is None:
         raise state.no_such_server(name, scope)
-    place = Declared(state.source(scope), name) if scope else state.declared(name, entry.base)
+    place = Declared(state.source(scope), name) if scope else state.place_to_change(name, entry.base)
     before = {} if place.raw is MISSING else place.raw
     if not isinstance(before, dict):
         raise Invalid(f"{place.source.path}: '{name}' must be a table")
@@ -47,9 +47,10 @@ def _assign(state: State, place: Declared, raw: Table, assignment: Assignment) -
     if assignment.sign != "=":
         value = _changed_list(current, assignment)
     if value is MISSING and current is not MISSING and lookup(main_spelling(raw), path) is MISSING:
+        below = state.entry_if(place, raw).base.path
         raise BadUsage(
-            f"{assignment.key} comes from a lower scope, and a patch cannot take a key out",
-            "Leave --scope off, or give the key another value.",
+            f"{assignment.key} comes from {below}, and a patch cannot take a key out",
+            "Change it there, or give the key another value.",
         )
     return raw if same(current, value) else _in_its_spelling(raw, path, value)
 
@@ -100,7 +101,7 @@ def _check(before: Entry, after: Entry) -> None:
     if was_patch and not is_now_patch and len(before.layers) > 1:
         raise BadUsage(
             "a patch cannot change the command or the url, since a full entry inherits nothing",
-            "Leave --scope off, or declare it anew there with add.",
+            f"Change it in {before.base.path}, or declare it anew in the {before.scope} scope with add.",
         )
     if is_now_patch and not was_patch:
         raise BadUsage(f"'{name}' needs a command or a url", "To remove it:", fix=mcpctl("remove", name))

@@ -37,7 +37,7 @@ def _wherever_it_takes(edit: Edit, entry: Entry, enabled: bool) -> list[Change]:
     """One's own entry is switched itself. A local patch does it for the team's, or against another patch."""
     changes, local = [], edit.state.source(Scope.local)
     if not entry.base.scope.is_shared:
-        changes.append(_set_enabled(edit, edit.state.declared(entry.name, entry.base), enabled))
+        changes.append(_set_enabled(edit, edit.state.place_to_change(entry.name, entry.base), enabled))
         edit = edit._replace(state=edit.state_after) if entry.layers[1:] else edit
     if not changes or (entry.layers[1:] and edit.state.entry(entry.name).enabled != enabled):
         changes.append(_set_enabled(edit, Declared(local, entry.name), enabled))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS
+from mcpctl.config.requirement import REQUIRES
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amendment, amend
@@ -46,7 +47,7 @@ def passage_of(state: State, name: str | None, scope: Scope | None) -> Passage:
     """An entry alone, where it stands in one piece. Otherwise a whole file."""
     if name and not state.errors(scope or Scope.local):
         entry = state.entry(name, scope)
-        source = state.declared(name, entry.layers[-1] if scope else entry.base).source
+        source = state.place_to_change(name, entry.layers[-1] if scope else entry.base).source
         text = source.document.text
         return Passage(source, *span_of(text, (SERVERS, name)) or (0, len(text)))
     source = state.source(scope) if scope and not name else _most_likely(state)
@@ -60,7 +61,7 @@ def passage_of(state: State, name: str | None, scope: Scope | None) -> Passage:
 
 def _most_likely(state: State) -> Source:
     sources = [state.source(scope) for scope in reversed(Scope)]
-    broken = [source for source in state.sources() if source.error]
+    broken = [source for source in state.sources() if source.error and not source.is_provided]
     return [*broken, *(source for source in sources if source.document.content is not None), sources[0]][0]
 
 
@@ -124,7 +125,7 @@ def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[s
         warnings += [f"[{SETTINGS}] {warning}" for warning in settings_warnings(new.settings)]
     if problems:
         raise Invalid("\n".join(problems))
-    stray = new.document.data.keys() - old.document.data.keys() - {SERVERS, SETTINGS}
+    stray = new.document.data.keys() - old.document.data.keys() - {SERVERS, SETTINGS, REQUIRES}
     return warnings + [
         f"'{key}' is not read. Servers go under [{SERVERS}.NAME]" for key in stray if not old.error
     ]

@@ -28,7 +28,7 @@ from mcpctl.store.conflicts import Conflict
 from mcpctl.store.snapshot import Snapshot
 from mcpctl.store.target import Target
 from mcpctl.system import batch, programs
-from mcpctl.system.files import may_exist
+from mcpctl.system.files import is_behind_a_dead_link, may_exist
 from mcpctl.system.own_command import own_command
 
 
@@ -102,12 +102,12 @@ class Facts(ConfigFacts):
     @cached_property
     def shaping_projects(self) -> dict[str, list["Facts"]]:
         """For each of the user's servers, those that patch or replace it."""
-        found, users = defaultdict(list), self.state.source(Scope.user).servers
+        found, users = defaultdict(list), set(self.state.names(Scope.user))
         for project in self.known_projects if users else ():
             names = {
                 name for each in project.state.sources() if each.scope.in_project for name in each.servers
             }
-            for name in [name for name in names & users.keys() if has_a_say_here(project.state, name)]:
+            for name in [name for name in names & users if has_a_say_here(project.state, name)]:
                 found[name].append(project)
         return found
 
@@ -127,6 +127,7 @@ class Facts(ConfigFacts):
         ]
 
     is_folder = remembered(os.path.isdir)
+    is_behind_a_dead_link = remembered(is_behind_a_dead_link)
     is_file = remembered(os.path.isfile)
     real = remembered(target.real)
     with_home = remembered(os.path.expanduser)

@@ -133,7 +133,7 @@ class Sorter:
             return None
         place = Declared(self._state.source(scope), name)
         if entry.scope is scope:  # In a worktree, that may be the main checkout's file.
-            place = self._state.declared(name, entry.layers[-1])
+            place = self._state.place_to_change(name, entry.layers[-1])
         raw = place.raw if isinstance(place.raw, dict) else {}
         below = self._state.entry_if(place, {}).config if is_patch(raw) else {}
         return Version(name, scope, raw, declared=place, below=below)

@@ -7,8 +7,8 @@ from mcpctl.config.lock import NO_PIN, TOOLS, pin_in
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.runtime import run_async, side_by_side
-from mcpctl.edit.changes import Edit, Report
-from mcpctl.edit.lock_check import entries_to_lock, leftovers
+from mcpctl.edit.changes import Edit, Report, never_written
+from mcpctl.edit.lock_check import as_the_users, entries_to_lock, leftovers, shipped_lock
 from mcpctl.edit.lock_records import put_record
 from mcpctl.edit.trust import grant
 from mcpctl.errors import Failed, listed
@@ -60,9 +60,24 @@ def _changed_meanwhile(state: State, started: Entry) -> Failed | None:
         """A record for one person may stand on a layer without any key."""
         return {str(layer.path): layer.raw for layer in entry.layers if layer.raw}
 
-    if (now := state.find(started.name, started.scope)) and same(declared(now), declared(started)):
+    if (now := state.find(started.name, started.scope)) and same(
+        declared(as_the_users(state, now)), declared(started)
+    ):
         return None
     return Failed("another program has just changed its entry", "Run the command again.")
+
+
+def without_shipped(state: State, entries: list[Entry], *, is_named: bool) -> tuple[list[Entry], Report]:
+    """Those whose lock is the user's to change, and a word on the others."""
+    report, own = Report(), []
+    for entry in entries:
+        if (lock := shipped_lock(state, entry)) is None:
+            own.append(entry)
+        elif is_named:
+            report.errors.append(never_written(lock).about(entry.name))
+        else:
+            report.notes.append(f"{entry.name} stays as {lock} has it.")
+    return own, report
 
 
 def plan_pruning(edit: Edit, scope: Scope | None) -> Report:
@@ -72,8 +87,8 @@ def plan_pruning(edit: Edit, scope: Scope | None) -> Report:
 def plan_removal(edit: Edit, names: list[str], scope: Scope | None) -> Report:
     """A trusted entry stays trusted without its pin."""
     state, report = edit.state, Report()
-    entries_to_lock(state, names, scope)  # Raises for a name that is not declared.
-    for source in [each for each in state.sources() if scope in (None, each.scope)]:
+    report.extend(without_shipped(state, entries_to_lock(state, names, scope), is_named=bool(names))[1])
+    for source in [each for each in state.sources() if scope in (None, each.scope) and not each.is_provided]:
         for place in [Declared(source, name) for name in source.records if name in names or not names]:
             report.changes.append(put_record(edit, place, {}))
             if place.raw is not MISSING and state.is_trusted(place):

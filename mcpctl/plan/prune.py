@@ -53,8 +53,8 @@ class Pruner(NamedTuple):
             draft.delete(path)
         elif staying := self._may_stay(draft, path):
             yield operation_at(location, staying, "unchanged", key=name, is_off=True)
-        elif not (self.thorough or name == LOCAL_ENTRY) and sources.went_missing(
-            self.facts, file, our_name(convert.usable_name(name))
+        elif not (self.thorough or name == LOCAL_ENTRY) and sources.has_lost_its_source(
+            self.facts, location, record, our_name(convert.usable_name(name))
         ):
             why, fix = f"left in place, since {file} went missing", mcpctl("sync", prune=True)
             problem = Problem("source-missing", why, "If it is gone for good:", fix)

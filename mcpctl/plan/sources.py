@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcpctl.clients.locations import Location
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import SERVERS
+from mcpctl.config.paths import DROP_INS, SERVERS
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
@@ -27,7 +27,7 @@ def source_of(state: State, location: Location, ours: Candidate) -> tuple[str, s
     """The source and the origin for its record."""
     entry = ours.entry
     if ours.audience != "personal":
-        return location.source, None
+        return location.source, str(entry.base.path) if entry.base.is_provided else None
     if location.main_source and is_as_in_main(state, entry):
         return location.main_source, None
     if entry.path == state.paths.file(Scope.local) and location.scope.in_project:
@@ -65,6 +65,17 @@ def is_left_to_main(state: State, location: Location, name: str, record: Record)
 def declaring_file(state: State, record: Record) -> Path:
     source = state.paths.root / (record.source or "")
     return source.parent / record.origin if record.origin else source
+
+
+def has_lost_its_source(facts: Facts, location: Location, record: Record, name: str) -> bool:
+    """A provided file that is deleted retires its servers. One that is only not read now does not."""
+    file = declaring_file(facts.state, record)
+    if file in facts.state.paths.provided_files:
+        return False
+    is_another_file = record.origin and file.name not in OVERLAY_NAMES.values()
+    if is_another_file and (location.scope is Scope.user or file.parent.name == DROP_INS):
+        return facts.exists(file) or facts.is_behind_a_dead_link(file)
+    return went_missing(facts, file, name)
 
 
 def went_missing(facts: Facts, file: Path, name: str = "") -> bool:

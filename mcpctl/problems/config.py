@@ -12,6 +12,7 @@ from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
 from mcpctl.config.model import NEW_NAME, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.references import reference_problems
+from mcpctl.config.requirement import REQUIRES
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError, did_you_mean
 from mcpctl.facts.config_facts import ConfigFacts
@@ -60,11 +61,12 @@ def ignored_input(state: State, source: Source) -> Iterator[Problem]:
 
 def entries_of(state: State, source: Source) -> list[Entry]:
     """Each as that file has it, also where a later file of the same scope patches it."""
+    entries = filter(None, (state.find(name, source.scope) for name in sorted(source.servers)))
     return [
-        entry if entry.path == source.path else state.entry_if(Declared(source, entry.name), layer.raw)
-        for entry in state.entries(source.scope)
-        for layer in entry.layers
-        if layer.path == source.path
+        entry
+        if entry.path == source.path
+        else state.entry_if(Declared(source, entry.name), source.servers[entry.name])
+        for entry in entries
     ]
 
 
@@ -97,7 +99,7 @@ def _of_file(facts: ConfigFacts, source: Source) -> Iterator[Problem]:
 
 def _ignored_tables(source: Source) -> Iterator[Problem]:
     data = source.document.data
-    for key in [key for key in data if key not in (SERVERS, SETTINGS)]:
+    for key in [key for key in data if key not in (SERVERS, SETTINGS, REQUIRES)]:
         is_nested = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
         if is_nested or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
             yield _ignored(f"'{key}' is not read. Servers go under [{SERVERS}.NAME]")
@@ -174,11 +176,13 @@ def _reading(state: State, entry: Entry) -> Entry:
 
 
 def idle_patch(state: State, entry: Entry) -> Problem:
-    message = f"its {entry.scope} patch has no effect, since no server of that name is declared"
+    message = f"its patch in {entry.path.name} has no effect, since no server of that name is declared"
     return Problem("incomplete", message, "To remove it:", removing(state, entry), "warning")
 
 
 def removing(state: State, entry: Entry) -> Fix:
+    if entry.layers[-1].is_provided:
+        return shell.editing(entry.path)
     is_ours = False
     with suppress(McpctlError):
         is_ours = state.owner(entry) == DEFAULT_OWNER

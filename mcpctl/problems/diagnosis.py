@@ -1,6 +1,6 @@
 """A plan with all that is wrong beside it. `sync`, `status`, `doctor` and `check --client` read it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -102,7 +102,12 @@ class Diagnosis(Planner):
             left_alone = ejected_clients(self.facts.state) - {*self.options.clients}
             found += [each for each in self._beyond_the_config() if each.client not in left_alone]
         distinct: dict[object, Problem] = {}
-        for each in [self._as_its_owner(_with_fix(one), one.server or "", one.scope) for one in found]:
+        for each in [
+            self._as_its_owner(
+                _with_fix(one, self.facts.state.paths.provided_files), one.server or "", one.scope
+            )
+            for one in found
+        ]:
             distinct.setdefault((each.server or each.file, each.client, each.message, each.fix), each)
         return sorted(distinct.values(), key=lambda each: (not each.is_error, each.code == "required"))
 
@@ -124,10 +129,10 @@ class Diagnosis(Planner):
         yield from clients.exposed_secrets(self.facts, self.plan)
 
 
-def _with_fix(problem: Problem) -> Problem:
+def _with_fix(problem: Problem, provided: Container[Path]) -> Problem:
     """Where no command mends it, a person must."""
     if problem.fix:
         return problem
-    if problem.scope and not problem.client:
+    if problem.scope and not problem.client and Path(problem.file or "") not in provided:
         return problem._replace(fix=mcpctl("edit", *filter(None, [problem.server]), scope=problem.scope))
     return problem._replace(fix=shell.editing(problem.file or "FILE"))

@@ -1,5 +1,6 @@
 """One config file with its lock, and one name in it."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 from mcpctl.config.entries import Layer, is_patch
 from mcpctl.config.lock import RECORDS, read_lock, with_pin
 from mcpctl.config.model import PROJECT_SETTINGS
-from mcpctl.config.paths import SERVERS, SETTINGS, lock_file
+from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
+from mcpctl.config.requirement import check_requirement
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import InvalidFile, McpctlError
 from mcpctl.formats.documents import CONFLICT, NO_FILE, Document
@@ -26,6 +28,7 @@ class Source(NamedTuple):
     error: McpctlError | None = None  # Of the file or its lock, without which a server would lose its pin.
     lock: Document = NO_FILE
     lost_records: Table | None = None  # Those that the lock had, while it is gone or has none.
+    is_provided: bool = False  # A drop-in or a file of the system. Neither it nor its lock is ever written.
 
     @property
     def is_absent(self) -> bool:
@@ -50,7 +53,8 @@ class Source(NamedTuple):
     def layer(self, name: str, raw: Any, record: Table | None = None) -> Layer:
         """The team's lock has nothing on a patch, since the server below that is one person's."""
         record = self.records.get(name, {}) if record is None else record
-        return Layer(self.scope, self.path, raw, {} if self.scope.is_shared and is_patch(raw) else record)
+        record = {} if self.scope.is_shared and is_patch(raw) else record
+        return Layer(self.scope, self.path, raw, record, self.is_provided)
 
 
 class Declared(NamedTuple):
@@ -72,21 +76,26 @@ class Declared(NamedTuple):
         return with_pin(raw, {}) if self.raw is MISSING else self.source.layer(self.name, raw).content
 
 
-def read_source(disk: Disk, state_folder: Path, scope: Scope, path: Path) -> Source:
+def read_source(disk: Disk, paths: Paths, scope: Scope, path: Path) -> Source:
+    is_provided = path in paths.provided_files
     try:
+        if is_provided and disk.remembered(os.path.isdir, path):
+            raise InvalidFile(path, "is a folder that cannot be read, or that has the name of a file")
         document = disk.document(path, TOML)
-        if document.content is None and disk.remembered(Path.is_symlink, path):
+        if document.content is None and (is_provided or disk.remembered(Path.is_symlink, path)):
             raise InvalidFile(path, "the link leads to no file", "Restore its target, or delete the link.")
+        check_requirement(document.data, path)
         check_tables(document.data, path)
-        source = Source(scope, path, document, lock=read_lock(disk, lock_path := lock_file(scope, path)))
-        if source.records or not source.servers or disk.is_planned(lock_path):
+        lock = read_lock(disk, lock_path := lock_file(scope, path))
+        source = Source(scope, path, document, lock=lock, is_provided=is_provided)
+        if source.records or not source.servers or is_provided or disk.is_planned(lock_path):
             return source
-        last = table_at(disk.stored(last_lock_file(state_folder, lock_path)), (RECORDS,))
+        last = table_at(disk.stored(last_lock_file(paths.state_folder, lock_path)), (RECORDS,))
         return source._replace(lost_records={name: last[name] for name in last if name in source.servers})
     except McpctlError as error:
         if error.hint == CONFLICT and scope.is_shared:
             error = error.but(hint=f"{CONFLICT} For the lock and the clients' files, then run:", fix=SYNC)
-        return Source(scope, path, NO_FILE, error)
+        return Source(scope, path, NO_FILE, error, is_provided=is_provided)
 
 
 def check_tables(data: Table, file: object) -> None:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from mcpctl.config.entries import Entry, Layer, stack
+from mcpctl.config.entries import Entry, Layer, stack, with_one_record
 from mcpctl.config.mistakes import validated
 from mcpctl.config.model import Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
@@ -25,6 +25,8 @@ from mcpctl.state.trust import Trust
 from mcpctl.store.disk import Disk
 from mcpctl.store.ownership import record_of
 from mcpctl.store.transaction import PlannedDisk, Transaction
+
+_JOINED = ("client_paths", "secrets")  # Settings to which each file adds.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +46,10 @@ class State:
 
     def shared_part(self) -> "State":
         """Without the files and the profiles of one person."""
-        return replace(self, paths=replace(self.paths, is_shared_part=True), profile_flags=[])
+        return replace(self, paths=replace(self.paths, part="shared"), profile_flags=[])
+
+    def system_part(self) -> "State":
+        return replace(self, paths=replace(self.paths, part="system"))
 
     def declaring(self, names: Iterable[str]) -> "State":
         """The nearest project of this repository that declares each of `names`, if it is one for all."""
@@ -100,10 +105,7 @@ class State:
 
     @cached_property
     def _sources(self) -> dict[tuple[Scope, Path], Source]:
-        return {
-            layer: read_source(self.disk, self.paths.state_folder, *layer)
-            for layer in self.paths.config_files
-        }
+        return {layer: read_source(self.disk, self.paths, *layer) for layer in self.paths.config_files}
 
     @cached_property
     def _written_sources(self) -> dict[Scope, Source]:
@@ -140,7 +142,7 @@ class State:
     def missing_user_file(self) -> str | None:
         """A warning, when one was named and is not there. That is more often a typo than a new file."""
         file = self.paths.user_file
-        is_named = file != self.paths.usual_user_file and not self.paths.is_shared_part
+        is_named = file != self.paths.usual_user_file and self.paths.part == "all"
         return (
             f"the user file {file} does not exist" if is_named and self.source(Scope.user).is_absent else None
         )
@@ -151,11 +153,27 @@ class State:
             raise Failed(message, code="not-found", file=self.paths.user_file)
         sources = [each for each in self.sources() if scope in (None, each.scope)]
         if all(each.is_absent and each.lock.content is None for each in sources):
-            what = f"{self.paths.file(scope)} does not exist" if scope else "no config file was found"
+            file = (
+                self.paths.system_file
+                if self.paths.part == "system"
+                else self.paths.file(scope or Scope.user)
+            )
+            what = f"{file} does not exist" if scope else "no config file was found"
             raise Failed(f"there is nothing to check, since {what}", code="not-found")
 
+    @cached_property
+    def _declaring(self) -> dict[str, list[Source]]:
+        found: dict[str, list[Source]] = {}
+        for source in self.sources():
+            for name in source.servers:
+                found.setdefault(name, []).append(source)
+        return found
+
+    def sources_with(self, name: str) -> list[Source]:
+        return self._declaring.get(name, [])
+
     def scopes_with(self, name: str) -> list[Scope]:
-        return list(dict.fromkeys(source.scope for source in self.sources() if name in source.servers))
+        return list(dict.fromkeys(source.scope for source in self.sources_with(name)))
 
     def find(self, name: str, up_to: Scope = Scope.local) -> Entry | None:
         if (name, up_to) not in self._entries:
@@ -163,7 +181,9 @@ class State:
         return self._entries[name, up_to]
 
     def _stacked(self, name: str, up_to: Scope) -> Entry | None:
-        entry = stack(name, _layers(name, self.sources()), up_to)
+        entry = stack(name, _layers(name, self.sources_with(name)), up_to)
+        if entry and entry.base.is_provided:
+            return with_one_record(entry, self.source(Scope.user).records.get(name, {}))
         own = self.source(Scope.local).records.get(name)
         if entry and own and up_to is Scope.local and entry.base.scope.is_shared:
             return entry if entry.scope is Scope.local else replace(entry, own_record=own)
@@ -175,6 +195,10 @@ class State:
 
     def declared(self, name: str, layer: Layer) -> Declared:
         return Declared(self._sources[layer.scope, layer.path], name)
+
+    def place_to_change(self, name: str, layer: Layer) -> Declared:
+        """The user file has the patches of what is provided."""
+        return Declared(self.source(Scope.user), name) if layer.is_provided else self.declared(name, layer)
 
     def entry_if(self, declared: Declared, raw: Any, record: Table | None = None) -> Entry:
         """The entry as that file would see it, if it held `raw`."""
@@ -234,7 +258,7 @@ class State:
         return entry.name in (self.declared(entry.name, entry.base).source.lost_records or ())
 
     def remember_locks(self, written: Container[Path] = ()) -> None:
-        for source in self.sources():
+        for source in [each for each in self.sources() if not each.is_provided]:
             was_written = lock_file(source.scope, source.path) in written
             remember_lock(self.paths.state_folder, source, was_written=was_written)
 
@@ -243,6 +267,8 @@ class State:
         return self.paths.start if entry.user_decides(key) else self.paths.root
 
     def owner(self, entry: Entry) -> str | None:
+        if entry.layers[-1].is_provided:
+            return None
         target = self.disk.remembered(self.paths.target, entry.scope, entry.path)
         record = record_of(self.disk.snapshot(target).ledger, (SERVERS, entry.name), entry.layers[-1].raw)
         return record.owner if record else None
@@ -268,7 +294,8 @@ class State:
             if allowed and (problems := validated(Settings, allowed)[1]):
                 raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}")
             withheld = merged.get("disabled_tools", []) + allowed.get("disabled_tools", [])
-            merged |= {**allowed, "disabled_tools": withheld}
+            tables = {key: merged[key] | allowed[key] for key in _JOINED if key in merged and key in allowed}
+            merged |= {**allowed, **tables, "disabled_tools": withheld}
         return Settings.model_construct(
             **{key: merged[key] for key in Settings.model_fields if key in merged}
         )

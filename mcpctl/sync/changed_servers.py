@@ -75,8 +75,12 @@ class StateChange(NamedTuple):
 
 
 def _for_all_projects(state: State) -> tuple[object, ...]:
-    patterns = state.source(Scope.user).settings.get("disabled_tools")
-    return patterns, state.profiles.names, set(state.credentials.logins)
+    settings = state.source(Scope.user).settings
+    return (
+        *map(settings.get, ("disabled_tools", "allow", "deny")),
+        state.profiles.names,
+        set(state.credentials.logins),
+    )
 
 
 def _wanted(state: State, scope: Scope) -> tuple[_Wanted, set[str]]:

@@ -42,8 +42,8 @@ def sync(edit: Edit, diagnosis: Diagnosis) -> Report:
     report.changes += [
         Change(each.name, each.scope, each.path, "skipped", _NOT_LOCKED) for each in options.held_back
     ]
-    for entry in state.entries(Scope.local) if Scope.project in diagnosis.scopes else ():
-        if entry.is_idle_patch:
+    for entry in state.entries(None if Scope.project in diagnosis.scopes else Scope.user):
+        if entry.is_idle_patch and not entry.base.scope.is_shared:
             report.warnings.append(f"{entry.name}: {config.idle_patch(state, entry).in_full}")
     report.fix = _mending(diagnosis) if options.only_looking else None
     report.warnings += [each.message for each in (*plan.warnings, *diagnosis.unreadable)]

@@ -1,4 +1,4 @@
-"""Tells a file that is absent from one that is only out of reach for now."""
+"""Where the machine keeps files, and whether one is absent, read-only or only out of reach for now."""
 
 import os
 import sys
@@ -40,3 +40,21 @@ def when_free(action: Callable[[], T]) -> T:
             if sys.platform != "win32" or time.monotonic() > deadline:
                 raise
         time.sleep(_POLL_SECONDS)
+
+
+def is_behind_a_dead_link(path: Path) -> bool:
+    return any(os.path.islink(each) and not os.path.exists(each) for each in (path, *path.parents))
+
+
+def may_write_in(folder: Path) -> bool:
+    """The mode bits count for root too. A folder that is not there can be made."""
+    return not os.path.exists(folder) or bool(os.stat(folder).st_mode & 0o222 and os.access(folder, os.W_OK))
+
+
+def machine_folder(in_etc: str, on_macos: str, on_windows: str) -> Path:
+    """Where an administrator configures a program. The name on macOS may be a whole path."""
+    if sys.platform == "win32":
+        return Path(os.path.expandvars(on_windows))
+    return (
+        Path("/Library/Application Support", on_macos) if sys.platform == "darwin" else Path("/etc", in_etc)
+    )

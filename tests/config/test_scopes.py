@@ -20,6 +20,8 @@ def test_list_json_has_the_documented_fields(mcpctl):
             "trusted": True,
             "login": None,
             "active": True,
+            "files": [str(mcpctl.local_file)],
+            "origins": {"command": str(mcpctl.local_file)},
         }
     ]
     assert mcpctl("get", "files", "--scope", "user", "--json").json["shadowed_by"] == ["local", "project"]

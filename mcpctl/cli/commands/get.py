@@ -1,5 +1,5 @@
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.invocation import exit_on, open_scope
 from mcpctl.cli.options import Context, switch
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
@@ -17,7 +17,7 @@ from mcpctl.state.state import State
 def main(
     ctx: Context,
     server: options.ServerName,
-    scope: options.ReadScope = None,
+    scope: options.ShownScope = None,
     raw: options.Raw = False,
     as_toml: bool = switch("--toml", "Print it as TOML, which `add-toml` takes."),
     show_secrets: options.ShowSecrets = False,
@@ -34,16 +34,16 @@ def main(
     """
     if as_toml and as_json:
         raise BadUsage("give --toml or --json, not both")
-    state = open_state(ctx, [server], scope)
-    entry = state.entry(server, scope)
+    state, only = open_scope(ctx, scope, [server])
+    entry = state.entry(server, only)
     [view] = views_of(state, [entry], raw, show_secrets)
     if as_toml:
         _print_toml(state, entry, show_secrets)
     elif as_json:
         output.as_json(view)
     else:
-        output.facts(_details(view))
-    exit_on(state.errors(scope or Scope.local))
+        output.facts(_details(view, entry))
+    exit_on(state.errors(only or Scope.local))
 
 
 def _print_toml(state: State, entry: Entry, show_secrets: bool) -> None:
@@ -60,15 +60,19 @@ def _print_toml(state: State, entry: Entry, show_secrets: bool) -> None:
         output.warning("its secrets are shown as ***. --show-secrets prints them as they are.")
 
 
-def _details(view: Table) -> list[tuple[str, output.Cell]]:
+def _details(view: Table, entry: Entry) -> list[tuple[str, output.Cell]]:
+    origins = view["origins"] if entry.layers[1:] else {}
     return [
         ("name", (view["name"], "bold")),
         ("state", state_of(view)),
         ("scope", view["scope"]),
         ("file", output.short_path(view["path"])),
         ("also in", ", ".join(view["shadowed_by"])),
-        ("owner", view["owner"] or "none (written by hand)"),
+        ("owner", view["owner"] or ("" if entry.layers[-1].is_provided else "none (written by hand)")),
         ("transport", view["transport"] or ""),
-        *config_rows(view["config"]),
+        *(
+            (key, f"{text}  (from {output.short_path(origins[key])})" if key in origins else text)
+            for key, text in config_rows(view["config"])
+        ),
         *(("problem", (problem, "red")) for problem in view["problems"]),
     ]

@@ -1,5 +1,5 @@
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import exit_on, open_state
+from mcpctl.cli.invocation import exit_on, open_scope
 from mcpctl.cli.options import Context
 from mcpctl.cli.views import state_of, views_of
 from mcpctl.config.scopes import Scope
@@ -8,22 +8,24 @@ from mcpctl.formats.values import Table
 
 def main(
     ctx: Context,
-    scope: options.ReadScope = None,
+    scope: options.ShownScope = None,
     raw: options.Raw = False,
     show_secrets: options.ShowSecrets = False,
     as_json: options.Json = False,
 ) -> None:
     """List the servers.
 
-    Nothing is started. In a pipe, each row has name, scope, transport, state and command or URL.
+    Nothing is started. In a pipe, each row has name, scope, transport, state and command or URL. Where
+    there are drop-ins or servers of the system, the file follows.
 
     Examples:
       mcpctl list
       mcpctl list --scope project --raw
       mcpctl list --json | jq -r '.[] | select(.enabled) | .name'
     """
-    state = open_state(ctx)
-    views = views_of(state, state.entries(scope), raw, show_secrets)
+    state, only = open_scope(ctx, scope)
+    entries = state.entries(only)
+    views = [each for each in views_of(state, entries, raw, show_secrets) if scope in (None, each["scope"])]
     if as_json:
         output.as_json(views)
     elif views:
@@ -37,13 +39,21 @@ def main(
             ]
             for view in views
         ]
-        output.table(["NAME", "SCOPE", "TRANSPORT", "STATE", "COMMAND OR URL"], rows, clip_last=True)
+        header = ["NAME", "SCOPE", "TRANSPORT", "STATE", "COMMAND OR URL"]
+        if any(each.base.is_provided for each in entries):  # Else the scope says it.
+            at = -1 if output.on_terminal() else len(header)
+            header.insert(at, "FILE")
+            for row, view in zip(rows, views, strict=True):
+                row.insert(
+                    at, output.short_path(view["files"][0]) if output.on_terminal() else view["files"][0]
+                )
+        output.table(header, rows, clip_last=True)
         for view in views:
             for problem in view["problems"] if view["enabled"] and view["active"] else []:
                 output.warning(f"{view['name']}: {problem}")
     elif output.on_terminal() and not state.errors():
         output.mention_no_servers()
-    exit_on(state.errors(scope or Scope.local))
+    exit_on(state.errors(only or Scope.local))
 
 
 def _target_of(config: Table) -> str:

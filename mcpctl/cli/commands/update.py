@@ -39,6 +39,7 @@ def main(
     preparer = Preparer(state, output.warning)
     entries = entries_to_lock(state, servers or [], scope)
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
+    entries, shipped = locking.without_shipped(state, entries, is_named=bool(servers))
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = locking.propose_all(preparer, entries, scope, moves=True)
     for proposal in [each for each in proposals if each.changes_anything]:
@@ -52,7 +53,12 @@ def main(
 
     def work(edit: Edit) -> Report:
         report = locking.plan_proposals(edit, proposals)
-        report.notes += [] if entries else ["No server is locked. To begin: mcpctl lock"]
+        report.extend(shipped)
+        report.notes += (
+            []
+            if entries or shipped.notes or shipped.errors
+            else ["No server is locked. To begin: mcpctl lock"]
+        )
         return report
 
     writer.write(work)

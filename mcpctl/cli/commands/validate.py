@@ -1,6 +1,8 @@
+from pathlib import Path
+
 from mcpctl.cli import options, output
-from mcpctl.cli.invocation import INVALID, Exit, open_state
-from mcpctl.cli.options import Context, option, switch
+from mcpctl.cli.invocation import INVALID, Exit, open_scope
+from mcpctl.cli.options import Context, switch
 from mcpctl.cli.output import problem_as_json
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.config_facts import ConfigFacts
@@ -11,7 +13,7 @@ from mcpctl.problems.config import UNSET, in_config_files
 
 def main(
     ctx: Context,
-    scope: Scope | None = option("--scope -s", "Look only at this scope's file."),
+    scope: options.ShownScope = None,
     strict: bool = switch("--strict", "Fail on warnings too."),
     ignore_unset: bool = switch("--ignore-unset", "Ignore variables and env files that this machine lacks."),
     as_json: options.Json = False,
@@ -24,13 +26,19 @@ def main(
       mcpctl validate
       mcpctl validate --scope project --strict --ignore-unset --json
     """
-    is_shared = scope and scope.is_shared and not ctx.obj.config
-    state = ctx.obj.state(shared_part=True) if is_shared else open_state(ctx)
-    if scope:
-        state.require_something_to_check(scope)
+    only: Scope | None
+    if scope == Scope.project and not ctx.obj.config:
+        state, only = ctx.obj.state(shared_part=True), Scope.project
+    else:
+        state, only = open_scope(ctx, scope)
+    if only:
+        state.require_something_to_check(only)
     found = [
-        each for each in in_config_files(ConfigFacts(state), with_advice=False) if scope in (None, each.scope)
+        each._replace(scope=state.paths.scope_name(Scope(each.scope), Path(each.file or "")))
+        for each in in_config_files(ConfigFacts(state), with_advice=False)
+        if each.scope
     ]
+    found = [each for each in found if scope in (None, each.scope)]
     found = [each for each in found if not (ignore_unset and each.code in UNSET)]
     found = [each._replace(severity="invalid") if each.code == "not-found" else each for each in found]
     errors = [each for each in found if each.severity == "invalid"]
@@ -42,7 +50,7 @@ def main(
             place = filter(None, [output.short_path(each.file or ""), each.line, each.column])
             text = ": ".join(filter(None, [":".join(map(str, place)), each.server, each.in_full]))
             (output.error if each.severity == "invalid" else output.warning)(text)
-        counts = len(state.names(scope)), len(errors), len(found) - len(errors)
+        counts = len(state.names(only)), len(errors), len(found) - len(errors)
         output.note(", ".join(map(output.count, counts, ("server", "error", "warning"))) + ".")
     if failing:
         raise Exit(INVALID, failing[0])
