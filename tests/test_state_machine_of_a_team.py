@@ -72,10 +72,7 @@ class Team(RuleBasedStateMachine):
     def trust(self, person):
         self.do(person, "trust", "--yes", *self.declared(person))
 
-    def catch_up(self, person, side="ours"):
-        if ".mcp.lock" in person.git("diff", "--name-only", "--diff-filter=U"):
-            # A server that neither side has locked needs trust first. The lock is united all the same.
-            person("lock", "--scope", "project", "--on-conflict", side, code=None)
+    def catch_up(self, person):
         self.trust(person)
         self.do(person, "lock", "--scope", "project")
         self.do(person, "sync")
@@ -172,9 +169,10 @@ class Team(RuleBasedStateMachine):
     def bring_in(self, person, branch, side):
         conflicted = merging(person, branch, "merge --no-commit")
         self.seen.update(conflicted)
-        if ".mcp.toml" in conflicted:
+        if ".mcp.toml:" in person("validate", "--scope", "project", code=None).err:
             resolve_the_config(person, side)
-        self.catch_up(person, side)
+        # A server that neither side has locked needs trust first. The lock is united all the same.
+        person("lock", "--scope", "project", "--on-conflict", side, code=None)
         self.commit(person, is_synced=True)
 
     def teardown(self):

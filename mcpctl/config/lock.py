@@ -54,8 +54,8 @@ def read_lock(disk: Disk, path: Path) -> Document:
     try:
         document = disk.document(path, LOCK)
     except InvalidFile as error:
-        if error.hint == documents.CONFLICT:  # It was added or committed so, and git has no two sides.
-            hint = "That is a merge conflict. Keep one side of each, and the servers that only one side has."
+        if error.hint == documents.CONFLICT:
+            hint = "That is a merge conflict. Run mcpctl lock, or else keep one side of each server."
             raise error.but(hint=hint) from None
         raise
     if document.content is None and disk.remembered(Path.is_symlink, path):

@@ -52,7 +52,8 @@ class CommittedEntries:
         entry, key, record = draft.get(path), path[-1], ownership.record_at(draft, path)
         if not has_address(entry):
             return
-        is_known = record and record.source == self.location.source and record.keys == fingerprint(entry)
+        latest = draft.ledger.records.get(path)
+        is_known = latest and latest.source == self.location.source and latest.keys == fingerprint(entry)
         if is_known or not (self.is_strict or self.applies):
             return
         versions = [entry] if self.is_strict else self._versions_of(key)

@@ -19,6 +19,7 @@ class CloneDisk(Disk):
     def __init__(self, disk: Disk, root: Path, *, has_ledgers: bool) -> None:
         super().__init__()
         self._disk, self._root, self._has_ledgers = disk, root, has_ledgers
+        self.has_history = has_ledgers  # A check must not depend on the depth of a clone.
 
     def sees(self, path: Path) -> bool:
         is_there = path.is_relative_to(self._root) and self._disk.exists(path)

@@ -1,4 +1,4 @@
-"""A file in which git has left conflict markers, and the versions that it could not merge."""
+"""A file that a merge has left unreadable, and the versions that git could not merge."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -30,21 +30,37 @@ class Conflict(NamedTuple):
     base_text: str
 
 
-def read_conflict(path: Path, syntax: Syntax) -> Conflict | None:
+def read_conflict(path: Path, syntax: Syntax, *, asks_commits: bool) -> Conflict | None:
+    """With `asks_commits`, also one that was added or committed, or that git has merged into nonsense."""
     content = documents.read_bytes(path, syntax) or b""
-    if OPENING.encode() not in content:
-        return None
-    base, ours, theirs = git.contents(path.resolve(), (":1", ":2", ":3"))
-    if ours is None or theirs is None:
-        return None
-    try:
-        text, base_text = (documents.decode(each, "") for each in (content, base or b""))
-        our, their = (documents.from_bytes(each, "", syntax) for each in (ours, theirs))
-    except Invalid:
-        return None
+    for versions in _versions(path.resolve(), content, asks_commits=asks_commits):
+        with suppress(Invalid):
+            conflict = _conflict(content, syntax, *versions)
+            if OPENING in conflict.document.text or not conflict.is_edited:
+                return conflict
+    return None
+
+
+def _versions(path: Path, content: bytes, *, asks_commits: bool) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """The base, our side and theirs, of each merge that may have made this file."""
+    merges = [(":1", ":2", ":3")] if OPENING.encode() in content else []
+    if asks_commits:
+        merges += [(git.merge_base(path, "HEAD", "MERGE_HEAD"), "HEAD", "MERGE_HEAD")]
+        merges += [(f"{head}^", "HEAD", head) for head in ("REBASE_HEAD", "CHERRY_PICK_HEAD")]
+        if git.contents(path, ["HEAD"])[0] in (content, content.replace(b"\r\n", b"\n")):
+            merges += [(git.merge_base(path, "HEAD^1", "HEAD^2"), "HEAD^1", "HEAD^2")]
+    for revisions in merges:
+        base, ours, theirs = git.contents(path, revisions)
+        if ours is not None and theirs is not None and len({base, ours, theirs}) == 3:
+            yield base or b"", ours, theirs
+
+
+def _conflict(content: bytes, syntax: Syntax, base: bytes, ours: bytes, theirs: bytes) -> Conflict:
+    text, base_text = (documents.decode(each, "") for each in (content, base))
+    our, their = (documents.from_bytes(each, "", syntax) for each in (ours, theirs))
     common = NO_FILE
     with suppress(Invalid):  # The base of a criss-cross merge can have markers itself.
-        common = documents.from_bytes(base or b"", "", syntax)
+        common = documents.from_bytes(base, "", syntax)
     known = _lines("\n".join([base_text, our.text, their.text]))
     is_edited = not all(map(_MARKER.fullmatch, _lines(text) - known))
     return Conflict(Document(content, text, our.data), common.data, our, their, is_edited, base_text)

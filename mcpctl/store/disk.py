@@ -1,7 +1,6 @@
 """The files that a command reads. Each is read once, so all parts of a plan see the same."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +19,8 @@ T = TypeVar("T")
 
 
 class Disk:
+    has_history = True  # Earlier commits may say what a file holds.
+
     def __init__(self) -> None:
         self._answers: dict[tuple[Any, ...], Any] = {}
         self._stamps: dict[Path, object] = {}
@@ -52,10 +53,13 @@ class Disk:
 
     def conflict(self, path: Path, syntax: Syntax) -> Conflict | None:
         """A file may parse in spite of its markers, if they are inside a text."""
-        with suppress(Invalid):
-            if OPENING not in self.document(path, syntax).text or self.is_planned(path):
-                return None
-        return self.remembered(read_conflict, path, syntax)
+        try:
+            is_suspect, asks_commits = OPENING in self.document(path, syntax).text, False
+        except Invalid:
+            is_suspect, asks_commits = True, self.has_history
+        if not is_suspect or self.is_planned(path):
+            return None
+        return self.remembered(read_conflict, path, syntax, asks_commits=asks_commits)
 
     def snapshot(self, target: Target) -> Snapshot:
         return self.remembered(self._take_snapshot, target)

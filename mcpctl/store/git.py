@@ -105,6 +105,11 @@ def commits_changing(path: Path, heads: Sequence[str], most: int) -> list[str]:
     return (_ask_about(path, *words, *heads) or b"").decode().split()
 
 
+def merge_base(path: Path, one: str, other: str) -> str:
+    """Where there is none, a name that no commit has."""
+    return (_ask(work_tree_of(path.parent), ["merge-base", one, other]) or b"").decode().strip() or "0" * 40
+
+
 def contents(path: Path, revisions: Sequence[str]) -> list[bytes | None]:
     """The file in each of these commits, or stages of the index. None where it is not there."""
     work_tree = work_tree_of(path.parent)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
 from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
@@ -123,11 +124,11 @@ class PlannedDisk(Disk):
 
     def document(self, path: Path, syntax: Syntax) -> Document:
         plan = self._plan_of(path)
-        return plan.after if plan else self._before.document(path, syntax)
+        return _parsable(plan) if plan else self._before.document(path, syntax)
 
     def snapshot(self, target: Target) -> Snapshot:
         if plan := self._plan_of(target.path):
-            return plan.snapshot._replace(document=plan.after, ledger=plan.draft.ledger)
+            return plan.snapshot._replace(document=_parsable(plan), ledger=plan.draft.ledger)
         return self._before.snapshot(target)
 
     def stored(self, file: StateFile) -> Table:
@@ -141,3 +142,10 @@ class PlannedDisk(Disk):
         for update in [update for update in self._updates if update.file == file]:
             (update.preview or update.change)(data)
         return data
+
+
+def _parsable(plan: Plan) -> Document:
+    """An undo may bring back a text that does not parse, such as one with conflict markers."""
+    if plan.draft.back_to and not plan.after.data:
+        documents.parse(plan.after.text, str(plan.target.path), plan.target.syntax)
+    return plan.after

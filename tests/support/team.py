@@ -32,8 +32,11 @@ def merging(person, branch, command="merge"):
 
 def resolve_the_config(person, side="ours"):
     """As a person would: the servers of both sides, and one side's version of what both have changed."""
+    revisions = [":1", ":2", ":3"]
+    if not person.git("ls-files", "--unmerged", ".mcp.toml"):  # git has put one table into it twice.
+        revisions = [person.git("merge-base", "HEAD", "MERGE_HEAD").strip(), "HEAD", "MERGE_HEAD"]
     base, ours, theirs = (
-        tomli.loads(person.execute(["git", "show", f":{stage}:.mcp.toml"]).out) for stage in (1, 2, 3)
+        tomli.loads(person.execute(["git", "show", f"{each}:.mcp.toml"]).out) for each in revisions
     )
     was, our, their = (each.get("mcp_servers", {}) for each in (base, ours, theirs))
     servers = {}

@@ -75,6 +75,14 @@ def test_a_server_that_was_retired_commits_ago_goes_and_a_hand_written_one_stays
     assert list(in_cursor(teammate)) == ["two", "by-hand"]
 
 
+@pytest.mark.parametrize("edit", ["remove one", "disable one", "set one clients=codex"])
+def test_an_entry_that_git_has_brought_back_goes_again(author, edit):
+    for _ in range(2):
+        author(*edit.split(), "--scope", "project")
+        assert list(in_cursor(author)) == ["two"]
+        author.git("checkout", "-q", ".")
+
+
 def test_nothing_counts_as_retired_once_the_team_has_left_mcpctl(author):
     author.git("rm", "-q", ".mcp.toml")
     author.commit()

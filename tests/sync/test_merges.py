@@ -174,12 +174,33 @@ def test_a_lock_is_united_by_server_and_nothing_is_started(author, locked, comma
 
     assert len(diverge(author, locking("a"), locking("b"))) == 4
     assert "mcpctl lock" in author(*GATE, code=5).err
-    starts, before = len(locked.server.events("start")), lock.read_bytes()
+    starts, before = len(locked.server.events("start")), (lock.read_bytes(), author.files())
     assert author(*command, "--json").json["changed"]
     assert records_in(lock) == sides and len(locked.server.events("start")) == starts
     author(*GATE, "--locked")
     author("undo")
-    assert lock.read_bytes() == before
+    assert (lock.read_bytes(), author.files()) == before
+
+
+@pytest.mark.parametrize("how_far", ["added", "committed"])
+def test_markers_that_were_added_or_committed_are_mended_too(author, locked, how_far):
+    diverge(author, lambda: locked("a"), lambda: locked("b"))
+    author.git("add", "-A") if how_far == "added" else author.commit()
+    author(*GATE, code=5)
+    author("sync")
+    author(*GATE, "--locked")
+
+
+def test_so_is_a_table_that_git_has_put_into_a_file_twice(repository):
+    author = found(repository, ["codex"], "one", "two", "three")
+    codex, same = author.project / CODEXS, '[mcp_servers.same]\ncommand = "server"\nargs = ["same"]\n'
+    at_the_top = adding(
+        author, "same", lambda: write(codex, f"{same}\n{codex.read_text().replace(same, '').rstrip()}\n")
+    )
+    assert diverge(author, at_the_top, adding(author, "same")) == []
+    author(*GATE, code=5)
+    author("sync")
+    assert sorted(entries("codex", codex)) == ["one", "same", "three", "two"]
 
 
 def updating(author, locked, description):
