@@ -24,6 +24,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
         unset = [each.message for each in env_files.problems(entry, entry.config)]
         if entry.transport == "stdio":
             config = {"command": "", "args": [], "env": {}} | config
+        refusal = None if entry.defects else state.forbidding(entry.config)
         scope = state.paths.scope_name(entry.scope, entry.path)
         scopes = [
             state.paths.scope_name(each.scope, each.path) for each in reversed(state.sources_with(entry.name))
@@ -39,6 +40,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
                 "config": config,
                 "shadowed_by": [each for each in dict.fromkeys(scopes) if each != scope],
                 "problems": [*entry.problems, *reference_problems(entry.config, None), *unset],
+                "forbidden": refusal and f"it {refusal.message}",
                 "trusted": not state.trust.pending(entry),
                 "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),
@@ -62,6 +64,8 @@ def state_of(view: Table) -> output.Cell:
         return "disabled", "dim"
     if not view["active"]:
         return "inactive", "dim"
+    if view["forbidden"]:
+        return "forbidden", "red"
     if view["problems"]:
         return "problem", "red"
     if not view["trusted"]:

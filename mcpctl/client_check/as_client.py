@@ -160,7 +160,7 @@ class AsClient:
             passed = around.variables
         plain = map_texts(filled, lambda text: escape(text.value) if text.expands else text.value)
         prepared = self._preparer.prepare(
-            Entry(start.entry.name, (Layer(Scope.user, start.entry.path, plain),), ())
+            Entry(start.entry.name, (Layer(Scope.user, start.entry.path, plain),), ()), is_declared=False
         )
         key = "command" if "command" in config else "url"
         label = shown({key: config[key]}, values, show_secrets=self._preparer.show_secrets)[key]

@@ -8,7 +8,8 @@ from collections.abc import Hashable
 from functools import cache, partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from mcpctl.config.client_ids import ClientId
 from mcpctl.config.keys import Key, Role
@@ -188,6 +189,15 @@ def keys_where(*, with_aliases: bool = False, **facts: Hashable) -> tuple[str, .
     return (*names, *(alias for alias, name in ALIASES.items() if with_aliases and name in names))
 
 
+def _checked_pattern(text: str) -> str:
+    from mcpctl.config.patterns import FORMS, parsed
+
+    if parsed(text) is None:
+        raise PydanticCustomError("pattern", f"must be {FORMS}")
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_checked_pattern)]
 _PROJECTS_TOO = object()  # Marks a setting that is not for the user file alone.
 
 
@@ -211,6 +221,10 @@ class Settings(_Table):
     disabled_tools: Annotated[list[str], _PROJECTS_TOO] = _field(
         "Patterns over served tool names, such as `*__delete_*`.", []
     )
+    allow: Annotated[list[Pattern] | None, _PROJECTS_TOO] = _field(
+        "Patterns of the only packages, addresses and programs that a server may be."
+    )
+    deny: Annotated[list[Pattern], _PROJECTS_TOO] = _field("Patterns of those that none may be.", [])
     registry: str | dict[str, Any] | None = _field(
         "The base URL of the MCP registry to use. Or a table with the keys of a remote server."
     )

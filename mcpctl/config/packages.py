@@ -97,14 +97,18 @@ def find_package(config: Table) -> Package | NoPin:
     if line and line.unclear:
         option = line.unclear if re.fullmatch(r"[\w-]{1,40}", line.unclear) else "a word"
         return NoPin(f"mcpctl cannot tell what {option} means to {line.runner.name}, and guesses no package")
-    specs = _specs_in(line, config["args"]) if line else []
+    specs = specs_in(line, config["args"]) if line else []
     if line is None or not specs:
         args = config.get("args")
         words = [config["command"], *(args if isinstance(args, list) else [])]
-        if re.search(_FETCHES, " ".join(map(str, words[line.start + 1 if line else 0 :]))):
+        if seems_to_fetch(words[line.start + 1 if line else 0 :]):
             return NoPin("it seems to fetch a package, in a way that mcpctl cannot read")
         return NoPin("its command names no package", floats=False)
     return _why_not(line, specs[0]) or Package(line, specs[0], specs[1:])
+
+
+def seems_to_fetch(words: list[object]) -> bool:
+    return bool(re.search(_FETCHES, " ".join(map(str, words))))
 
 
 def _why_not(line: CommandLine, spec: Spec) -> NoPin | None:
@@ -122,7 +126,7 @@ def _why_not(line: CommandLine, spec: Spec) -> NoPin | None:
     return None
 
 
-def _specs_in(line: CommandLine, args: list[str]) -> list[Spec]:
+def specs_in(line: CommandLine, args: list[str]) -> list[Spec]:
     """The server's own comes first."""
     runner, named = line.runner, line.given(line.runner.naming)
     word = "".join(args[line.first_word : line.first_word + 1])

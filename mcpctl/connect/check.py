@@ -23,7 +23,7 @@ _LONGEST_VERSION = 100
 def status_of(error: McpctlError | None) -> str:
     if error is None:
         return "ok"
-    by_code = {"login-needed": "login-needed", "tools-changed": "changed"}
+    by_code = {"login-needed": "login-needed", "tools-changed": "changed", "forbidden": "forbidden"}
     return by_code.get(error.problem.code, "untrusted" if isinstance(error, Refused) else "failed")
 
 

@@ -59,12 +59,14 @@ class Preparer:
         patterns = self.state.settings_up_to(self.up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
 
-    def prepare(self, entry: Entry, *, patient: bool = False, config: Table | None = None) -> Prepared:
+    def prepare(
+        self, entry: Entry, *, patient: bool = False, config: Table | None = None, is_declared: bool = True
+    ) -> Prepared:
         """The gate before anything is started or contacted. `patient` sets no timeout by default.
 
         `config` is what `lock` starts in the place of the entry's own.
         """
-        self.state.require_usable(entry)
+        self.state.require_usable(entry, self.up_to if is_declared else None)
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
         is_pinned = config is None and entry.pin is not None

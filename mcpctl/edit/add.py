@@ -121,6 +121,9 @@ def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool
     )
     if action == "added" and new.text:
         draft.texts[path] = new.text
+    entry = edit.state.entry_if(Declared(edit.state.source(change.scope), new.name), config)
+    if refusal := checks.refusal_by_rules(edit.state, change, entry):
+        return refusal
     guarded = change.scope.is_shared and not edit.allow_inline_secrets
     if guarded and action in ("added", "updated"):
         comments = new.text if action == "added" else None

@@ -84,9 +84,20 @@ def _amend(edit: Edit, draft: Draft, amendment: Amendment, record: Record | None
         draft.ledger.created_paths.discard((*path, "enabled"))
     if amendment.text:
         draft.texts[path] = amendment.text
+    if refusal := _refusal_by_rules(edit, amendment, change):
+        return refusal
     if not source.scope.is_shared or edit.allow_inline_secrets:
         return change
     return checks.refusal_for_secrets(change, _new_secrets(amendment), amendment.text) or change
+
+
+def _refusal_by_rules(edit: Edit, amendment: Amendment, change: Change) -> Change | None:
+    """One that is forbidden already can be changed where it is, so that it can be mended step by step."""
+    state, place = edit.state, amendment.place
+    before = state.find(place.name, place.source.scope)
+    if amendment.value is MISSING or (before and not state.is_allowed(before, place.source.scope)):
+        return None
+    return checks.refusal_by_rules(state, change, state.entry_if(place, amendment.value))
 
 
 def _new_secrets(amendment: Amendment) -> list[LiteralSecret]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.entries import is_patch
+from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Remark
 from mcpctl.formats.secret_shapes import has_secret_in_comment
@@ -42,6 +42,11 @@ def refusal_for_secrets(change: Change, secrets: list[LiteralSecret], comments: 
         return None
     detail = f"would put a secret into a file that the team commits ({where})"
     return replace(change, action="refused", problem=Problem("inline-secret", detail, hint))
+
+
+def refusal_by_rules(state: State, change: Change, entry: Entry) -> Change | None:
+    refusal = None if entry.defects else state.forbidding(entry.config, entry.scope)
+    return replace(change, action="refused", problem=refusal.problem) if refusal else None
 
 
 def if_hidden(state: State, name: str, scope: Scope) -> Iterator[str]:

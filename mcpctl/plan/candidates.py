@@ -15,6 +15,7 @@ from mcpctl.formats.values import Table, without
 from mcpctl.policy.restrictions import UntrustedRestrictions
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.secrets.detect import literal_secrets
+from mcpctl.state.allow_lists import refusal_by
 from mcpctl.state.state import State
 
 # Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
@@ -56,6 +57,7 @@ class Candidates(NamedTuple):
     personal: dict[str, Candidate]
     invalid: list[Entry]
     withheld: set[str]  # The user's servers that an untrusted project would restrict.
+    forbidden: list[Entry]  # By the `allow` and `deny` of their own scope and those below.
 
     def without(self, entries: Sequence[Entry]) -> "Candidates":
         """Also without the patches of those."""
@@ -76,7 +78,7 @@ class Candidates(NamedTuple):
         user = {name: each for name, each in self.user.items() if our_name(name) in stems}
         shared = {n: each for n, each in self.shared.items() if our_name(n) in stems or n in self.personal}
         invalid = [entry for entry in self.invalid if entry.name in names and not entry.is_orphan]
-        return Candidates(user, shared, self.personal, invalid, self.withheld & names)
+        return self._replace(user=user, shared=shared, invalid=invalid, withheld=self.withheld & names)
 
 
 def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Candidates:
@@ -86,6 +88,7 @@ def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Ca
         return found | {name: replace(found[name], is_trusted=False) for name in lacking}
 
     users = list(filter(state.is_active, state.entries(Scope.user))) if Scope.user in scopes else []
+    users = [each for each in users if state.is_allowed(each, Scope.user)]
     teams = _of_the_team(state) if Scope.project in scopes else []
     shared = valid(teams, "shared")
     here = list(_as_they_are_here(state, shared)) if Scope.project in scopes else []
@@ -93,9 +96,18 @@ def candidates_in(state: State, scopes: list[Scope], *, check_trust: bool) -> Ca
     restrictions = UntrustedRestrictions(state)
     withheld = {name for name, each in personal.items() if restrictions.shape(each.entry)}
     invalid = {(e.scope, e.name): e for e in (*users, *teams, *here) if e.defects and not e.is_idle_patch}
+    personal = without(personal, *withheld)
     return Candidates(
-        valid(users, "user"), shared, without(personal, *withheld), list(invalid.values()), withheld
+        valid(users, "user"), shared, personal, list(invalid.values()), withheld, _forbidden(state, scopes)
     )
+
+
+def _forbidden(state: State, scopes: list[Scope]) -> list[Entry]:
+    """One that is switched off breaks no rule."""
+    users = state.entries(Scope.user) if state.sources_with_rules and Scope.user in scopes else []
+    here = state.entries() if state.sources_with_rules and Scope.project in scopes else []
+    entries = [*users, *(each for each in here if each.scope.in_project)]
+    return [each for each in entries if state.is_in_use(each) and not state.is_allowed(each, each.scope)]
 
 
 def candidate_of(state: State, entry: Entry, audience: Audience) -> Candidate:
@@ -109,19 +121,24 @@ def without_its_lock(state: State, ours: Candidate) -> Candidate:
 
 def is_in_user_files(state: State, name: str) -> bool:
     entry = state.find(name, Scope.user)
-    return bool(entry and state.is_in_use(entry))
+    return bool(entry and state.is_in_use(entry) and state.is_allowed(entry, Scope.user))
 
 
 def _of_the_team(state: State) -> list[Entry]:
-    """One with a profile is for some people only."""
-    return [each for each in state.entries(Scope.project) if each.base.scope.is_shared and not each.profiles]
+    """One with a profile is for some people only. Only the team's own rules shape its files."""
+    rules = [each for each in state.sources_with_rules if each.scope.is_shared]
+    entries = [
+        each for each in state.entries(Scope.project) if each.base.scope.is_shared and not each.profiles
+    ]
+    return [each for each in entries if each.defects or not refusal_by(rules, each.config)]
 
 
 def _as_they_are_here(state: State, shared: Container[str]) -> Iterator[Entry]:
-    """An inactive entry is left out, unless a client would then start a lower scope's in its place."""
+    """One that is inactive or forbidden is left out, unless a client would then start a lower scope's."""
     has_own_patterns = state.settings.disabled_tools != state.user_settings.disabled_tools
-    for entry in [entry for entry in state.entries() if has_own_patterns or entry.scope.in_project]:
-        if state.is_active(entry):
+    has_own_rules = has_own_patterns or any(each.scope.in_project for each in state.sources_with_rules)
+    for entry in [entry for entry in state.entries() if has_own_rules or entry.scope.in_project]:
+        if state.is_active(entry) and state.is_allowed(entry):
             yield entry
         elif entry.name in shared or is_in_user_files(state, entry.name):
             yield replace(entry, is_held_off=True)
@@ -130,6 +147,8 @@ def _as_they_are_here(state: State, shared: Container[str]) -> Iterator[Entry]:
 def _differs(state: State, here: Candidate, shared: dict[str, Candidate]) -> bool:
     """From what the user's or the team's entry gives a client."""
     entry = here.entry
+    if entry.is_held_off:
+        return True
     if not entry.scope.in_project:
         return bool(here.forced) and not _why_launcher(state, entry, "user")
     teams = shared.get(entry.name)

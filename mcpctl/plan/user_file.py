@@ -136,7 +136,7 @@ def lacking_local_servers(facts: Facts, client: Client) -> list[Entry]:
         entry
         for entry in ([] if state.errors() else state.entries())
         if is_local_server(facts, entry) and state.is_in_use(entry) and not entry.defects
-        if client.is_meant_by(entry.config)
+        if client.is_meant_by(entry.config) and state.is_allowed(entry)
     ]
     locations = _read_in_project(facts, client) if entries else []
     present = {name for location in locations for name in facts.servers_at(location)}

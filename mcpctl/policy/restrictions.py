@@ -9,6 +9,7 @@ from functools import cached_property
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.state.allow_lists import RULES
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.state.trust import needs_trust
@@ -37,6 +38,8 @@ class UntrustedRestrictions:
                 yield f"switches off '{name}'"
         if patterns := source.settings.get("disabled_tools"):
             yield f"withholds the tools {patterns}"
+        for key in [key for key in RULES if key in source.settings]:
+            yield f"limits your servers by {key} = {source.settings[key]}"
 
     def described(self) -> list[str]:
         return [f"{each.path.name} {what}" for each in self._shipped for what in self._restrictions_in(each)]
@@ -46,7 +49,10 @@ class UntrustedRestrictions:
         if entry.base.scope.in_project or not self._shipped:
             return False
         if not entry.scope.in_project:
-            return any(source.settings.get("disabled_tools") for source in self._shipped)
+            return any(
+                each.settings.get("disabled_tools") or each in self._state.sources_with_rules
+                for each in self._shipped
+            )
         return entry.path in [source.path for source in self._shipped] and not self._trust.pending(entry)
 
 

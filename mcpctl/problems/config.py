@@ -14,7 +14,7 @@ from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.references import reference_problems
 from mcpctl.config.requirement import REQUIRES
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import McpctlError, did_you_mean
+from mcpctl.errors import Invalid, McpctlError, did_you_mean
 from mcpctl.facts.config_facts import ConfigFacts
 from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.formats.toml.scan import line_numbers
@@ -161,12 +161,22 @@ def unworkable(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
     problem = broken if is_in_use else warning
     if is_in_use:
         yield from facts.env_files.problems(_reading(facts.state, entry), own)
+    if is_in_use and (refusal := forbidden(facts.state, entry)):
+        yield refusal._replace(message=f"it {refusal.message}")
     for text, word in pitfalls.placeholders(own) if entry.enabled else []:
         message = f"{text.field} has the placeholder {word}; put your own value there"
         yield problem("placeholder", message, _setting(entry, text.field, "VALUE"))
     if entry.enabled and facts.holds_a_command_line(str(own.get("command"))):
         message = "command holds a whole command line, and no shell splits it; use args"
         yield problem("command-line", message, _splitting(entry, own))
+
+
+def forbidden(state: State, entry: Entry) -> Problem | None:
+    with suppress(Invalid):  # A rule that cannot be read is a problem of its own.
+        if not entry.defects and (refusal := state.forbidding(entry.config, entry.scope)):
+            fix = mcpctl("disable", entry.name)
+            return refusal.problem._replace(hint="Ask whoever keeps that file. Until then:", fix=fix)
+    return None
 
 
 def _reading(state: State, entry: Entry) -> Entry:

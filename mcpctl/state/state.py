@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -12,11 +13,12 @@ from mcpctl.config.entries import Entry, Layer, stack, with_one_record
 from mcpctl.config.mistakes import validated
 from mcpctl.config.model import Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
-from mcpctl.config.references import Values
+from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import Failed, Invalid, McpctlError, NotFound, did_you_mean
+from mcpctl.errors import Failed, Invalid, McpctlError, NotFound, Refused, did_you_mean
 from mcpctl.formats.documents import NO_FILE
 from mcpctl.formats.values import MISSING, Table
+from mcpctl.state.allow_lists import RULES, refusal_by
 from mcpctl.state.credentials import Credentials, credentials_file, url_of
 from mcpctl.state.profiles import Profiles, active_profiles
 from mcpctl.state.renames import Renames, renames_file
@@ -132,11 +134,31 @@ class State:
         for error in self.errors(up_to):
             raise error
 
-    def require_usable(self, entry: Entry) -> None:
-        """Nothing is started or contacted for an entry that is invalid or not trusted."""
+    @cached_property
+    def sources_with_rules(self) -> list[Source]:
+        return [each for each in self.sources() if not each.settings.keys().isdisjoint(RULES)]
+
+    def forbidding(self, config: Table, up_to: Scope = Scope.local) -> Refused | None:
+        """By `allow` and `deny`. Its references count as they are written, and with their values here."""
+        sources = [each for each in self.sources_with_rules if each.scope.rank <= up_to.rank]
+        refusal = refusal_by(sources, config)
+        if sources and refusal is None and self.paths.part != "shared":
+            with suppress(BadReference):
+                return refusal_by(sources, expanded(config, self.values))
+        return refusal
+
+    def is_allowed(self, entry: Entry, up_to: Scope = Scope.local) -> bool:
+        """One that is invalid has other problems."""
+        return bool(entry.defects) or self.forbidding(entry.config, up_to) is None
+
+    def require_usable(self, entry: Entry, up_to: Scope | None = Scope.local) -> None:
+        """Nothing is started or contacted for an entry that is invalid, forbidden or not trusted.
+
+        Without a scope, it is no declared server, so that `allow` and `deny` do not apply.
+        """
         if entry.defects:
             raise Invalid(f"invalid entry in {entry.path}: {'; '.join(entry.defects)}", file=entry.path)
-        if refusal := self.trust.refusal(entry):
+        if refusal := (up_to and self.forbidding(entry.config, up_to)) or self.trust.refusal(entry):
             raise refusal
 
     def missing_user_file(self) -> str | None:

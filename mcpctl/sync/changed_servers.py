@@ -89,7 +89,7 @@ def _wanted(state: State, scope: Scope) -> tuple[_Wanted, set[str]]:
     untrusted: set[str] = set()
     with suppress(McpctlError):  # A file that cannot be read gives nothing.
         state.settings_up_to(Scope.local if scope.in_project else scope)
-        user, shared, personal, invalid, _ = candidates_in(state, [scope], check_trust=True)
+        user, shared, personal, invalid, *_ = candidates_in(state, [scope], check_trust=True)
         for each in (*user.values(), *shared.values(), *personal.values()):
             entry = each.entry
             where = [each.audience, str(entry.path)]

@@ -77,13 +77,15 @@ def _nothing_to_check(diagnosis: Diagnosis) -> Iterator[McpctlError]:
 def _on_the_config(diagnosis: Diagnosis, *, strict: bool) -> Report:
     """--strict validates the team's file, where that is named. Of the others, only what is ignored counts."""
     report, state, scope = Report(), diagnosis.facts.state, diagnosis.options.scope
-    told = {None, *(each.name for each in diagnosis.candidates.invalid)}  # By the plan.
+    told = {
+        ("invalid", None),
+        *(("invalid", each.name) for each in diagnosis.candidates.invalid),
+    }  # By the plan.
+    told |= {("forbidden", each.name) for each in diagnosis.candidates.forbidden}
     for source in [each for each in _sources_of(state, scope) if not each.error]:
         if strict and source.scope.is_shared and scope is Scope.project:
             found = config.in_the_teams_file(Facts(state.shared_part()))
-            report.errors += [
-                _as_error(each) for each in found if each.severity != "invalid" or each.server not in told
-            ]
+            report.errors += [_as_error(each) for each in found if (each.code, each.server) not in told]
         elif ignored := list(config.ignored_input(state, source)):
             report.remarks += [Remark(f"{{}}: {one.detail}", one.server or str(one.file)) for one in ignored]
             message, fix = "--strict fails on input that is ignored", mcpctl("edit", scope=source.scope)

@@ -21,7 +21,8 @@ def export(state: State, client: Client, scope: Scope | None, *, show_secrets: b
         if entry.is_idle_patch or not state.is_active(entry) or not (entry.enabled or client.can_disable):
             continue
         defects = entry.defects
-        if error := Invalid(defects[0]) if defects else state.trust.refusal(entry):
+        error = Invalid(defects[0]) if defects else state.forbidding(entry.config, scope or Scope.local)
+        if error := error or state.trust.refusal(entry):
             report.errors.append(error.about(entry.name))
             continue
         audience: Audience = "personal" if entry.scope.in_project else "user"

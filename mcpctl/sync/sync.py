@@ -38,7 +38,7 @@ def sync(edit: Edit, diagnosis: Diagnosis) -> Report:
         edit.transaction.updates += consenting(edit.state, synced, options.scope or Scope.user)
         edit.transaction.updates += noting_served(state) if plan.serves_through_a_user_file else []
     invalid = [_invalid(state, each) for each in diagnosis.candidates.invalid]
-    report = Report([*invalid, *operations], errors=[*diagnosis.errors])
+    report = Report([*invalid, *_forbidden(diagnosis), *operations], errors=[*diagnosis.errors])
     report.changes += [
         Change(each.name, each.scope, each.path, "skipped", _NOT_LOCKED) for each in options.held_back
     ]
@@ -93,6 +93,12 @@ def _mending(diagnosis: Diagnosis) -> Fix:
 def _invalid(state: State, entry: Entry) -> Change:
     problem = Problem("invalid", entry.defects[0], "Fix it, or remove it:", config.removing(state, entry))
     return Change(entry.name, entry.scope, entry.path, "skipped", problem)
+
+
+def _forbidden(diagnosis: Diagnosis) -> Iterator[Change]:
+    for entry in diagnosis.candidates.forbidden:
+        if problem := config.forbidden(diagnosis.facts.state, entry):
+            yield Change(entry.name, entry.scope, entry.path, "refused", problem)
 
 
 def _on_one_file(place: PlannedLocation) -> Iterator[Remark]:

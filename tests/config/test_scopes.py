@@ -17,6 +17,7 @@ def test_list_json_has_the_documented_fields(mcpctl):
             "config": {"command": "npx", "args": [], "env": {}},
             "shadowed_by": ["project", "user"],
             "problems": [],
+            "forbidden": None,
             "trusted": True,
             "login": None,
             "active": True,

@@ -74,5 +74,5 @@ def _details(view: Table, entry: Entry) -> list[tuple[str, output.Cell]]:
             (key, f"{text}  (from {output.short_path(origins[key])})" if key in origins else text)
             for key, text in config_rows(view["config"])
         ),
-        *(("problem", (problem, "red")) for problem in view["problems"]),
+        *(("problem", (problem, "red")) for problem in filter(None, [view["forbidden"], *view["problems"]])),
     ]

@@ -52,6 +52,10 @@ def main(
     state = preparer.state
     state.remember_locks()
     entries = named or [e for e in state.entries(scope) if state.is_in_use(e) and not e.is_idle_patch]
+    forbidden = [each for each in entries if not state.is_allowed(each, preparer.up_to)]
+    for entry in forbidden if named or forbidden == entries else ():  # Else it is only left out.
+        with about(entry.name):
+            state.require_usable(entry, preparer.up_to)
     for entry in entries:
         with about(entry.name):
             refuse_a_loop(entry)

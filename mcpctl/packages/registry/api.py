@@ -42,7 +42,7 @@ class Registry:
         self._vault, self._seconds = preparer.vault, seconds
         self.entry = registry_entry(preparer.state)
         try:
-            self._prepared = preparer.prepare(self.entry)
+            self._prepared = preparer.prepare(self.entry, is_declared=False)
         except McpctlError as error:
             raise error.about("the registry") from None
 

@@ -1,0 +1,38 @@
+"""Whether `allow` and `deny` forbid an entry. Each file's must be met, so a higher one only narrows."""
+
+from collections.abc import Iterable
+
+from mcpctl.config.mistakes import validated
+from mcpctl.config.model import Settings
+from mcpctl.config.paths import SETTINGS
+from mcpctl.errors import Invalid, Refused
+from mcpctl.formats.values import Table
+from mcpctl.state.sources import Source
+
+RULES = ("allow", "deny")
+
+
+def refusal_by(sources: Iterable[Source], config: Table) -> Refused | None:
+    for source in sources:
+        if problems := validated(
+            Settings, {key: source.settings[key] for key in RULES if key in source.settings}
+        )[1]:
+            raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}", file=source.path)
+        if why := _why_not(source.settings, config):
+            message = f"is forbidden, since {why[0]} in {source.path} {why[1]}"
+            return Refused(message, "Ask whoever keeps that file.", code="forbidden", file=source.path)
+    return None
+
+
+def _why_not(settings: Table, config: Table) -> tuple[str, str] | None:
+    from mcpctl.config.patterns import allows, denies, parsed
+    from mcpctl.config.subjects import subjects_of, suspects_in
+
+    for text in settings.get("deny", ()):
+        if (pattern := parsed(text)) and any(denies(pattern, each) for each in suspects_in(config)):
+            return "`deny`", f"has {text}"
+    allowed = list(filter(None, map(parsed, settings.get("allow", ()))))
+    for subject in subjects_of(config) if "allow" in settings else ():
+        if not any(allows(pattern, subject) for pattern in allowed):
+            return "`allow`", f"{'cannot' if subject.kind == 'unclear' else 'does not'} cover {subject}"
+    return None
