@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcpctl.clients.limits import Limit
+from mcpctl.clients.policies import Rule
 from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
@@ -111,6 +112,7 @@ class Client:
 
     # What keeps it from starting one. The scope is that of the place in which the named entry stands.
     switches: Callable[[Settings, str, Scope], Iterable[Switch]] = lambda settings, name, scope: ()
+    policy: Callable[[Settings], Iterable[Rule]] = lambda settings: ()  # Its allow and deny lists.
     rejects: Callable[[SettingsFile], str | None] = lambda file: None  # Why it reads no server of that file.
     # For a server of the project with this root: what it waits for the user to agree to.
     awaits: Callable[[Settings, Path, str, Scope], Problem | None] = lambda settings, root, name, scope: None

@@ -1,10 +1,10 @@
 """The patterns of the `allow` and `deny` settings."""
 
 import re
-from fnmatch import fnmatchcase
 from functools import cache
 
 from mcpctl.config.subjects import PORTS, Subject, image, package, program_path
+from mcpctl.formats.text import has_shape
 
 FORMS = "npm:NAME, pypi:NAME, oci:IMAGE, command:PATH or an http or https address"
 _HOST = r"\*|(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]"
@@ -57,8 +57,3 @@ def _has_its_name(pattern: Subject, subject: Subject) -> bool:
     is_below = pattern.host.startswith("*") and subject.host.endswith(pattern.host[1:])
     names = [subject.name, f"{subject.name}/"] if subject.kind in PORTS else [subject.name]
     return (is_below or pattern.host == subject.host) and any(has_shape(name, pattern.name) for name in names)
-
-
-def has_shape(text: str, shape: str) -> bool:
-    """Only a star is special in the shape."""
-    return fnmatchcase(text, re.sub(r"[?\[]", r"[\g<0>]", shape))

@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Concatenate
 
 from mcpctl.clients import locations
+from mcpctl.clients.adapter import Client
 from mcpctl.clients.consent import served_projects
+from mcpctl.clients.policies import Rule
+from mcpctl.clients.settings import Settings
 from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.runner_settings import own_cutoff
 from mcpctl.config.runners import BATCH_FILES
@@ -59,6 +62,10 @@ def _withheld_tools(state: State, name: str, scope: Scope) -> list[str]:
 def _own_cutoff(state: State, name: str, scope: Scope) -> str | None:
     line = command_line_of(state.entry(name, scope).config)
     return own_cutoff(line, state.values.variables, state.paths.root) if line else None
+
+
+def _policy_of(state: State, client: Client, *, in_project: bool) -> list[Rule]:
+    return list(client.policy(Settings(state.disk, state.paths.root if in_project else None)))
 
 
 class Facts(ConfigFacts):
@@ -139,6 +146,7 @@ class Facts(ConfigFacts):
     is_installed = _remembered_of_state(locations.is_installed)
     is_across_wsl = _remembered_of_state(locations.is_across_wsl)
     locations_of = _remembered_of_state(locations.locations_of)
+    policy_of = _remembered_of_state(_policy_of)
     user_file = _remembered_of_state(locations.user_file)
 
     own_command = remembered(own_command)

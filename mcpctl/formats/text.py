@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -75,6 +76,11 @@ def starts_line(text: str, position: int) -> bool:
 def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
+
+
+def has_shape(text: str, shape: str) -> bool:
+    """A star in the shape stands for any text, and nothing else is special."""
+    return fnmatchcase(text, re.sub(r"[?\[]", r"[\g<0>]", shape))
 
 
 def visible(text: str, keep: str = "") -> str:

@@ -15,6 +15,7 @@ from mcpctl.facts.facts import Facts
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same, table_at
 from mcpctl.plan import added_keys, git_visibility, off_list, sources
+from mcpctl.plan.client_policy import ban_on, lost_allowance
 from mcpctl.plan.committed import CommittedEntries
 from mcpctl.plan.conflicted import Resolver
 from mcpctl.plan.desired import Desired
@@ -162,6 +163,9 @@ class Diff:
         is_dead = not placement.ours.is_trusted and entry.enabled and convert.is_launcher(client, before)
         if objection and (is_dead or _outcome_of(draft, path, wanted, self.claim).action != "unchanged"):
             return operation("refused", objection)
+        if why := self._would_be_blocked(draft, path, placement, wanted):
+            staying = Problem("blocked", f"stays as it is, since {why}", "To write it anyway, add --force.")
+            return operation("refused", staying, subject=ownership.subject_at(draft, path))
         outcome = Outcome("unchanged") if other_source else ownership.put(draft, path, wanted, self.claim)
         action, (problem, subject) = outcome.action, ownership_refusal(outcome.reason, draft, path)
         if action != "refused" and not objection and added_keys.fit(placement, draft, path, before):
@@ -181,6 +185,26 @@ class Diff:
             was_deleted=before is MISSING and record is not None and draft.original.content is not None,
             needs_mcpctl=is_for_the_team and not convert.is_launcher(client, before),
         )
+
+    def _would_be_blocked(
+        self, draft: Draft, path: KeyPath, placement: Placement, wanted: Wanted
+    ) -> str | None:
+        """An entry that the client allows is not traded for one that it blocks. The team's must be."""
+        rules, current = (
+            self.facts.policy_of(placement.client, in_project=self.location.scope.in_project),
+            draft.get(path),
+        )
+        if (
+            not rules
+            or current is MISSING
+            or placement.ours.audience == "shared"
+            or not placement.ours.entry.enabled
+        ):
+            return None
+        if self.claim.at(draft, path).force or ban_on(rules, placement, path[-1], current):
+            return None
+        is_due = _outcome_of(draft, path, wanted, self.claim).action == "updated"
+        return lost_allowance(rules, placement, path[-1], wanted.value) if is_due else None
 
     def _wanted(self, draft: Draft, path: KeyPath, placement: Placement) -> Wanted:
         source, origin = sources.source_of(self.facts.state, self.location, placement.ours)

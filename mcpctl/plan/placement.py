@@ -1,5 +1,6 @@
 """Gives each server its placement in one client: the rules for where it goes, or why it has no place."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from mcpctl.facts.program_paths import NO_PATHS, ProgramPaths, program_paths
 from mcpctl.formats.values import table_at
 from mcpctl.plan import sources
 from mcpctl.plan.candidates import Candidate, Candidates, is_in_user_files, without_its_lock
+from mcpctl.plan.client_policy import evaded
 from mcpctl.plan.forms import Form, Placement, written_form
 from mcpctl.plan.on_windows import NeedsBothSides
 from mcpctl.plan.user_file import REASON, UserFile
@@ -46,8 +48,42 @@ class PlacementRules:
             own = self._personal(each, teams.get(name)) if with_personal else Placement(each, self.client)
             is_missed = self.reads_anothers_file or (own.problem and own.problem.code in _NO_PLACE)
             personal.append(self._beside_the_project(own) if is_missed and name not in teams else own)
-        users = [*map(self._for_user, candidates.user.values()), *self._user_file.entry_for(personal)]
-        return [*users, *teams.values(), *personal]
+        personal = [self._within_its_policy(each, in_project=True) for each in personal]
+        users = [
+            self._within_its_policy(self._for_user(each), in_project=False)
+            for each in candidates.user.values()
+        ]
+        overridden = {each.ours.entry.name for each in personal if each.form is not Form.ABSENT}
+        others = [
+            each
+            for each in (*users, *teams.values())
+            if with_personal and each.ours.entry.name not in overridden
+        ]
+        personal += [one for each in others for one in self._kept_off_here(each)]
+        return [*users, *self._user_file.entry_for(personal), *teams.values(), *personal]
+
+    def _within_its_policy(self, placement: Placement, *, in_project: bool) -> Placement:
+        ban = evaded(self.facts.policy_of(self.client, in_project=in_project), placement)
+        return (
+            self._banned(placement, f"{ban.reason}, and mcpctl's form of it would get around that")
+            if ban
+            else placement
+        )
+
+    def _kept_off_here(self, placement: Placement) -> Iterator[Placement]:
+        """The team's entry, or the user's, must not change for one machine's or one project's policy."""
+        ban = evaded(self.facts.policy_of(self.client, in_project=True), placement)
+        if ban and self.client.switched_off_list and (local := self.locations.get(Scope.local)):
+            yield Placement(placement.ours, self.client, Form.LISTED_OFF, local)
+            yield self._banned(placement, ban.reason)
+        elif ban:
+            yield self._banned(
+                placement, f"{ban.reason}. Its entry gets around that, so switch it off in the client"
+            )
+
+    def _banned(self, placement: Placement, why: str) -> Placement:
+        file = placement.location.target.path if placement.location else placement.ours.entry.path
+        return Placement(placement.ours, self.client, problem=Problem("blocked", why, file=file))
 
     @cached_property
     def _user_file(self) -> UserFile:

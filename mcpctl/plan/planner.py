@@ -175,9 +175,10 @@ class Planner:
                 placements, unsettled = name_clashes.settled(placements, diffs)
                 diffs, warnings = self._diffs(locations, placements), warnings + unsettled
         skips = [
-            skip(each.ours.entry, client, each.problem)
+            skip(each.ours.entry, client, each.problem, *_as_a_block(each.problem))
             for each in placements
-            if each.problem and (targets.reports_skips or scope or each.problem.code == "not-set-up")
+            if each.problem
+            and (targets.reports_skips or scope or each.problem.code in ("not-set-up", "blocked"))
         ]
         own_clients = [client] if targets.is_mine else []
         plan = SyncPlan(own_clients, list(locations.values()), placements, skips, warnings=warnings)
@@ -251,3 +252,7 @@ class Planner:
         planned = [PlannedLocation(each.desired, step.plan, done) for each, done in results]
         operations = [each for place in planned for each in place.operations]
         return SyncPlan(operations=operations, planned=planned, steps=[step])
+
+
+def _as_a_block(problem: Problem) -> list[Problem]:
+    return [borrowed.blocked(problem.message, None)] if problem.code == "blocked" else []

@@ -18,6 +18,7 @@ from mcpctl.formats.values import MISSING, Table, lookup
 from mcpctl.plan import on_windows
 from mcpctl.plan.borrowed import blocked, borrowed_location, with_launcher
 from mcpctl.plan.candidates import Candidate, is_in_user_files
+from mcpctl.plan.client_policy import ban_on, lost_allowance
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.placement import RESERVED
 from mcpctl.plan.planned import Operation, PlannedLocation, SyncPlan
@@ -42,6 +43,7 @@ class Obstacles:
         files = {each.location.target.path: _file_of(each) for each in self._own}
         users = files.pop(user) if user in files else self.settings.load(user, client.syntax)
         self.settings.files = [users, *files.values()]
+        self.policy = list(client.policy(self.settings))
 
     def of(self, operation: Operation) -> Iterator[Problem]:
         """Of its blocks, only the first. The rest concerns only a user who has this client."""
@@ -86,6 +88,9 @@ class Obstacles:
                 fix = mcpctl("trust", name) + fix
             reason = switch.reason.format(switch.file.path)
             yield blocked(reason, shell.editing(switch.file.path) if switch.needs_a_person else fix)
+        if ban := ban_on(self.policy, placement, key, place.after[key]):
+            reason = lost_allowance(self.policy, placement, key, place.after[key]) or ban.reason
+            yield blocked(reason, shell.editing(ban.file))._replace(file=ban.file)
         for winner in self._winners(place, key):
             yield blocked(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
         if ours.audience == "user" and client.user_servers_start_at_home:

@@ -163,9 +163,13 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
 
 def _on_blocked(operations: list[Operation]) -> Iterator[str]:
     blocked = [each for each in operations if each.block and each.action != "skipped"]
-    if len(blocked) == 1 and (block := blocked[0].block):
-        yield f"'{blocked[0].name}' is blocked in {block.client}, since {block.detail}. {block.full_hint}"
-    elif blocked:
+    # What a policy blocks as it is being written is news, and its reason has the line to ask for.
+    told = [
+        each for each in blocked if len(blocked) == 1 or (each.is_write and each.block and each.block.file)
+    ]
+    for name, block in [(each.name, each.block) for each in told if each.block]:
+        yield f"'{name}' is blocked in {block.client}, since {block.detail}. {block.full_hint}"
+    if blocked := [each for each in blocked if each not in told]:
         clients = _listed(dict.fromkeys(each.client for each in blocked))
         yield f"blocked in {clients}: {_names(blocked)}. For the reasons and what mends them: mcpctl doctor"
 

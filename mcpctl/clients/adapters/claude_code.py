@@ -10,6 +10,7 @@ from mcpctl.clients import variables
 from mcpctl.clients.adapter import Client, ToolNames
 from mcpctl.clients.folders import folder_in, home, moved_or_at_home
 from mcpctl.clients.limits import Limit, listed_as, tool_prefix
+from mcpctl.clients.policies import Rule, banning_all, managed_lists
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
@@ -30,6 +31,7 @@ from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.problem import Problem
 from mcpctl.store import git
 from mcpctl.store.locks import lock_folder_beside
+from mcpctl.system.files import machine_folder
 
 _OAUTH = {"client_id": "clientId", "callback_port": "callbackPort", "scopes": "scopes"}
 # It empties some well-known credentials in headers. The list is not published, so this one is generous.
@@ -99,6 +101,19 @@ def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
         yield from listed_as_off(_settings_files(settings, settings.root), ("disabledMcpjsonServers",), name)
 
 
+def policy(settings: Settings) -> Iterator[Rule]:
+    folder = machine_folder("claude-code", "ClaudeCode", "%ProgramFiles%/ClaudeCode")
+    if settings.disk.exists(only := folder / "managed-mcp.json"):
+        yield banning_all(f"{only} takes the place of all other servers", only)
+    managed = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/[!.]*.json"))]
+    own = (
+        _settings_files(settings, settings.root)
+        if settings.root
+        else [settings.load(_folder() / "settings.json")]
+    )
+    yield from managed_lists(list(map(settings.load, managed)), own)
+
+
 def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem | None:
     user, section = settings.files[0], settings.disk.remembered(local_section, root)
     projects = table_at(user.data, section[:1])
@@ -141,6 +156,7 @@ CLIENT = Client(
     reserved_names=("workspace", "claude-in-chrome", "computer-use"),
     limits=limits,
     switches=switches,
+    policy=policy,
     rejects=lambda file: has_more_than_json(file) if file.path.name == ".mcp.json" else None,
     awaits=awaits,
 )

@@ -1,10 +1,14 @@
 """Codex. It expands nothing, but passes variables on by name."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mcpctl.clients.adapter import Client, Merging
 from mcpctl.clients.folders import folder_in, home
+from mcpctl.clients.policies import Ban, Rule, with_values, words_of
 from mcpctl.clients.settings import Settings, untrusted_folder
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Inexpressible
@@ -17,6 +21,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table, lookup, table_at
 from mcpctl.problem import Problem
 from mcpctl.store import git
+from mcpctl.system.files import machine_folder
 
 # Those of our keys that it has too, under the same names.
 _SHARED_KEYS = (
@@ -95,6 +100,46 @@ def awaits(settings: Settings, root: Path, name: str, scope: Scope) -> Problem |
     return untrusted_folder("codex") if known_as.isdisjoint(trusted) else None
 
 
+def policy(settings: Settings) -> Iterator[Rule]:
+    file = machine_folder("codex", "/etc/codex", "%ProgramData%/OpenAI/Codex") / "requirements.toml"
+    required = settings.load(file, TOML).data.get("mcp_servers")
+
+    def rule(name: str, config: Table) -> Ban | None:
+        if _has_identity(table_at(required, (name, "identity")), config):
+            return None
+        wish = None
+        if "command" in config:
+            program, *args = map(json.dumps, words_of(config))
+            matchers = ", ".join(f'{{ match = "exact", value = {each} }}' for each in args)
+            identity = f"{{ executable = {program}, args = [{matchers}] }}"
+            wish = f"mcp_servers.{json.dumps(name)}.identity.command = {identity}"
+        return Ban(f"mcp_servers in {file} lacks it", file, is_firm=False, wish=wish)
+
+    if isinstance(required, dict):
+        yield rule
+
+
+def _has_identity(identity: Table, config: Table) -> bool:
+    if "command" not in config:
+        return _meets(identity.get("url"), with_values(config.get("url")))
+    wanted, (program, *args) = identity.get("command"), words_of(config)
+    if not isinstance(wanted, dict):
+        return wanted == program
+    matchers = wanted.get("args", [])
+    has_as_many = isinstance(matchers, list) and len(matchers) == len(args)
+    return wanted.get("executable") == program and has_as_many and all(map(_meets, matchers, args))
+
+
+def _meets(matcher: object, text: str) -> bool:
+    match matcher:
+        case {"match": "prefix", "value": str(value)}:
+            return text.startswith(value)
+        case {"match": "regex", "expression": str(expression)}:
+            with suppress(re.error):
+                return bool(re.fullmatch(expression, text))
+    return matcher in (text, {"match": "exact", "value": text})
+
+
 CLIENT = Client(
     "codex",
     "Codex",
@@ -114,4 +159,5 @@ CLIENT = Client(
     evidence="ci",
     programs=("codex",),
     awaits=awaits,
+    policy=policy,
 )

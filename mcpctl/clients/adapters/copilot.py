@@ -8,6 +8,7 @@ from pathlib import Path
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Borrowing, Certainty, Client, ToolNames
 from mcpctl.clients.folders import moved_or_at_home
+from mcpctl.clients.policies import copilots_policy
 from mcpctl.clients.settings import (
     Settings,
     Switch,
@@ -79,6 +80,7 @@ CLIENT = Client(
     ),
     project_files=(".github/mcp.json",),
     keeps_found_file=True,
+    policy=copilots_policy,
     borrows=Borrowing("claude-code", instead=True),
     may_omit_table=True,
     inherits="all",

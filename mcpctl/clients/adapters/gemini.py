@@ -3,26 +3,29 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client, ToolNames
 from mcpctl.clients.folders import folder_in, home
 from mcpctl.clients.limits import denied_at
+from mcpctl.clients.policies import Ban, Rule
 from mcpctl.clients.settings import (
     Settings,
     SettingsFile,
     Switch,
     listed_as_off,
+    names_at,
     nearest_verdict,
-    not_allowed,
     untrusted_folder,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import Corruption
 from mcpctl.config.scopes import Scope
-from mcpctl.formats.values import KeyPath, Table, lookup
+from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.problem import Problem
+from mcpctl.system.files import machine_folder
 
 _OAUTH = {
     "client_id": "clientId",
@@ -68,14 +71,34 @@ def read(entry: Incoming) -> Table:
 
 
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
-    for switch in not_allowed(settings.files, ("mcp", "allowed"), name):
-        reason = f"{switch.reason}, and the tools of a server on that list run without a prompt"
-        yield switch._replace(reason=reason, needs_a_person=True)
     yield from listed_as_off(settings.files, ("mcp", "excluded"), name)
     file = settings.load(_folder() / "mcp-server-enablement.json")
     for key in {(name, "enabled"), (name.lower(), "enabled")}:
         if lookup(file.data, key) is False:
             yield Switch("it is switched off in {}", file, key, True)
+
+
+def policy(settings: Settings) -> Iterator[Rule]:
+    folder = machine_folder("gemini-cli", "GeminiCli", "%ProgramData%/gemini-cli")
+    system = settings.load(folder_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or folder / "settings.json")
+    defaults = folder_in("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.path.with_name("system-defaults.json")
+    for file in (system, settings.load(defaults), *settings.files):
+        if file is system or "mcp" in file.data:
+            yield partial(_ban_in, file, file is system)
+
+
+def _ban_in(file: SettingsFile, wins: bool, name: str, config: Table) -> Ban | None:
+    def lists(key: str) -> bool:
+        return name.lower() in [str(each).strip().lower() for each in names_at(file, "mcp", key)]
+
+    if lists("excluded"):
+        return Ban(f"mcp.excluded in {file.path} lists it", file.path)
+    if isinstance(lookup(file.data, ("mcp", "allowed")), list) and not lists("allowed"):
+        risk = "and the tools of a server on that list run without a prompt"
+        return Ban(f"mcp.allowed in {file.path} lacks it, {risk}", file.path)
+    if wins and name in table_at(file.data, ("mcpServers",)):
+        return Ban(f"{file.path} has an entry of that name too, which wins", file.path)
+    return None
 
 
 def trusts(rules: SettingsFile, root: Path) -> bool:
@@ -123,6 +146,7 @@ CLIENT = Client(
     keeps_found_file=True,
     limits=denied_at(("tools", "exclude"), "mcp_{}_"),
     switches=switches,
+    policy=policy,
     awaits=awaits,
     tool_names=ToolNames("mcp_{server}_{tool}", 63),
     evidence="ci",

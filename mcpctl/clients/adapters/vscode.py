@@ -1,10 +1,14 @@
 """VS Code, with its default profile."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from mcpctl.clients import variables
 from mcpctl.clients.adapter import Certainty, Client
-from mcpctl.clients.folders import app_config
+from mcpctl.clients.folders import app_config, platform
+from mcpctl.clients.policies import Rule, banning_all, copilots_policy, lists_at, rules_of_lists
+from mcpctl.clients.settings import Settings
 from mcpctl.clients.translation import Incoming, Outgoing, is_relative
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
@@ -32,6 +36,21 @@ def recognises(table: KeyPath, entry: Table) -> Certainty:
     return Certainty.POSSIBLE if table == _IN_SETTINGS else Certainty.NO_SIGN
 
 
+def policy(settings: Settings) -> Iterator[Rule]:
+    """Copilot's file outranks the device's policy, which only Linux has in a file, and that the user's."""
+    devices = [settings.load(Path("/etc/vscode/policy.json"))] if platform() == "linux" else []
+    users = [settings.load(app_config() / "Code" / "User" / "settings.json")]
+    access = [
+        (each, key) for files, key in ((devices, "ChatMCP"), (users, "chat.mcp.access")) for each in files
+    ]
+    for file, key in [(file, key) for file, key in access if key in file.data][:1]:
+        if file.data[key] in ("none", "registry"):
+            yield banning_all(f"{key} in {file.path} is {file.data[key]}", file.path)
+    allowing = [*lists_at(devices, "ChatAllowedMcpServers"), *lists_at(users, "chat.mcp.allowedServers")]
+    denying = [*lists_at(devices, "ChatDeniedMcpServers"), *lists_at(users, "chat.mcp.deniedServers")]
+    yield from list(copilots_policy(settings)) or rules_of_lists(allowing[:1], denying[:1])
+
+
 CLIENT = Client(
     "vscode",
     "VS Code",
@@ -48,6 +67,7 @@ CLIENT = Client(
     project_files=(".vscode/mcp.json",),
     keeps_found_file=True,
     also_reads=lambda settings: [("claude-code", Scope.project), ("copilot", Scope.user)],
+    policy=policy,
     inherits="all",
     environment="login shell",
     starts_in_root=True,
