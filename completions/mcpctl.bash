@@ -15,7 +15,7 @@ _mcpctl_flags() {
         'mcpctl remove') printf '%s ' --scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help ;;
         'mcpctl check') printf '%s ' --required --client --owner --show-secrets --json -C --config --profile --help ;;
         'mcpctl sync') printf '%s ' --client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help ;;
-        'mcpctl status') printf '%s ' --client --scope -s --owner --json -C --config --profile --help ;;
+        'mcpctl status') printf '%s ' --client --scope -s --all --check --owner --json -C --config --profile --help ;;
         'mcpctl doctor') printf '%s ' --client --owner --json -C --config --profile --help ;;
         'mcpctl undo') printf '%s ' --force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help ;;
         'mcpctl import') printf '%s ' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help ;;

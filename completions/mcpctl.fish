@@ -15,7 +15,7 @@ function __mcpctl_flags
         case 'mcpctl remove'; printf '%s\n' --scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help
         case 'mcpctl check'; printf '%s\n' --required --client --owner --show-secrets --json -C --config --profile --help
         case 'mcpctl sync'; printf '%s\n' --client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help
-        case 'mcpctl status'; printf '%s\n' --client --scope -s --owner --json -C --config --profile --help
+        case 'mcpctl status'; printf '%s\n' --client --scope -s --all --check --owner --json -C --config --profile --help
         case 'mcpctl doctor'; printf '%s\n' --client --owner --json -C --config --profile --help
         case 'mcpctl undo'; printf '%s\n' --force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help
         case 'mcpctl import'; printf '%s\n' --all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help

@@ -14,7 +14,7 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl remove' = '--scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help'
         'mcpctl check' = '--required --client --owner --show-secrets --json -C --config --profile --help'
         'mcpctl sync' = '--client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help'
-        'mcpctl status' = '--client --scope -s --owner --json -C --config --profile --help'
+        'mcpctl status' = '--client --scope -s --all --check --owner --json -C --config --profile --help'
         'mcpctl doctor' = '--client --owner --json -C --config --profile --help'
         'mcpctl undo' = '--force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl import' = '--all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'

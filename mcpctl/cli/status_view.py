@@ -10,8 +10,8 @@ from mcpctl.sync.status import FileFound, Presence
 
 _STYLES = {
     **dict.fromkeys(("in-sync", "launcher"), "green"),
-    **dict.fromkeys(("edited", "clash", "blocked", "broken"), "red"),
-    **dict.fromkeys(("not-ours", "skipped", "off", "-"), "dim"),
+    **dict.fromkeys(("edited", "clash", "blocked", "broken", "forbidden"), "red"),
+    **dict.fromkeys(("not-ours", "unchecked", "skipped", "off", "-"), "dim"),
 }
 _WELL = ("in-sync", "launcher", "off")
 _WIDEST_WORD, _WIDEST_NAME = len("untrusted"), 26
@@ -76,7 +76,10 @@ def print_files(files: list[FileFound]) -> None:
 
 def explain(presences: list[Presence]) -> None:
     for each in presences:
-        if each.word == "blocked":
+        if each.word == "forbidden":
+            where = f"{each.client}, for {each.project}" if each.project else each.client
+            output.warning(f"'{each.name}' is in {where}, and {each.server.forbidden}.")
+        elif each.word == "blocked":
             mending = f" To mend that: {each.fix}" if each.fix else ""
             output.warning(f"'{each.name}' is blocked in {each.client}, since {each.blocked}.{mending}")
         elif each.word == "edited":

@@ -32,11 +32,8 @@ def main(
 def _offered_scope(writer: Writer, name: str) -> Scope | None:
     """For a name that only another scope than the default one has."""
     found = writer.state.scopes_with(name)
-    if (
-        not (found and writer.may_ask)
-        or Scope.local in found
-        or writer.state.sources_with(name)[-1].is_provided
-    ):
+    is_provided = any(each.is_provided for each in writer.state.sources_with(name))
+    if not (found and writer.may_ask) or Scope.local in found or is_provided:
         return None
     whom = "the whole team" if found[-1].is_shared else "all your projects"
     return (
