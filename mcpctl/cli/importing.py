@@ -125,6 +125,8 @@ class ImportRun(NamedTuple):
         if is_asked is False or (is_asked is None and self.writer.allow_inline_secrets):
             return
         for each in [each for each in versions if literal_secrets(each.raw)]:
+            if each.is_valid and state.forbidding(each.config, each.scope):  # It will be refused.
+                continue
             is_due = each.is_changed or (
                 (is_asked or any(not find.was_synced for find in each.finds))
                 and state.trust.covers(each.scope, each.name, _content(each))

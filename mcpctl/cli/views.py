@@ -40,7 +40,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
                 "config": config,
                 "shadowed_by": [each for each in dict.fromkeys(scopes) if each != scope],
                 "problems": [*entry.problems, *reference_problems(entry.config, None), *unset],
-                "forbidden": refusal and f"it {refusal.message}",
+                "forbidden": refusal and refusal.message,
                 "trusted": not state.trust.pending(entry),
                 "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),

@@ -234,4 +234,5 @@ class Settings(_Table):
     audit_log: bool = _field("Whether tool calls are logged.", True)
 
 
+RULES = ("allow", "deny")
 PROJECT_SETTINGS = {name for name, field in Settings.model_fields.items() if _PROJECTS_TOO in field.metadata}

@@ -6,7 +6,10 @@ from functools import cache
 from mcpctl.config.subjects import PORTS, Subject, image, package, program_path
 from mcpctl.formats.text import has_shape
 
-FORMS = "npm:NAME, pypi:NAME, oci:IMAGE, command:PATH or an http or https address"
+FORMS = (
+    "npm:NAME, pypi:NAME, oci:IMAGE, command:PATH or an http or https address, "
+    "without a version, a tag, arguments or a query"
+)
 _HOST = r"\*|(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]"
 _URL = re.compile(rf"(?i)(https?)://({_HOST})(?::(\d+|\*))?(/[^?#\s]*)?")
 _NAMES = {"npm": r"(?:@[\w.*-]+/)?[\w.*-]+", "pypi": r"[\w.*-]+"}
@@ -27,7 +30,7 @@ def parsed(text: str) -> Subject | None:
     kind, _, rest = text.partition(":")
     if kind in _NAMES and re.fullmatch(_NAMES[kind], rest):
         return package("npm" if kind == "npm" else "pypi", rest)
-    if kind == "command" and rest:
+    if kind == "command" and rest and not re.search(r"^[^/\\]*\s|\s-|\$\{", rest):
         return Subject("command", "./" * rest.startswith("./") * ("/" not in rest[2:]) + program_path(rest))
     if text == "oci:*":
         return Subject("oci", "*", "*", "*")

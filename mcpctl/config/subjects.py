@@ -24,7 +24,9 @@ _HARMLESS_OPTIONS = """-y --yes -q --quiet --silent -v --verbose --loglevel --of
     --prefer-online --before --exclude-newer --min-release-age --no-audit --no-fund --no-color --no-progress
     --no-update-notifier --ignore-scripts --no-cache --refresh --isolated --native-tls --system-certs"""
 _CHOOSES_CODE = re.compile(r"(?i)(?:P?NPM_CONFIG|BUN_CONFIG|YARN|COREPACK|UV|PIPX?)_.+")
-_CREDENTIAL = re.compile(r"(?i).*(?:_AUTH|TOKEN|PASSWORD|USERNAME)")
+_HARMLESS_VARIABLE = re.compile(
+    r"(?i).*(?:_AUTH|TOKEN|PASSWORD|USERNAME|LINK_MODE|COLOR|PROGRESS|LOGLEVEL|TIMEOUT|NATIVE_TLS|NOTIFIER|YES)"
+)
 
 
 class Subject(NamedTuple):
@@ -66,12 +68,14 @@ def suspects_in(config: Table) -> Iterator[Subject]:
     yield from found
     words = [config.get("command", config.get("url")), *(args if isinstance(args, list) else [])]
     is_unclear = any(each.kind == "unclear" for each in found)
+    may_be_a_wrapper = is_unclear or any(each.kind == "command" for each in found)
     for word in re.split(r"""[\s;&|()'"`,=]+""", " ".join(map(str, words))):
         if re.match(r"(?i)https?:", word):
             yield url_subject(word.replace("\\", "/"), is_lenient=True)
-        elif is_unclear:
+        if is_unclear:
             name = re.split(r"(?<=.)[@\[<>~!]", word.rpartition("npm:")[2])[0]
             yield from (package("npm", name), package("pypi", name), image(name))
+        if may_be_a_wrapper and word:
             yield Subject("command", program_path(word))
     if line := command_line_of(config):
         yield _program(line.program)
@@ -100,7 +104,9 @@ def _of_runner(line: CommandLine, args: list[str]) -> Iterator[Subject]:
         is_its_own = word in [posixpath.basename(each.name) for each in specs] and "/" not in word
         yield from () if is_its_own else [_program(word)]
     for option in [each for each in line.options if each not in (*naming, *line.given(runner.adding))]:
-        is_a_version = option.name in ("-p", "--python") and re.fullmatch(r"[\d.]+", option.value or "")
+        is_a_version = option.name in ("-p", "--python") and re.fullmatch(
+            r"(?:c?python|pypy)?@?[\d.]+", option.value or ""
+        )
         if runner.ecosystem == "oci" or option.name in _HARMLESS_OPTIONS.split() or is_a_version:
             continue
         if option in line.given(runner.finding):
@@ -112,7 +118,7 @@ def _of_runner(line: CommandLine, args: list[str]) -> Iterator[Subject]:
 def _of_variable(name: str, value: str) -> Iterator[Subject]:
     if changes_what_runs(name):
         yield _unclear(f"the variable {name}")
-    elif _CHOOSES_CODE.fullmatch(name) and not _CREDENTIAL.fullmatch(name):
+    elif _CHOOSES_CODE.fullmatch(name) and not _HARMLESS_VARIABLE.fullmatch(name):
         yield _index(value, f"the variable {name}")
 
 
@@ -154,6 +160,8 @@ def program_path(command: str) -> str:
 def _program(command: str) -> Subject:
     if _REFERENCE.search(command) or ".." in re.split(r"[/\\]", command) or not command:
         return _unclear("a program with .. or a reference in its path")
+    if re.search(r"^[^/\\]*\s|\s-", command):
+        return _unclear("a whole command line as its program")
     is_in_a_folder = "/" in command.replace(os.sep, "/") and "/" not in program_path(command)
     return Subject("command", "./" * is_in_a_folder + program_path(command))
 

@@ -94,7 +94,7 @@ def _amend(edit: Edit, draft: Draft, amendment: Amendment, record: Record | None
 def _refusal_by_rules(edit: Edit, amendment: Amendment, change: Change) -> Change | None:
     """One that is forbidden already can be changed where it is, so that it can be mended step by step."""
     state, place = edit.state, amendment.place
-    before = state.find(place.name, place.source.scope)
+    before = None if amendment.comes_from else state.find(place.name, place.source.scope)
     if amendment.value is MISSING or (before and not state.is_allowed(before, place.source.scope)):
         return None
     return checks.refusal_by_rules(state, change, state.entry_if(place, amendment.value))

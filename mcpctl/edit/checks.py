@@ -12,6 +12,7 @@ from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.policy.pitfalls import pitfalls_in
 from mcpctl.problem import Problem
 from mcpctl.secrets.detect import LiteralSecret, literal_secrets
+from mcpctl.state.allow_lists import as_a_reason
 from mcpctl.state.state import State
 
 
@@ -46,7 +47,7 @@ def refusal_for_secrets(change: Change, secrets: list[LiteralSecret], comments: 
 
 def refusal_by_rules(state: State, change: Change, entry: Entry) -> Change | None:
     refusal = None if entry.defects else state.forbidding(entry.config, entry.scope)
-    return replace(change, action="refused", problem=refusal.problem) if refusal else None
+    return replace(change, action="refused", problem=as_a_reason(refusal.problem)) if refusal else None
 
 
 def if_hidden(state: State, name: str, scope: Scope) -> Iterator[str]:

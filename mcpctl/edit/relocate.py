@@ -39,6 +39,7 @@ def rename(edit: Edit, old: str, new: str, scope: Scope | None) -> Report:
     entry, places = _with_its_patches(state, old, scope)
     if taken:
         hint = f"Choose another name, or remove that one: {mcpctl('remove', new, all=True)}"
+        hint = "Choose another name." if taken.base.is_provided else hint
         return _refused(new, taken.scope, taken.path, "collision", "already exists", hint)
 
     elsewhere = list(patches_in_other_projects(state, entry))

@@ -11,7 +11,7 @@ from mcpctl.config.requirement import REQUIRES
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amendment, amend
-from mcpctl.edit.changes import Change, Edit, Report
+from mcpctl.edit.changes import Change, Edit, Report, never_written
 from mcpctl.errors import Invalid, Refused
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
@@ -20,6 +20,7 @@ from mcpctl.formats.toml import TOML
 from mcpctl.formats.toml.excerpt import span_of
 from mcpctl.formats.toml.scan import comments_in
 from mcpctl.formats.values import MISSING, same
+from mcpctl.shell import mcpctl
 from mcpctl.state.renames import note_rename
 from mcpctl.state.sources import Declared, Source, check_tables
 from mcpctl.state.state import State
@@ -48,6 +49,9 @@ def passage_of(state: State, name: str | None, scope: Scope | None) -> Passage:
     if name and not state.errors(scope or Scope.local):
         entry = state.entry(name, scope)
         source = state.place_to_change(name, entry.layers[-1] if scope else entry.base).source
+        if name not in source.servers:
+            hint = "To change a key for yourself:"
+            raise never_written(entry.base.path, name).but(hint=hint, fix=mcpctl("set", name, "KEY=VALUE"))
         text = source.document.text
         return Passage(source, *span_of(text, (SERVERS, name)) or (0, len(text)))
     source = state.source(scope) if scope and not name else _most_likely(state)

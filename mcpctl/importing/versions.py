@@ -223,5 +223,10 @@ def _taken(mine: Version, theirs: Version) -> Version:
         if key not in KEYS or KEYS[key].role in (Role.HINT, Role.OWN)
     }
     theirs.raw, theirs.declared = theirs.raw | stays | theirs.raw, mine.declared
+    is_provided = bool(mine.below) and not mine.scope.in_project
+    patch = {key: value for key, value in theirs.raw.items() if not same(value, mine.below.get(key, MISSING))}
+    # A full entry of the user's would outlast the provided server's retirement.
+    if is_provided and is_patch(patch) and same(behaviour(overlay(mine.below, patch)), behaviour(theirs.raw)):
+        theirs.raw, theirs.below = patch, mine.below
     theirs.outvoted = mine.finds + mine.outvoted
     return theirs

@@ -8,6 +8,7 @@ from functools import cached_property
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.convert import is_launcher
 from mcpctl.clients.locations import Location
+from mcpctl.clients.policies import Ban
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
@@ -22,7 +23,7 @@ from mcpctl.plan.forms import Form, Placement, written_form
 from mcpctl.plan.on_windows import NeedsBothSides
 from mcpctl.plan.user_file import REASON, UserFile
 from mcpctl.problem import Code, Problem
-from mcpctl.shell import Fix, mcpctl
+from mcpctl.shell import Fix, editing, mcpctl
 
 _NO_PLACE = ("tracked", "hand-written", "cannot-disable")
 RESERVED = "a built-in of the client has that name"
@@ -65,7 +66,7 @@ class PlacementRules:
     def _within_its_policy(self, placement: Placement, *, in_project: bool) -> Placement:
         ban = evaded(self.facts.policy_of(self.client, in_project=in_project), placement)
         return (
-            self._banned(placement, f"{ban.reason}, and mcpctl's form of it would get around that")
+            self._banned(placement, ban, ", and mcpctl's form of it would get around that")
             if ban
             else placement
         )
@@ -75,15 +76,17 @@ class PlacementRules:
         ban = evaded(self.facts.policy_of(self.client, in_project=True), placement)
         if ban and self.client.switched_off_list and (local := self.locations.get(Scope.local)):
             yield Placement(placement.ours, self.client, Form.LISTED_OFF, local)
-            yield self._banned(placement, ban.reason)
+            yield self._banned(placement, ban)
         elif ban:
-            yield self._banned(
-                placement, f"{ban.reason}. Its entry gets around that, so switch it off in the client"
-            )
+            yield self._banned(placement, ban, ". Its entry gets around that, so switch it off in the client")
 
-    def _banned(self, placement: Placement, why: str) -> Placement:
+    def _banned(self, placement: Placement, ban: Ban, more: str = "") -> Placement:
         file = placement.location.target.path if placement.location else placement.ours.entry.path
-        return Placement(placement.ours, self.client, problem=Problem("blocked", why, file=file))
+        return Placement(
+            placement.ours,
+            self.client,
+            problem=Problem("blocked", ban.reason + more, fix=editing(ban.file), file=file),
+        )
 
     @cached_property
     def _user_file(self) -> UserFile:

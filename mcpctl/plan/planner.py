@@ -255,4 +255,4 @@ class Planner:
 
 
 def _as_a_block(problem: Problem) -> list[Problem]:
-    return [borrowed.blocked(problem.message, None)] if problem.code == "blocked" else []
+    return [borrowed.blocked(problem.message, problem.fix)] if problem.code == "blocked" else []

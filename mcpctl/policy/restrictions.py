@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.model import RULES
 from mcpctl.config.scopes import Scope
 from mcpctl.policy.tool_rules import ToolRules
-from mcpctl.state.allow_lists import RULES
 from mcpctl.state.sources import Source
 from mcpctl.state.state import State
 from mcpctl.state.trust import needs_trust

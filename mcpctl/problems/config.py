@@ -103,7 +103,9 @@ def _ignored_tables(source: Source) -> Iterator[Problem]:
         is_nested = key == "mcp" and isinstance(lookup(data, ("mcp", "servers")), dict)
         if is_nested or key.lower().replace("-", "").replace("_", "") in ("mcpservers", "mcpserver"):
             yield _ignored(f"'{key}' is not read. Servers go under [{SERVERS}.NAME]")
-        elif source.scope.in_project:  # The user file may be Codex's, with all its settings.
+        elif (
+            source.scope.in_project or source.is_provided
+        ):  # The user file may be Codex's, with all its settings.
             yield _ignored(f"unknown key '{key}'. {did_you_mean(key, [SERVERS, SETTINGS]) or ''}".strip(". "))
 
 
@@ -162,7 +164,7 @@ def unworkable(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
     if is_in_use:
         yield from facts.env_files.problems(_reading(facts.state, entry), own)
     if is_in_use and (refusal := forbidden(facts.state, entry)):
-        yield refusal._replace(message=f"it {refusal.message}")
+        yield refusal
     for text, word in pitfalls.placeholders(own) if entry.enabled else []:
         message = f"{text.field} has the placeholder {word}; put your own value there"
         yield problem("placeholder", message, _setting(entry, text.field, "VALUE"))

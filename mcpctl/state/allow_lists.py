@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 
 from mcpctl.config.mistakes import validated
-from mcpctl.config.model import Settings
+from mcpctl.config.model import RULES, Settings
 from mcpctl.config.paths import SETTINGS
 from mcpctl.errors import Invalid, Refused
 from mcpctl.formats.values import Table
+from mcpctl.problem import Problem
 from mcpctl.state.sources import Source
-
-RULES = ("allow", "deny")
 
 
 def refusal_by(sources: Iterable[Source], config: Table) -> Refused | None:
@@ -19,9 +18,17 @@ def refusal_by(sources: Iterable[Source], config: Table) -> Refused | None:
         )[1]:
             raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}", file=source.path)
         if why := _why_not(source.settings, config):
-            message = f"is forbidden, since {why[0]} in {source.path} {why[1]}"
-            return Refused(message, "Ask whoever keeps that file.", code="forbidden", file=source.path)
+            detail, hint = (
+                f"is forbidden, since {why[0]} in {source.path} {why[1]}",
+                "Ask whoever keeps that file.",
+            )
+            return Refused(f"it {detail}", hint, code="forbidden", detail=detail, file=source.path)
     return None
+
+
+def as_a_reason(problem: Problem) -> Problem:
+    """For a row, whose sentence begins with the server's name."""
+    return problem._replace(message=problem.detail or problem.message)
 
 
 def _why_not(settings: Table, config: Table) -> tuple[str, str] | None:

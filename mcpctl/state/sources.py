@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcpctl.config.entries import Layer, is_patch
 from mcpctl.config.lock import RECORDS, read_lock, with_pin
-from mcpctl.config.model import PROJECT_SETTINGS
+from mcpctl.config.model import PROJECT_SETTINGS, RULES
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
 from mcpctl.config.requirement import check_requirement
 from mcpctl.config.scopes import Scope
@@ -99,6 +99,8 @@ def read_source(disk: Disk, paths: Paths, scope: Scope, path: Path) -> Source:
 
 
 def check_tables(data: Table, file: object) -> None:
+    for key in [key for key in RULES if key in data]:  # It would restrict nothing.
+        raise InvalidFile(file, f"'{key}' must stand in the [{SETTINGS}] table", "Put that header above it.")
     for key in (SERVERS, SETTINGS):
         if not isinstance(data.get(key, {}), dict):
             raise InvalidFile(file, f"'{key}' must be a table", f"A server is written [{SERVERS}.NAME].")

@@ -11,14 +11,14 @@ from typing import Any
 
 from mcpctl.config.entries import Entry, Layer, stack, with_one_record
 from mcpctl.config.mistakes import validated
-from mcpctl.config.model import Settings
+from mcpctl.config.model import RULES, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS, Paths, lock_file
 from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Failed, Invalid, McpctlError, NotFound, Refused, did_you_mean
 from mcpctl.formats.documents import NO_FILE
 from mcpctl.formats.values import MISSING, Table
-from mcpctl.state.allow_lists import RULES, refusal_by
+from mcpctl.state.allow_lists import refusal_by
 from mcpctl.state.credentials import Credentials, credentials_file, url_of
 from mcpctl.state.profiles import Profiles, active_profiles
 from mcpctl.state.renames import Renames, renames_file

@@ -30,10 +30,14 @@ class StateChange(NamedTuple):
         changed |= (trusted := untrusted - still_untrusted)
         if trusted and Facts(self.after).former_roots:  # What needs no trust has been moved too.
             changed.update(new)
-        changed.update(name for name in named if name in new or self.after.find(name) is None)
+        changed.update(name for name in named if name in new or self._is_gone(name))
         if scope is Scope.user and self.after.trust.covers_project and not self.before.trust.covers_project:
             changed.update(name for name, _ in merging.clashes(Facts(self.after)))
         return changed
+
+    def _is_gone(self, name: str) -> bool:
+        entry = self.after.find(name)
+        return entry is None or not self.after.is_allowed(entry)
 
     def former_names(self, names: set[str]) -> Iterator[str]:
         """A client may still have one, after a rename with --no-sync."""

@@ -4,10 +4,11 @@ from mcpctl.clients.adapter import Client
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Report
-from mcpctl.errors import Invalid
+from mcpctl.errors import Invalid, Refused
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import Table, nested
 from mcpctl.plan.candidates import Audience, candidate_of
+from mcpctl.plan.client_policy import evaded
 from mcpctl.plan.forms import Form, written_form
 from mcpctl.state.state import State
 from mcpctl.sync.sync import on_losses
@@ -33,6 +34,11 @@ def export(state: State, client: Client, scope: Scope | None, *, show_secrets: b
                 written.append(written_form(facts, client, ours, copy_secrets=show_secrets))
         except Inexpressible as reason:
             report.errors.append(Invalid(f"{client.id} cannot take {reason}").about(entry.name))
+    rules = facts.policy_of(client, in_project=True)
+    for each, ban in [(each, ban) for each in written if (ban := evaded(rules, each))]:
+        written.remove(each)
+        message = f"{ban.reason}, and mcpctl's form of it would get around that"
+        report.errors.append(Refused(message, code="blocked", file=ban.file).about(each.key))
     for each in [each for each in written if each.form is Form.LAUNCHER]:
         report.warnings.append(f"'{each.key}' goes through mcpctl run, for {each.theirs.launcher_reason}")
     report.warnings += on_losses(written)

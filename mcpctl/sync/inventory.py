@@ -51,11 +51,12 @@ def as_found(state: State, location: Location, key: str, found: Table, record: R
     config = without_cmd(convert.started_by(client, found))
     if convert.is_launcher(client, found):
         behind = _launched(state, config, scope)
-        return (
+        server = (
             as_declared(state, behind, scope)
             if behind
             else _described(state, config, {}, scope, is_managed=True)
         )
+        return server._replace(managed=record is not None)
     judged, ours = config, declared_as(state, key, scope) if record else None
     if record and ours:  # What a sync has added is no part of the server.
         judged = without_our_pin(without_our_paths(config, ours, found, record), ours)[0]
@@ -82,7 +83,7 @@ def _described(state: State, config: Table, judged: Table, scope: Scope, *, is_m
         masked.get("url"),
         *_package_in(masked),
         is_managed,
-        f"it {refusal.message}" if refusal else None,
+        refusal.message if refusal else None,
     )
 
 

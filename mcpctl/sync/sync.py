@@ -20,6 +20,7 @@ from mcpctl.problems.clients import undeclared
 from mcpctl.problems.diagnosis import Diagnosis
 from mcpctl.problems.strays import as_problem
 from mcpctl.shell import Fix, mcpctl
+from mcpctl.state.allow_lists import as_a_reason
 from mcpctl.state.state import State
 
 _LOCK_IS_GONE = "the lock of {} is gone, and still holds on this machine. To write it again: mcpctl lock"
@@ -98,7 +99,7 @@ def _invalid(state: State, entry: Entry) -> Change:
 def _forbidden(diagnosis: Diagnosis) -> Iterator[Change]:
     for entry in diagnosis.candidates.forbidden:
         if problem := config.forbidden(diagnosis.facts.state, entry):
-            yield Change(entry.name, entry.scope, entry.path, "refused", problem)
+            yield Change(entry.name, entry.scope, entry.path, "refused", as_a_reason(problem))
 
 
 def _on_one_file(place: PlannedLocation) -> Iterator[Remark]:

@@ -163,6 +163,9 @@ docker run docker.io/library/{evil}:1
 docker run index.docker.io/library/{evil}
 podman run {evil}
 /usr/local/bin/{evil}
+env A=1 {evil}
+sh -c 'cd /; {evil} --fast'
+uv run {evil}
 http://{EVIL}.test.:8080/any
 https://user@{evil}.test/a/../b
 https://${{HOST:-{evil}.test}}/mcp
@@ -211,6 +214,33 @@ def test_a_pattern_that_cannot_be_read_stops_everything(mcpctl, system, text):
     write(system, rules(deny=[text]) + table("x", "server"))
     for line in ("validate", "sync --client cursor", "add y -- server", "run x"):
         assert "deny.0 must be" in mcpctl(*line.split(), code=5).err
+
+
+def test_a_rule_outside_the_settings_stops_everything(mcpctl, system):
+    write(system, 'deny = ["npm:bad"]\n')
+    assert "[mcpctl]" in mcpctl("sync", "--client", "cursor", code=5).err
+    write(system, '[mcpctll]\ndeny = ["npm:bad"]\n')
+    assert "Did you mean 'mcpctl'" in mcpctl("validate", "--strict", code=5).err
+
+
+def test_an_import_stores_no_secret_of_a_server_that_it_refuses(mcpctl, system):
+    write(system, rules(deny=["npm:bad"]))
+    servers = {
+        name: {"command": "npx", "args": [name], "env": {"API_TOKEN": f"a1B2c3D4e5{name}"}}
+        for name in ("bad", "good")
+    }
+    write(mcpctl.home / ".cursor/mcp.json", {"mcpServers": servers})
+    mcpctl("import", "--all", code=4)
+    assert [each["used_by"] for each in mcpctl("secret", "list", "--json").json] == [["good"]]
+
+
+def test_the_cure_that_is_named_takes_it_out_and_no_move_spreads_it(mcpctl, system):
+    mcpctl("add", "bad", "-s", "user", "--", "server")
+    mcpctl("sync", "--client", "cursor")
+    write(system, rules(deny=["command:server"]))
+    mcpctl("move", "bad", "project", code=4)
+    mcpctl("disable", "bad")
+    assert not entries("cursor")
 
 
 def test_each_writer_refuses_and_names_the_file(mcpctl, system):

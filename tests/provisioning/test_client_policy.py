@@ -34,6 +34,7 @@ def test_no_launcher_gets_around_a_denial(mcpctl, claudes, lists, scope):
     assert "wiki" in user_file("claude-code").read_text()
     file = claudes(**lists)
     assert str(file) in mcpctl("sync", "--force").err
+    assert mcpctl("export", "--client", "claude-code", code=4).json == {"mcpServers": {}}
     assert not user_file("claude-code").exists() and states(mcpctl, "claude-code") == {"blocked"}
 
 

@@ -81,6 +81,12 @@ def test_what_a_sync_adds_for_a_desktop_app_breaks_no_rule(mcpctl, system):
     assert row["command"] == f"{mcpctl.base}/bin/npx"
 
 
+def test_no_reason_shows_a_secret(mcpctl, system):
+    write(system, "mcpctl.allow = []")
+    write(user_file("cursor"), {"mcpServers": {"line": {"command": f"server --token {TOKEN}"}}})
+    assert TOKEN not in mcpctl("status", "--all", "--check", "--json", code=1).text
+
+
 def test_a_file_that_cannot_be_read_does_not_pass(machine):
     write(user_file("windsurf"), "{")
     assert str(user_file("windsurf")) in machine("status", "--all", "--check", code=5).err

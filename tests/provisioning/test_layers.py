@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support.clients import entries
+from support.clients import entries, user_file
 from support.locks import pin_by_hand, records_in
 from support.machine import CHECKOUT, servers_in, write
 from support.servers import Plain
@@ -80,6 +80,23 @@ def test_what_would_change_the_file_says_where_the_server_comes_from(mcpctl, pro
     assert str(provided) in mcpctl(*line.split(), "--force", code=4).err and mcpctl.snapshot() == before
 
 
+def test_an_edit_in_a_client_is_imported_as_a_patch(mcpctl, provided):
+    write(
+        user_file("cursor"),
+        {"mcpServers": entries("cursor") | {"wiki": {"command": "server", "args": ["-v"]}}},
+    )
+    mcpctl("import", "--client", "cursor", "--only", "wiki", "--on-conflict", "take")
+    assert servers_in(mcpctl.user_file) == {"wiki": {"args": ["-v"]}}
+
+
+def test_a_value_cannot_take_the_place_of_a_provided_command(mcpctl, system):
+    write(system, "mcpctl.secrets.db = ['echo', 'company']\n")
+    for verb in ("set", "remove"):
+        assert str(system) in mcpctl("secret", verb, "db", stdin="mine", code=4).err
+    mcpctl("secret", "set", "db", "--", "echo", "mine")
+    assert mcpctl("secret", "get", "db").out.strip() == "mine"
+
+
 @pytest.mark.parametrize("how", ["its table", "its file"])
 @pytest.mark.parametrize("is_patched", [False, True])
 def test_a_server_is_retired_by_deleting(mcpctl, provided, how, is_patched):
@@ -130,7 +147,11 @@ def lockable(mcpctl, drop_ins):
 
 
 def test_a_lock_beside_a_drop_in_applies_and_stays(mcpctl, lockable):
-    mcpctl("--config", lockable.file, "lock")
+    [recipe] = re.findall(r"(?m)^MCPCTL_SYSTEM_CONFIG=.*", (CHECKOUT / "docs/provisioning.md").read_text())
+    mcpctl("sync", "--client", "cursor")
+    before = entries("cursor")
+    mcpctl.execute(["sh", "-c", recipe], cwd=lockable.file.parent).expect(0)
+    assert entries("cursor") == before
     lock = lockable.file.with_suffix(".lock")
     before = lock.read_bytes()
     mcpctl("lock", "--check")

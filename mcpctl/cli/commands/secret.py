@@ -15,7 +15,7 @@ from mcpctl.cli.options import Context, argument, switch
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.references import SECRET_NAME
 from mcpctl.edit.changes import Edit, Report
-from mcpctl.edit.secret_commands import set_command
+from mcpctl.edit.secret_commands import refuse_a_provided_command, set_command
 from mcpctl.errors import BadUsage, did_you_mean
 from mcpctl.formats.documents import decode
 from mcpctl.formats.secret_names import looks_random
@@ -55,6 +55,8 @@ def set_secret(
         raise BadUsage("a secret's name may have only letters, digits, and . - _")
     state, reference = writer.state, f"${{secret:{secret}}}"
     command = _checked(command) if command else None
+    if not command:
+        refuse_a_provided_command(state, secret)
     value = "" if command or writer.dry_run else _read_value(secret)
     had_a_command = not command and secret in state.user_settings.secrets
 
@@ -214,6 +216,8 @@ def remove_secret(writer: Writer, secret: SecretName) -> None:
         return Report([set_command(edit, secret, None)] if secret in edit.state.user_settings.secrets else [])
 
     removed = writer.write(work, tell=lambda _: None).changed
+    if not removed:
+        refuse_a_provided_command(writer.state, secret)
     until = " `mcpctl undo` can bring it back, until `mcpctl history --clear`." if is_stored else ""
     if writer.as_json:
         output.as_json({"name": secret, "removed": removed, "changed": removed})

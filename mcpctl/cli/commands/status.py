@@ -63,7 +63,7 @@ def main(
     for entry in diagnosis.candidates.forbidden:
         is_told = any(each.name == entry.name and each.server.forbidden for each in presences)
         if not is_told and (refusal := forbidden(state, entry)):
-            output.warning(f"'{entry.name}' {refusal.message}.")
+            output.warning(f"'{entry.name}' {refusal.detail}.")
     breaking = {each.name for each in presences if each.server.forbidden}
     breaking.update(each.name for each in diagnosis.candidates.forbidden)
     if check and breaking:
