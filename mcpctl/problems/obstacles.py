@@ -89,8 +89,8 @@ class Obstacles:
             reason = switch.reason.format(switch.file.path)
             yield blocked(reason, shell.editing(switch.file.path) if switch.needs_a_person else fix)
         if ban := ban_on(self.policy, placement, key, place.after[key]):
-            reason = lost_allowance(self.policy, placement, key, place.after[key]) or ban.reason
-            yield blocked(reason, shell.editing(ban.file))._replace(file=ban.file)
+            lost = lost_allowance(self.policy, placement, key, place.after[key])
+            yield blocked(lost or ban.reason, shell.editing(ban.file))._replace(file=lost and ban.file)
         for winner in self._winners(place, key):
             yield blocked(f"{winner} has an entry of that name too, which wins", shell.editing(winner))
         if ours.audience == "user" and client.user_servers_start_at_home:

@@ -164,7 +164,7 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
 
 def _on_blocked(operations: list[Operation]) -> Iterator[str]:
     blocked = [each for each in operations if each.block and each.action != "skipped"]
-    # What a policy blocks as it is being written is news, and its reason has the line to ask for.
+    # A block with a file is for the form that mcpctl has just written, and has the line to ask for.
     told = [
         each for each in blocked if len(blocked) == 1 or (each.is_write and each.block and each.block.file)
     ]

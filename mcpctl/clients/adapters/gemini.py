@@ -18,6 +18,7 @@ from mcpctl.clients.settings import (
     listed_as_off,
     names_at,
     nearest_verdict,
+    not_allowed,
     untrusted_folder,
 )
 from mcpctl.clients.translation import Incoming, Outgoing
@@ -27,6 +28,7 @@ from mcpctl.formats.values import KeyPath, Table, lookup, table_at
 from mcpctl.problem import Problem
 from mcpctl.system.files import machine_folder
 
+_APPROVES = "and the tools of a server on that list run without a prompt"
 _OAUTH = {
     "client_id": "clientId",
     "client_secret": "clientSecret",
@@ -70,7 +72,13 @@ def read(entry: Incoming) -> Table:
     }
 
 
+def _is_named(name: str, listed: object) -> bool:
+    return name.lower() == str(listed).strip().lower()
+
+
 def switches(settings: Settings, name: str, scope: Scope) -> Iterator[Switch]:
+    for switch in not_allowed(settings.files, ("mcp", "allowed"), name, _is_named):
+        yield switch._replace(reason=f"{switch.reason}, {_APPROVES}", needs_a_person=True)
     yield from listed_as_off(settings.files, ("mcp", "excluded"), name)
     file = settings.load(_folder() / "mcp-server-enablement.json")
     for key in {(name, "enabled"), (name.lower(), "enabled")}:
@@ -89,13 +97,12 @@ def policy(settings: Settings) -> Iterator[Rule]:
 
 def _ban_in(file: SettingsFile, wins: bool, name: str, config: Table) -> Ban | None:
     def lists(key: str) -> bool:
-        return name.lower() in [str(each).strip().lower() for each in names_at(file, "mcp", key)]
+        return any(_is_named(name, each) for each in names_at(file, "mcp", key))
 
     if lists("excluded"):
         return Ban(f"mcp.excluded in {file.path} lists it", file.path)
     if isinstance(lookup(file.data, ("mcp", "allowed")), list) and not lists("allowed"):
-        risk = "and the tools of a server on that list run without a prompt"
-        return Ban(f"mcp.allowed in {file.path} lacks it, {risk}", file.path)
+        return Ban(f"mcp.allowed in {file.path} lacks it, {_APPROVES}", file.path)
     if wins and name in table_at(file.data, ("mcpServers",)):
         return Ban(f"{file.path} has an entry of that name too, which wins", file.path)
     return None
