@@ -44,7 +44,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
                 "trusted": not state.trust.pending(entry),
                 "login": state.login_of(entry.config, values),
                 "active": state.is_active(entry),
-                "files": [str(each.path) for each in entry.layers],
+                "paths": [str(each.path) for each in entry.layers],
                 "origins": _origins(entry),
             }
         )

@@ -21,7 +21,7 @@ def test_list_json_has_the_documented_fields(mcpctl):
             "trusted": True,
             "login": None,
             "active": True,
-            "files": [str(mcpctl.local_file)],
+            "paths": [str(mcpctl.local_file)],
             "origins": {"command": str(mcpctl.local_file)},
         }
     ]

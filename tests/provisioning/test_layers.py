@@ -29,7 +29,7 @@ def test_the_layers_stack_in_order_and_get_names_the_file_of_each_key(mcpctl, sy
         write(drop_ins / ignored, "[broken")
     view = mcpctl("get", "x", "--json").json
     assert view["config"]["env"] == dict(zip("ABCDE", "01234", strict=True))
-    assert [view["origins"][f"env.{key}"] for key in "ABCDE"] == view["files"] == list(map(str, files))
+    assert [view["origins"][f"env.{key}"] for key in "ABCDE"] == view["paths"] == list(map(str, files))
     assert (view["scope"], view["shadowed_by"]) == ("user", ["system"])
     assert f"env.C\t2  (from {files[2]})" in mcpctl("get", "x").out
     assert mcpctl("list").out.splitlines()[0] == f"only\tsystem\tstdio\tenabled\tserver\t{system}"
