@@ -45,7 +45,7 @@ def main(
             header.insert(at, "FILE")
             for row, view in zip(rows, views, strict=True):
                 row.insert(
-                    at, output.short_path(view["paths"][0]) if output.on_terminal() else view["files"][0]
+                    at, output.short_path(view["paths"][0]) if output.on_terminal() else view["paths"][0]
                 )
         output.table(header, rows, clip_last=True)
         for view in views:
