@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from support.machine import Machine, servers_in, write
 from support.servers import Plain
 from support.team import GATE, cloning, merging, resolve_the_config
@@ -107,6 +107,14 @@ class Team(RuleBasedStateMachine):
         self.trust(person)
         self.do(person, args[0], *[] if is_synced else ["--no-sync"], *args[1:])
 
+    @initialize(who=people, are_native=st.tuples(st.booleans(), st.booleans()), side=sides)
+    def begin_with_a_conflict(self, who, are_native, side):
+        """In every file, and after a stale commit. Chance alone brings that about too rarely."""
+        for person, name, is_native in zip(self.people, "bc", are_native, strict=True):
+            self.add(person, name, is_native, is_synced=True)
+        self.change(who, "a", "env.A", is_synced=False)
+        self.pull(who, side)
+
     @rule(who=people, name=names, is_native=st.booleans(), is_synced=syncing)
     def add(self, who, name, is_native, is_synced):
         person = self.enter(who)
@@ -184,7 +192,7 @@ def test_a_team(repository):
     os.environ["MCP_TIMEOUT"] = "60000"
     Team.base, Team.seen = repository.base, set()
     run_state_machine_as_test(
-        Team, settings=settings(max_examples=settings().max_examples // 15, stateful_step_count=25)
+        Team, settings=settings(max_examples=settings().max_examples // 15, stateful_step_count=20)
     )
     files = {
         ".mcp.toml",
