@@ -24,7 +24,7 @@ def views_of(state: State, entries: list[Entry], raw: bool, show_secrets: bool) 
         unset = [each.message for each in env_files.problems(entry, entry.config)]
         if entry.transport == "stdio":
             config = {"command": "", "args": [], "env": {}} | config
-        refusal = None if entry.defects else state.forbidding(entry.config)
+        refusal = state.forbidding_entry(entry)
         scope = state.paths.scope_name(entry.scope, entry.path)
         scopes = [
             state.paths.scope_name(each.scope, each.path) for each in reversed(state.sources_with(entry.name))

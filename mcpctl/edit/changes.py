@@ -152,6 +152,10 @@ class Edit(NamedTuple):
     def state_after(self) -> State:
         return self.state.after(self.transaction)
 
+    def continued(self) -> "Edit":
+        """For a later step of the same command, which must see what is planned so far."""
+        return self._replace(state=self.state_after) if self.transaction.steps else self
+
     @property
     def reaches_clients(self) -> bool:
         with suppress(McpctlError):  # No client can be planned then, which the attempt says.

@@ -46,7 +46,7 @@ def refusal_for_secrets(change: Change, secrets: list[LiteralSecret], comments: 
 
 
 def refusal_by_rules(state: State, change: Change, entry: Entry) -> Change | None:
-    refusal = None if entry.defects else state.forbidding(entry.config, entry.scope)
+    refusal = state.forbidding_entry(entry, entry.scope)
     return replace(change, action="refused", problem=as_a_reason(refusal.problem)) if refusal else None
 
 

@@ -175,7 +175,7 @@ def unworkable(facts: ConfigFacts, entry: Entry) -> Iterator[Problem]:
 
 def forbidden(state: State, entry: Entry) -> Problem | None:
     with suppress(Invalid):  # A rule that cannot be read is a problem of its own.
-        if not entry.defects and (refusal := state.forbidding(entry.config, entry.scope)):
+        if refusal := state.forbidding_entry(entry, entry.scope):
             fix = mcpctl("disable", entry.name)
             return refusal.problem._replace(hint="Ask whoever keeps that file. Until then:", fix=fix)
     return None

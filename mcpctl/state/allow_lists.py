@@ -13,15 +13,12 @@ from mcpctl.state.sources import Source
 
 def refusal_by(sources: Iterable[Source], config: Table) -> Refused | None:
     for source in sources:
-        if problems := validated(
-            Settings, {key: source.settings[key] for key in RULES if key in source.settings}
-        )[1]:
+        rules = {key: source.settings[key] for key in RULES if key in source.settings}
+        if problems := validated(Settings, rules)[1]:
             raise Invalid(f"{source.path}: [{SETTINGS}] {problems[0]}", file=source.path)
         if why := _why_not(source.settings, config):
-            detail, hint = (
-                f"is forbidden, since {why[0]} in {source.path} {why[1]}",
-                "Ask whoever keeps that file.",
-            )
+            detail = f"is forbidden, since {why[0]} in {source.path} {why[1]}"
+            hint = "Ask whoever keeps that file."
             return Refused(f"it {detail}", hint, code="forbidden", detail=detail, file=source.path)
     return None
 
@@ -35,8 +32,9 @@ def _why_not(settings: Table, config: Table) -> tuple[str, str] | None:
     from mcpctl.config.patterns import allows, denies, parsed
     from mcpctl.config.subjects import subjects_of, suspects_in
 
+    suspects = list(suspects_in(config)) if settings.get("deny") else []
     for text in settings.get("deny", ()):
-        if (pattern := parsed(text)) and any(denies(pattern, each) for each in suspects_in(config)):
+        if (pattern := parsed(text)) and any(denies(pattern, each) for each in suspects):
             return "`deny`", f"has {text}"
     allowed = list(filter(None, map(parsed, settings.get("allow", ()))))
     for subject in subjects_of(config) if "allow" in settings else ():

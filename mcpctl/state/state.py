@@ -144,12 +144,16 @@ class State:
         refusal = refusal_by(sources, config)
         if sources and refusal is None and self.paths.part != "shared":
             with suppress(BadReference):
-                return refusal_by(sources, expanded(config, self.values))
+                if (with_values := expanded(config, self.values)) != config:
+                    return refusal_by(sources, with_values)
         return refusal
 
-    def is_allowed(self, entry: Entry, up_to: Scope = Scope.local) -> bool:
+    def forbidding_entry(self, entry: Entry, up_to: Scope = Scope.local) -> Refused | None:
         """One that is invalid has other problems."""
-        return bool(entry.defects) or self.forbidding(entry.config, up_to) is None
+        return None if entry.defects else self.forbidding(entry.config, up_to)
+
+    def is_allowed(self, entry: Entry, up_to: Scope = Scope.local) -> bool:
+        return self.forbidding_entry(entry, up_to) is None
 
     def require_usable(self, entry: Entry, up_to: Scope | None = Scope.local) -> None:
         """Nothing is started or contacted for an entry that is invalid, forbidden or not trusted.

@@ -52,7 +52,7 @@ def main(
         return
     answers = {(each.file, each.name): on_conflict or _ask(writer, each) for each in open_choices(state)}
     unite_locks(trial := writer.new_edit(), answers)
-    state = trial.state_after if trial.transaction.steps else state
+    state = trial.continued().state
     entries, preparer = entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
         proposals = locking.propose_all(preparer, entries, scope, moves=False)
@@ -64,11 +64,9 @@ def main(
 
     def work(edit: Edit) -> Report:
         report = unite_locks(edit, answers)
-        edit = edit._replace(state=edit.state_after) if edit.transaction.steps else edit
-        merged, locked = (
-            {(each.path, each.name) for each in report.changes},
-            locking.plan_proposals(edit, proposals),
-        )
+        edit = edit.continued()
+        merged = {(each.path, each.name) for each in report.changes}
+        locked = locking.plan_proposals(edit, proposals)
         locked.changes = [
             each for each in locked.changes if each.is_write or (each.path, each.name) not in merged
         ]

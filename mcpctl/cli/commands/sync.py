@@ -43,9 +43,7 @@ def main(
 
     def work(edit: Edit) -> Report:
         merged = Report() if check else unite_locks(edit, {})
-        taken, state = takeover.plan(
-            edit._replace(state=edit.state_after) if edit.transaction.steps else edit
-        )
+        taken, state = takeover.plan(edit.continued())
         chosen = SyncOptions(edit.claim, clients, only, check, prune or (strict and check), is_gate=is_gate)
         report, diagnosis = checked_sync(edit, state, chosen, strict=strict, locked=locked)
         takeover.strays = diagnosis.strays if writer.may_ask else []
