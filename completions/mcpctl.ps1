@@ -2,20 +2,21 @@
 Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
     param($current, $command, $cursor)
     $commands = @{
-        'mcpctl' = 'list get add set remove check sync status doctor undo import search install add-json add-toml enable disable edit rename move use history eject trust login logout secret lock outdated update tools call run serve validate export schema completion'
+        'mcpctl' = 'list get add set remove check sync status doctor logs undo import search install add-json add-toml enable disable edit rename move use history eject trust login logout secret lock outdated update tools call run serve validate export schema completion'
         'mcpctl secret' = 'set get list remove'
     }
     $flags = @{
         'mcpctl' = '-C --config --profile --version --help'
         'mcpctl list' = '--scope -s --raw --show-secrets --json -C --config --profile --help'
         'mcpctl get' = '--scope -s --raw --toml --show-secrets --json -C --config --profile --help'
-        'mcpctl add' = '--env -e --env-var --inherit-env --env-file --cwd --url --transport -t --header -H --env-header --header-command --bearer-token-env-var --scopes --oauth-client-id --oauth-client-secret --oauth-callback-port --oauth-callback-url --enabled-tools --disabled-tools --approval-mode --tool-name-prefix --startup-timeout --tool-timeout --client --profile --required --launcher --description --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
+        'mcpctl add' = '--env -e --env-var --inherit-env --env-file --cwd --sandbox --url --transport -t --header -H --env-header --header-command --bearer-token-env-var --scopes --oauth-client-id --oauth-client-secret --oauth-callback-port --oauth-callback-url --enabled-tools --disabled-tools --approval-mode --tool-name-prefix --startup-timeout --tool-timeout --lazy --client --profile --required --launcher --description --scope -s --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl set' = '--unset --scope -s --dry-run --owner --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl remove' = '--scope -s --all --dry-run --owner --adopt --force --show-secrets --no-sync --json -C --config --help'
         'mcpctl check' = '--required --client --owner --show-secrets --json -C --config --profile --help'
         'mcpctl sync' = '--client --scope -s --check --strict --locked --prune --dry-run --owner --adopt --force --show-secrets --json -C --config --profile --help'
         'mcpctl status' = '--client --scope -s --all --check --owner --json -C --config --profile --help'
         'mcpctl doctor' = '--client --owner --json -C --config --profile --help'
+        'mcpctl logs' = '--follow -f --lines -n --json -C --config --help'
         'mcpctl undo' = '--force --dry-run --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl import' = '--all --client --scope -s --name --only --skip --on-conflict --store-secrets --dry-run --owner --adopt --force --allow-inline-secrets --show-secrets --no-sync --json -C --config --help'
         'mcpctl search' = '--limit --timeout --json -C --config --help'
@@ -41,10 +42,10 @@ Register-ArgumentCompleter -Native -CommandName mcpctl -ScriptBlock {
         'mcpctl lock' = '--scope -s --check --remove --on-conflict --dry-run --no-sync --json -C --config --help'
         'mcpctl outdated' = '--scope -s --json -C --config --help'
         'mcpctl update' = '--yes -y --scope -s --dry-run --no-sync --json -C --config --help'
-        'mcpctl tools' = '--show-secrets --json -C --config --help'
+        'mcpctl tools' = '--search --limit --show-secrets --json -C --config --help'
         'mcpctl call' = '--args --show-secrets --json -C --config --help'
         'mcpctl run' = '--scope -s --patched --client-env --path -C --config --help'
-        'mcpctl serve' = '--scope -s --local-for --client-env -C --config --profile --help'
+        'mcpctl serve' = '--scope -s --search --for --local-for --client-env --path -C --config --profile --help'
         'mcpctl validate' = '--scope -s --strict --ignore-unset --json -C --config --profile --help'
         'mcpctl export' = '--client --scope -s --show-secrets --json -C --config --profile --help'
         'mcpctl schema' = '-C --config --help'

@@ -44,6 +44,10 @@ class Failed(McpctlError):
     """The work could not be done: I/O, a lock, a server that is down."""
 
 
+class Declined(Failed):
+    """A program that gives secrets gave none. It may have asked the user, who said no."""
+
+
 class BadUsage(McpctlError):
     code = "usage"
 

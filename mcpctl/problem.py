@@ -16,7 +16,7 @@ Code = Literal[
     "ignored", "unusual-name", "placeholder", "command-line", "plain-text", "backslash", "sse-url",
     "exposed-secret", "unset-variable", "env-file", "missing-secret", "missing-program", "missing-folder",
     "batch-file", "missing", "left-over", "blocked", "waiting", "required", "no-client", "conflict",
-    "version", "provided", "forbidden",
+    "version", "provided", "forbidden", "crashing", "too-many-tools", "no-sandbox", "sandbox-denied",
 ]  # fmt: skip
 
 Severity = Literal[

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from mcpctl.cli.app import root_command, run
 from mcpctl.cli.completion import outline
+from mcpctl.cli.help import COMMON, REFUSALS
 from mcpctl.clients.registry import all_clients
 from mcpctl.config.client_ids import CLIENT_IDS
-from mcpctl.config.model import OAuth, Server, Settings, ToolSettings
+from mcpctl.config.model import OAuth, Sandbox, Server, Settings, ToolSettings
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 COMPLETIONS = {"bash": "mcpctl.bash", "zsh": "_mcpctl", "fish": "mcpctl.fish", "powershell": "mcpctl.ps1"}
@@ -75,17 +76,42 @@ def outline_text():
 
 
 def command_reference():
-    pages = [words for words, _ in all_commands(root_command())]
-    sections = (
-        f"## {' '.join(page) or 'mcpctl'}\n\n```text\n{output_of(*page, '--help')}```\n" for page in pages
+    """Each command's help, with the flags that many share explained once, and only named after that."""
+    sections, explained = [], {}
+    for words, command in all_commands(root_command()):
+        if inner_commands(command):
+            continue
+        shared = [
+            each for each in command.params if getattr(each, "rich_help_panel", None) in (REFUSALS, COMMON)
+        ]
+        for each in shared:
+            explained.setdefault((each.opts[0], each.metavar), each.help)
+        text = re.split(f"\n(?:{REFUSALS}|{COMMON}):\n", output_of(*words, "--help"))[0]
+        flags = [f"`{each.opts[0]}`" for each in shared if each.opts[0] not in ("-C", "--config")]
+        also = f"\nIt also takes {', '.join(flags)}.\n" if flags else ""
+        sections.append(f"## {' '.join(words)}\n\n```text\n{text}```\n{also}")
+    rows = [
+        (f"`{' '.join(filter(None, usage))}`", text) for usage, text in sorted(explained.items(), key=str)
+    ]
+    return "\n".join(
+        [
+            "# Commands\n\n<!-- Generated from --help by scripts/generate.py. -->\n",
+            "All commands take `-C` and `--config`, and many share the other flags of this table.\n",
+            table(["Flag", "Effect"], rows),
+            *sections,
+        ]
     )
-    return "# Commands\n\n<!-- Generated from --help by scripts/generate.py. -->\n\n" + "\n".join(sections)
 
 
 def key_rows(model, prefix=""):
-    inner = {"oauth": (OAuth, "oauth."), "tools": (ToolSettings, "tools.TOOL.")}
+    inner = {
+        "oauth": (OAuth, "oauth."),
+        "sandbox": (Sandbox, "sandbox."),
+        "tools": (ToolSettings, "tools.TOOL."),
+    }
     for name, field in model.model_fields.items():
         if name in inner:
+            yield from [(f"`{name}`", "", field.description)] * (name == "sandbox")
             yield from key_rows(*inner[name])
             continue
         choices = (

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 from support.machine import Machine
 from support.provider import Provider
 from support.servers import BROWSER, Plain, Web
@@ -26,6 +27,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# It would mix in constants from whichever modules the earlier tests of this process have imported.
+providers.is_local_module_file = lambda path: False
 
 # Most commands run in this process, where each collection would walk all that pytest has loaded.
 gc.set_threshold(50_000)
@@ -40,6 +43,7 @@ OF_THE_SYSTEM = ("LD_LIBRARY_PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", 
 CLEAN_ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "MCPCTL_TRACEBACK": "1",
+    "MCP_TIMEOUT": "100000",  # A busy machine is no failure.
     "TERM": "xterm",
     "MCPCTL_SHELL": "sh",
     "MCPCTL_REGISTRY": "http://127.0.0.1:9",  # So that no test can reach the real one.
@@ -59,6 +63,7 @@ def plain_path(tmp_path_factory):
         "uvx",
         "node",
         "docker",
+        "bwrap",  # Only the tests with real programs may need it.
         *(name for each in all_clients() for name in each.programs),
     }
     for source in filter(os.path.isdir, MACHINES_PATH.split(os.pathsep)):
@@ -93,7 +98,7 @@ def no_sync(mcpctl):
 
 @pytest.fixture
 def samples():
-    """Other people's files, which the project does not ship: `corpus/`, `registry/` and `toml-test/`."""
+    """Other people's files, which the project does not ship. docs/architecture.md names the folders."""
     if not SAMPLES:
         pytest.skip("MCPCTL_TEST_SAMPLES names no folder of sample files")
     return Path(SAMPLES)
@@ -117,7 +122,6 @@ def plain(mcpctl):
         mcpctl("add", name, *flags.split(), *env, "--", *server.command)
         return server
 
-    os.environ["MCP_TIMEOUT"] = "60000"  # A busy machine is no failure.
     return declare
 
 
@@ -130,7 +134,7 @@ def web(mcpctl):
         started.append(Web(mcpctl.base / f"web{len(started)}.log", kind))
         return started[-1]
 
-    os.environ.update(BROWSER=BROWSER, MCP_TIMEOUT="60000")
+    os.environ.update(BROWSER=BROWSER)
     yield start
     for server in started:
         server.stop()
@@ -138,7 +142,7 @@ def web(mcpctl):
 
 @pytest.fixture
 def provider(mcpctl):
-    os.environ.update(BROWSER=BROWSER, MCP_TIMEOUT="60000")
+    os.environ.update(BROWSER=BROWSER)
     with Provider() as started:
         yield started
         started.shutdown()

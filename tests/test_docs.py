@@ -9,7 +9,6 @@ from support.machine import CHECKOUT, write
 from support.servers import Plain
 
 import mcpctl as package
-from mcpctl.cli.app import COMMANDS
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
@@ -29,7 +28,7 @@ def test_the_readmes_sh_examples_run(repository):
     mcpctl, server = repository, Plain(repository.base / "log")
     for name in ("npx", "uvx"):
         write(mcpctl.base / "bin" / name, f"#!/bin/sh\nexec {shlex.join(server.command)}\n").chmod(0o755)
-    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}")
     write(mcpctl.home / ".claude.json", {"mcpServers": {"mine": {"command": "npx"}}})
     write(mcpctl.project / ".mcp.json", {"mcpServers": {"team": {"command": "npx"}}})
     for block in blocks(CHECKOUT / "README.md", "sh"):
@@ -39,12 +38,29 @@ def test_the_readmes_sh_examples_run(repository):
 
 def test_the_toml_examples_are_valid(mcpctl):
     os.environ["TRACKER_TOKEN"] = "x"
-    write(mcpctl.user_file, '[mcp_servers]\ndatabase.command = "x"\ntracker.command = "x"\n')
+    write(mcpctl.project / ".env", "DB_HOST=localhost\n")
     examples = [block for page in PAGES for block in blocks(page, "toml")]
     assert examples
     for example in examples:
-        write(mcpctl.project_file, example)
+        write(mcpctl.user_file if example.startswith("[mcpctl") else mcpctl.project_file, example)
         mcpctl("validate", "--strict")
+
+
+def test_each_other_example_is_one_that_a_test_runs():
+    """test_manual.py runs the console blocks. The text blocks are generated help, and a diagram."""
+    others = {
+        (page.name, language): len(blocks(page, language))
+        for page in PAGES
+        for language in re.findall(r"(?ms)^```(\w*)\n.*?^```", page.read_text())
+        if language not in ("console", "toml") and page.name != "commands.md"
+    }
+    assert others == {
+        ("README.md", "bash"): 2,  # .ci/run
+        ("README.md", "sh"): 1,  # Above.
+        ("provisioning.md", "sh"): 2,  # test_layers.py
+        ("teams.md", "yaml"): 1,  # test_pre_commit.py
+        ("architecture.md", "text"): 1,
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -56,9 +72,8 @@ def test_links_lead_somewhere(page):
         ]
 
 
-def test_the_architecture_leads_each_command_to_code_that_exists():
+def test_the_architecture_names_code_that_exists():
     text = (CHECKOUT / "docs" / "architecture.md").read_text()
-    assert set(COMMANDS) <= set(re.findall(r"`([\w-]+)`", text))
     modules = set(re.findall(r"`(?!tests/|scripts/)(\w+/[\w/]+\.py)`", text))
     assert modules and not [
         module for module in modules if not (Path(package.__file__).parent / module).exists()

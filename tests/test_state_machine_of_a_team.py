@@ -3,7 +3,6 @@
 No command gets --force or --adopt. Each commit gets one verdict from all three, and holds nothing personal.
 """
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -189,7 +188,6 @@ class Team(RuleBasedStateMachine):
 
 @pytest.mark.slow
 def test_a_team(repository):
-    os.environ["MCP_TIMEOUT"] = "60000"
     Team.base, Team.seen = repository.base, set()
     run_state_machine_as_test(
         Team, settings=settings(max_examples=settings().max_examples // 15, stateful_step_count=20)

@@ -22,7 +22,7 @@ from mcpctl.problem import Problem
 
 # As --help shows them. Only the command that runs is imported and built.
 _TASKS = {
-    "Every day": ("list", "get", "add", "set", "remove", "check", "sync", "status", "doctor", "undo"),
+    "Every day": ("list", "get", "add", "set", "remove", "check", "sync", "status", "doctor", "logs", "undo"),
     "Bring servers in": ("import", "search", "install", "add-json", "add-toml"),
     "Change servers": ("enable", "disable", "edit", "rename", "move", "use", "history", "eject"),
     "Give access": ("trust", "login", "logout", "secret"),

@@ -4,8 +4,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import TypeVar
 
 import typer
 
@@ -14,8 +13,11 @@ from mcpctl.cli.invocation import Exit, exit_code, open_state
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.prepare import CHAIN_VARIABLE, Preparer
-from mcpctl.errors import Failed, McpctlError
+from mcpctl.errors import McpctlError
+from mcpctl.gateway.live_config import Chosen, LiveConfig, SwitchedOff
+from mcpctl.gateway.role import Role
 from mcpctl.shell import mcpctl
+from mcpctl.state.state import State
 from mcpctl.system.terminal import is_terminal
 
 T = TypeVar("T")
@@ -37,7 +39,7 @@ def enabled_entry(preparer: Preparer, name: str, scope: Scope | None = None) -> 
 def require_enabled(entry: Entry, scope: Scope | None) -> None:
     if not entry.enabled:
         fix = mcpctl("enable", entry.name, scope=scope)
-        raise Failed(f"'{entry.name}' is disabled", "To switch it on:", fix=fix)
+        raise SwitchedOff(f"'{entry.name}' is disabled", "To switch it on:", fix=fix)
 
 
 def cost_of(tools: int, tokens: int) -> str:
@@ -75,31 +77,26 @@ def run_async(work: Callable[[], Awaitable[T]]) -> T:
     return runtime.run_async(work)
 
 
-def serve_on_stdio(preparer: Preparer, entries: list[Entry], *, merged: bool) -> None:
+def preparer_in_a_client(state: State, scope: Scope | None) -> Preparer:
+    state.settings_up_to(scope or Scope.local)  # It raises for a file or a setting that is invalid.
+    return Preparer(state, output.warning, scope or Scope.local, is_in_a_client=True)
+
+
+def chosen_entry(preparer: Preparer, name: str, scope: Scope | None) -> Chosen:
+    try:
+        return enabled_entry(preparer, name, scope), preparer
+    except McpctlError as error:
+        return error
+
+
+def is_watched() -> bool:
+    """Whether a person or another mcpctl gets our error. A client shows none."""
+    return is_terminal(sys.stdin) or CHAIN_VARIABLE in os.environ
+
+
+def serve_on_stdio(config: LiveConfig, role: Role) -> None:
+    from mcpctl.gateway.log import Voice
     from mcpctl.gateway.relay import serve
 
-    run_async(lambda: serve(preparer, entries, merged=merged, on_error=output.failure, warn=output.warning))
-
-
-def serve_nothing(notice: str | None = None) -> None:
-    from mcpctl.gateway.stand_in import stand_in
-
-    run_async(lambda: stand_in(notice))
-
-
-def fail_in_the_client(error: McpctlError, folder: Path | str, *, is_news: bool = True) -> NoReturn:
-    """Unless it `is_news`, as for a server that the user has switched off, the client just gets no tools."""
-    if is_terminal(sys.stdin) or CHAIN_VARIABLE in os.environ:  # A person reads it, or another mcpctl.
-        raise error
-    output.failure(error)
-    serve_nothing(notice_of(error, folder) if is_news else None)
-    raise Exit(exit_code(error), error.problem)
-
-
-def notice_of(error: McpctlError, folder: Path | str) -> str:
-    said = f"mcpctl could not start this server. {error.problem.in_full}"
-    if not os.path.isdir(folder):
-        said = f"This server's project is no longer in {folder}. In its new folder, run: {mcpctl('trust')}"
-    elif error.hint:
-        said += f"\nThat is for a terminal in {os.path.abspath(folder)}."
-    return f"{said}\nTell the user this, and to restart the server afterwards."
+    if failure := run_async(lambda: serve(config, role, Voice(output.failure, output.warning))):
+        raise Exit(exit_code(failure), failure.problem)

@@ -77,7 +77,7 @@ class ImportRun(NamedTuple):
         if not (writer.may_ask and writer.new_edit().reaches_clients) or synced_clients(writer.state):
             return False
         clients = ", ".join(self._own_clients())
-        question = f"Put these servers into {clients}, and keep them up to date from now on?"
+        question = f"Sync your servers to {clients} from now on?"
         return bool(clients) and prompts.confirm(question, default=True)
 
     def _decide(self, conflict: Conflict) -> Answer | None:

@@ -1,7 +1,9 @@
 """What every command is given, and the exit codes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import typer
@@ -54,34 +56,48 @@ class Invocation:
     profile: list[str] | None = None
 
     def state(self, names: list[str] | None = None, *, shared_part: bool = False) -> "State":
-        """With all config files as they were at one moment, and never in the middle of a command."""
+        return self.reader(names, shared_part=shared_part)()
+
+    def reader(self, names: list[str] | None = None, *, shared_part: bool = False) -> Callable[[], "State"]:
+        """It gives all config files as they were at one moment, and never in the middle of a command.
+
+        The project stays the one that it has found first, even if its folder is deleted.
+        """
         from mcpctl.config.paths import find_paths
         from mcpctl.state.state import State
-        from mcpctl.store.history import History
 
-        paths = find_paths(self.directory, self.config)
-        history = History(paths.state_folder)
+        found_paths = cache(lambda: find_paths(self.directory, self.config))
 
         def read() -> State:
-            state = State(paths, profile_flags=self.profile)
+            state = State(replace(found_paths()), profile_flags=self.profile)
             state = state.shared_part() if shared_part else state
             state = state.declaring(names) if names else state
             state.sources()
             return state
 
-        state = read()
-        if not history.has_pending and state.disk.is_current():
-            return state
-        with history.locked_if_writable():  # It waits for a command that is still writing.
-            roll_back(paths)
-            return read()
+        def read_between_commands() -> State:
+            state = read()
+            if not _has_pending(found_paths()) and state.disk.is_current():
+                return state
+            from mcpctl.store.history import History
+
+            # It waits for a command that is still writing.
+            with History(found_paths().state_folder).locked_if_writable():
+                roll_back(found_paths())
+                return read()
+
+        return read_between_commands
+
+
+def _has_pending(paths: "Paths") -> bool:
+    from mcpctl.store.state_folder import pending_command_file
+
+    return os.path.exists(pending_command_file(paths.state_folder))
 
 
 def roll_back(paths: "Paths") -> None:
     """A command that failed or was killed while it wrote. Hold the history's lock."""
-    from mcpctl.store.history import History
-
-    if History(paths.state_folder).has_pending:
+    if _has_pending(paths):
         from mcpctl.undo.recovery import roll_back_pending
 
         output.note(f"`{roll_back_pending(paths).line}` was not finished, and has been taken back.")
@@ -102,6 +118,11 @@ def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | 
     """With `names`, that of the project which declares them. A client may be started in a subfolder."""
     invocation: Invocation = ctx.obj
     state = invocation.state(names if scope != "user" else None)
+    warn_of_what_is_unused(invocation, state)
+    return state
+
+
+def warn_of_what_is_unused(invocation: Invocation, state: "State") -> None:
     if (unread := state.paths.former_user_file) and unread.exists():
         output.warning(
             f"{unread} is not read, since {state.paths.user_file} exists. "
@@ -109,4 +130,3 @@ def open_state(ctx: typer.Context, names: list[str] | None = None, scope: str | 
         )
     for warning in state.unknown_profiles(state.profiles.names if invocation.profile else ()):
         output.warning(warning)
-    return state

@@ -32,7 +32,7 @@ past_a_refusal = partial(Option, rich_help_panel=REFUSALS)
 
 # Completion offers server names for an argument that is called `server` or `servers`.
 ServerName = Annotated[str, Argument(metavar="NAME")]
-ServerOrRegistry = Annotated[str | None, Argument(metavar="[NAME]")]
+OptionalServer = Annotated[str | None, Argument(metavar="[NAME]")]
 SomeServers = Annotated[list[str], Argument(metavar="NAME...")]
 ServerNames = Annotated[list[str] | None, Argument(metavar="[NAME]...")]
 CommandId = Annotated[int | None, Argument(metavar="[ID]")]
@@ -99,6 +99,7 @@ StoreSecrets = Annotated[
 ClientEnv = Annotated[
     bool, Option("--client-env", help="Read the variables of a client that passes none on.")
 ]
+ProgramFolders = Annotated[list[str] | None, Option(metavar="DIR", help="Look for programs here first.")]
 ConflictAnswer = Literal["keep", "take", "both", "skip"]
 OnConflict = Annotated[
     ConflictAnswer | None,

@@ -19,7 +19,6 @@ from mcpctl.system.terminal import allow_colours, is_terminal
 
 Cell = str | tuple[str, str]  # A text, or a text and its style.
 
-SYNC_ADVICE = "Run `mcpctl sync` to pass this on to your clients."
 _ANSI = {"red": "31", "green": "32", "yellow": "33", "cyan": "36", "bold": "1", "dim": "2"}
 
 
@@ -146,7 +145,7 @@ def mention_no_servers() -> None:
 
 def mention_sync() -> None:
     if on_terminal():
-        note(SYNC_ADVICE)
+        note("Run `mcpctl sync` to pass this on to your clients.")
 
 
 def _text(cell: Cell) -> str:

@@ -5,30 +5,41 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcpctl.cli import output
+from mcpctl.config.client_ids import is_chosen
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
-from mcpctl.errors import Refused
+from mcpctl.errors import Refused, listed
 from mcpctl.state.state import State
 
 _ON, _OFF, _GONE = "now in", "now off in", "gone from"
 
 
 def lines(state: State, rows: list[Change]) -> Iterator[str]:
-    """One for each outcome, with its clients."""
+    """One for each outcome, with its clients, and with its servers if they did not all fare alike."""
     hindered = {(row.client, row.name) for row in rows if row.problem or row.block}
-    clients: dict[str, dict[str, None]] = {_ON: {}, _OFF: {}, _GONE: {}}
     outcomes = [(row, _outcome(state, row)) for row in rows if (row.client, row.name) not in hindered]
     off = {(row.client, row.name) for row, outcome in outcomes if outcome == _OFF}
+    staying = {row.client for row, outcome in outcomes if outcome != _GONE}
+    groups: dict[str, list[Change]] = {_ON: [], _OFF: [], _GONE: []}
     for row, outcome in outcomes:
-        clients[_OFF if (row.client, row.name) in off else outcome][str(row.client)] = None
-    clients[_GONE] = {each: None for each in clients[_GONE] if each not in clients[_ON] | clients[_OFF]}
-    yield from (f"{words} {', '.join(found)}" for words, found in clients.items() if found)
+        if outcome != _GONE or row.client not in staying:
+            groups[_OFF if (row.client, row.name) in off else outcome].append(row)
+    names = {
+        words: listed(sorted({row.name for row in group}), 6) for words, group in groups.items() if group
+    }
+    for words, subject in names.items():
+        clients = ", ".join(dict.fromkeys(str(row.client) for row in groups[words]))
+        yield (
+            f"{output.safe(subject)} {words} {clients}"
+            if len({*names.values()}) > 1
+            else f"{words} {clients}"
+        )
 
 
 def _outcome(state: State, row: Change) -> str:
     """An entry may also go so that a lower scope's takes its place."""
     entry = state.find(row.name, Scope.local if row.scope.in_project else Scope.user)
-    is_meant = entry and row.client in entry.config.get("clients", [row.client])
+    is_meant = entry and is_chosen(str(row.client), entry.config.get("clients"))
     if row.action == "removed" and not is_meant:
         return _GONE
     return _OFF if row.is_off or (entry and not state.is_in_use(entry)) else _ON

@@ -16,7 +16,7 @@ from mcpctl.store.plan import Plan
 
 Tell = Callable[[Report], None]
 
-_STYLES = {"added": "green", "updated": "green", "removed": "yellow", "refused": "red", "skipped": "yellow"}
+_STYLES = {"added": "green", "updated": "green", "removed": "yellow", "skipped": "yellow"}
 _WOULD = {"added": "would add", "updated": "would update", "removed": "would remove"}
 
 
@@ -29,7 +29,7 @@ class Reporter(NamedTuple):
 
     def finish(self, report: Report, plans: list[Plan], state: State, tell: Tell | None) -> None:
         diffs = self._diffs(plans)
-        for text in report.notes:
+        for text in dict.fromkeys(report.notes):
             output.note(text)
         if tell:
             for text in [] if self.as_json else diffs:
@@ -96,33 +96,22 @@ class Reporter(NamedTuple):
             output.table([], rows)
         elif any(change.client for change in report.changes):
             self._print_by_client(changes)
-        elif any(change.found_in for change in changes):
-            _print_imported(changes)
         else:
-            for change in [change for change in changes if change.verb != ""]:
-                where = f"{change.scope}: {output.short_path(change.path)}"
-                where += f", {change.detail}" if change.detail and change.action != "skipped" else ""
-                action = output.styled(change.verb or change.action, _STYLES.get(change.action, "dim"))
-                output.data(
-                    f"{action} {output.styled(output.safe(change.name), 'bold')} ({output.safe(where)})"
-                )
+            _print_by_file(changes)
 
     def _print_by_client(self, changes: list[Change]) -> None:
-        rows: list[list[output.Cell]] = [
-            [
-                (_WOULD.get(c.action, c.action) if self.dry_run else c.action, _STYLES[c.action]),
-                (c.name, "bold"),
-                c.client or "",
-                (_where(c), "dim"),
-            ]
-            for c in changes
-            if c.action != "unchanged"
-        ]
-        if rows:
-            output.table([""] * 4, rows)
+        """One line for all servers that had the same done to them in the same places."""
+        places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for each in [each for each in changes if each.is_write]:
+            places[each.action, each.name][each.client or output.short_path(each.path)] = None
+        names: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for (action, name), found in places.items():
+            names[action, f"{'from' if action == 'removed' else 'in'} {', '.join(found)}"].append(name)
+        for (action, where), group in names.items():
+            _print_line(_WOULD[action] if self.dry_run else action, action, group, where)
         unchanged = [change for change in changes if change.action == "unchanged" and not change.block]
         hindered = sum(any(each.is_error for each in change.hindrances) for change in unchanged)
-        if len(unchanged) > hindered:
+        if len(unchanged) > hindered and not names:
             output.note(f"{len(unchanged) - hindered} already in sync.")
         if hindered:  # A --check is about the files, and its CI machine is not meant to run the servers.
             ending = "." if self.check else ", but not working yet. For the reasons: mcpctl doctor"
@@ -135,22 +124,19 @@ def out_of_date(number: int, fix: Fix) -> Failed:
     return Failed(message, "To mend that:", fix=fix, code="out-of-date")
 
 
-def _print_imported(changes: list[Change]) -> None:
-    rows: list[list[output.Cell]] = [
-        [(c.action, _STYLES[c.action]), (c.name, "bold"), c.scope, (f"from {', '.join(c.found_in)}", "dim")]
-        for c in changes
-        if c.is_write
-    ]
-    if rows:
-        output.table([""] * 4, rows)
-    if unchanged := sum(change.action == "unchanged" for change in changes):
-        output.note(f"{unchanged} declared already.")
+def _print_by_file(changes: list[Change]) -> None:
+    names: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for each in [each for each in changes if each.verb != ""]:
+        detail = f", {each.detail}" if each.detail and each.action != "skipped" else ""
+        where = f"({each.scope}: {output.short_path(each.path)}{detail})"
+        names[each.verb or each.action, each.action, where].append(each.name)
+    for (verb, action, where), group in names.items():
+        _print_line(verb, action, group, where)
 
 
-def _where(change: Change) -> str:
-    if change.action == "skipped":
-        return ""
-    return output.short_path(change.path) + (" (launcher)" if change.launcher else "")
+def _print_line(verb: str, action: str, names: list[str], where: str) -> None:
+    subject = output.styled(output.safe(", ".join(names)), "bold")
+    output.data(f"{output.styled(verb, _STYLES.get(action, 'dim'))} {subject} {output.safe(where)}")
 
 
 def _lines_of(remarks: list[Remark]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from mcpctl.cli import output
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry
+from mcpctl.config.model import SANDBOX
 from mcpctl.config.references import reference_problems
 from mcpctl.formats.values import Table, flattened
 from mcpctl.policy.env_files import EnvFiles
@@ -76,7 +77,7 @@ def state_of(view: Table) -> output.Cell:
 
 
 def config_rows(config: Table) -> Iterator[tuple[str, str]]:
-    for path, value in flattened(config).items():
+    for path, value in flattened(config | ({SANDBOX: True} if config.get(SANDBOX) == {} else {})).items():
         if value != [] or path != ("args",):
             yield ".".join(path), value_text(value)
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from mcpctl.client_check.surroundings import Surroundings, surroundings_of, variables_of
 from mcpctl.clients import convert
-from mcpctl.clients.locations import LOCAL_ENTRY, is_across_wsl
+from mcpctl.clients.locations import SERVING_ENTRIES, is_across_wsl
 from mcpctl.clients.registry import client_named, connection_keys
 from mcpctl.config.compare import behaviour
 from mcpctl.config.entries import Entry, Layer
@@ -27,6 +27,7 @@ from mcpctl.problem import Problem
 from mcpctl.problems.diagnosis import Diagnosis
 from mcpctl.secrets.detect import secret_values, secrets_in
 from mcpctl.secrets.mask import shown
+from mcpctl.shell import SYNC
 from mcpctl.store.ledger import fingerprint
 from mcpctl.store.ownership import Claim
 from mcpctl.sync.status import presence_of
@@ -117,8 +118,12 @@ class AsClient:
             verdict.warnings.append("the client's entry is older than yours. To renew it: mcpctl sync")
         known = [each for each in row.hindrances if each.code == "waiting" or not each.client]
         verdict.warnings += [f"{each.message}: {each.fix}" if each.fix else each.message for each in known]
-        if row.placement and row.key == LOCAL_ENTRY:  # That entry would start the other local servers too.
+        if row.placement and row.key in SERVING_ENTRIES:  # That entry would start the other servers too.
             theirs = row.placement.theirs.table
+        if entry.sandbox is not None and not convert.is_launcher(self._client, theirs):
+            verdict.unstarted_as = presence.state
+            message = f"its entry in {row.path} would start it without its sandbox"
+            raise Failed(message, "To mend that:", fix=SYNC, code="not-restricted")
         surroundings = surroundings_of(self._client, self._variables, place.location.scope, self._paths)
         return _Start(entry, convert.started_by(self._client, theirs), surroundings)
 

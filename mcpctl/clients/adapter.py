@@ -11,6 +11,7 @@ from mcpctl.clients.policies import Rule
 from mcpctl.clients.settings import Settings, SettingsFile, Switch
 from mcpctl.clients.translation import Incoming, Outgoing
 from mcpctl.clients.variables import PLAIN_TEXT, Dialect
+from mcpctl.config.client_ids import is_chosen
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.jsonc import JSON
 from mcpctl.formats.syntax import Syntax
@@ -109,6 +110,7 @@ class Client:
     user_servers_start_at_home: bool = False
     needs_cmd: bool = False  # On Windows it cannot start a batch file, such as npx, by itself.
     tool_names: ToolNames | None = None
+    most_tools: int | None = None  # For one that gives them all to its model, and cannot take more.
 
     # What keeps it from starting one. The scope is that of the place in which the named entry stands.
     switches: Callable[[Settings, str, Scope], Iterable[Switch]] = lambda settings, name, scope: ()
@@ -119,7 +121,7 @@ class Client:
 
     # Keys that it honours and sync does not write. Only an import reads them.
     read_more: Callable[[Incoming], Table] = lambda entry: {}
-    # And what its settings take from the named server, outside the entry.
+    # What its settings take from the named server, outside the entry. A gateway would get around that.
     limits: Callable[[Settings, str], Iterable[Limit]] = lambda settings, name: ()
 
     # Telling its snippets from those of other clients.
@@ -129,7 +131,7 @@ class Client:
 
     def is_meant_by(self, config: Table) -> bool:
         """An entry without a `clients` key is for every client."""
-        return self.id in config.get("clients", [self.id])
+        return is_chosen(self.id, config.get("clients"))
 
     def has_built_in(self, name: str, table: Table) -> bool:
         """Among the servers of its table. It ignores the case of their names."""

@@ -92,7 +92,7 @@ def setting_consent(state: State, clients: Table) -> StateUpdate:
 
 
 def served_projects(state: State) -> list[Path]:
-    """Those for whose sake a client's user file has a launcher. A mere `disable` leaves no trace in trust."""
+    """Those that rely on an entry of a client's user file. A mere `disable` leaves no trace in trust."""
     return list(map(Path, state.disk.stored(consent_file(state.paths)).get("served", [])))
 
 

@@ -1,8 +1,9 @@
 """An entry in a client's own form, and back."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
@@ -37,13 +38,14 @@ _CREDENTIAL_SOURCES = ("env_file", "http_headers_helper")
 _NEVER_A_CLIENTS = ("inherit_env", *keys_where(role=Role.OWN))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ClientEntry:
     """An entry in a client's own words."""
 
     table: Table
     launcher_reason: str | None = None
-    lost_hints: list[str] = field(default_factory=list)
+    lost: Sequence[str] = ()  # What it goes without after `eject`.
+    lost_variables: Sequence[str] = ()  # Those that the client cannot pass on to the launcher.
 
 
 class Reading(NamedTuple):
@@ -69,7 +71,7 @@ def native(client: Client, config: Table, *, in_project: bool, is_launcher: bool
     for key, value in server.left.items():
         if changes_behaviour(key, value):
             raise Inexpressible(key)
-    return ClientEntry(entry, lost_hints=list(server.left))
+    return ClientEntry(entry)
 
 
 def as_given_to(client: Client, config: Table, dialect: Dialect) -> Table:

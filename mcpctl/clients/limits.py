@@ -1,4 +1,4 @@
-"""What a client's settings take from a server, outside its entry. Only an import reads that."""
+"""What a client's settings take from a server, outside its entry."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

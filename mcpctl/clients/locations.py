@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.registry import all_clients, has_address
+from mcpctl.clients.settings import Settings
 from mcpctl.config.paths import absolute
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
 from mcpctl.errors import McpctlError
@@ -20,6 +21,8 @@ from mcpctl.system.programs import find_program
 
 CLASH_SUFFIX = "-user"  # Added to the name of a user's entry that a client would merge with a project's.
 LOCAL_ENTRY = "mcpctl-local"  # In a user file, it serves the local servers that a project file cannot take.
+GATEWAY_ENTRY = "mcpctl-all"  # In its place, with the `gateway` setting, it serves all that it can.
+SERVING_ENTRIES = (LOCAL_ENTRY, GATEWAY_ENTRY)
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,15 @@ def is_across_wsl(state: State, client: Client) -> bool:
     """Whether it is a Windows program, while mcpctl runs on the Linux side."""
     is_named = client.id in state.user_settings.client_paths
     return is_named and wsl.is_on_windows_side(user_file(state, client))
+
+
+def settings_of(state: State, client: Client) -> Settings:
+    """With each of its files that has servers, as they are now."""
+    settings = Settings(state.disk, state.paths.root)
+    for at in locations_of(state, client).values():
+        if at.scope is Scope.user or at.target.root:
+            settings.files.append(settings.load(at.target.path, client.syntax)._replace(scope=at.scope))
+    return settings
 
 
 def is_installed(state: State, client: Client) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from mcpctl.clients.variables import Dialect, Inexpressible
 from mcpctl.config.aliases import as_text, seconds_from_ms
 from mcpctl.config.model import Transport
-from mcpctl.config.references import EXPANDING_KEYS, map_texts
+from mcpctl.config.references import EXPANDING_KEYS, map_strings
 from mcpctl.formats.values import Table, compact
 from mcpctl.policy.pitfalls import looks_like_sse
 
@@ -33,7 +33,7 @@ class Outgoing:
         value = self.left.pop(key, None)
         if value is None or key not in EXPANDING_KEYS:
             return value
-        return map_texts(value, lambda text: self.dialect.write(text.value, key))
+        return map_strings(value, lambda text: self.dialect.write(text, key))
 
     def process(self) -> Table:
         return {key: self.take(key) for key in ("command", "args", "env")}
@@ -50,11 +50,7 @@ class Outgoing:
         return None if key not in self.left else max(1, round(self.take(key) * 1000))
 
     def whole_seconds(self, key: str, most: float = math.inf) -> int | None:
-        """A longer time stays untaken, so that the user hears of it."""
-        if key not in self.left:
-            return None
-        seconds: float = most if self.left[key] > most else self.take(key)
-        return max(1, round(seconds))
+        return None if key not in self.left else max(1, round(min(self.take(key), most)))
 
     def disabled(self) -> bool | None:
         return self.take("enabled") is False or None
@@ -113,7 +109,7 @@ class Incoming:
             value = {name: as_text(item) for name, item in value.items() if item is not None}
         if isinstance(value, list):
             value = list(map(as_text, value))
-        return map_texts(value, lambda text: self.dialect.read(text.value, field or key))
+        return map_strings(value, lambda text: self.dialect.read(text, field or key))
 
     def words(self) -> Table:
         """For a command that is one list with its arguments."""

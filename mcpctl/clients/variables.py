@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mcpctl.config.references import EXPANDING_KEYS, HOME_FOLDER, VARIABLE_NAME, Reference, escape, parse
 
 _NAME = VARIABLE_NAME.pattern
+_remembered = lru_cache(1024)  # All launchers of a client forward the same fifty variables.
 
 
 class Inexpressible(Exception):
@@ -39,6 +41,7 @@ class Dialect:
     only_braced: frozenset[str] = frozenset()  # The fields in which it leaves a `bare` one alone.
     expands_tilde: bool = False  # At the start of an argument.
 
+    @_remembered
     def write(self, text: str, field: str) -> str:
         if self._starts_at_home(text, field):
             raise Inexpressible("a ~ that it would expand")
@@ -75,6 +78,7 @@ class Dialect:
             raise Inexpressible("a reference with a default")
         return f"${{{reference.name}:-{default}}}"
 
+    @_remembered
     def read(self, text: str, field: str) -> str:
         if _NEVER_SPECIAL.fullmatch(text):
             return text

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mcpctl.config.model import ALIASES, keys_where
+from mcpctl.config.model import ALIASES, SANDBOX, keys_where
+from mcpctl.config.sandbox import marked, unmarked
 from mcpctl.formats.values import Table, overlay
 
 _EMPTY_COUNTS = keys_where(empty_counts=True)
@@ -35,7 +36,7 @@ def _variable_name(item: Any) -> Any:
 def main_spelling(raw: Table) -> Table:
     """Where both spellings are there the main one wins, but no withheld tool or header is lost."""
     config = {}
-    for key, value in raw.items():
+    for key, value in unmarked(raw).items():
         main = ALIASES.get(key, key)
         if key.endswith("_ms") and main != key:
             value = seconds_from_ms(value)
@@ -53,11 +54,18 @@ def main_spelling(raw: Table) -> Table:
         config["env"] = {name: as_text(value) for name, value in env.items()}
     if isinstance(names := config.get("env_vars"), list):
         config["env_vars"] = list(map(_variable_name, names))
+    if config.get(SANDBOX) is True:
+        config[SANDBOX] = {}
     return config
 
 
 def as_written(raw: Table) -> Table:
-    """The form in which mcpctl writes an entry: main spellings, and `type` only where it is not implied."""
+    """The form in which mcpctl writes an entry."""
+    return marked(shortest(raw))
+
+
+def shortest(raw: Table) -> Table:
+    """With the main spellings, and `type` only where it is not implied."""
     config = main_spelling(raw)
     implied = "stdio" if "command" in config else "http" if "url" in config else None
     return {key: value for key, value in config.items() if not (key == "type" and value == implied)}

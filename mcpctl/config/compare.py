@@ -1,8 +1,8 @@
 """Whether two entries are the same: in their words, in what a client is told, or in what they start."""
 
-from mcpctl.config.aliases import _EMPTY_COUNTS, as_written
+from mcpctl.config.aliases import _EMPTY_COUNTS, shortest
 from mcpctl.config.keys import Role
-from mcpctl.config.model import IGNORED_KEYS, KEYS, OAuth, Server, ToolSettings, keys_where
+from mcpctl.config.model import IGNORED_KEYS, KEYS, SANDBOX, OAuth, Server, ToolSettings, keys_where
 from mcpctl.formats.values import Table, compact, same, without
 
 _DEFAULTS = {name: key.default for name, key in Server.model_fields.items() if key.default is not None}
@@ -13,7 +13,7 @@ def meaning(raw: Table) -> Table:
     """Equal for two entries that say the same in other words."""
     return {
         key: value
-        for key, value in as_written(raw).items()
+        for key, value in shortest(raw).items()
         if (value not in ([], {}) or key in _EMPTY_COUNTS) and (key, value) != ("enabled", True)
     }
 
@@ -26,6 +26,8 @@ def effective(config: Table) -> Table:
         for key, value in meaning(config).items()
         if key not in idle and not (key in _DEFAULTS and same(value, _DEFAULTS[key]))
     }
+    if config.get(SANDBOX) is False:
+        del config[SANDBOX]
     if "oauth" in config:
         known = _known(config["oauth"], OAuth.model_fields)
         config["oauth"] = {key: value for key, value in known.items() if value is not False and value != {}}

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 from mcpctl.config import lock
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.header_command import header_variables
+from mcpctl.config.keys import Role
 from mcpctl.config.mistakes import connection_problems, unknown_keys, validated
-from mcpctl.config.model import NEW_NAME, Server
+from mcpctl.config.model import NEW_NAME, SANDBOXED, Server, keys_where
 from mcpctl.config.packages import NoPin
 from mcpctl.config.pins import Pin, pinned
 from mcpctl.config.references import reference_problems, references_of, texts_of
+from mcpctl.config.sandbox import patched, sandbox_of, sandbox_problems
 from mcpctl.config.scopes import Scope
 from mcpctl.formats.secret_shapes import secret_spans
-from mcpctl.formats.values import Table, overlay
+from mcpctl.formats.values import Table
 
 INCOMPLETE = "has neither command nor url, and no lower scope has an entry for it to patch"
 
@@ -27,7 +29,7 @@ def is_patch(raw: Any) -> bool:
 def check_config(config: Table) -> tuple[Server | None, list[str]]:
     server, problems = validated(Server, config)
     if server:
-        problems = list(connection_problems(server))
+        problems = [*connection_problems(server), *sandbox_problems(server)]
         if not all(map(NEW_NAME.fullmatch, server.profiles)):
             problems.append("profiles may have only letters, digits, - and _ in a name")
         if any(map(secret_spans, server.named_variables)):
@@ -93,7 +95,7 @@ class Entry:
     def config(self) -> Table:
         config: Table = {}
         for layer in self.layers:
-            config = overlay(config, main_spelling(layer.raw) if isinstance(layer.raw, dict) else {})
+            config = patched(config, main_spelling(layer.raw) if isinstance(layer.raw, dict) else {})
         return config | {"enabled": False} if self.is_held_off else config
 
     @cached_property
@@ -110,6 +112,24 @@ class Entry:
         """What is started, and what clients get."""
         package = self.pin and lock.package_to_pin(self.config)
         return pinned(self.config, package, self.pin) if package and self.pin else self.config
+
+    @property
+    def connection(self) -> Table:
+        """All that decides which tools it has."""
+        config = self.pinned_config
+        keys = keys_where(role=Role.CONNECTION) + keys_where(role=Role.SANDBOX)
+        return {key: config[key] for key in keys if key in config}
+
+    @property
+    def sandbox(self) -> Table | None:
+        return sandbox_of(self.config)
+
+    @property
+    def is_marked_as_sandboxed(self) -> bool:
+        return any(isinstance(each.raw, dict) and each.raw.get("type") == SANDBOXED for each in self.layers)
+
+    def is_lazy(self, by_default: bool | None) -> bool:
+        return bool(self.config.get("lazy", by_default)) and not self.config.get("required")
 
     @property
     def no_pin(self) -> NoPin | None:

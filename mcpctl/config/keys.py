@@ -10,6 +10,7 @@ class Role(Enum):
     CONNECTION = auto()  # What is started or reached. A client that cannot take it gets the launcher.
     SWITCH = auto()  # Whether the server is used at all.
     TOOL_RULE = auto()  # Restricts the tools. If a client cannot take it, the gateway applies it.
+    SANDBOX = auto()  # Confines the process. Only the launcher can apply it.
     HINT = auto()  # Losing it changes neither what runs nor which tools show, so a client may go without.
     OWN = auto()  # For mcpctl alone. No client ever sees it.
 

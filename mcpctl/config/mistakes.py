@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcpctl.config.client_ids import unknown_clients
+from mcpctl.config.client_ids import unknown_choices, unknown_clients
 from mcpctl.config.model import IGNORED_KEYS, OAuth, Server, Settings, ToolSettings, keys_where
 from mcpctl.errors import did_you_mean
 from mcpctl.formats.values import Table
@@ -22,6 +22,7 @@ _EXPECTED = {
     "float_type": "must be a number, without quotes",
     "too_short": "must not be empty",
     "missing": "is missing",
+    "extra_forbidden": "is no key that mcpctl knows",
     "int_type": "must be a whole number",
 }
 _PARAMETERS_WITH_A_KEY = {
@@ -76,13 +77,13 @@ def unknown_keys(table: Table, model: type[BaseModel], prefix: str = "") -> Iter
 
 def settings_warnings(settings: Table) -> Iterator[str]:
     yield from unknown_keys(settings, Settings)
-    for key in ("clients", "client_paths"):
+    for key in ("clients", "client_paths", "gateway"):
         yield from unknown_clients(settings.get(key))
 
 
 def server_warnings(config: Table) -> Iterator[str]:
     yield from unknown_keys(config, Server)
-    yield from unknown_clients(config.get("clients"))
+    yield from unknown_choices(config.get("clients"))
     if isinstance(oauth := config.get("oauth"), dict):
         yield from unknown_keys(oauth, OAuth, "oauth.")
     if isinstance(tools := config.get("tools"), dict):

@@ -8,16 +8,18 @@ from collections.abc import Hashable
 from functools import cache, partial
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
-from mcpctl.config.client_ids import ClientId
+from mcpctl.config.client_ids import ClientChoice, ClientId
 from mcpctl.config.keys import Key, Role
 
 NEW_NAME = re.compile(r"[A-Za-z0-9_-]+")
+SANDBOX, SANDBOXED = "sandbox", "sandboxed"  # The key, and the `type` that is written beside it.
 
 Transport = Literal["stdio", "http", "sse"]
 ApprovalMode = Literal["auto", "prompt", "writes", "approve"]
+GatewayMode = Literal["search", "merged"]
 Seconds = Annotated[float, Field(gt=0, le=10**7, allow_inf_nan=False)]
 
 
@@ -81,11 +83,42 @@ class ToolSettings(_Table):
     approval_mode: ApprovalMode | None = _field("Overrides `default_tools_approval_mode` for this tool.")
 
 
+def _checked_host(text: str) -> str:
+    from mcpctl.config.hosts import FORMS, parse_host
+
+    if parse_host(text) is None:
+        raise PydanticCustomError("host", f"must be {FORMS}")
+    return text
+
+
+Hosts = list[Annotated[str, AfterValidator(_checked_host)]]
+
+
+class Sandbox(_Table):
+    model_config = ConfigDict(extra="forbid")  # A mistyped or later key may be one that restricts.
+
+    allow_read: list[str] = _field("Files and folders that it may read.", [])
+    allow_write: list[str] = _field("Those that it may also change. A missing one is made as a folder.", [])
+    deny_read: list[str] = _field("Those inside a grant that it may neither read nor change.", [])
+    deny_write: list[str] = _field("Those inside a grant that it may not change.", [])
+    allowed_domains: Hosts = _field("The hosts that it may reach. `*` is the whole network.", [])
+    denied_domains: Hosts = _field("Hosts that it may not reach. Wins over `allowed_domains`.", [])
+    install_domains: Hosts = _field("Hosts that npx or uvx may reach to install it, beside the index.", [])
+
+
+def _unless_off(value: object) -> object:
+    if not isinstance(value, bool | dict):
+        raise PydanticCustomError("sandbox", "must be true, false or a table")
+    return {True: {}, False: None}[value] if isinstance(value, bool) else value
+
+
 class Server(_Table):
     """An MCP server. With neither `command` nor `url` it is a patch on the entry in a lower scope."""
 
     type: Transport | None = _key(
-        Role.CONNECTION, "The transport. Inferred when absent, so only `sse` needs it.", alias="transport"
+        Role.CONNECTION,
+        "The transport. Only `sse` needs it, and a sandbox has `sandboxed` here.",
+        alias="transport",
     )
     command: str | None = _stdio("The program to start. No shell is involved.", is_address=True, expands=True)
     args: list[str] = _stdio("Its arguments.", [], expands=True)
@@ -97,6 +130,13 @@ class Server(_Table):
     cwd: str | None = _stdio("The folder to start it in.", expands=True)
     env_file: str | None = _key(
         Role.CONNECTION, "A dotenv file, whose variables it gets and its references can use.", expands=True
+    )
+    sandbox: Annotated[Sandbox | None, BeforeValidator(_unless_off)] = _key(
+        Role.SANDBOX,
+        "Confines it to these files and hosts. `true` grants none.",
+        expands=True,
+        holds_names=True,
+        empty_counts=True,
     )
     url: str | None = _remote("The address of a remote server.", is_address=True, expands=True)
     http_headers: dict[str, str] = _remote("Headers to send.", {}, alias="headers", expands=True)
@@ -145,10 +185,19 @@ class Server(_Table):
     )
     description: str | None = _hint("A note for people.", on_launcher=True)
     tool_name_prefix: str | None = _hint("`serve` names its tools `PREFIX_TOOL` instead of `SERVER__TOOL`.")
-    clients: list[ClientId] | None = _own("Sync to these clients alone.", empty_counts=True)
+    clients: list[ClientChoice] | None = _own(
+        "Sync to these clients alone. `!ID` means all but that one.", empty_counts=True
+    )
     profiles: list[str] = _own("It is active only while one of these is.", [], holds_names=True)
     launcher: bool | None = _own(
-        "`true` gives every client `mcpctl run NAME`. `false` asks for its own form wherever it has one."
+        "`true` gives every client `mcpctl run NAME`, which relays and logs. `false` asks for its own form."
+    )
+    lazy: bool | None = _own(
+        "Whether it starts only when a request needs it. Else the `lazy` setting decides."
+    )
+    idle_timeout_sec: Seconds | None = _own("It is stopped after so long without a call. Never when absent.")
+    always_listed_tools: list[str] = _own(
+        "Tools that `serve --search` lists beside its own three.", [], holds_names=True
     )
     lock_version: bool = _own("Whether `lock` pins its package.", True)
     lock_tools: bool = _own("Whether `lock` starts it and records its tools.", True)
@@ -225,14 +274,21 @@ class Settings(_Table):
         "Patterns of the only packages, addresses and programs that a server may be."
     )
     deny: Annotated[list[Pattern], _PROJECTS_TOO] = _field("Patterns of those that none may be.", [])
+    require_sandbox: Annotated[bool, _PROJECTS_TOO] = _field(
+        "Whether a server with a command is forbidden unless it has a sandbox.", False
+    )
     registry: str | dict[str, Any] | None = _field(
         "The base URL of the MCP registry to use. Or a table with the keys of a remote server."
     )
     requires: Annotated[str | None, _PROJECTS_TOO] = _field(
         "The versions of mcpctl that may read this file, such as `>=0.3`."
     )
+    lazy: bool | None = _field("Whether servers start only when a request needs them, unless an entry says.")
+    gateway: dict[ClientId, GatewayMode] = _field(
+        "The clients that get one entry for all servers: `search` or `merged`.", {}
+    )
     audit_log: bool = _field("Whether tool calls are logged.", True)
 
 
-RULES = ("allow", "deny")
+RULES = ("allow", "deny", "require_sandbox")
 PROJECT_SETTINGS = {name for name, field in Settings.model_fields.items() if _PROJECTS_TOO in field.metadata}

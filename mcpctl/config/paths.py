@@ -89,6 +89,11 @@ class Paths:
         found = dict.fromkeys(system, SYSTEM) | dict.fromkeys(users, Scope.user)
         return {file: scope for file, scope in found.items() if file != self.user_file}
 
+    @property
+    def places_of_provided_files(self) -> list[Path]:
+        """One of them changes when such a file comes or goes."""
+        return [self.system_file, *(each.with_name(DROP_INS) for each in (self.system_file, self.user_file))]
+
     def scope_name(self, scope: Scope, file: Path) -> str:
         return self.provided_files.get(file, scope)
 
@@ -175,6 +180,14 @@ def absolute(path: str | Path, start: Path | None = None) -> Path:
     return Path(os.path.abspath((start or Path()) / os.path.expanduser(path)))
 
 
+def find_state_folder() -> Path:
+    if home := os.environ.get("MCPCTL_HOME"):
+        return absolute(home)
+    import platformdirs
+
+    return platformdirs.user_state_path("mcpctl", appauthor=False)
+
+
 def find_paths(directory: str | None = None, config: str | None = None) -> Paths:
     try:
         start = real(absolute(directory or "."))
@@ -182,14 +195,12 @@ def find_paths(directory: str | None = None, config: str | None = None) -> Paths
         raise NotFound("the current folder no longer exists", "Change to another, or pass -C DIR.") from None
     if not os.path.isdir(start):
         raise NotFound(f"no such folder: {directory}")
-    former = None
-    if home := os.environ.get("MCPCTL_HOME"):
-        state = absolute(home)
+    state, former = find_state_folder(), None
+    if os.environ.get("MCPCTL_HOME"):
         usual = state / _USER_FILE
     else:
         import platformdirs
 
-        state = platformdirs.user_state_path("mcpctl", appauthor=False)
         usual = platformdirs.user_config_path("mcpctl", appauthor=False) / _USER_FILE
         if sys.platform == "darwin" and not os.environ.get("XDG_CONFIG_HOME"):
             usual, former = _on_macos(usual)

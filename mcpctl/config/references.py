@@ -168,6 +168,15 @@ def map_texts(value: Any, change: Callable[[Text], str], path: KeyPath = (), pre
     return value
 
 
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """Quicker than `map_texts`, where a string's place does not matter."""
+    if isinstance(value, dict):
+        return {key: map_strings(child, change) for key, child in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def texts_of(config: Table) -> list[Text]:
     found = []
 

@@ -30,7 +30,7 @@ def named_variables(line: CommandLine, env: Mapping[str, str], project: Path | N
 def own_cutoff(line: CommandLine, env: Mapping[str, str], folder: Path) -> str | None:
     """The time after which the user takes no release. A pin's cutoff on the command line would beat it."""
     is_npm = line.runner.tool == "npm"
-    files = _npm_files(line, env, folder) if is_npm else _uv_files(line, env)
+    files = settings_files(line, env, folder)
     prefix, keys = ("npm_config_", ["min-release-age", "before"]) if is_npm else ("uv_", ["exclude-newer"])
     variables = {name.lower(): value for name, value in env.items() if name.lower().startswith(prefix)}
     settings = [str(option).lstrip("-") for option in line.options]
@@ -40,6 +40,11 @@ def own_cutoff(line: CommandLine, env: Mapping[str, str], folder: Path) -> str |
         if key.strip() in keys:
             return _as_time(value.partition("#")[0].strip().strip("\"'"))
     return None
+
+
+def settings_files(line: CommandLine, env: Mapping[str, str], folder: Path) -> list[Path]:
+    """Those of npm or uv. The one that wins comes first."""
+    return _npm_files(line, env, folder) if line.runner.tool == "npm" else _uv_files(line, env)
 
 
 def _as_time(value: str) -> str | None:

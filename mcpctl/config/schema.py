@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcpctl.config.model import ALIASES, Server, Settings
+from mcpctl.config.model import ALIASES, SANDBOX, SANDBOXED, Server, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.formats.values import Table
 
@@ -23,6 +23,8 @@ def config_schema() -> Table:
     keys["env_vars"]["items"] = {"anyOf": [{"type": "string"}, {"type": "object", "required": ["name"]}]}
     any_case = {"pattern": "^([Ss][Tt][Dd][Ii][Oo]|[Ss][Ss][Ee]|([Ss]treamable[_-]?)?[Hh][Tt][Tt][Pp])$"}
     keys["type"]["anyOf"] = [{"enum": keys["type"].pop("enum")}, any_case]
+    keys["type"]["anyOf"][0]["enum"].append(SANDBOXED)
+    keys[SANDBOX]["anyOf"] = [{"$ref": keys[SANDBOX].pop("$ref")}, {"type": "boolean"}]
     for other, main in ALIASES.items():
         unit = ", in milliseconds" if other.endswith("_ms") else ""
         keys[other] = {**keys[main], "description": f"Another spelling of `{main}`{unit}."}

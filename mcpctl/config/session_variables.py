@@ -10,13 +10,8 @@ FORWARD_PREFIX = "MCPCTL_FORWARDED_"
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 # Each names a file of certificates that count beside the system's.
 EXTRA_CA_VARIABLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
-NETWORK_VARIABLES = (
-    *_PROXIES,
-    *map(str.lower, _PROXIES),
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    *EXTRA_CA_VARIABLES,
-)
+CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", *EXTRA_CA_VARIABLES)
+NETWORK_VARIABLES = (*_PROXIES, *map(str.lower, _PROXIES), *CA_VARIABLES)
 
 # A client can forward only what is named, so these are the usual members of the families below.
 SESSION_VARIABLES = (
@@ -39,14 +34,24 @@ ALWAYS_PASSED_ON_WINDOWS = (
     *("PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "PROCESSOR_ARCHITECTURE"),
 )
 
+_SYSTEM = {
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TEMP", "TMP"),
+    *ALWAYS_PASSED_ON_WINDOWS,
+    *(
+        "PATHEXT",
+        "COMSPEC",
+        "WINDIR",
+        "USERPROFILE",
+        "PROGRAMDATA",
+        "ALLUSERSPROFILE",
+        "PUBLIC",
+        "PSMODULEPATH",
+    ),
+    *(f"{common}PROGRAM{each}" for common in ("", "COMMON") for each in ("FILES", "FILES(X86)", "W6432")),
+    *("OS", "COMPUTERNAME", "USERDOMAIN", "NUMBER_OF_PROCESSORS"),
+    *map(str.upper, (*NETWORK_VARIABLES, *SESSION_VARIABLES)),
+}
 # These patterns are compiled when first used, which most commands never do.
-_SYSTEM = (
-    r"(?i)PATH|HOME|USER|LOGNAME|SHELL|TERM|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|"
-    r"PATHEXT|COMSPEC|SYSTEM(?:ROOT|DRIVE)|WINDIR|USER(?:NAME|PROFILE)|HOME(?:DRIVE|PATH)|(?:LOCAL)?APPDATA|"
-    r"(?:COMMON)?PROGRAM(?:FILES(?:\(X86\))?|W6432)|PROGRAMDATA|ALLUSERSPROFILE|PUBLIC|PSMODULEPATH|OS|"
-    r"COMPUTERNAME|USERDOMAIN|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS|"
-    + "|".join([*NETWORK_VARIABLES, *SESSION_VARIABLES])
-)
 _FAMILIES = (
     r"(?i)(?:XDG|DBUS|DOCKER|P?NPM_CONFIG|BUN_CONFIG|YARN|COREPACK|UV|PIP|PIPX)_.+|"
     r"(?:NVM|FNM|NODENV|VOLTA|ASDF|MISE|PYENV|RBENV|SDKMAN)_.+|"
@@ -73,7 +78,13 @@ def changes_what_runs(name: str) -> bool:
     return loads_code(name) or name.upper() == "PATH"
 
 
+def is_needed_in_a_sandbox(name: str, *, has_the_network: bool) -> bool:
+    """Any program needs these, and none of them is a secret or leads to a socket."""
+    names = NETWORK_VARIABLES if has_the_network else CA_VARIABLES
+    return name in names or bool(re.fullmatch(r"PATH|HOME|USER|LOGNAME|LANG|LANGUAGE|LC_\w+|TZ", name))
+
+
 def belongs_to_session(name: str) -> bool:
-    if re.fullmatch(_SYSTEM, name) or re.fullmatch(_INDEX_CREDENTIALS, name):
+    if name.upper() in _SYSTEM or name.upper().startswith("LC_") or re.fullmatch(_INDEX_CREDENTIALS, name):
         return True
     return bool(re.fullmatch(_FAMILIES, name)) and not is_secret_name(name) and not loads_code(name)

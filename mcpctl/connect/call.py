@@ -8,14 +8,15 @@ from mcpctl.connect.audit import AuditLog
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import Prepared
-from mcpctl.connect.rpc import NOT_MCP
-from mcpctl.connect.session import Connection, connect, prepare_aside
+from mcpctl.connect.rpc import NOT_MCP, TOO_DEEP
+from mcpctl.connect.session import Connection, connect, prepare_aside, within
 from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, NotFound, did_you_mean
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolLock, how_to_accept
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.shell import mcpctl
+from mcpctl.state.logs import project_of
 
 _RESULT_DEFAULTS = {
     "isError": False,
@@ -39,8 +40,11 @@ async def call_tool(
     given: Table,
     warn: Callable[[str], None],
 ) -> Table:
-    audit = AuditLog(preparer.state, "call", warn)
+    state = preparer.state
+    audit = AuditLog(state.paths.state_folder, "call", warn)
+    audit.is_enabled = state.user_settings.audit_log
     with audit.recording(entry.name, tool, given | words) as call:
+        call.project = project_of(state, entry)
         prepared, rules = await prepare_aside(preparer, entry), preparer.rules(entry)
         call.redactors = lambda: [prepared.redactor]
         if refusal := rules.refusal(tool):
@@ -53,8 +57,12 @@ async def call_tool(
             _warn_of_changes(entry, prepared, [offered[tool]], warn)
             call.arguments = given | typed_arguments(words, offered[tool]["inputSchema"])
             params = {"name": tool, "arguments": call.arguments}
-            result = _checked(await connection.request("tools/call", params, _cannot_answer))
+            async with within(connection.channel, prepared.server.tool_timeout_sec, "tool_timeout_sec"):
+                result = _checked(await connection.request("tools/call", params, _cannot_answer))
         call.ends_with(result)
+    if connection.channel.box and not result["isError"]:
+        for warning in connection.channel.warnings:
+            warn(warning)
     shown = _shown(result, prepared)
     if shown != result:
         warn("the result holds one of the entry's secrets, shown as ***. --show-secrets prints it as it is.")
@@ -88,4 +96,7 @@ def _checked(result: Table) -> Table:
 
 
 def _shown(data: Table, prepared: Prepared) -> Table:
-    return dict(prepared.redactor.known_in_data(data))
+    try:
+        return dict(prepared.redactor.known_in_data(data))
+    except RecursionError:
+        raise Failed(TOO_DEEP) from None

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from mcpctl.connect.prepared import Prepared
 from mcpctl.connect.protocol import ABLE_INTRODUCTION, OWN_INTRODUCTION, Introduction
@@ -10,6 +10,10 @@ from mcpctl.connect.rpc import Id, Peer, RpcError
 from mcpctl.connect.runtime import uninterrupted
 from mcpctl.errors import Failed, McpctlError
 from mcpctl.formats.values import Table
+from mcpctl.problem import Problem
+
+if TYPE_CHECKING:
+    from mcpctl.sandbox.box import Box
 
 
 class Caller:
@@ -26,8 +30,14 @@ class Caller:
     async def on_notification(self, method: str, params: Table) -> None:
         """The server's next message waits until this returns."""
 
-    def on_stderr(self, chunk: bytes) -> None:
-        """An empty chunk is the end."""
+    def on_stderr(self, lines: bytes) -> None:
+        """Whole lines, since a secret could not be masked in pieces."""
+
+    def on_noise(self, line: str) -> None:
+        """What came in the place of a message."""
+
+    def on_denial(self, denial: Problem) -> None:
+        """By its sandbox."""
 
 
 class AbleCaller(Caller):
@@ -62,6 +72,7 @@ class Channel(ABC):
     """It starts when it is made, and runs until `close`, which must be awaited in any case."""
 
     max_requests: int | None = None  # At a time. More wait for their turn.
+    box: "Box | None" = None  # Its sandbox.
 
     def __init__(self, prepared: Prepared, caller: Caller) -> None:
         self.prepared, self.caller = prepared, caller
@@ -70,6 +81,7 @@ class Channel(ABC):
         self.warnings: dict[str, None] = {}  # Each once, in order.
         self.error: McpctlError | None = None  # Why it ended, if it did by itself.
         self.has_exited = False  # A child did, by itself.
+        self.was_told_to_end = False  # Probably, and by another program.
         self.was_probed = False
         self.opened, self.closing = asyncio.Event(), asyncio.Event()
         self.over = asyncio.Event()  # It takes no new request. Those that run may still finish.
@@ -103,12 +115,13 @@ class Channel(ABC):
         await asyncio.wait([self._life])
         raise self.error or Failed("closed the connection")
 
-    async def close_when_idle(self) -> None:
-        try:
-            while running := [answer for answer in self.peer.waiting.values() if not answer.done()]:
-                await asyncio.wait(running)
-        finally:
-            await self.close()
+    @property
+    def running(self) -> list["asyncio.Future[Table]"]:
+        return [answer for answer in self.peer.waiting.values() if not answer.done()]
+
+    async def until_idle(self) -> None:
+        while running := self.running:
+            await asyncio.wait(running)
 
     async def close(self) -> None:
         self.closing.set()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from mcpctl.config.entries import Entry
+from mcpctl.connect.catalog import fill_catalog
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
@@ -15,8 +16,9 @@ from mcpctl.connect.tool_cost import estimated_tokens
 from mcpctl.errors import Failed, McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, how_to_accept
+from mcpctl.state.catalogs import CatalogFile
 
-_AT_ONCE = 16
+SERVERS_AT_ONCE = 16
 _LONGEST_VERSION = 100
 
 
@@ -73,7 +75,7 @@ async def check_all(
         on_done(verdict)
         return verdict
 
-    return await side_by_side(check, entries, _AT_ONCE)
+    return await side_by_side(check, entries, SERVERS_AT_ONCE)
 
 
 def _hold_to_the_lock(verdict: Verdict) -> None:
@@ -94,7 +96,7 @@ async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
         verdict.warnings.append(
             "your minimum release age is stricter than its pin, and chooses its dependencies"
         )
-    names = await list_tools(preparer, prepared, verdict)
+    names = await list_tools(preparer, prepared, verdict, CatalogFile.of(preparer.state, verdict.entry))
     filtered = [*(prepared.server.enabled_tools or []), *prepared.server.disabled_tools]
     for rule, named in (("tool filter", filtered), ("`tools` table", list(prepared.server.tools))):
         verdict.warnings += [
@@ -102,15 +104,20 @@ async def as_declared(preparer: Preparer, verdict: Verdict) -> None:
         ]
 
 
-async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -> list[str]:
+async def list_tools(
+    preparer: Preparer, prepared: Prepared, verdict: Verdict, catalog: CatalogFile | None = None
+) -> list[str]:
     """Returns the names of all, withheld ones too."""
     rules, start = preparer.rules(verdict.entry), time.monotonic()
-    caller = AbleCaller() if verdict.entry.is_guarded else None
+    is_for_any_client = verdict.entry.is_guarded or verdict.entry.is_lazy(preparer.state.user_settings.lazy)
+    caller = AbleCaller() if is_for_any_client else None
     try:
         async with connect(prepared, preparer.vault, caller) as connection:
             verdict.protocol_version = connection.version
             tools = await connection.offers(TOOLS)
-            verdict.seconds = time.monotonic() - start
+            verdict.seconds, warnings = time.monotonic() - start, list(connection.channel.warnings)
+            if catalog:
+                await fill_catalog(catalog, connection, tools)
     finally:
         verdict.seconds = verdict.seconds or time.monotonic() - start
     offered = [tool for tool in tools if not rules.refusal(tool["name"])]
@@ -118,7 +125,7 @@ async def list_tools(preparer: Preparer, prepared: Prepared, verdict: Verdict) -
     verdict.tool_count, verdict.tokens = len(offered), sum(map(estimated_tokens, offered))
     if isinstance(version := connection.server_info.get("version"), str) and version:
         verdict.server_version = prepared.redactor.known(version)[:_LONGEST_VERSION]
-    verdict.warnings += connection.channel.warnings
+    verdict.warnings += warnings
     if verdict.entry.is_guarded:
         found = _differences(preparer, prepared, verdict.entry, tools)
         verdict.differences = [each for each in found if not rules.refusal(each.tool)]

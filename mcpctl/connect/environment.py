@@ -13,6 +13,7 @@ from mcpctl.config.session_variables import (
     PASSWORD_MANAGER_VARIABLES,
     SESSION_VARIABLES,
     belongs_to_session,
+    is_needed_in_a_sandbox,
     loads_code,
 )
 from mcpctl.formats.values import Table
@@ -23,7 +24,7 @@ from mcpctl.system.variables import merged
 _OUR_OWN = (PASS_VARIABLE, "PYDANTIC_DISABLE_PLUGINS")
 
 
-def take_variables_from_client(*, from_its_process: bool = False) -> None:
+def take_variables_from_client(program_folders: list[str], *, from_its_process: bool = False) -> None:
     """A client forwards a variable that is not set as its own placeholder, or as an empty value."""
     if from_its_process:
         os.environ.update(_variables_of_client() | dict(os.environ))
@@ -37,6 +38,8 @@ def take_variables_from_client(*, from_its_process: bool = False) -> None:
             del os.environ[given_as]
         if name and not is_unset:
             os.environ.setdefault(name, value)
+    if program_folders:
+        os.environ["PATH"] = os.pathsep.join([*program_folders, *os.get_exec_path()])
 
 
 def _variables_of_client() -> dict[str, str]:
@@ -73,7 +76,15 @@ def environment_of(
     return merged(inherited, named, from_file, server.env)
 
 
+def environment_of_installer(server_env: dict[str, str], named: dict[str, str]) -> dict[str, str]:
+    """What a runner needs, without the server's secrets. Its own config has `named` some."""
+    known = dict(os.environ) | named | server_env
+    return {name: value for name, value in known.items() if belongs_to_session(name) or name in named}
+
+
 def _is_inherited(name: str, server: Server) -> bool:
     if server.inherit_env:
         return name not in _OUR_OWN and not loads_code(name)
+    if server.sandbox:
+        return is_needed_in_a_sandbox(name, has_the_network="*" in server.sandbox.allowed_domains)
     return belongs_to_session(name)

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import anyio
@@ -31,6 +32,7 @@ from mcpctl.secrets.vault import Vault
 
 _CONNECT_SECONDS = 30
 _ABOUT_THE_SESSION = re.compile("(?i)session|not initialized")
+_OWN_REQUEST = re.compile(rb'\{"jsonrpc":"2.0","id":(\d+),"method"')
 # How the SDK words an error of its own, which it passes off as the server's.
 _SDK_ERRORS = {
     "Failed to parse": NOT_MCP,
@@ -43,7 +45,8 @@ _SDK_ERRORS = {
 class _Body(httpx2.AsyncByteStream):
     """A response's body, unpacked, bounded, and without the broken characters that the SDK would refuse."""
 
-    def __init__(self, response: httpx2.Response) -> None:
+    def __init__(self, response: httpx2.Response, on_whole_json: Callable[[bytearray], None]) -> None:
+        self._on_whole_json = on_whole_json
         self._raw = httpx2.Response(
             response.status_code, headers=response.headers.copy(), stream=response.stream
         )
@@ -60,6 +63,8 @@ class _Body(httpx2.AsyncByteStream):
                 whole_lines = max(pending.rfind(b"\n"), pending.rfind(b"\r")) + 1
                 yield readable(pending[:whole_lines]).encode()
                 del pending[:whole_lines]
+        if not self._is_events:
+            self._on_whole_json(pending)
         yield readable(pending).encode()
 
     async def aclose(self) -> None:
@@ -117,6 +122,7 @@ class Http(Channel):
             self.opened.set()
             async for received in incoming:
                 if isinstance(received, Exception):  # An unreadable message that belongs to no request.
+                    self.caller.on_noise("an event that cannot be parsed")
                     continue
                 message = received.message
                 if isinstance(message, JSONRPCError) and (error := self._own_error(received)):
@@ -195,7 +201,7 @@ class Http(Channel):
     async def _observe(self, response: httpx2.Response) -> None:
         """Keeps what the SDK does not hand on: the status and the body that turned a request down."""
         request = response.request
-        response.stream = _Body(response)
+        response.stream = _Body(response, partial(self._expect_an_answer, response))
         self._has_session |= response.is_success and "mcp-session-id" in response.headers
         if request.method != "POST" and not self._is_sse:  # Those are optional, and may be refused.
             return
@@ -216,6 +222,13 @@ class Http(Channel):
                 self.peer.fail(key, error)
         elif not sent or ("method" in sent and key in self.peer.waiting):
             self._rejections[key] = error
+
+    def _expect_an_answer(self, response: httpx2.Response, body: bytearray) -> None:
+        """The SDK would go on waiting after a body that answers another request."""
+        is_answer = response.status_code == 200 and response.request.method == "POST" and not self._is_sse
+        found = _OWN_REQUEST.match(response.request.content) if is_answer else None
+        if found and body.startswith(b"{") and not re.search(rb'"error"|"id"\s*:\s*"?%s\b' % found[1], body):
+            self.peer.fail(int(found[1]), Failed(NOT_MCP))
 
     def _own_error(self, received: Any) -> McpctlError | None:
         """None for an error that the server sent in the usual way."""

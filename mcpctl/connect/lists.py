@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, deeper_than
 
 
 class Kind(NamedTuple):
@@ -21,6 +21,7 @@ TEMPLATES = Kind("resourceTemplates", "resources/templates/list", "resources", "
 KINDS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
 LISTED_BY = {kind.method: kind for kind in KINDS}
 
+_MAX_DEPTH = 200
 _FIELD_TYPES = {
     **dict.fromkeys(("name", "title", "description", "mimeType"), str),
     **dict.fromkeys(("inputSchema", "outputSchema", "annotations", "execution", "_meta"), dict),
@@ -46,5 +47,7 @@ def usable_items(kind: Kind, items: list[Any], warnings: dict[str, None]) -> lis
 
 def _is_sound(kind: Kind, item: Any) -> bool:
     if not isinstance(item, dict) or not isinstance(item.get(kind.name_field), str):
+        return False
+    if deeper_than(_MAX_DEPTH, item):
         return False
     return all(item.get(key) is None or isinstance(item[key], wanted) for key, wanted in _FIELD_TYPES.items())

@@ -2,29 +2,18 @@
 
 import os
 import ssl
-from contextlib import suppress
 from functools import cache
-from ipaddress import ip_address, ip_network
-from typing import Any, NamedTuple
-from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
+from typing import Any
 
 import httpx2
 from socksio import SOCKSError
 
 from mcpctl.config.session_variables import EXTRA_CA_VARIABLES
+from mcpctl.system import proxies
+from mcpctl.system.proxies import Proxy
 
 # Each running call holds a connection, and a full pool would keep back the answers that those calls wait for.
 _NO_POOL_LIMIT = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
-
-
-class Proxy(NamedTuple):
-    url: str
-    variable: str
-
-    def __str__(self) -> str:
-        """Without its password."""
-        scheme, _, rest = self.url.partition("://")
-        return f"the proxy {scheme}://{rest.rpartition('@')[2].rstrip('/')} of {self.variable}"
 
 
 class ProxyFailed(httpx2.TransportError):
@@ -36,25 +25,7 @@ class BadCaSetting(httpx2.TransportError):
 
 
 def proxy_for(url: httpx2.URL) -> Proxy | None:
-    settings = getproxies()
-    key = next((key for key in (url.scheme, "all") if settings.get(key)), None)
-    if key is None or _is_exempt(url, settings.get("no", "")):
-        return None
-    address, variable = settings[key], f"{key}_proxy"
-    scheme, _, rest = address.rpartition("://")
-    scheme = {"": "http", "socks": "socks5"}.get(scheme.lower(), scheme)  # GNOME writes socks://.
-    return Proxy(f"{scheme}://{rest}", variable if os.environ.get(variable) else variable.upper())
-
-
-def _is_exempt(url: httpx2.URL, no_proxy: str) -> bool:
-    patterns = [word.rpartition("://")[2] for word in no_proxy.replace(",", " ").split()]
-    for pattern in patterns:
-        with suppress(ValueError):
-            if ip_address(url.host) in ip_network(pattern.strip("[]"), strict=False):
-                return True
-    names = ",".join(pattern.removeprefix("*") for pattern in patterns)
-    host = f"{url.host}:{url.port or (443 if url.scheme == 'https' else 80)}"
-    return "*" in patterns or bool(proxy_bypass_environment(host, {"no": names}))
+    return proxies.proxy_for(url.scheme, url.host, url.port)
 
 
 @cache

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,14 +11,14 @@ from urllib.parse import urlsplit
 from mcpctl.config.command_lines import command_line_of
 from mcpctl.config.entries import Entry
 from mcpctl.config.header_command import NAME_VARIABLE, URL_VARIABLE
-from mcpctl.config.model import Server
+from mcpctl.config.model import SANDBOX, Server
 from mcpctl.config.packages import package_of
 from mcpctl.config.pins import pinned
 from mcpctl.config.references import Values, expanded, reference_problems
 from mcpctl.config.runner_settings import named_variables, own_cutoff
 from mcpctl.config.runners import UVX
 from mcpctl.config.scopes import Scope
-from mcpctl.connect.environment import environment_of, variables_for_runner
+from mcpctl.connect.environment import environment_of, environment_of_installer, variables_for_runner
 from mcpctl.connect.headers import HeaderCommand, checked_headers
 from mcpctl.connect.offline import with_cache_to_fall_back_on
 from mcpctl.connect.prepared import INSTALL_SECONDS, Prepared
@@ -33,6 +34,7 @@ from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.credentials import login_key
 from mcpctl.state.state import State
+from mcpctl.system.programs import encodable
 from mcpctl.system.variables import merged
 
 DEFAULT_STARTUP_SECONDS = 10.0
@@ -47,17 +49,34 @@ class Preparer:
         up_to: Scope = Scope.local,
         *,
         show_secrets: bool = False,
+        is_in_a_client: bool = False,
     ) -> None:
         self.state, self.show_secrets, self.up_to = state, show_secrets, up_to
-        self.vault = Vault(state, warn)
+        self.vault, self.is_in_a_client = Vault(state, warn), is_in_a_client
         self.secrets = Secrets(state, self.vault)
         self.env_files = EnvFiles(state, opens_pipes=True)
-        self.is_in_a_client = False
         self._chosen_startup = _chosen_startup_seconds(warn)
+
+    def anew(self) -> "Preparer":
+        """One that looks each secret up again."""
+        other = copy(self)
+        other.secrets = Secrets(self.state, self.vault)
+        other.env_files = EnvFiles(self.state, opens_pipes=True)
+        return other
 
     def rules(self, entry: Entry) -> ToolRules:
         patterns = self.state.settings_up_to(self.up_to).disabled_tools
         return ToolRules(entry.name, entry.server or Server(), patterns)
+
+    def is_relayed(self, entry: Entry) -> bool:
+        """Whether `run` stays between the client and this server. Else it hands its process over."""
+        is_asked_for = entry.config.get("launcher") is True or "idle_timeout_sec" in entry.config
+        is_asked_for = (
+            is_asked_for or entry.is_lazy(self.state.user_settings.lazy) or entry.sandbox is not None
+        )
+        return (
+            entry.transport != "stdio" or is_asked_for or entry.is_guarded or self.rules(entry).need_a_bridge
+        )
 
     def prepare(
         self, entry: Entry, *, patient: bool = False, config: Table | None = None, is_declared: bool = True
@@ -66,11 +85,16 @@ class Preparer:
 
         `config` is what `lock` starts in the place of the entry's own.
         """
-        self.state.require_usable(entry, self.up_to if is_declared else None)
+        up_to = self.up_to if is_declared else None
+        self.state.require_usable(entry, up_to)
+        confining = entry if config is None else self._confining(entry)
+        if confining is not entry:
+            self.state.require_usable(confining, up_to)
         from_file = self.env_files.variables(entry)
         visible = self.env_files.values_with(from_file)
         is_pinned = config is None and entry.pin is not None
         config = config or entry.pinned_config
+        config = config if confining.sandbox is None else config | {SANDBOX: confining.sandbox}
         if unset := reference_problems(config, visible) or _unset_token(entry, visible):
             hint, fix = self.env_files.hint_for_unset(entry)
             raise Failed("; ".join(unset), hint, fix=fix, code="unset-variable")
@@ -95,10 +119,12 @@ class Preparer:
         if server.transport == "stdio":
             env = environment_of(server, entry.config, from_file, prepared.redactor)
             env[CHAIN_VARIABLE] = " ".join(refuse_a_loop(entry))
-            cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(server.cwd or "")
+            cwd = self.state.folder_for(entry, "cwd") / os.path.expanduser(encodable(server.cwd or ""))
             prepared = self._for_its_runner(
                 entry, replace(prepared, cwd=cwd, env=env, is_pinned=is_pinned), values
             )
+            if server.sandbox:
+                return self._confined(confining, prepared)
             asks_uv = is_pinned and _is_pinned_with_uv(entry)
             return with_cache_to_fall_back_on(prepared) if asks_uv else prepared
         _check_url(prepared)
@@ -111,18 +137,35 @@ class Preparer:
         if line is None:
             return prepared
         is_trusted = entry.base.scope.in_project or self.state.trust.covers_project
-        names = named_variables(line, prepared.env, folder if is_trusted else None)
+        env = dict(os.environ) | prepared.env if prepared.server.sandbox else prepared.env
+        names = named_variables(line, env, folder if is_trusted else None)
         named = variables_for_runner(names, is_in_a_client=self.is_in_a_client)
         prepared.redactor.learn(each for name, value in named.items() for each in secrets_in(value, name))
-        prepared = replace(prepared, env=merged(named, prepared.env))
+        if prepared.server.sandbox:
+            prepared = replace(prepared, runners_env=environment_of_installer(prepared.env, named))
+        else:
+            prepared = replace(prepared, env=merged(named, prepared.env))
         pin = entry.pin
         if not (pin and pin.cutoff and f"{line.runner.cutoff}={pin.cutoff}" in prepared.server.args):
             return prepared
-        own = own_cutoff(line, prepared.env | line.variables, folder) or pin.cutoff
+        own = own_cutoff(line, (prepared.runners_env or prepared.env) | line.variables, folder) or pin.cutoff
         if own >= pin.cutoff or (package := package_of(entry.config)) is None:
             return prepared
         args = expanded(pinned(entry.config, package, pin._replace(cutoff=None)), values)["args"]
         return replace(prepared.with_args(args), keeps_release_age=True)
+
+    def _confined(self, entry: Entry, prepared: Prepared) -> Prepared:
+        from mcpctl.sandbox.confinement import Confinement
+
+        assert prepared.server.sandbox
+        env = prepared.runners_env or environment_of_installer(prepared.env, {})
+        prepared.redactor.learn(each for name, value in env.items() for each in secrets_in(value, name))
+        return replace(prepared, confinement=Confinement(self.state, entry, prepared.server.sandbox, env))
+
+    def _confining(self, entry: Entry) -> Entry:
+        """A lock starts the team's entry without its patches, and one of those may confine it."""
+        here = self.state.find(entry.name)
+        return here if here and here.sandbox is not None and here.base.path == entry.base.path else entry
 
     def _own_words(self, server: Server) -> list[str]:
         paths = self.state.paths
@@ -136,7 +179,7 @@ class Preparer:
         return not has_time and command_line_of(entry.config) is not None
 
     def may_take_long(self, entry: Entry) -> bool:
-        return self.runs_a_command_for(entry) or _is_pinned_with_uv(entry)
+        return self.runs_a_command_for(entry) or "env_file" in entry.config or _is_pinned_with_uv(entry)
 
     def runs_a_command_for(self, entry: Entry) -> bool:
         return any(name in self.secrets.commands for name in entry.inputs.secrets)

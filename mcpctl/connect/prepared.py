@@ -4,9 +4,10 @@ import os
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from mcpctl.config.model import Server
+from mcpctl.config.model import Server, keys_where
 from mcpctl.connect.headers import HeaderCommand
 from mcpctl.errors import Failed
 from mcpctl.policy.definitions import Normaliser
@@ -14,6 +15,9 @@ from mcpctl.secrets.mask import Redactor
 from mcpctl.system import batch
 from mcpctl.system.processes import Start
 from mcpctl.system.programs import SYSTEM_PATH, which_from
+
+if TYPE_CHECKING:
+    from mcpctl.sandbox.confinement import Confinement
 
 INSTALL_SECONDS = 120.0  # An npx that is stopped halfway leaves an installation that never starts again.
 _TO_MAKE_IT_START = (
@@ -35,6 +39,9 @@ class Prepared:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     header_command: HeaderCommand | None = None  # It runs for each connection.
+    # For a confined server, whose runner gets other variables than it does.
+    runners_env: dict[str, str] = field(default_factory=dict, repr=False)
+    confinement: "Confinement | None" = None
     is_pinned: bool = False
     keeps_release_age: bool = False  # The user's own cutoff counts, since it is earlier than the pin's.
     # A teammate's server gets others: the values of its variables, and the words that may be paths.
@@ -47,12 +54,21 @@ class Prepared:
     def with_args(self, args: list[str]) -> "Prepared":
         return replace(self, server=self.server.model_copy(update={"args": args}))
 
+    def is_like(self, other: "Prepared") -> bool:
+        """Whether the server gets the same from both, secrets and all."""
+        mine, theirs = (
+            (each.env, each.headers, each.server.model_dump(include=set(keys_where(expands=True))))
+            for each in (self, other)
+        )
+        return mine == theirs
+
     @property
     def has_own_credentials(self) -> bool:
         names = [*self.headers, *(self.header_command.headers if self.header_command else ())]
         return "authorization" in names or "@" in urlsplit(self.server.url or "").netloc
 
     def start(self) -> Start:
+        """With a `confinement`, this is what goes inside the sandbox."""
         return batch.start_of(self.program(), self.server.args, self.env, self.cwd)
 
     def cannot_start(self, error: OSError) -> Failed:

@@ -1,6 +1,7 @@
 """The two kinds of MCP. The old begins with `initialize`; in the new, each request has an envelope."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from mcpctl import __version__
 from mcpctl.formats.values import Table, table_at, without
@@ -75,6 +76,11 @@ class Introduction:
             "clientInfo": meta.get(CLIENT_INFO) or OWN_INFO,
         }
         return cls(True, initialize, {key: meta[key] for key in ENVELOPE if key in meta})
+
+    @cached_property
+    def client_name(self) -> str | None:
+        info = table_at(self.initialize, ("clientInfo",))
+        return str(info["name"])[:100] if "name" in info and info is not OWN_INFO else None
 
     @property
     def capabilities(self) -> Table:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from mcpctl.errors import Failed, McpctlError, NotFound
@@ -15,9 +16,11 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 
 NOT_MCP = "sent an answer that is not valid MCP"
+TOO_DEEP = "the message is nested too deeply for mcpctl"
 CANCELLED = "notifications/cancelled"
 NO_PARAMS: Table = {}  # This very object stands for absent params, so that they stay absent.
 
+_WHOLE_ANSWER_SECONDS = 1
 _NEVER_CANCELLED = ("initialize", "server/discover")
 
 Id = int | str
@@ -53,6 +56,8 @@ def _as_error(error: Exception) -> Table:
     if isinstance(error, McpctlError):
         code = INVALID_PARAMS if isinstance(error, NotFound) else INTERNAL_ERROR
         return {"code": code, "message": error.problem.in_full}
+    if isinstance(error, RecursionError):
+        return {"code": INTERNAL_ERROR, "message": TOO_DEEP}
     # Its text could quote a secret.
     return {"code": INTERNAL_ERROR, "message": f"mcpctl could not relay this ({type(error).__name__})"}
 
@@ -100,7 +105,18 @@ class Peer:
         self._send(message if params is NO_PARAMS else message | {"params": params})
 
     def refuse(self, request_id: Id | None, error: Exception) -> None:
-        self._send({"jsonrpc": "2.0", "id": request_id, "error": _as_error(error)})
+        try:
+            self._send({"jsonrpc": "2.0", "id": request_id, "error": _as_error(error)})
+        except RecursionError as too_deep:
+            self._send({"jsonrpc": "2.0", "id": request_id, "error": _as_error(too_deep)})
+
+    def receive_damaged(self, envelope: Table) -> None:
+        """Whoever waits for it gets an error. It may be only a print of an answer that is about to come."""
+        request_id = envelope.get("id")
+        if "method" not in envelope:
+            asyncio.get_running_loop().call_later(_WHOLE_ANSWER_SECONDS, self._settle, request_id, {})
+        elif request_id is not None:
+            self.refuse(request_id, RpcError.of(PARSE_ERROR, "Parse error"))
 
     async def receive(self, message: Table) -> None:
         request_id, method, params = message.get("id"), message.get("method"), message.get("params")
@@ -113,7 +129,8 @@ class Peer:
         elif request_id is not None and _is_id(request_id):
             self.answering[request_id] = asyncio.create_task(self._answer(request_id, method, params))
         elif method != CANCELLED:
-            await self._on_notification(method, params)
+            with suppress(RecursionError):  # Nobody waits for it.
+                await self._on_notification(method, params)
         elif _is_id(params.get("requestId")) and (task := self.answering.get(params["requestId"])):
             task.cancel(params.get("reason"))
         await asyncio.sleep(0)  # Whoever this message woke runs now, so that the next cannot overtake it.

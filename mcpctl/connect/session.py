@@ -7,6 +7,7 @@ from functools import partial
 
 from mcpctl.config.entries import Entry
 from mcpctl.connect.channel import Caller, Channel, Rejected, answer_in
+from mcpctl.connect.denied import with_its_denial
 from mcpctl.connect.handshake import Agreement, shake_hands
 from mcpctl.connect.lists import TOOLS, Kind, usable_items
 from mcpctl.connect.prepare import Preparer
@@ -31,11 +32,12 @@ from mcpctl.secrets.vault import Vault
 MAX_PAGES = 1000
 MAX_ITEMS = 50_000
 _POLL_SECONDS = 0.25
+_USES = ("tools/call", "resources/read", "prompts/get")
 
 Ask = Callable[[str, Table], Awaitable[Table]]
 
 
-def _within(channel: Channel, seconds: float | None, setting: str) -> AbstractAsyncContextManager[None]:
+def within(channel: Channel, seconds: float | None, setting: str) -> AbstractAsyncContextManager[None]:
     return nullcontext() if seconds is None else _deadline(channel, seconds, setting)
 
 
@@ -48,20 +50,30 @@ async def _deadline(channel: Channel, seconds: float, setting: str) -> AsyncIter
         raise channel.no_answer(seconds, setting) from None
 
 
-class Connection:
-    def __init__(self, channel: Channel, agreement: Agreement) -> None:
-        self.channel, self.prepared = channel, channel.prepared
-        self.version, self.description = agreement.version, agreement.description
-        self.introduction = agreement.introduction
-        self.is_new = "supportedVersions" in self.description and self.version == NEW_VERSION
-        self.capabilities = table_at(self.description, ("capabilities",))
-        self._slots = asyncio.Semaphore(channel.max_requests) if channel.max_requests else nullcontext()
+class Greeted:
+    """A server as its handshake has shown it."""
+
+    def __init__(self, version: str, description: Table) -> None:
+        self.version, self.description = version, description
+        self.is_new = "supportedVersions" in description and version == NEW_VERSION
+        self.capabilities = table_at(description, ("capabilities",))
+
+    @property
+    def instructions(self) -> str | None:
+        return text if isinstance(text := self.description.get("instructions"), str) else None
 
     @property
     def server_info(self) -> Table:
         return table_at(self.description, ("serverInfo",)) or table_at(
             meta_of(self.description), (SERVER_INFO,)
         )
+
+
+class Connection(Greeted):
+    def __init__(self, channel: Channel, agreement: Agreement) -> None:
+        super().__init__(agreement.version, agreement.description)
+        self.channel, self.prepared, self.introduction = channel, channel.prepared, agreement.introduction
+        self._slots = asyncio.Semaphore(channel.max_requests) if channel.max_requests else nullcontext()
 
     def fitted(self, params: Table) -> Table:
         """With an envelope for a server of the new protocol, and without one for the old."""
@@ -73,9 +85,13 @@ class Connection:
 
     async def request(self, method: str, params: Table = NO_PARAMS, ask: Ask | None = None) -> Table:
         """With `ask`, a result that needs input is not returned: the request goes again with the answers."""
-        seconds = self.prepared.server.tool_timeout_sec if method == "tools/call" else None
-        params = self.fitted(params)
-        async with self._slots, _within(self.channel, seconds, "tool_timeout_sec"):
+        send = partial(self._request, method, self.fitted(params), ask)
+        return await (
+            with_its_denial(self.channel, params, send) if self.channel.box and method in _USES else send()
+        )
+
+    async def _request(self, method: str, params: Table, ask: Ask | None) -> Table:
+        async with self._slots:
             result = await self.channel.peer.request(method, params)
             while ask and needs_input(result):
                 result = await self.channel.peer.request(method, params | await _input_for(result, ask))
@@ -84,7 +100,7 @@ class Connection:
     async def whole_list(self, kind: Kind, params: Table = NO_PARAMS) -> Table:
         """All pages as one, with only the items that can be used."""
         cursors, items = [params.get("cursor")], []
-        async with _within(self.channel, self.prepared.startup_seconds, "startup_timeout_sec"):
+        async with within(self.channel, self.prepared.startup_seconds, "startup_timeout_sec"):
             while True:
                 page = await self.request(kind.method, params)
                 if not isinstance(page.get(kind.key), list):
@@ -160,7 +176,7 @@ async def open_connection(prepared: Prepared, vault: Vault, caller: Caller) -> C
         channel = _channel(prepared, vault, caller)
         try:
             await first_of(caller.introduction(), channel.over.wait())
-            async with _within(channel, prepared.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT"):
+            async with within(channel, prepared.startup_seconds, "startup_timeout_sec or MCP_TIMEOUT"):
                 await first_of(channel.opened.wait(), channel.over.wait())
                 if channel.over.is_set():
                     await channel.ended()

@@ -4,21 +4,25 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from mcpctl.config.aliases import main_spelling
 from mcpctl.config.compare import meaning, say_the_same
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
 from mcpctl.config.lock import record_for, with_pin
-from mcpctl.config.model import NEW_NAME, keys_where
+from mcpctl.config.model import NEW_NAME, SANDBOX, keys_where
 from mcpctl.config.paths import SERVERS
 from mcpctl.config.pins import Pin
 from mcpctl.config.references import reference_problems
+from mcpctl.config.sandbox import marked, sandbox_of
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
 from mcpctl.edit.changes import Change, Edit, Remark, Report, held_back, ownership_refusal
 from mcpctl.edit.lock_records import if_unlocked, put_record
 from mcpctl.edit.trust import Grant, grant
+from mcpctl.errors import BadUsage
 from mcpctl.formats.values import MISSING, Table, flattened, same
 from mcpctl.secrets.detect import literal_secrets
+from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
 from mcpctl.store import ownership
@@ -45,7 +49,7 @@ def why_invalid(name: str, config: Any, *, is_new: bool) -> str | None:
         return "a new name may have only letters, digits, - and _"
     if is_patch(config):
         return "has neither command nor url"
-    return "; ".join(check_config(config)[1]) or None
+    return "; ".join(check_config(main_spelling(config))[1]) or None
 
 
 def add_servers(
@@ -108,7 +112,8 @@ def _dropped_keys(before: Any, after: Any) -> Iterator[str]:
 
 
 def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool) -> Change:
-    path, config = (SERVERS, new.name), new.config
+    path = SERVERS, new.name
+    config = marked(new.config if replaces else _with_its_sandbox(new.config, draft.get(path)))
     wanted = Wanted(
         config,
         _ADDRESS_KEYS,
@@ -122,6 +127,12 @@ def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool
     if action == "added" and new.text:
         draft.texts[path] = new.text
     entry = edit.state.entry_if(Declared(edit.state.source(change.scope), new.name), config)
+    if entry.problems and not why_invalid(new.name, new.config, is_new=False):
+        raise BadUsage(
+            f"'{new.name}' keeps its sandbox, and {entry.problems[0]}",
+            "Take that out first:",
+            fix=mcpctl("set", new.name, unset=SANDBOX),
+        )
     if refusal := checks.refusal_by_rules(edit.state, change, entry):
         return refusal
     guarded = change.scope.is_shared and not edit.allow_inline_secrets
@@ -130,6 +141,12 @@ def _put(edit: Edit, draft: Draft, change: Change, new: NewEntry, replaces: bool
         if refusal := checks.refusal_for_secrets(change, literal_secrets(config), comments):
             return refusal
     return Change(change.name, change.scope, change.path, action, *ownership_refusal(reason, draft, path))
+
+
+def _with_its_sandbox(config: Table, present: Any) -> Table:
+    """Another command keeps the sandbox, and asking for one again keeps its grants."""
+    kept = sandbox_of(main_spelling(present)) if isinstance(present, dict) else None
+    return config if kept is None or config.get(SANDBOX, True) not in (True, {}) else config | {SANDBOX: kept}
 
 
 def _found_in(wanted: Table, current: Table) -> Table | None:

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from mcpctl import shell
 from mcpctl.config.aliases import main_spelling, tidy_number
-from mcpctl.config.model import ALIASES, Server
+from mcpctl.config.model import ALIASES, SANDBOX, SANDBOXED, Server
+from mcpctl.config.sandbox import PATH_KEYS
 from mcpctl.errors import BadUsage, Invalid, did_you_mean
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
@@ -57,7 +58,10 @@ def _read(word: str) -> Assignment:
     path, kind = _resolve(key)
     if sign != "=" and get_origin(kind) is not list:
         raise BadUsage(f"{key} is not a list, so it takes = and not {sign}")
-    value = [text] if sign != "=" and path == ("args",) else _typed(key, text, kind)
+    if (path, text) == (("type",), SANDBOXED):  # It has no main spelling of its own.
+        return Assignment(path, sign, text)
+    is_a_path = path[0] == SANDBOX and path[-1] in PATH_KEYS and text[:1] not in ("[", "")
+    value = [text] if is_a_path or (sign != "=" and path == ("args",)) else _typed(key, text, kind)
     main = _in_main_spelling(path)
     return Assignment(main, sign, lookup(main_spelling(nested(path, value)), main) if sign == "=" else value)
 

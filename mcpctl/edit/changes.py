@@ -36,7 +36,6 @@ class Change:
     subject: Subject | None = None  # Of a refusal that a yes at the prompt would override.
     note: str | None = None
     verb: str | None = None  # What a terminal calls it, where the action would mislead. Empty hides it.
-    found_in: Sequence[str] = ()  # The clients that an imported entry comes from.
     client: str | None = None
     launcher: str | None = None  # Why the client gets the launcher.
     hindrances: Sequence[Problem] = ()  # What keeps it from working there, though the file is right.

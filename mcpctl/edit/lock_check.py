@@ -9,7 +9,6 @@ from mcpctl.config.lock import is_record_of
 from mcpctl.config.paths import lock_file
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
-from mcpctl.policy.tool_lock import connection_of
 from mcpctl.problem import Code, Problem
 from mcpctl.state.sources import Declared
 from mcpctl.state.state import State
@@ -24,7 +23,7 @@ def team_view(entry: Entry) -> Entry:
 def is_patched(entry: Entry) -> bool:
     """Whether its patches start something else than its own file does."""
     base = team_view(entry)
-    return entry.enabled and (not base.enabled or connection_of(entry) != connection_of(base))
+    return entry.enabled and (not base.enabled or entry.connection != base.connection)
 
 
 def entries_to_lock(state: State, names: list[str], scope: Scope | None) -> list[Entry]:

@@ -10,13 +10,14 @@ from pathlib import Path
 from mcpctl.config.aliases import main_spelling
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.model import NEW_NAME
+from mcpctl.config.sandbox import counts_from_the_project, marked, patched
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.amend import Amendment, amend
 from mcpctl.edit.changes import Change, Edit, Report, never_written
 from mcpctl.edit.lock_records import carry_own_tools
 from mcpctl.edit.snippet import text_with_comments
 from mcpctl.errors import BadUsage, Invalid, McpctlError
-from mcpctl.formats.values import MISSING, overlay, same
+from mcpctl.formats.values import MISSING, same
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.problem import Code, Problem
 from mcpctl.secrets.vault import Vault
@@ -65,7 +66,8 @@ def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
     if base.source.scope is to:
         return Report([Change(name, to, base.source.path, "unchanged")])
     parts = [base, *(patch for patch in patches if patch.source.scope.rank <= to.rank)]
-    value = reduce(overlay, (main_spelling(part.raw) for part in parts)) if parts[1:] else base.raw
+    value = reduce(patched, (main_spelling(part.raw) for part in parts)) if parts[1:] else base.raw
+    value = marked(value) if isinstance(value, dict) else value
     is_trusted = all(map(state.is_trusted, parts))
 
     is_free = target.raw is MISSING or target in parts or same(target.raw, value)
@@ -82,6 +84,7 @@ def move(edit: Edit, name: str, to: Scope, scope: Scope | None) -> Report:
     carry_own_tools(edit, base, None)
     report = _told_as("moved", f"from {base.source.scope}", amend(edit, [arrival, *departures]))
     report.warnings += _left_behind(list(patches_in_other_projects(state, entry)))
+    report.warnings += [] if to.in_project else _spread_grants(state.entry_if(target, value))
     report.warnings += [
         f"{name}: here the {source.scope} scope's entry is used instead"
         for source in state.sources()
@@ -150,6 +153,13 @@ def patches_in_other_projects(state: State, entry: Entry) -> Iterator[Declared]:
 def _left_behind(patches: list[Declared]) -> Iterator[str]:
     if files := ", ".join(str(patch.source.path) for patch in patches):
         yield f"another project's patch of '{patches[0].name}' now has no server: {files}"
+
+
+def _spread_grants(moved: Entry) -> list[str]:
+    sandbox = moved.server and moved.server.sandbox
+    granted = [*sandbox.allow_read, *sandbox.allow_write] if sandbox else []
+    paths = ", ".join(filter(counts_from_the_project, granted))
+    return [f"{moved.name}: its sandbox now grants {paths} in each project."] if paths else []
 
 
 def _lifted_patterns(state: State, entry: Entry, new: str) -> Iterator[str]:

@@ -1,19 +1,21 @@
 """The work of `set`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS, choosing, excluding
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.mistakes import server_warnings
-from mcpctl.config.model import KEYS
+from mcpctl.config.model import KEYS, SANDBOX
+from mcpctl.config.sandbox import marked, unmarked
 from mcpctl.config.scopes import Scope
 from mcpctl.edit import checks
 from mcpctl.edit.amend import Amendment, amend
 from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
 from mcpctl.edit.changes import Edit, Report
-from mcpctl.errors import BadUsage, Invalid
+from mcpctl.errors import BadUsage, Invalid, did_you_mean
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
 from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
@@ -32,11 +34,14 @@ def set_keys(edit: Edit, name: str, scope: Scope | None, words: list[str], unset
         raise Invalid(f"{place.source.path}: '{name}' must be a table")
 
     assignments = [*(unsetting(key, before) for key in unset), *read_assignments(words)]
-    after = before
+    after = unmarked(before)
     for assignment in assignments:
         after = _assign(state, place, after, assignment)
+    after = marked(after)
     _check(state.entry_if(place, before), state.entry_if(place, after))
     report = amend(edit, [Amendment(place, after or MISSING)])
+    # A patch comes and goes with its keys, and "added" or "removed" would seem to speak of the server.
+    report.changes = [replace(each, verb="updated") if each.is_write else each for each in report.changes]
     report.warnings += _overridden(state, place, assignments)
     return edit.all_or_nothing(report)
 
@@ -52,12 +57,22 @@ def _assign(state: State, place: Declared, raw: Table, assignment: Assignment) -
             f"{assignment.key} comes from {below}, and a patch cannot take a key out",
             "Change it there, or give the key another value.",
         )
-    return raw if same(current, value) else _in_its_spelling(raw, path, value)
+    if same(current, value) or (path == (SANDBOX,) and value == {} and isinstance(current, dict)):
+        return raw  # Asking for a sandbox again keeps its grants.
+    changed = _in_its_spelling(raw, path, value)
+    entry = state.entry_if(place, changed)
+    if assignment.sign == "-=" and not same(lookup(entry.config, path), value):
+        raise BadUsage(
+            f"that denial comes from {entry.base.path}, and a patch only adds to those", "Change it there."
+        )
+    return changed
 
 
 def _changed_list(current: Any, assignment: Assignment) -> Any:
     key, items = assignment.path[0], assignment.value
     listed = current if isinstance(current, list) else []
+    if key == "clients":
+        return _changed_clients(current if isinstance(current, list) else None, assignment)
     if assignment.sign == "+=" and key == "args":
         is_there = any(listed[start : start + len(items)] == items for start in range(len(listed)))
         return listed if is_there else listed + items
@@ -67,11 +82,18 @@ def _changed_list(current: Any, assignment: Assignment) -> Any:
         raise BadUsage(
             "it has no enabled_tools, and so offers all", "To withhold one, use disabled_tools+=TOOL."
         )
-    if key == "clients" and (unknown := set(items) - {*CLIENT_IDS, *listed}):
-        raise BadUsage(f"no client named '{min(unknown)}'", f"The clients are: {', '.join(CLIENT_IDS)}")
-    if current is MISSING and key != "clients":
-        return MISSING
-    return [item for item in (CLIENT_IDS if current is MISSING else listed) if item not in items]
+    return MISSING if current is MISSING else [item for item in listed if item not in items]
+
+
+def _changed_clients(listed: list[str] | None, assignment: Assignment) -> Any:
+    ids = assignment.value
+    if unknown := [
+        each for each in ids if each not in (*CLIENT_IDS, *(listed or [])) or each.startswith("!")
+    ]:
+        hint = did_you_mean(unknown[0], CLIENT_IDS) or f"The clients are: {', '.join(CLIENT_IDS)}"
+        raise BadUsage(f"no client named '{unknown[0]}'", hint)
+    changed = (choosing if assignment.sign == "+=" else excluding)(ids, listed)
+    return MISSING if changed is None else changed
 
 
 def _in_its_spelling(raw: Table, path: tuple[str, ...], value: Any) -> Table:
@@ -89,9 +111,11 @@ def _in_its_spelling(raw: Table, path: tuple[str, ...], value: Any) -> Table:
 
 
 def _with(raw: Table, path: tuple[str, ...], value: Any) -> Table:
-    """A table goes with its last key."""
+    """A table goes with its last key, but for the sandbox, which then grants nothing."""
     changed = with_value(raw, path, value)
-    is_emptied = value is MISSING and len(path) > 1 and lookup(changed, path[:-1]) == {}
+    is_emptied = (
+        value is MISSING and len(path) > 1 and path[0] != SANDBOX and lookup(changed, path[:-1]) == {}
+    )
     return _with(changed, path[:-1], MISSING) if is_emptied else changed
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mcpctl.config.mistakes import server_warnings, settings_warnings, validated
-from mcpctl.config.model import NEW_NAME, Settings
+from mcpctl.config.model import NEW_NAME, SANDBOXED, Settings
 from mcpctl.config.paths import SERVERS, SETTINGS
 from mcpctl.config.requirement import REQUIRES
 from mcpctl.config.scopes import Scope
@@ -124,6 +124,8 @@ def _checked(state: State, old: Source, new: Source, names: list[str]) -> list[s
         if not (NEW_NAME.fullmatch(name) or state.scopes_with(name) or old.error):
             problems.append(f"{name}: a new name may have only letters, digits, - and _")
         warnings += [f"{name}: {warning}" for warning in server_warnings(entry.config)]
+        if entry.sandbox is not None and not entry.is_marked_as_sandboxed:
+            warnings.append(f'{name}: add type = "{SANDBOXED}", or mcpctl 0.2.0 would start it unconfined')
     if not same(old.settings, new.settings):
         problems += [f"[{SETTINGS}] {problem}" for problem in validated(Settings, new.allowed_settings)[1]]
         warnings += [f"[{SETTINGS}] {warning}" for warning in settings_warnings(new.settings)]

@@ -15,6 +15,9 @@ from mcpctl.clients.consent import served_projects
 from mcpctl.clients.policies import Rule
 from mcpctl.clients.settings import Settings
 from mcpctl.config.command_lines import command_line_of
+from mcpctl.config.entries import Entry
+from mcpctl.config.lock import TOOLS
+from mcpctl.config.model import Sandbox, Server
 from mcpctl.config.runner_settings import own_cutoff
 from mcpctl.config.runners import BATCH_FILES
 from mcpctl.config.scopes import Scope
@@ -24,6 +27,9 @@ from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table, table_at
 from mcpctl.policy.restrictions import has_a_say_here
 from mcpctl.policy.tool_lock import ToolLock, WithheldToolLog
+from mcpctl.policy.tool_rules import ToolRules
+from mcpctl.state.catalogs import CatalogFile
+from mcpctl.state.logs import keeps_crashing
 from mcpctl.state.state import State
 from mcpctl.state.trust import trust_digest, versions_in
 from mcpctl.store import access, excludes, git, target, versions
@@ -59,9 +65,22 @@ def _withheld_tools(state: State, name: str, scope: Scope) -> list[str]:
     return [each.tool for each in ToolLock(entry).still_unaccepted(seen)]
 
 
+def _keeps_crashing(state: State, name: str, scope: Scope) -> bool:
+    return keeps_crashing(state, state.entry(name, scope))
+
+
 def _own_cutoff(state: State, name: str, scope: Scope) -> str | None:
     line = command_line_of(state.entry(name, scope).config)
     return own_cutoff(line, state.values.variables, state.paths.root) if line else None
+
+
+def _known_tool_count(state: State, name: str, scope: Scope) -> int:
+    """From its catalog, or else its lock."""
+    entry = state.entry(name, scope)
+    catalog = CatalogFile.of(state, entry).read()
+    names = [each["name"] for each in catalog.lists["tools"]] if catalog else entry.base.record.get(TOOLS, {})
+    rules = ToolRules(name, entry.server or Server(), state.settings.disabled_tools)
+    return sum(not rules.refusal(each) for each in names)
 
 
 def _policy_of(state: State, client: Client, *, in_project: bool) -> list[Rule]:
@@ -141,13 +160,30 @@ class Facts(ConfigFacts):
     others_can_read = remembered(access.others_can_read)
     has_ledger = remembered(_has_ledger)
     own_cutoff = _remembered_of_state(_own_cutoff)
+    known_tool_count = _remembered_of_state(_known_tool_count)
+    keeps_crashing = _remembered_of_state(_keeps_crashing)
     withheld_tools = _remembered_of_state(_withheld_tools)
 
     is_installed = _remembered_of_state(locations.is_installed)
     is_across_wsl = _remembered_of_state(locations.is_across_wsl)
     locations_of = _remembered_of_state(locations.locations_of)
+    settings_of = _remembered_of_state(locations.settings_of)
     policy_of = _remembered_of_state(_policy_of)
     user_file = _remembered_of_state(locations.user_file)
+
+    is_a_clients_file = _remembered_of_state(locations.is_a_clients_file)
+
+    def sandbox_failure(self, entry: Entry, rules: Sandbox | None) -> McpctlError | None:
+        """`rules` have their references filled in, if those are known."""
+        from mcpctl.sandbox.confinement import Confinement
+        from mcpctl.sandbox.engines import find_engine, try_engine
+
+        try:
+            if rules:
+                Confinement(self.state, entry, rules, {}).try_rules()
+            return self.state.disk.remembered(try_engine, find_engine(entry.name))
+        except McpctlError as error:
+            return error
 
     own_command = remembered(own_command)
     which = remembered(programs.which)

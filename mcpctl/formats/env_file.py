@@ -3,12 +3,15 @@
 import io
 import threading
 import time
-from concurrent.futures import Future
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mcpctl.errors import Failed, InvalidFile, McpctlError
+from mcpctl.errors import Declined, Failed, InvalidFile, McpctlError
 from mcpctl.formats import documents
 from mcpctl.formats.toml import TOML
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 
 def load(path: Path) -> dict[str, str] | None:
@@ -25,6 +28,8 @@ class Pipes:
         self._reads: dict[Path, tuple[Future[dict[str, str]], float]] = {}  # Each with its deadline.
 
     def load(self, path: Path) -> dict[str, str]:
+        from concurrent.futures import Future
+
         new: Future[dict[str, str]] = Future()
         read, deadline = self._reads.setdefault(path, (new, time.monotonic() + self._seconds))
         if read is new:
@@ -33,14 +38,14 @@ class Pipes:
         try:
             return read.result(max(0, deadline - time.monotonic()))
         except TimeoutError:
-            raise Failed(
+            raise Declined(
                 f"its env_file {path} is a pipe, and was not written and closed within {self._seconds:g} s",
                 "Unlock the program that offers it. For more time, raise secret_timeout_sec in [mcpctl].",
                 code="env-file",
             ) from None
 
     @staticmethod
-    def _read(path: Path, read: Future[dict[str, str]]) -> None:
+    def _read(path: Path, read: "Future[dict[str, str]]") -> None:
         try:
             with open(path, "rb") as pipe:
                 content = documents.read_stream(pipe, str(path), TOML)

@@ -94,3 +94,7 @@ def visible(text: str, keep: str = "") -> str:
         return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
 
     return re.sub("[^ -~]", escape, text)
+
+
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)

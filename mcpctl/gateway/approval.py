@@ -5,9 +5,10 @@ import json
 from mcpctl.connect.protocol import needs_input
 from mcpctl.connect.rpc import RpcError
 from mcpctl.errors import Refused
-from mcpctl.formats.values import Table, digest, table_at
+from mcpctl.formats.values import Table, digest
 from mcpctl.gateway.downstream import Request
 from mcpctl.gateway.view import Route
+from mcpctl.policy.tool_rules import is_read_only
 
 _NO_FIELDS = {"type": "object", "properties": {}}
 _LONGEST_ARGUMENTS = 2000
@@ -16,8 +17,7 @@ _MAX_UNFINISHED = 256
 
 def needs_approval(route: Route) -> bool:
     mode = route.upstream.rules.server.approval_mode(route.item["name"])
-    is_read_only = table_at(route.item, ("annotations",)).get("readOnlyHint") is True
-    return mode == "prompt" or (mode == "writes" and not is_read_only)
+    return mode == "prompt" or (mode == "writes" and not is_read_only(route.item))
 
 
 class Approvals:

@@ -1,55 +1,63 @@
 """`run`: one server, as it is but for the entry's rules."""
 
 import re
+from contextlib import suppress
 
 from mcpctl.connect.lists import LISTED_BY, TOOLS
 from mcpctl.connect.protocol import NEW_VERSION, OWN_INFO, Introduction
 from mcpctl.connect.session import Connection
 from mcpctl.errors import LoginNeeded, McpctlError, NotFound
-from mcpctl.formats.values import Table
+from mcpctl.formats.values import Table, overlay
 from mcpctl.gateway import built_in
 from mcpctl.gateway.downstream import Request
+from mcpctl.gateway.lifecycle import Phase
 from mcpctl.gateway.translate import Greeting, for_old_client, old_version_for, tool_for_old_client
 from mcpctl.gateway.upstream import Upstream
 from mcpctl.gateway.view import EVERY_LIST, Route, View
 
+_TOOLS_MAY_CHANGE = {"capabilities": {"tools": {"listChanged": True}}}  # By an edit, or a restart.
+
 
 class Bridge(View):
-    def __init__(self, upstream: Upstream) -> None:
-        super().__init__([upstream])
-        self._server = upstream
+    @property
+    def server(self) -> Upstream:
+        return next(iter(self.everyone.values()))
 
-    def is_essential(self, upstream: Upstream) -> bool:
-        return not upstream.needs_login
+    @property
+    def failure(self) -> McpctlError | None:
+        server = self.server
+        return None if server.life.has_been_up or isinstance(server.error, LoginNeeded) else server.error
+
+    def server_of(self, tool: str) -> Upstream:
+        return self.server
 
     async def greet(self, client: Introduction) -> Table:
-        server = self._server
+        server = self.server
         await server.settled()
-        if server.needs_login and not server.connection:
+        if (connection := server.greeted) is None:
             info = OWN_INFO | {"name": server.name}
-            return Greeting(EVERY_LIST, info, built_in.login_notice(server)).result_for(client)
-        connection = await server.connected()
+            return Greeting(EVERY_LIST, info, built_in.notice(server, self._folder)).result_for(client)
         if connection.is_new != client.is_new:
-            return Greeting.of(connection, client).result_for(client)
-        if client.is_new:
-            return connection.description | {"supportedVersions": [NEW_VERSION]}
-        # An older server must not keep the client from what mcpctl itself needs, such as asking for approval.
-        return connection.description | {"protocolVersion": old_version_for(client, connection.version)}
+            greeting = Greeting.of(connection, client).result_for(client)
+        elif client.is_new:
+            greeting = connection.description | {"supportedVersions": [NEW_VERSION]}
+        else:  # An older server must not keep the client from what mcpctl itself needs, such as approvals.
+            greeting = connection.description | {
+                "protocolVersion": old_version_for(client, connection.version)
+            }
+        return overlay(greeting, _TOOLS_MAY_CHANGE) if "tools" in connection.capabilities else greeting
 
     async def own_tool(self, name: str, arguments: Table) -> Table | None:
-        if name != built_in.LOGIN_TOOL:
+        if name not in built_in.STAND_INS:
             return None
-        await self.tool(name)
-        return built_in.text_result("The login works now. List the tools again.")
+        await self.server.connected()
+        return built_in.text_result(built_in.WORKS_NOW)
 
     async def tool(self, name: str) -> Route:
         """A name that is not listed is the server's to refuse, unless it could slip past a rule."""
-        server = self._server
+        server = self.server
         if not server.rules.refusal(name):
-            try:
-                await server.connected()
-            except McpctlError as error:
-                raise error.about(server.name) from None
+            await server.connected()
             await server.update(TOOLS)
         listed = server.offers.known[TOOLS]
         if name not in listed:
@@ -59,43 +67,57 @@ class Bridge(View):
         return Route(server, listed.get(name, {"name": name}))
 
     async def resource(self, uri: str) -> tuple[Upstream, str]:
-        return self._server, uri
+        return self.server, uri
 
     async def answer(self, request: Request) -> Table:
-        if request.method == TOOLS.method:
-            return await self._list_tools(request)
-        if request.method == "ping" and not self._server.connection:
+        server, kind = self.server, LISTED_BY.get(request.method)
+        if request.method == "ping" and not server.connection:
             return {}
-        try:
-            return await self._server.forward(request, request.params)
-        except LoginNeeded:
-            if request.method not in LISTED_BY:
-                raise
-            return {LISTED_BY[request.method].key: []}
+        if kind is None:
+            return await server.forward(request, request.params)
+        await server.settled()
+        if server.is_idle:
+            await server.update(kind)
+        if kind is TOOLS:
+            return await self._list_tools(request)
+        with suppress(LoginNeeded):
+            if self._is_worth_asking:
+                return await server.forward(request, request.params)
+        return {kind.key: list(server.offers.known[kind].values())}
+
+    @property
+    def _is_worth_asking(self) -> bool:
+        """For a list. Else each of a client's four would repeat a start that has failed."""
+        return self.server.life.has_been_up and self.server.life.phase not in (Phase.OFF, Phase.IDLE)
 
     async def _list_tools(self, request: Request) -> Table:
-        server = self._server
+        server, result = self.server, None
         try:
-            result = await server.use(lambda connection: self._fetch_tools(connection, request))
+            if self._is_worth_asking:
+                result = await server.use(lambda connection: self._fetch_tools(connection, request))
         except McpctlError as error:
-            known = list(server.offers.known[TOOLS].values())
-            if not known and not server.needs_login:
+            if server.connection and not (server.offers.known[TOOLS] or isinstance(error, LoginNeeded)):
                 raise error.about(server.name) from None
-            if not known:
-                return {"tools": [built_in.login_tool(server)]}
-            result = {"tools": known}  # A call tries again, and can say what is wrong.
-        return result | {"tools": [tool for tool in result["tools"] if not server.refusal(tool["name"])]}
+        if result is None and not (server.offers.known[TOOLS] or server.is_idle):
+            return {"tools": built_in.stand_in(server, self._folder)}
+        if result is None:  # A call tries again, and can say what is wrong.
+            known = server.offers.known[TOOLS].values()
+            result = {"tools": known if request.client.is_new else map(tool_for_old_client, known)}
+        return result | {
+            "tools": [tool for tool in result["tools"] if not server.offers.refusal(tool["name"])]
+        }
 
     async def _fetch_tools(self, connection: Connection, request: Request) -> Table:
-        offers = self._server.offers
+        offers = self.server.offers
         changes = offers.changes(TOOLS)
         result = await connection.whole_list(TOOLS, request.params)
-        if guard := self._server.guard:
-            guard.review(result["tools"], connection.prepared)
+        tools = result["tools"]
+        offers.review(tools, connection)
         if connection.is_new and not request.client.is_new:
-            result = for_old_client(result) | {"tools": list(map(tool_for_old_client, result["tools"]))}
+            result = for_old_client(result) | {"tools": list(map(tool_for_old_client, tools))}
         if request.params.get("cursor") is None:
-            offers.put(TOOLS, result["tools"], changes)
+            offers.put(TOOLS, tools, changes)
+            offers.save(connection)
         return result
 
 

@@ -20,11 +20,11 @@ from mcpctl.connect.protocol import (
 )
 from mcpctl.connect.rpc import NO_PARAMS, PARSE_ERROR, Id, OnNotification, Peer, RpcError
 from mcpctl.connect.session import Ask
-from mcpctl.connect.wire import decode, encode
+from mcpctl.connect.wire import decode, encode, salvage
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, table_at
 from mcpctl.gateway import pipes, rounds, subscriptions
-from mcpctl.gateway.translate import for_new_client
+from mcpctl.gateway.translate import error_for_new_client, for_new_client
 
 GREETINGS = ("initialize", "server/discover")
 _MAX_EARLY_NOTIFICATIONS = 1000
@@ -51,6 +51,7 @@ Handler = Callable[[Request], Coroutine[Any, Any, Table]]
 
 
 class Client:
+    on_introduction: Callable[[str | None], None]
     on_request: Handler
     on_notification: OnNotification
     may_be_asked: Callable[[], bool]  # By mcpctl, as opposed to a server of its own protocol.
@@ -69,11 +70,16 @@ class Client:
     async def read(self) -> None:
         """Until stdin ends."""
         async for line in pipes.input_lines():
-            messages = decode(line)
-            for message in messages:
+            for message in decode(line) or self._salvaged(line):
                 await self.peer.receive(message)
-            if line.strip() and not messages:
-                self.peer.refuse(None, RpcError.of(PARSE_ERROR, "Parse error"))
+
+    def _salvaged(self, line: bytearray) -> list[Table]:
+        messages, text, damaged = salvage(line)
+        if damaged and "id" in damaged:
+            self.peer.receive_damaged(damaged)
+        elif text.strip():
+            self.peer.refuse(None, RpcError.of(PARSE_ERROR, "Parse error"))
+        return messages
 
     async def _request(self, method: str, params: Table, request_id: Id) -> Table:
         if method == "ping" and not self.introduced.is_set():
@@ -86,9 +92,11 @@ class Client:
 
         if client.is_new:
             can_ask = method in rounds.METHODS and ("requestState" in params or self.may_be_asked())
-            return for_new_client(
-                method, await (self._rounds.answer(method, params, work) if can_ask else work(None))
-            )
+            try:
+                result = await (self._rounds.answer(method, params, work) if can_ask else work(None))
+            except RpcError as error:
+                raise error_for_new_client(error) from None
+            return for_new_client(method, result)
         result = await work(self.ask)
         if method == "initialize":
             self._is_greeted = True
@@ -116,6 +124,8 @@ class Client:
                 )
                 self._is_greeted = True
             self._confirm()
+        if is_first:
+            self.on_introduction(self.introduction.client_name)
         self.introduced.set()
 
     async def _notification(self, method: str, params: Table) -> None:
@@ -158,6 +168,6 @@ class Client:
             await asyncio.wait(running, timeout=seconds)
 
     def refuse_all(self, error: McpctlError) -> None:
-        for request_id in self.peer.answering:
+        for request_id in self.peer.answering.keys() - self.listens.keys():
             self.peer.refuse(request_id, error)
         self.peer.close(error)

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -10,19 +10,21 @@ from mcpctl.connect.channel import Caller
 from mcpctl.connect.protocol import LOG_LEVEL, SUBSCRIPTION, Introduction, meta_of, with_meta, without_meta
 from mcpctl.connect.rpc import Id, RpcError
 from mcpctl.connect.runtime import first_of
-from mcpctl.connect.session import Connection
-from mcpctl.errors import Failed, McpctlError
+from mcpctl.connect.session import Connection, Greeted
+from mcpctl.errors import McpctlError, Refused
 from mcpctl.formats.values import Table
 from mcpctl.gateway import rounds, subscriptions
 from mcpctl.gateway.downstream import Client, Request
-from mcpctl.gateway.pipes import ServerLog
-from mcpctl.gateway.questions import Questions
+from mcpctl.gateway.log import ServerLog
+from mcpctl.gateway.questions import Questions, visit_first
 from mcpctl.gateway.roots import LIST_ROOTS, FirstRoots, let_speak
-from mcpctl.gateway.translate import for_old_client
+from mcpctl.gateway.translate import error_for_old_client, for_old_client
+from mcpctl.problem import Problem
 from mcpctl.secrets.mask import Redactor
 
 SET_LEVEL = "logging/setLevel"
 _LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
+_LISTS = ("tools", "prompts", "resources")
 _SET_LEVEL_SECONDS = 5
 _GONE_IN_NEW_PROTOCOL = ("notifications/roots/list_changed", "notifications/progress")
 
@@ -41,43 +43,63 @@ class Link(Caller):
     on_list_change: Callable[[str], None]
 
     def __init__(self, client: Client, log: ServerLog) -> None:
-        self._client, self._log = client, log
-        self.renaming, self.redactor, self.questions = Renaming(), Redactor(), Questions()
+        self._client, self.log = client, log
+        self.renaming, self.questions = Renaming(), Questions()
+        self.greeted: Greeted | None = None  # Its last connection, or its catalog.
         self.subscriptions = subscriptions.Subscriptions(self._on_resumed)
         self._connection: Connection | None = None
         self._roots = FirstRoots()
         self._running: list[Request] = []
         self._level: Any = None  # Of logging, as the client last set it.
 
+    @property
+    def redactor(self) -> Redactor:
+        return self.log.redactor
+
     def begin(self, redactor: Redactor) -> None:
-        self.redactor, self.questions, self._connection = redactor, Questions(), None
+        redactor.learn_from(self.redactor)  # The earlier connection may still be finishing its calls.
+        self.log.redactor, self.questions, self._connection = redactor, Questions(), None
         self._roots.start_anew()
 
     async def adopt(self, connection: Connection) -> None:
         """Tells a new connection what the earlier ones were told."""
-        self._connection = connection
+        self._connection = self.greeted = connection
         await self.subscriptions.renew(connection)
         if not connection.is_new:
             await self._send_level(connection)
             if connection.introduction.is_new and "roots" in connection.introduction.capabilities:
                 await let_speak(connection)
 
+    def stand_in(self, greeted: Greeted) -> None:
+        """For a server that is not started yet."""
+        self.greeted = greeted
+        self._roots.expect_them()
+
+    def keep_level(self, params: Table) -> None:
+        if params.get("level") in _LEVELS:
+            self._level = params["level"]
+
+    def end(self) -> None:
+        self._connection = None
+        self.subscriptions.stop_listening()
+
+    def is_for(self, connection: Connection) -> bool:
+        return connection is self._connection
+
     def is_outdated(self, connection: Connection) -> bool:
         """An old server learns what the client can do only once."""
-        return (
-            not connection.is_new
-            and connection.introduction.initialize != self._client.introduction.initialize
-        )
+        told, now = connection.introduction, self._client.introduction
+        return not connection.is_new and told is not now and told.initialize != now.initialize
 
-    def lists_changed(self, connection: Connection) -> None:
-        for capability in ("tools", "prompts", "resources"):
-            self.on_list_change(capability)
-            if capability in connection.capabilities:
+    def announce_lists(self, capabilities: Iterable[str] = _LISTS) -> None:
+        for capability in capabilities:
+            if capability == "tools" or (self.greeted and capability in self.greeted.capabilities):
                 self._client.notify(f"notifications/{capability}/list_changed")
 
     def _on_resumed(self) -> None:
-        if self._connection:
-            self.lists_changed(self._connection)
+        for capability in _LISTS:
+            self.on_list_change(capability)
+        self.announce_lists()
 
     # From the client.
 
@@ -95,15 +117,18 @@ class Link(Caller):
         method = request.method
         if method in (subscriptions.SUBSCRIBE, subscriptions.UNSUBSCRIBE):
             return await self.subscriptions.for_old_client(connection, method, params)
-        if method == SET_LEVEL and params.get("level") in _LEVELS:
-            self._level = params["level"]
+        if method == SET_LEVEL:
+            self.keep_level(params)
         if not connection.is_new:
             await self._roots.wait(connection)
             return await connection.request(method, params)
         if method in ("ping", SET_LEVEL):
             return {}
         params = with_meta(params, request.client.envelope | {LOG_LEVEL: self._level or _LEVELS[0]})
-        return for_old_client(await connection.request(method, params, self._ask_old_client))
+        try:
+            return for_old_client(await connection.request(method, params, self._ask_old_client))
+        except RpcError as error:
+            raise error_for_old_client(method, error) from None
 
     async def _ask_old_client(self, method: str, params: Table) -> Table:
         if params.get("mode") == "url":  # The old protocol requires an id, and the new has none.
@@ -112,7 +137,7 @@ class Link(Caller):
 
     async def _to_old_server(self, connection: Connection, request: Request, params: Table) -> Table:
         if "requestState" in params:  # From an earlier gateway. The call may have run.
-            raise Failed(rounds.NOT_OPEN)
+            raise Refused(rounds.NOT_OPEN)
         if _rank(level := meta_of(params).get(LOG_LEVEL)) < _rank(self._level):
             self._level = level
             await self._send_level(connection)
@@ -120,7 +145,11 @@ class Link(Caller):
             await self.questions.before_a_call(connection, request.ask)
         self._running.append(request)
         try:
-            return await connection.request(request.method, params)
+            while True:
+                try:
+                    return await connection.request(request.method, params)
+                except RpcError as error:
+                    await visit_first(error, request)
         finally:
             self._running.remove(request)
 
@@ -180,8 +209,14 @@ class Link(Caller):
         levels = [meta_of(request.params).get(LOG_LEVEL) for request in self._running]
         return any(level in _LEVELS and _rank(level) <= _rank(params.get("level")) for level in levels)
 
-    def on_stderr(self, chunk: bytes) -> None:
-        self._log.add(chunk, self.redactor)
+    def on_stderr(self, lines: bytes) -> None:
+        self.log.stderr(lines)
+
+    def on_denial(self, denial: Problem) -> None:
+        self.log.warn(self.redactor.known(denial.in_full), "denied")
+
+    def on_noise(self, line: str) -> None:
+        self.log.noise(line)
 
 
 def _rank(level: Any) -> int:

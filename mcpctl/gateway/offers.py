@@ -14,6 +14,7 @@ class Offers:
     def __init__(self, fetch: Callable[[Kind], Awaitable[list[Table]]]) -> None:
         self._fetch = fetch
         self.known: dict[Kind, dict[str, Table]] = {kind: {} for kind in KINDS}  # By name or URI.
+        self.loaded: set[Kind] = set()  # Those of which even an empty list is known.
         self.revision = 0
         self._changes = dict.fromkeys(KINDS, 1)  # How many were announced,
         self._seen = dict.fromkeys(KINDS, 0)  # and how many of those are in `known`.
@@ -23,13 +24,27 @@ class Offers:
         for kind in KINDS:
             self._changes[kind] += kind.capability == capability
 
+    def outdate_all(self) -> None:
+        self._changes = {kind: count + 1 for kind, count in self._changes.items()}
+
+    def forget(self) -> None:
+        self.known = {kind: {} for kind in KINDS}
+        self.loaded.clear()
+        self.revision += 1
+        self.outdate_all()
+
+    def is_current(self, kind: Kind) -> bool:
+        return self._seen[kind] >= self._changes[kind]
+
     def changes(self, kind: Kind) -> int:
         return self._changes[kind]
 
     def put(self, kind: Kind, items: list[Table], changes: int) -> None:
         """`changes` is their count from before the server was asked."""
-        self.known[kind], self._seen[kind] = {item[kind.name_field]: item for item in items}, changes
-        self.revision += 1
+        known = {item[kind.name_field]: item for item in items}
+        self.revision += list(known.items()) != list(self.known[kind].items())
+        self.known[kind], self._seen[kind] = known, changes
+        self.loaded.add(kind)
 
     async def update(self, kind: Kind) -> None:
         """A list that fails spoils nothing else."""
@@ -44,4 +59,4 @@ class Offers:
         try:
             self.put(kind, await self._fetch(kind), changes)
         except RpcError:  # Many offer resources and no templates. Asking again would change nothing.
-            self._seen[kind] = changes
+            self.put(kind, list(self.known[kind].values()), changes)

@@ -12,10 +12,8 @@ from functools import partial
 
 from mcpctl.connect.runtime import in_background
 from mcpctl.connect.wire import CHUNK_BYTES, MAX_MESSAGE_BYTES
-from mcpctl.secrets.mask import Redactor
 
 _BACKLOG_BYTES = 4 * 2**20
-_LONGEST_LOG_LINE = 2**16
 
 
 async def input_lines() -> AsyncIterator[bytearray]:
@@ -57,82 +55,61 @@ def _read_chunk() -> bytes:
         return b""
 
 
-class Output:
-    def __init__(self, descriptor: int) -> None:
-        self._queue: queue.SimpleQueue[tuple[bytes, Callable[[bytes], bytes]] | None] = queue.SimpleQueue()
-        self._given = self._written = 0  # Bytes. Each is counted by one thread.
-        self._descriptor = os.dup(descriptor)
-        self._writer = threading.Thread(target=self._write, daemon=True)
-        self._writer.start()
+class Worker:
+    """Does jobs in order, in a thread. It knows how many bytes are waiting."""
 
-    def _write(self) -> None:
-        with suppress(OSError), open(self._descriptor, "wb", closefd=False) as stream:
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[tuple[int, Callable[[], object]] | None] = queue.SimpleQueue()
+        self._given = self._done = 0  # Each is counted by one thread.
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def _work(self) -> None:
+        with suppress(OSError):
             while item := self._queue.get():
-                content, finish = item
-                stream.write(finish(content))
-                stream.flush()
-                self._written += len(content)
+                size, job = item
+                job()
+                self._done += size
+
+    def add(self, size: int, job: Callable[[], object]) -> None:
+        if self._thread.is_alive():
+            self._given += size
+            self._queue.put((size, job))
+
+    @property
+    def is_idle(self) -> bool:
+        return self._given == self._done
+
+    @property
+    def is_full(self) -> bool:
+        return self._given - self._done > _BACKLOG_BYTES and self._thread.is_alive()
+
+    def close(self, seconds: float = 2) -> None:
+        self._queue.put(None)
+        self._thread.join(seconds)
+
+
+class Output(Worker):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__()
+        self._descriptor = os.dup(descriptor)
 
     def write(self, content: bytes) -> None:
         """What cannot block is written at once, since waking the thread slows each call."""
         with suppress(OSError):
-            if self._given == self._written and _has_room(self._descriptor, len(content)):
+            if self.is_idle and _has_room(self._descriptor, len(content)):
                 content = content[os.write(self._descriptor, content) :]
         if content:
-            self.write_later(content, bytes)
+            self.add(len(content), partial(self._write_all, content))
 
-    def write_later(self, content: bytes, finish: Callable[[bytes], bytes]) -> None:
-        """`finish` is for slow work on the content, which the relay should not wait for."""
-        if self._writer.is_alive():
-            self._given += len(content)
-            self._queue.put((content, finish))
-
-    @property
-    def is_full(self) -> bool:
-        return self._given - self._written > _BACKLOG_BYTES and self._writer.is_alive()
+    def _write_all(self, content: bytes) -> None:
+        with open(self._descriptor, "wb", closefd=False) as stream:
+            stream.write(content)
 
     async def drain(self) -> None:
         while self.is_full:
             await asyncio.sleep(0.01)
 
-    def close(self) -> None:
-        self._queue.put(None)
-        self._writer.join(timeout=2)
-
 
 def _has_room(descriptor: int, size: int) -> bool:
     return sys.platform != "win32" and size <= select.PIPE_BUF and any(select.select([], [descriptor], [], 0))
-
-
-class ServerLog:
-    """Passes one server's stderr on, masked. That takes whole lines, and none waits for a client to read."""
-
-    def __init__(self, output: Output, label: str) -> None:
-        self._output, self._label = output, label
-        self._pending = b""
-        self._is_in_long_line = False
-
-    def add(self, chunk: bytes, redactor: Redactor) -> None:
-        """An empty chunk is the end."""
-        if self._is_in_long_line:
-            _, line_end, rest = chunk.partition(b"\n")
-            self._is_in_long_line = bool(chunk and not line_end)
-            chunk = rest
-        elif not chunk and self._pending:
-            chunk = b"\n"
-        lines, line_end, self._pending = (self._pending + chunk).rpartition(b"\n")
-        if line_end:
-            self._pass(lines, redactor)
-        if len(self._pending) > _LONGEST_LOG_LINE:
-            self._pass(self._pending, redactor)
-            self._pending, self._is_in_long_line = b"", True
-
-    def _pass(self, lines: bytes, redactor: Redactor) -> None:
-        def masked(content: bytes) -> bytes:
-            text = redactor.text(content.decode(errors="replace"))
-            # Half the limit, so that a secret which the limit cut in two is not in what is shown.
-            shown = (f"{self._label}{line[: _LONGEST_LOG_LINE // 2]}\n" for line in text.split("\n"))
-            return "".join(shown).encode(errors="replace")
-
-        if not self._output.is_full:
-            self._output.write_later(lines, masked)

@@ -4,10 +4,27 @@ import asyncio
 
 from mcpctl.connect.rpc import INVALID_REQUEST, NO_PARAMS, RpcError
 from mcpctl.connect.session import Ask, Connection
-from mcpctl.formats.values import Table, without
+from mcpctl.errors import Refused
+from mcpctl.formats.values import Table, table_at, without
+from mcpctl.gateway.downstream import Request
 from mcpctl.gateway.roots import LIST_ROOTS, SETTLE_SECONDS, let_speak
+from mcpctl.gateway.translate import VISIT_REQUIRED
 
 _TRANSLATED = (LIST_ROOTS, "sampling/createMessage", "elicitation/create")
+
+
+async def visit_first(error: RpcError, request: Request) -> None:
+    """An old server's error may ask the user to open an address. It returns once they have."""
+    visits = table_at(error.error, ("data",)).get("elicitations")
+    if error.code != VISIT_REQUIRED or not (visits and isinstance(visits, list)):
+        raise error
+    if not (request.ask and "url" in table_at(request.capabilities, ("elicitation",))):
+        addresses = ", ".join(str(each.get("url")) for each in visits if isinstance(each, dict))
+        raise RpcError(error.error | {"message": f"{error} (open {addresses})"})
+    for visit in visits:
+        answer = await request.ask("elicitation/create", without(visit, "elicitationId"))
+        if answer.get("action") != "accept":
+            raise Refused("the user did not open the address that the server asks for")
 
 
 class Questions:

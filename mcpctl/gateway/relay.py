@@ -2,46 +2,47 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, redirect_stderr, suppress
 from pathlib import Path
+from typing import IO, cast
 
-from mcpctl.config.entries import Entry
+from mcpctl.config.paths import find_state_folder
 from mcpctl.connect.audit import AuditLog
-from mcpctl.connect.prepare import DEFAULT_STARTUP_SECONDS, Preparer
+from mcpctl.connect.prepare import DEFAULT_STARTUP_SECONDS
 from mcpctl.connect.protocol import OLD_VERSIONS, OWN_INFO, SUBSCRIPTION
 from mcpctl.connect.rpc import RpcError
-from mcpctl.errors import Failed, McpctlError
+from mcpctl.connect.runtime import first_of
+from mcpctl.errors import Failed, LoginNeeded, McpctlError
 from mcpctl.formats.values import Table, table_at
 from mcpctl.gateway import pipes, subscriptions
 from mcpctl.gateway.bridge import Bridge
 from mcpctl.gateway.calls import Calls
 from mcpctl.gateway.downstream import GREETINGS, Client, Request
-from mcpctl.gateway.guard import Guard
 from mcpctl.gateway.hub import Hub
 from mcpctl.gateway.link import Link
+from mcpctl.gateway.live_config import LiveConfig
+from mcpctl.gateway.log import Log, ServerLog, Voice
+from mcpctl.gateway.role import Role
 from mcpctl.gateway.roots import folders_of
-from mcpctl.gateway.stand_in import answer_without_servers
 from mcpctl.gateway.translate import Greeting
 from mcpctl.gateway.upstream import Upstream
 from mcpctl.gateway.view import EVERY_LIST, View
 
 _LAST_ANSWERS_SECONDS = 2
+_CLIENT_SECONDS = 10  # A client speaks at once. A script that only leaves stdin open waits for the exit code.
+_POLL_SECONDS = 1
+_SAVING_SECONDS, _SAVING_ROUNDS = 0.1, 10  # An editor empties a file, or moves it away, before it writes.
 
 
-OnError = Callable[[McpctlError], None]
-Choose = Callable[[list[Path]], tuple[Preparer, list[Entry]] | None]
+async def serve(config: LiveConfig, role: Role, voice: Voice) -> McpctlError | None:
+    """Until stdin ends. Returns the failure that decides the exit code, which has been reported."""
+    with _on_stdio() as (client, log):
+        relay = _Relay(client, log, config, role, voice)
+        return await relay.run(asyncio.create_task(client.read()))
 
 
-async def serve(
-    preparer: Preparer, entries: list[Entry], *, merged: bool, on_error: OnError, warn: Callable[[str], None]
-) -> None:
-    """Until stdin ends."""
-    with _on_stdio() as (client, stderr):
-        await _Relay.of(client, stderr, preparer, entries, merged, on_error, warn).run(client.read())
-
-
-async def serve_by_roots(choose: Choose, *, on_error: OnError, warn: Callable[[str], None]) -> None:
+async def serve_by_roots(choose: Callable[[list[Path]], LiveConfig], role: Role, voice: Voice) -> None:
     """For a client that starts us outside its project, and names that only when it is asked."""
     chosen = asyncio.Event()
 
@@ -52,86 +53,131 @@ async def serve_by_roots(choose: Choose, *, on_error: OnError, warn: Callable[[s
         await chosen.wait()
         return await client.on_request(request)
 
-    with _on_stdio() as (client, stderr):
-        answer_without_servers(client, None)
-        without_servers, client.on_request = client.on_request, until_chosen
+    with _on_stdio() as (client, log):
+        client.on_request, client.may_be_asked = until_chosen, lambda: False
+        client.on_notification = lambda method, params: asyncio.sleep(0)
         reading, asking = asyncio.create_task(client.read()), asyncio.create_task(folders_of(client))
         await asyncio.wait([reading, asking], return_when=asyncio.FIRST_COMPLETED)
-        client.on_request = without_servers
-        found = choose(asking.result()) if asking.done() else None
-        relay = found and _Relay.of(client, stderr, *found, True, on_error, warn)
+        relay = _Relay(client, log, choose(asking.result() if asking.done() else []), role, voice)
         chosen.set()
-        await (relay.run(reading) if relay else reading)
+        await relay.run(reading)
 
 
 @contextmanager
-def _on_stdio() -> Iterator[tuple[Client, pipes.Output]]:
-    with closing(pipes.Output(1)) as stdout, closing(pipes.Output(2)) as stderr:
+def _on_stdio() -> Iterator[tuple[Client, Log]]:
+    with (
+        closing(pipes.Output(1)) as stdout,
+        closing(pipes.Output(2)) as stderr,
+        Log(find_state_folder(), stderr) as log,
+        redirect_stderr(cast(IO[str], log)),
+    ):
         os.dup2(2, 1)  # From here on, a stray print cannot corrupt the protocol.
-        yield Client(stdout), stderr
+        client = Client(stdout)
+        client.on_introduction = log.name_client
+        yield client, log
 
 
-def _as_shown(upstream: Upstream, error: McpctlError) -> McpctlError:
-    """Without its quote of stderr, which has been passed on."""
-    shown = error.about(upstream.name)
-    shown.quoted = []
-    return shown
+def _view_for(role: Role, folder: Path | None) -> View:
+    if role.searches:
+        from mcpctl.gateway.search import SearchHub
+
+        return SearchHub(folder, is_launcher=role.is_launcher)
+    return Hub(folder, is_launcher=role.is_launcher) if role.merged else Bridge(folder)
 
 
 class _Relay:
-    def __init__(self, client: Client, view: View, calls: Calls) -> None:
-        self._client, self._view, self._calls = client, view, calls
+    def __init__(self, client: Client, log: Log, config: LiveConfig, role: Role, voice: Voice) -> None:
+        self._client, self._log, self._config, self._role, self._voice = client, log, config, role, voice
+        self._view = view = _view_for(role, config.folder)
+        self._audit = AuditLog(config.state_folder, "serve" if role.merged else "run", voice.warning)
+        self._calls, self._following = Calls(view, self._audit), asyncio.Lock()
+        self._tasks, self._lives = asyncio.TaskGroup(), list[asyncio.Task[None]]()
         client.on_request, client.on_notification = self._answer, self._pass_on
         client.may_be_asked = lambda: any(upstream.may_have_questions for upstream in view.upstreams)
 
-    @classmethod
-    def of(
-        cls,
-        client: Client,
-        stderr: pipes.Output,
-        preparer: Preparer,
-        entries: list[Entry],
-        merged: bool,
-        on_error: OnError,
-        warn: Callable[[str], None],
-    ) -> "_Relay":
-        def report(upstream: Upstream, error: McpctlError) -> None:
-            if upstream.started.is_set() or not view.is_essential(upstream):  # Else it ends the gateway.
-                on_error(_as_shown(upstream, error))
-
-        preparer.is_in_a_client = True
-        upstreams = []
-        for entry in entries:
-            log = pipes.ServerLog(stderr, f"[{entry.name}] " if merged else "")
-            guard = Guard(entry, preparer, warn) if entry.is_guarded else None
-            upstreams.append(Upstream(entry, preparer, Link(client, log), report, guard, merged=merged))
-        view = Hub(upstreams) if merged else Bridge(upstreams[0])
-        return cls(client, view, Calls(view, AuditLog(preparer.state, "serve" if merged else "run", warn)))
-
-    async def run(self, reading: Awaitable[None]) -> None:
-        client = self._client
-        async with asyncio.TaskGroup() as tasks:
-            servers = [tasks.create_task(upstream.supervise()) for upstream in self._view.upstreams]
-            essentials = [
-                tasks.create_task(self._require(upstream))
-                for upstream in filter(self._view.is_essential, self._view.upstreams)
-            ]
-            await reading
-            client.introduced.set()  # Without a client too, the exit code says whether the servers start.
-            if essentials:
-                await asyncio.wait(essentials, timeout=DEFAULT_STARTUP_SECONDS)
-            await client.finish(_LAST_ANSWERS_SECONDS)
-            client.peer.close(Failed("the client has gone"))
-            for task in [*servers, *essentials]:
+    async def run(self, reading: "asyncio.Task[None]") -> McpctlError | None:
+        async with self._tasks as tasks:
+            self._apply_config(is_late=False)
+            self._essentials = tasks.create_task(self._failure_of_an_essential())
+            ending, polling = tasks.create_task(self._until_it_is_useless()), tasks.create_task(self._poll())
+            await asyncio.wait([reading, ending], return_when=asyncio.FIRST_COMPLETED)
+            if reading.done():
+                reading.result()
+                await self._finish(ending)
+            fatal = self._essentials.result() if self._essentials.done() else None
+            if fatal and self._role.is_watched:  # Its exit and its stderr say more than an answer would.
+                self._client.peer.close(fatal)
+            else:
+                self._client.refuse_all(fatal or Failed("the session is over"))
+            failure = fatal or self._view.failure
+            for task in [reading, polling, ending, self._essentials, *self._lives]:
                 task.cancel()
+        return failure
 
-    async def _require(self, upstream: Upstream) -> None:
-        await upstream.started.wait()
-        if upstream.error and self._view.is_essential(upstream):
-            self._client.refuse_all(upstream.error.about(upstream.name))
-            raise _as_shown(upstream, upstream.error)
+    async def _finish(self, ending: "asyncio.Task[None]") -> None:
+        self._client.introduced.set()  # Without a client too, the exit code says whether the servers start.
+        view = self._view
+        started = view.server.settled() if isinstance(view, Bridge) else asyncio.shield(self._essentials)
+        await first_of(started, seconds=DEFAULT_STARTUP_SECONDS)
+        await first_of(self._client.finish(_LAST_ANSWERS_SECONDS), asyncio.shield(ending))
+
+    async def _failure_of_an_essential(self) -> McpctlError | None:
+        async def failure_of(upstream: Upstream) -> McpctlError | None:
+            await upstream.life.settled.wait()
+            can_wait = isinstance(upstream.error, LoginNeeded) and not self._role.merged
+            return None if can_wait or upstream.error is None else upstream.error.about(upstream.name)
+
+        outcomes = [
+            failure_of(self._view.everyone[name])
+            for name, wanted in self._config.servers.items()
+            if self._role.depends_on(wanted.entry)
+        ]
+        for outcome in asyncio.as_completed(outcomes):
+            if error := await outcome:
+                return error
+        return None
+
+    async def _until_it_is_useless(self) -> None:
+        if not await asyncio.shield(self._essentials):
+            await first_of(self._client.introduced.wait(), seconds=_CLIENT_SECONDS)
+            if self._client.introduced.is_set() or not self._view.failure:
+                await asyncio.Future()
+
+    def _apply_config(self, *, is_late: bool) -> None:
+        self._audit.is_enabled, merged = self._config.keeps_audit_log, self._role.merged
+        for name, wanted in self._config.servers.items():
+            if name not in self._view.everyone:
+                link = Link(self._client, ServerLog(self._log, self._voice, wanted.subject, merged=merged))
+                self._view.add(upstream := Upstream(name, link, self._role, is_late=is_late))
+                self._lives.append(self._tasks.create_task(upstream.life.run()))
+            self._view.everyone[name].follow(wanted)
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            await self._follow_config()
+
+    async def _follow_config(self) -> None:
+        config = self._config
+        if config.reading.is_current and not self._following.locked():
+            return
+        async with self._following:
+            if config.reading.is_current:
+                return
+            for _ in range(_SAVING_ROUNDS):
+                reading = config.read()
+                await asyncio.sleep(_SAVING_SECONDS)
+                if reading.state is None or reading.is_current:
+                    break
+            if reading.error and str(reading.error) != str(config.reading.error):
+                self._voice.warning(message := f"edits have no effect until this is mended: {reading.error}")
+                for upstream in self._view.upstreams:
+                    upstream.link.log.record("error", message)
+            config.accept(reading)
+            self._apply_config(is_late=True)
 
     async def _answer(self, request: Request) -> Table:
+        await self._follow_config()
         if request.method == "tools/call":
             return await self._calls.answer(request)
         if request.method in GREETINGS:
@@ -142,6 +188,8 @@ class _Relay:
 
     async def _greet(self, request: Request) -> Table:
         greeting = await self._view.greet(request.client)
+        if await asyncio.shield(self._essentials):
+            await asyncio.Future()  # The gateway is ending, and says why.
         if request.client.is_new and any(each.link.questions.needs_roots for each in self._view.upstreams):
             # Roots bound what such a server may touch, and only the old protocol has them before a call.
             return greeting | {"supportedVersions": list(OLD_VERSIONS)}
@@ -167,7 +215,7 @@ class _Relay:
                         honoured.setdefault(subscriptions.URIS, []).append(uri)
             if (others := subscriptions.other_topics(wanted)) and isinstance(self._view, Bridge):
                 with suppress(McpctlError, RpcError):
-                    honoured |= await hold(self._view.upstreams[0], others)
+                    honoured |= await hold(self._view.server, others)
             self._client.listens[request.id] = honoured
             stack.callback(self._client.listens.pop, request.id, None)
             acknowledgement = {"notifications": honoured, "_meta": {SUBSCRIPTION: request.id}}

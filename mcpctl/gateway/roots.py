@@ -24,6 +24,10 @@ class FirstRoots:
         self._has_ever_asked = False
         self.start_anew()
 
+    def expect_them(self) -> None:
+        """Of a server that has not run yet, and will start for a call."""
+        self._has_ever_asked = True
+
     def start_anew(self) -> None:
         self._will_ask, self._has_asked, self._applied = self._has_ever_asked, False, asyncio.Event()
 
@@ -38,7 +42,7 @@ class FirstRoots:
 
     async def wait(self, connection: Connection) -> None:
         applied = self._applied
-        if self._will_ask:
+        if self._will_ask and "roots" in connection.introduction.capabilities:
             await let_speak(connection)
             self._will_ask = False
         if self._has_asked and not applied.is_set():

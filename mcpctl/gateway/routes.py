@@ -1,6 +1,8 @@
 """Which server a name, a URI or a task belongs to, when `serve` shows many as one."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 from typing import Any, cast
 
 from mcpctl.connect.lists import RESOURCES, TEMPLATES, Kind
@@ -11,19 +13,30 @@ from mcpctl.gateway.upstream import Upstream
 from mcpctl.gateway.view import Route
 from mcpctl.policy.tool_rules import served_names
 
-BUILT_IN_TOOL = "mcpctl"
 _RELATED_TASK = "io.modelcontextprotocol/related-task"
 _MAX_REMEMBERED_URIS = 50_000
+# `ui://board/view` becomes `ui://SERVER.mcpctl/board/view`. A client tells a page by its scheme.
+_SCHEME = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*:(?://)?)?")
+_MARKED = re.compile(rf"(?P<scheme>{_SCHEME.pattern})(?P<stem>[A-Za-z0-9-]+)\.mcpctl/")
+_TASK = re.compile(r"mcpctl\.([A-Za-z0-9-]+)\+")
 
 
 class Routes:
-    def __init__(self, upstreams: list[Upstream]) -> None:
-        self._upstreams = upstreams
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self._reserved = reserved
+        self._upstreams: list[Upstream] = []
         self._tables: dict[Kind, tuple[int, dict[str, Route]]] = {}
-        self._owners: dict[str, Upstream] = {}  # Of the URIs that the client has seen without a prefix.
-        self.prefixes = _prefixes(upstreams)
-        for upstream in upstreams:
-            upstream.link.renaming = _Served(self, upstream)
+        self._owners: dict[str, Upstream] = {}  # Of the URIs that the client has seen without a mark.
+        self._by_stem: dict[str, Upstream] = {}  # Each keeps its own for the whole session.
+        self._stems: dict[Upstream, str] = {}
+
+    def take(self, upstreams: Iterable[Upstream]) -> None:
+        self._upstreams = list(upstreams)
+        for upstream in [each for each in self._upstreams if each not in self._stems]:
+            stem = re.sub("[^A-Za-z0-9]", "-", upstream.name)
+            stem += f"-{digest(upstream.name)[:8]}" * (stem.lower() in self._by_stem)
+            self._stems[upstream], self._by_stem[stem.lower()] = stem, upstream
+            upstream.link.renaming = _Served(self, upstream, f"mcpctl.{stem}+")
 
     def of(self, kind: Kind) -> dict[str, Route]:
         """Tools and prompts by their served names. Resources and templates by the first server's URI."""
@@ -33,7 +46,7 @@ class Routes:
             if kind in (RESOURCES, TEMPLATES):
                 table = {route.item[kind.name_field]: route for route in reversed(routes)}
             else:
-                names = served_names(((up.rules, item["name"]) for up, item in routes), [BUILT_IN_TOOL])
+                names = served_names(((up.rules, item["name"]) for up, item in routes), self._reserved)
                 table = dict(zip(names, routes, strict=True))
             self._tables[kind] = revision, table
         return self._tables[kind][1]
@@ -41,30 +54,43 @@ class Routes:
     def served_uri(self, upstream: Upstream, uri: str) -> str:
         """Clients open some links themselves, so a URI changes only if it would lead to another server."""
         has_room = len(self._owners) < _MAX_REMEMBERED_URIS
-        owner = self._owner(uri) or (upstream if has_room else None)
-        if owner is not upstream or self.unprefixed(uri):
-            return self.prefixes[upstream] + uri
+        is_of_the_web = uri.startswith(("https://", "http://"))  # It is the same for all, and must open.
+        owner = upstream if is_of_the_web else self._owner(uri) or (upstream if has_room else None)
+        if owner is not upstream or self._unmarked(uri):
+            return _SCHEME.sub(lambda scheme: f"{scheme[0]}{self._stems[upstream]}.mcpctl/", uri, count=1)
         if has_room:
             self._owners[uri] = upstream
         return uri
 
-    def resource(self, uri: str) -> tuple[Upstream, str] | None:
-        if found := self.unprefixed(uri):
-            return found
-        owner = self._owner(uri)
-        if owner is None:
-            scheme = uri.partition(":")[0] + ":"
-            owner = next(
-                (up for known, (up, _) in reversed(self.of(RESOURCES).items()) if known.startswith(scheme)),
-                None,
-            )
-        return (owner, uri) if owner else None
+    def _unmarked(self, uri: str) -> tuple[Upstream, str] | None:
+        found = _MARKED.match(uri)
+        owner = found and self._by_stem.get(found["stem"].lower())  # It stands for a host, which has no case.
+        return (owner, found["scheme"] + uri[found.end() :]) if found and owner else None
 
-    def unprefixed(self, text: str) -> tuple[Upstream, str] | None:
-        for upstream, prefix in self.prefixes.items():
-            if text[: len(prefix)].lower() == prefix.lower():  # It is in a URI's scheme, which has no case.
-                return upstream, text[len(prefix) :]
-        return None
+    def with_served_pages(self, upstream: Upstream, item: Table) -> Table:
+        """An MCP App names its page in `_meta`, under `ui` or in a key of its host's own."""
+
+        def served(meta: Table) -> Table:
+            changed: Table = {"ui": served(meta["ui"])} if isinstance(meta.get("ui"), dict) else {}
+            pages = [key for key, value in meta.items() if isinstance(value, str) and value[:5] == "ui://"]
+            return meta | changed | {key: self.served_uri(upstream, meta[key]) for key in pages}
+
+        return item | {"_meta": served(meta)} if (meta := meta_of(item)) else item
+
+    def resource(self, uri: str) -> tuple[Upstream, str] | None:
+        return self._unmarked(uri) or ((owner, uri) if (owner := self._owner(uri)) else None)
+
+    def guess(self, uri: str, having_resources: list[Upstream]) -> tuple[Upstream, str] | None:
+        """For a URI that no server has named, the owner of the one that begins most like it."""
+        known = {each: route.upstream for each, route in self.of(RESOURCES).items()} | self._owners
+        alike = [each for each in known if each.partition(":")[0] == uri.partition(":")[0]]
+        if nearest := max(alike, key=lambda each: _shared_parts(each, uri), default=None):
+            return known[nearest], uri
+        return (having_resources[0], uri) if len(having_resources) == 1 else None
+
+    def task(self, served_id: str) -> Upstream | None:
+        found = _TASK.match(served_id)
+        return self._by_stem.get(found[1].lower()) if found else None
 
     def _owner(self, uri: str) -> Upstream | None:
         if uri in self._owners:
@@ -76,18 +102,13 @@ class Routes:
         return None if fitting is None else starts[fitting].upstream
 
 
-def _prefixes(upstreams: list[Upstream]) -> dict[Upstream, str]:
-    stems: dict[Upstream, str] = {}
-    for upstream in upstreams:
-        stem = "".join(c if c.isascii() and c.isalnum() else "-" for c in upstream.name)
-        is_taken = stem.lower() in map(str.lower, stems.values())
-        stems[upstream] = f"{stem}-{digest(upstream.name)[:8]}" if is_taken else stem
-    return {upstream: f"mcpctl.{stem}+" for upstream, stem in stems.items()}
+def _shared_parts(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one.split("/"), other.split("/"))))
 
 
 class _Served(Renaming):
-    def __init__(self, routes: Routes, upstream: Upstream) -> None:
-        self._routes, self._upstream, self._prefix = routes, upstream, routes.prefixes[upstream]
+    def __init__(self, routes: Routes, upstream: Upstream, prefix: str) -> None:
+        self._routes, self._upstream, self._prefix = routes, upstream, prefix
 
     def outward(self, data: Table) -> Table:
         """The client talks to the gateway, so the server's own name is taken off too."""
@@ -107,7 +128,8 @@ class _Served(Renaming):
         changed = {key: self._links(value[key]) for key in holders if key in value}
         if isinstance(value.get("uri"), str):
             changed["uri"] = self._routes.served_uri(self._upstream, value["uri"])
-        return value | changed
+        value = value | changed
+        return self._routes.with_served_pages(self._upstream, value) if "_meta" in value else value
 
 
 def _with_task_ids(data: Any, change: Callable[[str], str]) -> Any:
@@ -118,6 +140,6 @@ def _with_task_ids(data: Any, change: Callable[[str], str]) -> Any:
     changed = {key: _with_task_ids(data[key], change) for key in ("task", "tasks") if key in data}
     if isinstance(data.get("taskId"), str):
         changed["taskId"] = change(data["taskId"])
-    if related := meta_of(data).get(_RELATED_TASK):
+    if "_meta" in data and (related := meta_of(data).get(_RELATED_TASK)):
         data = with_meta(data, {_RELATED_TASK: _with_task_ids(related, change)})
     return data | changed

@@ -51,6 +51,10 @@ class Subscriptions:
         self._awaited: dict[Id, asyncio.Future[Table]] = {}
         self._farewells: set[asyncio.Task[None]] = set()
 
+    @property
+    def are_held(self) -> bool:
+        return bool(self._holders)
+
     async def renew(self, connection: Connection) -> None:
         self.stop_listening()
         topics = list(self._holders)

@@ -1,4 +1,4 @@
-"""Results and greetings, from the words of one protocol into those of the other."""
+"""Results, errors and greetings, from the words of one protocol into those of the other."""
 
 from dataclasses import dataclass
 
@@ -13,9 +13,11 @@ from mcpctl.connect.protocol import (
     translatable,
     without_meta,
 )
-from mcpctl.connect.session import Connection
+from mcpctl.connect.rpc import INTERNAL_ERROR, INVALID_PARAMS, RpcError
+from mcpctl.connect.session import Greeted
 from mcpctl.formats.values import Table, table_at, without
 
+NO_SUCH_RESOURCE, VISIT_REQUIRED = -32002, -32042  # Errors of the old protocol, which the new forbids.
 _CACHED_METHODS = {"server/discover", "resources/read", *LISTED_BY}
 _DO_NOT_CACHE = {"ttlMs": 0, "cacheScope": "private"}
 
@@ -34,6 +36,20 @@ def for_old_client(result: Table) -> Table:
         if isinstance(result.get("structuredContent", {}), dict)
         else without(result, "structuredContent")
     )
+
+
+def error_for_new_client(error: RpcError) -> RpcError:
+    if error.code not in (NO_SUCH_RESOURCE, VISIT_REQUIRED):
+        return error
+    return RpcError(
+        error.error | {"code": INVALID_PARAMS if error.code == NO_SUCH_RESOURCE else INTERNAL_ERROR}
+    )
+
+
+def error_for_old_client(method: str, error: RpcError) -> RpcError:
+    """A new server's."""
+    is_absent = method == "resources/read" and error.code == INVALID_PARAMS
+    return RpcError(error.error | {"code": NO_SUCH_RESOURCE}) if is_absent else error
 
 
 def tool_for_old_client(tool: Table) -> Table:
@@ -55,14 +71,11 @@ class Greeting:
     instructions: str | None
 
     @classmethod
-    def of(cls, connection: Connection, client: Introduction) -> "Greeting":
-        said, capabilities = connection.description, connection.capabilities
+    def of(cls, connection: Greeted, client: Introduction) -> "Greeting":
+        capabilities = connection.capabilities
         if connection.is_new != client.is_new:
             capabilities = translatable(capabilities)
-        instructions = said.get("instructions")
-        return cls(
-            capabilities, connection.server_info, instructions if isinstance(instructions, str) else None
-        )
+        return cls(capabilities, connection.server_info, connection.instructions)
 
     def result_for(self, client: Introduction) -> Table:
         result = {"capabilities": self.capabilities} | (

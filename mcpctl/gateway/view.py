@@ -1,9 +1,11 @@
 """How servers are shown to the client: one as itself (`run`), or many as one (`serve`)."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import NamedTuple
 
 from mcpctl.connect.protocol import Introduction
+from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table
 from mcpctl.gateway.downstream import Request
 from mcpctl.gateway.upstream import Upstream
@@ -18,12 +20,29 @@ class Route(NamedTuple):
 
 
 class View(ABC):
-    def __init__(self, upstreams: list[Upstream]) -> None:
-        self.upstreams = upstreams
+    def __init__(self, folder: Path | None) -> None:
+        self.everyone: dict[str, Upstream] = {}  # Also those that have been removed or switched off.
+        self._folder = folder
+
+    def add(self, upstream: Upstream) -> None:
+        self.everyone = dict(sorted({**self.everyone, upstream.name: upstream}.items()))
+
+    @property
+    def upstreams(self) -> list[Upstream]:
+        return [each for each in self.everyone.values() if not each.is_switched_off]
+
+    @property
+    @abstractmethod
+    def failure(self) -> McpctlError | None:
+        """Why a launcher has had nothing to offer."""
 
     @abstractmethod
-    def is_essential(self, upstream: Upstream) -> bool:
-        """Whether the gateway ends if this server does not start."""
+    def server_of(self, tool: str) -> Upstream | None:
+        """As far as that is known without asking any."""
+
+    def unwrapped(self, request: Request) -> tuple[Request, bool]:
+        """The call that this one stands for, and whether that must be of a read-only tool."""
+        return request, False
 
     @abstractmethod
     async def greet(self, client: Introduction) -> Table: ...

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcpctl.clients import convert
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import LOCAL_ENTRY, Location, locations_of, project_location
+from mcpctl.clients.locations import SERVING_ENTRIES, Location, locations_of, project_location
 from mcpctl.clients.registry import all_clients, has_address, lender_of
 from mcpctl.clients.synced import added_since, declared_as, without_our_paths, without_our_pin
 from mcpctl.config.scopes import OVERLAY_NAMES, Scope
@@ -136,7 +136,7 @@ class Finder:
         servers = {
             name: entry
             for name, entry in location.servers_among(draft.table(table)).items()
-            if name != LOCAL_ENTRY
+            if name not in SERVING_ENTRIES
             and self._takes(name)
             and not self._is_settled(location, draft, (*table, name), origin)
         }

@@ -13,7 +13,9 @@ from mcpctl.clients.registry import all_clients, has_address
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import is_patch
+from mcpctl.config.model import SANDBOX
 from mcpctl.config.pins import Pin
+from mcpctl.config.sandbox import DENIALS, patched, sandbox_of
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import why_invalid
 from mcpctl.edit.changes import Remark
@@ -29,6 +31,7 @@ from mcpctl.store.target import real
 
 _NOT_CARRIED = "not carried over from {}."
 _STAYS = "some keys of {} are not carried over. They stay in their own client."
+_READS_LESS = "the sandbox of {} now also closes your files to reading. To open one:"
 _WAS_IGNORED = "{} came from a file that git ignores, and .mcp.toml is for the team. To keep one to yourself:"
 
 
@@ -79,6 +82,9 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
         raise Invalid(problem)
     else:
         config, remarks = mended(name, reading.config, is_imported=True)
+    if sandbox_of(config) is not None:
+        config = _with_the_files_denials(client, config, data)
+        remarks.append(Remark(_READS_LESS, name, command=("set", "sandbox.allow_read+=PATH")))
     remarks += [Remark(_STAYS if origin.client else _NOT_CARRIED, name, key) for key in reading.not_carried]
     if origin.is_ignored:
         remarks.append(Remark(_WAS_IGNORED, name, command=("move", "local")))
@@ -92,6 +98,15 @@ def read_find(client: Client, origin: Origin, their_name: str, entry: Any, data:
     at = origin.location
     record = Record(DEFAULT_OWNER, at.source, fingerprint(reading.carried)) if at else None
     return Find(origin, name, their_name, config, remarks, entry, record)
+
+
+def _with_the_files_denials(client: Client, config: Table, data: Table) -> Table:
+    """In VS Code, those at the top of the file hold for each of its sandboxed servers."""
+    as_an_entry = {"command": "x", "sandboxEnabled": True, SANDBOX: data.get(SANDBOX)}
+    for_all = sandbox_of(convert.config_or_nothing(client, as_an_entry)) or {}
+    if problem := why_invalid("x", {"command": "x", SANDBOX: for_all}, is_new=False):
+        raise Invalid(problem)
+    return patched(config, {SANDBOX: {key: for_all[key] for key in DENIALS if key in for_all}})
 
 
 def origin_of_file(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcpctl.clients.adapter import Client
 from mcpctl.clients.limits import Limit
-from mcpctl.clients.locations import locations_of
+from mcpctl.clients.locations import settings_of
 from mcpctl.clients.settings import Settings, SettingsFile
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
@@ -45,10 +45,5 @@ class LimitReader:
 
     def _settings_of(self, client: Client) -> Settings:
         if client not in self._settings:
-            self._settings[client] = settings = Settings(self._state.disk, self._state.paths.root)
-            for at in locations_of(self._state, client).values():
-                if at.scope is Scope.user or at.target.root:
-                    settings.files.append(
-                        settings.load(at.target.path, client.syntax)._replace(scope=at.scope)
-                    )
+            self._settings[client] = settings_of(self._state, client)
         return self._settings[client]

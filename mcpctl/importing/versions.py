@@ -9,15 +9,15 @@ from itertools import chain, count
 from typing import Literal, NamedTuple
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS, choosing, excluding
 from mcpctl.config.compare import behaviour, changes_behaviour, with_variables_by_name
 from mcpctl.config.entries import check_config, is_patch
 from mcpctl.config.keys import Role
-from mcpctl.config.model import KEYS
+from mcpctl.config.model import KEYS, SANDBOX
 from mcpctl.config.references import escape, map_texts
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
-from mcpctl.formats.values import MISSING, Table, overlay, same
+from mcpctl.formats.values import MISSING, Table, overlay, same, without
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.finds import Find
 from mcpctl.secrets.detect import literal_secrets
@@ -182,12 +182,15 @@ class Sorter:
             having = _clients_of([find for find in version.finds if find.added != {}])
             listed = [] if apart and not version.declared else version.config.get("clients")
             if listed is not None and having:
-                version.change({"clients": list(dict.fromkeys(listed + having))})
+                if chosen := choosing(having, listed):
+                    version.change({"clients": chosen})
+                else:
+                    version.raw = without(version.raw, "clients")
         others = {client for version in apart for client in version.clients}
         others |= set() if mine.declared else self._finder.unread[mine.scope, mine.name]
         if others:
-            listed = dict.fromkeys([*mine.config.get("clients", CLIENT_IDS), *_clients_of(mine.outvoted)])
-            mine.change({"clients": [client for client in listed if client not in others]})
+            listed = choosing(_clients_of(mine.outvoted), mine.config.get("clients"))
+            mine.change({"clients": excluding(sorted(others), listed)})
 
 
 def _clients_of(finds: list[Find]) -> list[str]:
@@ -216,11 +219,13 @@ def _merge(version: Version, find: Find) -> None:
 
 
 def _taken(mine: Version, theirs: Version) -> Version:
-    """What does not say how the server behaves stays: hints, profiles and the list of clients."""
+    """What does not say how the server behaves stays: hints, profiles and clients. So does a sandbox."""
     stays = {
         key: value
         for key, value in main_spelling(mine.raw).items()
-        if key not in KEYS or KEYS[key].role in (Role.HINT, Role.OWN)
+        if key not in KEYS
+        or KEYS[key].role in (Role.HINT, Role.OWN)
+        or (key == SANDBOX and "command" in theirs.raw)
     }
     theirs.raw, theirs.declared = theirs.raw | stays | theirs.raw, mine.declared
     is_provided = bool(mine.below) and not mine.scope.in_project

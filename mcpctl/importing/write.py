@@ -9,6 +9,7 @@ from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import connection_keys
 from mcpctl.config.compare import behaviour
 from mcpctl.config.references import references_of
+from mcpctl.config.sandbox import marked
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import NewEntry, add_servers
 from mcpctl.edit.amend import Amendment, amend
@@ -46,7 +47,7 @@ def plan_import(
 
 def _declare(edit: Edit, versions: list[Version]) -> Report:
     amendments = [
-        Amendment(each.declared, each.raw, may_be_trusted=each.is_trusted)
+        Amendment(each.declared, marked(each.raw), may_be_trusted=each.is_trusted)
         for each in versions
         if each.declared and each.is_changed
     ]
@@ -57,8 +58,6 @@ def _declare(edit: Edit, versions: list[Version]) -> Report:
         new_entries[each.scope, each.is_trusted].append(NewEntry(each.name, each.raw, pin=pin))
     for (scope, is_trusted), entries in new_entries.items():
         report.extend(add_servers(edit, scope, entries, is_trusted=is_trusted))
-    clients = {(each.scope, each.name): tuple(each.clients) for each in versions}
-    report.changes = [replace(each, found_in=clients[each.scope, each.name]) for each in report.changes]
     for each in [each for each in versions if not each.is_changed]:
         # What sync wrote is reported as the entry in effect, with its patches.
         is_synced = any(find.was_synced for find in each.finds)
@@ -127,16 +126,15 @@ def _on_twins(versions: list[Version]) -> Iterator[str]:
         ):
             alike[digest(behaviour(version.config))].append(version)
     twins = [
-        " and ".join(names)
+        names
         for group in alike.values()
-        if len(names := dict.fromkeys(f"'{each.name}'" for each in group)) > 1
+        if len(names := list(dict.fromkeys(each.name for each in group))) > 1
         and any(each.is_changed for each in group)
     ]
     if twins:
-        yield (
-            f"each client will get the same server twice, as {'; '.join(twins)}. "
-            "To keep one: mcpctl remove OTHER --all"
-        )
+        alike_names = "; ".join(" and ".join(f"'{name}'" for name in names) for names in twins)
+        fix = mcpctl("remove", *(name for names in twins for name in names[1:]), all=True)
+        yield f"each client will get the same server twice, as {alike_names}. To keep the first: {fix}"
 
 
 def _with_hint_for_import(change: Change) -> Change:

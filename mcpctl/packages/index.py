@@ -1,25 +1,28 @@
 """Asks a runner's own tool about a package, in the folder and the environment that the server would get."""
 
+import asyncio
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from mcpctl.config.entries import Entry
+from mcpctl.config.hosts import Host
 from mcpctl.config.model import Server
 from mcpctl.config.packages import Package, Spec
 from mcpctl.config.pins import Pin, as_cutoff
 from mcpctl.config.references import reference_problems, references_of
 from mcpctl.config.runner_settings import named_variables
+from mcpctl.config.runners import UVX
 from mcpctl.config.session_variables import belongs_to_session
 from mcpctl.connect.prepare import Preparer
 from mcpctl.connect.prepared import Prepared
 from mcpctl.errors import Failed
 from mcpctl.formats.values import Table
-from mcpctl.system.processes import run
+from mcpctl.system.processes import Finished, Start, run
 from mcpctl.system.programs import SYSTEM_PATH, which
 
 _SECONDS = 180
@@ -69,6 +72,30 @@ class Index:
             return found
         raise Failed(f"{names[0]} is needed to look up versions, and is not found", "Install it.")
 
+    @property
+    def is_confined(self) -> bool:
+        return self._prepared.confinement is not None
+
+    async def _ask_in_a_sandbox(self, start: Start, stdin: str) -> Finished:
+        """To plan, uv builds a package that has no wheel, which runs its code."""
+        from mcpctl.sandbox import denials
+        from mcpctl.sandbox.engines import find_engine
+        from mcpctl.sandbox.installer import Installer
+
+        confinement, denied = self._prepared.confinement, list[Host]()
+        assert confinement
+        engine, specs = find_engine(confinement.entry.name), [self.package.spec, *self.package.companions]
+        reads = [Path(word.partition("=")[2]) for word in start.command if word.startswith("--project=")]
+        with empty_project() as cache, suppress(TimeoutError):
+            installer = Installer(
+                engine, confinement, self.package.line, specs, self.folder, cache, denied.append
+            )
+            done = await asyncio.wait_for(installer.run(*start.command, stdin=stdin, reads=reads), _SECONDS)
+            if done.code and denied:
+                raise Failed("").but(**denials.of_host(confinement, denied[0], "install_domains")._asdict())
+            return done
+        return Finished(None)
+
     def ask(self, program: str, *args: str, stdin: str = "", folder: Path | None = None) -> str:
         return self.ask_for_both(program, *args, stdin=stdin, folder=folder)[0]
 
@@ -77,11 +104,18 @@ class Index:
     ) -> tuple[str, str]:
         """Returns its stdout and its stderr."""
         server, name = Server(command=program, args=list(args)), Path(program).stem
-        asking = replace(self._prepared, server=server, env=_QUICK_AND_PLAIN | self._prepared.env)
+        asking = replace(
+            self._prepared,
+            server=server,
+            env=_QUICK_AND_PLAIN | (self._prepared.runners_env or self._prepared.env),
+        )
         try:
-            done = run(
-                asking.start()._replace(cwd=folder or self.folder), stdin=stdin.encode(), seconds=_SECONDS
-            )
+            if self.is_confined and self.package.runner is UVX:
+                done = asyncio.run(self._ask_in_a_sandbox(asking.start(), stdin))
+            else:
+                done = run(
+                    asking.start()._replace(cwd=folder or self.folder), stdin=stdin.encode(), seconds=_SECONDS
+                )
         except OSError as error:
             raise Failed(f"cannot start {name}: {error.strerror}") from None
         if done.code is None:

@@ -21,9 +21,9 @@ AT_ONCE = 4  # Each may be an installation.
 
 
 def propose_all(
-    preparer: Preparer, entries: list[Entry], scope: Scope | None, *, moves: bool
+    preparer: Preparer, entries: list[Entry], scope: Scope | None, *, moves: bool, is_dry_run: bool
 ) -> list[Proposal]:
-    proposers = [Proposer(preparer, entry, scope, moves=moves) for entry in entries]
+    proposers = [Proposer(preparer, entry, scope, moves=moves, is_dry_run=is_dry_run) for entry in entries]
     return run_async(lambda: side_by_side(Proposer.propose, proposers, AT_ONCE))
 
 

@@ -9,6 +9,7 @@ from mcpctl.config.entries import Entry
 from mcpctl.config.packages import Package
 from mcpctl.config.pins import Pin
 from mcpctl.config.scopes import Scope
+from mcpctl.connect.catalog import fill_catalog
 from mcpctl.connect.channel import AbleCaller
 from mcpctl.connect.lists import TOOLS
 from mcpctl.connect.prepare import Preparer
@@ -23,6 +24,7 @@ from mcpctl.packages.npm import is_projects_own
 from mcpctl.packages.resolve import as_released, newest_pin
 from mcpctl.policy.definitions import Definitions, Normaliser
 from mcpctl.policy.tool_lock import ToolDifference, ToolLock, WithheldToolLog, how_to_accept
+from mcpctl.state.catalogs import CatalogFile
 
 Listed = tuple[list[Table], Normaliser]
 
@@ -60,9 +62,12 @@ class Proposal:
 
 
 class Proposer:
-    def __init__(self, preparer: Preparer, entry: Entry, scope: Scope | None, *, moves: bool) -> None:
+    def __init__(
+        self, preparer: Preparer, entry: Entry, scope: Scope | None, *, moves: bool, is_dry_run: bool
+    ) -> None:
         """Unless it `moves` them, pins and tools stay as they are while they fit the declaration."""
         self._preparer, self._entry, self._scope, self._moves = preparer, entry, scope, moves
+        self._is_dry_run = is_dry_run
         self._withheld_log = WithheldToolLog(preparer.state.paths.state_folder)
         self._is_for_one_person = moves and scope is Scope.local and entry.is_guarded and entry.enabled
         if self._is_for_one_person and entry.base.scope is entry.scope is Scope.project:
@@ -191,7 +196,10 @@ class Proposer:
         prepared = await prepare_aside(self._preparer, entry, patient=True, config=proposed.pinned_config)
         prepared = replace(prepared, startup_seconds=prepared.startup_seconds or INSTALL_SECONDS)
         async with connect(prepared, self._preparer.vault, AbleCaller()) as connection:
-            return await connection.offers(TOOLS), prepared.normaliser()
+            tools = await connection.offers(TOOLS)
+            if not self._is_dry_run:
+                await fill_catalog(CatalogFile.of(self._preparer.state, proposed), connection, tools)
+            return tools, prepared.normaliser()
 
     def _with(self, layer: int, record: Table) -> Entry:
         layers = list(self._proposed.layers)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from mcpctl.config.pins import Pin
-from mcpctl.config.runners import PIPX, UV_RUN
+from mcpctl.config.runners import PIPX, UV_RUN, UVX
 from mcpctl.formats.toml import TOML
 from mcpctl.formats.values import Table
 from mcpctl.packages.index import Index, empty_project, pin_of, requirements, stamp
@@ -17,6 +17,8 @@ _FOR_OTHER_SYSTEMS = timedelta(hours=1)  # A release's wheels are uploaded one a
 
 def _plan(index: Index, specs: list[str], *options: str) -> tuple[list[Table], str]:
     """What would be installed, and the tool's warnings."""
+    if index.is_confined and index.package.runner is not UVX:  # A build would run outside its sandbox.
+        options = (*options, "--only-binary=:all:")
     return (_pip_plan if _is_for_pip(index) else _uv_plan)(index, specs, *options)
 
 

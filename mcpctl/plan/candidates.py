@@ -20,6 +20,7 @@ from mcpctl.state.state import State
 
 # Whom an entry is for: all of a person's projects, a whole team, or one person in one project.
 Audience = Literal["user", "shared", "personal"]
+_LAZY = "a start on demand"
 
 
 @dataclass(frozen=True)
@@ -150,13 +151,16 @@ def _differs(state: State, here: Candidate, shared: dict[str, Candidate]) -> boo
     if entry.is_held_off:
         return True
     if not entry.scope.in_project:
-        return bool(here.forced) and not _why_launcher(state, entry, "user")
+        return here.forced not in (None, _LAZY) and _why_launcher(state, entry, "user") in (None, _LAZY)
     teams = shared.get(entry.name)
-    return not entry.scope.is_shared or teams is None or bool(here.forced and not teams.forced)
+    needs_a_launcher = here.forced not in (None, _LAZY)  # A setting of one's own is no reason for a copy.
+    return not entry.scope.is_shared or teams is None or (needs_a_launcher and not teams.forced)
 
 
 def _why_launcher(state: State, entry: Entry, audience: Audience) -> str | None:
     assert entry.server
+    if entry.server.sandbox:
+        return "its sandbox"
     if entry.server.launcher:
         return "launcher = true"
     if entry.is_guarded_in_clients:
@@ -167,5 +171,8 @@ def _why_launcher(state: State, entry: Entry, audience: Audience) -> str | None:
         return "an mcpctl login"
     else:
         patterns = (state.user_settings if audience == "user" else state.settings).disabled_tools
-    has_rules = ToolRules(entry.name, entry.server, patterns).may_match_patterns
-    return "[mcpctl] disabled_tools" if has_rules else None
+    if ToolRules(entry.name, entry.server, patterns).may_match_patterns:
+        return "[mcpctl] disabled_tools"
+    # A remote server holds no memory here, and its own form keeps the client's login.
+    is_lazy = entry.is_lazy(audience != "shared" and entry.transport == "stdio" and state.user_settings.lazy)
+    return _LAZY if entry.server.launcher is None and (is_lazy or entry.server.idle_timeout_sec) else None

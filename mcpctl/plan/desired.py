@@ -34,6 +34,7 @@ class Desired(NamedTuple):
     only: frozenset[str] | None = None  # The servers of an edit. All other entries stay as they are.
     handovers: Sequence[Handover] = ()
     held_back: frozenset[str] = frozenset()  # What these servers should be is unknown, so they stay.
+    superseded: frozenset[str] = frozenset()  # By the gateway. These go, even where no sync has written them.
 
     def spares(self, key: str) -> bool:
         return key in self.untouched or is_among(key, self.held_back) or not is_among(key, self.only)
@@ -69,9 +70,14 @@ def desired_at(
         {each.key: each.ours for each in here if each.form is Form.LISTED_OFF},
         untouched | candidates.withheld if in_project else untouched,
         candidates.personal.keys() - candidates.shared.keys() if in_project else set(),
-        any(each.ours.audience == "personal" and not each.problem for each in everything),
+        any(
+            each.ours.audience == "personal" and not each.problem
+            for each in everything
+            if each.form is not Form.SUPERSEDED
+        ),
         only,
         held_back=frozenset(each.name for each in held_back if _may_hold(facts, location, each)),
+        superseded=frozenset(each.key for each in here if each.form is Form.SUPERSEDED),
     )
 
 

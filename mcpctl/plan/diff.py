@@ -10,7 +10,7 @@ from mcpctl.clients.locations import Location, our_name
 from mcpctl.clients.registry import address_keys, connection_keys
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
-from mcpctl.edit.changes import WRITES, ownership_refusal
+from mcpctl.edit.changes import ownership_refusal
 from mcpctl.facts.facts import Facts
 from mcpctl.formats.documents import Document
 from mcpctl.formats.values import MISSING, KeyPath, Table, nested, same, table_at
@@ -175,7 +175,6 @@ class Diff:
             action, fix = "skipped", mcpctl("sync", force=True)
             problem = Problem("unusable", "it cannot run as it is written there", "To rewrite it:", fix)
         launches = theirs.launcher_reason and (not in_other_words or convert.is_launcher(client, current))
-        is_for_the_team = action in WRITES and placement.is_teams_launcher
         return operation(
             action,
             problem,
@@ -183,7 +182,6 @@ class Diff:
             launcher=theirs.launcher_reason if launches else None,
             is_off=not entry.enabled,
             was_deleted=before is MISSING and record is not None and draft.original.content is not None,
-            needs_mcpctl=is_for_the_team and not convert.is_launcher(client, before),
         )
 
     def _would_be_blocked(

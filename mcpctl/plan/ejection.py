@@ -13,7 +13,7 @@ from mcpctl.clients.convert import ClientEntry, native
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.compare import with_references
 from mcpctl.config.keys import Role
-from mcpctl.config.model import keys_where
+from mcpctl.config.model import SANDBOX, keys_where
 from mcpctl.config.references import BadReference, Reference, Text, escape, map_texts, parse
 from mcpctl.config.scopes import Scope
 from mcpctl.facts.facts import Facts
@@ -56,15 +56,18 @@ class Ejection:
         restrictions = [*rules, *_other_restrictions(facts, ours)]
         if restrictions and ours.entry.enabled and not self.accepts(client, ours.entry.name):
             return left_out(launcher, "not-restricted", f"it would lose {', '.join(restrictions)}")
+        is_confined = ours.entry.enabled and SANDBOX in ours.config
+        if is_confined and (refusal := facts.state.forbidding(without(ours.entry.config, SANDBOX))):
+            return left_out(launcher, "not-restricted", f"without mcpctl {refusal.message}")
         others = _lacking_keys(client, ours.config, _MAY_GO)
         is_private = ours.audience != "shared" and location is not None and facts.can_hide(location.target)
         try:
             rewriting = _Rewriting(facts, self, launcher, paths, is_private)
-            theirs = rewriting.first_that_fits(without(ours.config, *rules, *others))
+            theirs = rewriting.first_that_fits(without(ours.config, SANDBOX, *rules, *others))
         except (Inexpressible, BadReference) as reason:
             return left_out(launcher, "unsupported", f"the client has no form for it ({reason})")
         login = ["your login, so the client will ask for one"] * bool(facts.state.login_of(ours.config))
-        theirs = replace(theirs, lost_hints=[*restrictions, *others, *login, *rewriting.losses])
+        theirs = replace(theirs, lost=[*restrictions, *others, *login, *rewriting.losses])
         if client.name_key:
             theirs = replace(theirs, table={client.name_key: ours.entry.name, **theirs.table})
         written_out = list(dict.fromkeys(rewriting.written_out))
@@ -94,6 +97,8 @@ def _lacking_keys(client: Client, config: Table, keys: tuple[str, ...]) -> list[
 def _other_restrictions(facts: Facts, ours: Candidate) -> Iterator[str]:
     entry, scope = ours.entry, Scope.user if ours.audience == "user" else Scope.local
     assert entry.server
+    if entry.server.sandbox:
+        yield "its sandbox"
     if entry.is_guarded_in_clients:
         yield "the lock's guard of its tools"
     if ToolRules(

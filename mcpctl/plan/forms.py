@@ -28,7 +28,8 @@ class Form(Enum):
     LISTED_OFF = auto()  # Its name is on the client's list of what is off in this project.
     LEFT_OUT = auto()  # It is not written, and an entry that says the same may stay.
     UNTOUCHED = auto()  # It is neither written nor pruned.
-    SERVED = auto()  # By the one entry that the client's user file has for the local servers.
+    SERVED = auto()  # By one entry that the client's user file has for several servers.
+    SUPERSEDED = auto()  # By that entry. Its own says nothing more, and goes.
     ABSENT = auto()
 
 

@@ -27,7 +27,7 @@ from mcpctl.system import wsl
 NOT_FOR_THE_TEAM = "required"
 CLIENT_ENV_FLAG, PATCHED_FLAG = "--client-env", "--patched"
 _IN_ITS_FOLDER = ["-C", "${workspaceFolder}"]
-_START_SECONDS = 60  # For all local servers together.
+_START_SECONDS = 60  # For all servers of one `serve` together.
 
 
 def launcher_entry(
@@ -56,14 +56,12 @@ def launcher_entry(
         config |= _forwarding(client, config, _withheld_variables(client, entry, audience))
     converted = native(client, effective(config), in_project=audience != "user", is_launcher=True)
 
-    lost = _lost_hints(converted)
     if client.launcher_reads_its_environment:
-        return ClientEntry(converted.table | _fetching(client, entry), reason, lost)
-    if not client.can_forward_variables:
-        lost += _lost_variables(entry)
+        return ClientEntry(converted.table | _fetching(client, entry), reason)
+    lost = [] if client.can_forward_variables else _lost_variables(entry)
     if entry.config.get("inherit_env") and client.inherits != "all" and CLIENT_ENV_FLAG not in flags:
         lost.append("inherit_env (name the variables in env_vars)")
-    return ClientEntry(converted.table, reason, lost)
+    return ClientEntry(converted.table, reason, lost_variables=tuple(lost))
 
 
 def wsl_launcher_entry(
@@ -74,7 +72,7 @@ def wsl_launcher_entry(
     command, *args = wsl.wrapped([inner["command"], *inner["args"]], inner["env"])
     config = effective(_for_the_client(entry) | {"command": command, "args": args})
     converted = native(client, config, in_project=False, is_launcher=True)
-    return ClientEntry(converted.table, reason, _lost_hints(converted) + _lost_variables(entry))
+    return ClientEntry(converted.table, reason, lost_variables=_lost_variables(entry))
 
 
 def _alters_forwarded(client: Client) -> bool:
@@ -94,11 +92,6 @@ def _needs_the_folder(entry: Entry) -> bool:
 
 def _for_the_client(entry: Entry) -> Table:
     return {key: entry.config[key] for key in keys_where(on_launcher=True) if key in entry.config}
-
-
-def _lost_hints(converted: ClientEntry) -> list[str]:
-    """The launcher itself honours the timeouts."""
-    return [key for key in converted.lost_hints if not key.endswith("_timeout_sec")]
 
 
 def _lost_variables(entry: Entry) -> list[str]:
@@ -122,10 +115,26 @@ def _personal_command(facts: Facts, ours: Candidate, more_flags: list[str]) -> T
 
 
 def local_servers_entry(facts: Facts, client: Client, reason: str) -> ClientEntry:
-    flags = [CLIENT_ENV_FLAG] * (client.inherits != "all")
-    config = _own_command(facts, ["serve", "--local-for", client.id, *_config_flag(facts), *flags])
+    return _serving(facts, client, ["--local-for", client.id], {}, reason)
+
+
+def gateway_entry(
+    facts: Facts, client: Client, entries: list[Entry], reason: str, flags: list[str]
+) -> ClientEntry:
+    """The client must wait for a call as long as any of the user's `entries` may take."""
+    flags = flags + ["--search"] * (facts.state.user_settings.gateway[client.id] == "search")
+    longest = max((each.config.get("tool_timeout_sec", 0) for each in entries), default=0)
+    more = {"tool_timeout_sec": longest} if longest > _START_SECONDS else {}
+    return _serving(facts, client, ["--for", client.id, *flags], more, reason)
+
+
+def _serving(facts: Facts, client: Client, flags: list[str], more: Table, reason: str) -> ClientEntry:
+    reads_its_environment = client.inherits != "all" and client.environment != "desktop"
+    config = _own_command(
+        facts, ["serve", *flags, *_config_flag(facts), *[CLIENT_ENV_FLAG] * reads_its_environment]
+    )
     config["args"] += _IN_ITS_FOLDER * _is_told_the_folder(client)
-    config = effective(config | {"startup_timeout_sec": _START_SECONDS})
+    config = effective(config | {"startup_timeout_sec": _START_SECONDS} | more)
     return ClientEntry(native(client, config, in_project=False, is_launcher=True).table, reason)
 
 
@@ -148,7 +157,9 @@ def _run_words(name: str, flags: list[str]) -> list[str]:
 def _forwarding(client: Client, config: Table, names: list[str]) -> Table:
     if not (client.may_not_expand or _alters_forwarded(client)):
         return {"env_vars": names}
-    return {"env": {FORWARD_PREFIX + name: f"${{{name}}}" for name in names} | config.get("env", {})}
+    return {
+        "env": {sys.intern(FORWARD_PREFIX + name): f"${{{name}}}" for name in names} | config.get("env", {})
+    }
 
 
 def _fetching(client: Client, entry: Entry) -> Table:

@@ -30,6 +30,10 @@ RESERVED = "a built-in of the client has that name"
 USE_THE_USER_SCOPE = "To get it there, declare it with --scope user."
 
 
+def _as_a_decoy(ours: Candidate) -> Candidate:
+    return replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class PlacementRules:
     facts: Facts
@@ -46,7 +50,9 @@ class PlacementRules:
         }
         personal = []
         for name, each in candidates.personal.items():
-            own = self._personal(each, teams.get(name)) if with_personal else Placement(each, self.client)
+            if (mine := self._by_its_clients(each) if with_personal else each) is None:
+                continue
+            own = self._personal(mine, teams.get(name)) if with_personal else Placement(each, self.client)
             is_missed = self.reads_anothers_file or (own.problem and own.problem.code in _NO_PLACE)
             personal.append(self._beside_the_project(own) if is_missed and name not in teams else own)
         personal = [self._within_its_policy(each, in_project=True) for each in personal]
@@ -62,6 +68,20 @@ class PlacementRules:
         ]
         personal += [one for each in others for one in self._kept_off_here(each)]
         return [*users, *self._user_file.entry_for(personal), *teams.values(), *personal]
+
+    def _by_its_clients(self, ours: Candidate) -> Candidate | None:
+        """A patch that leaves this client out is a `disable` to it. None if it is only about others."""
+        entry = ours.entry
+        patches = [each.raw for each in entry.layers if each.scope.rank > entry.base.scope.rank]
+        lower = self.facts.state.find(entry.name, entry.base.scope)
+        if not (
+            any("clients" in each for each in patches) and lower and self.client.is_meant_by(lower.config)
+        ):
+            return ours
+        if not ours.is_for(self.client):
+            return _as_a_decoy(ours)
+        is_as_below = all(each.keys() == {"clients"} for each in patches) and not entry.is_held_off
+        return None if is_as_below and not ours.forced and not entry.profiles else ours
 
     def _within_its_policy(self, placement: Placement, *, in_project: bool) -> Placement:
         ban = evaded(self.facts.policy_of(self.client, in_project=in_project), placement)
@@ -121,8 +141,7 @@ class PlacementRules:
         if location.off_list:
             return Placement(ours, client, Form.LISTED_OFF, location)
         if client.can_disable:
-            decoy = replace(ours, entry=replace(ours.entry, is_held_off=True), is_decoy=True)
-            return self._at(location, decoy)
+            return self._at(location, _as_a_decoy(ours))
         return Placement(ours, client)
 
     def _was_written_unlocked(self, location: Location, ours: Candidate) -> bool:
@@ -220,7 +239,8 @@ class PlacementRules:
 
     def _kept_from_git(self, project: Location, ours: Candidate, teams: Placement | None) -> Placement:
         """For a personal entry whose only place is a project file that git sees."""
-        if teams and teams.form is Form.LAUNCHER:  # That finds the local entry by itself.
+        # A launcher finds the local entry by itself, but does not know its client.
+        if teams and teams.form is Form.LAUNCHER and not ours.is_decoy:
             return Placement(ours, self.client)
         if self.facts.can_hide(project.target):
             return self._beside_handwriting(project, ours)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import Location
+from mcpctl.clients.locations import GATEWAY_ENTRY, Location
 from mcpctl.config.entries import Entry
 from mcpctl.edit.changes import Change
 from mcpctl.errors import McpctlError
@@ -31,7 +31,6 @@ class Operation(Change):
     table: KeyPath = ()  # The keys that lead to it there.
     dropped: Sequence[str] = ()  # Keys that others had added in the client.
     was_deleted: bool = False  # In the client, after an earlier sync.
-    needs_mcpctl: bool = False  # The team gets a launcher where it had none.
 
 
 def operation_at(
@@ -87,6 +86,7 @@ class SyncPlan:
     steps: Sequence[Step] = ()  # For the transaction.
     errors: Sequence[McpctlError] = ()
     warnings: Sequence[Problem] = ()
+    gateways: Sequence[Client] = ()  # The clients whose gateway has something to do with this project.
 
     def __add__(self, other: "SyncPlan") -> "SyncPlan":
         return SyncPlan(*((*getattr(self, each.name), *getattr(other, each.name)) for each in fields(self)))
@@ -97,7 +97,8 @@ class SyncPlan:
 
     @property
     def serves_through_a_user_file(self) -> bool:
-        return any(each.form is Form.SERVED for each in self.placements)
+        singly = (each.form is Form.SERVED and each.key != GATEWAY_ENTRY for each in self.placements)
+        return bool(self.gateways) or any(singly)
 
     def at(self, location: Location) -> PlannedLocation | None:
         return self._by_table.get((location.target.path, location.table))

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import LOCAL_ENTRY, Location
+from mcpctl.clients.locations import GATEWAY_ENTRY, LOCAL_ENTRY, SERVING_ENTRIES, Location
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
@@ -22,6 +22,7 @@ from mcpctl.plan.diff import Diff
 from mcpctl.plan.ejection import Ejection
 from mcpctl.plan.ejection_rules import EjectionRules
 from mcpctl.plan.forms import Form, Placement
+from mcpctl.plan.gateway_entry import Gateway
 from mcpctl.plan.handovers import with_handovers
 from mcpctl.plan.placement import PlacementRules
 from mcpctl.plan.planned import PlannedLocation, SyncPlan, skip
@@ -88,7 +89,7 @@ class Planner:
 
     @property
     def only(self) -> frozenset[str] | None:
-        return self.options.following.names | {LOCAL_ENTRY} if self.options.following else None
+        return self.options.following.names | {*SERVING_ENTRIES} if self.options.following else None
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -155,7 +156,7 @@ class Planner:
     ) -> SyncPlan:
         """It leaves out our own files, and a table that another client shares by a link."""
         taken = {(each.target.real_path, each.table): each.client.id for each in reversed(earlier.locations)}
-        locations, warnings = {}, []
+        locations, warnings, gateways = {}, [], []
         for each in targets.locations:
             if (first := taken.get((each.target.real_path, each.table), client.id)) != client.id:
                 message = f"{each.target.path} is the file of {first} too, so it keeps that client's form."
@@ -170,6 +171,11 @@ class Planner:
         if scope := next((each.location.scope for each in diffs if self._cannot_be_hidden(each)), None):
             placements = replace(rules, hand_written=scope).placements(self.candidates, with_personal=True)
             diffs = self._diffs(locations, placements)
+        if client.id in self.facts.state.user_settings.gateway and not (ejection or self.options.is_gate):
+            gateway = self._gateway(client, locations, earlier)
+            gateways = [client] * gateway.depends_on_the_project(placements)
+            placements, unserved = gateway.in_place_of(placements)
+            diffs, warnings = self._diffs(locations, placements), warnings + unserved
         if client.merging and Scope.user in locations:
             with suppress(McpctlError):  # Planning that file reports it.
                 placements, unsettled = name_clashes.settled(placements, diffs)
@@ -181,9 +187,18 @@ class Planner:
             and (targets.reports_skips or scope or each.problem.code in ("not-set-up", "blocked"))
         ]
         own_clients = [client] if targets.is_mine else []
-        plan = SyncPlan(own_clients, list(locations.values()), placements, skips, warnings=warnings)
+        plan = SyncPlan(
+            own_clients, list(locations.values()), placements, skips, warnings=warnings, gateways=gateways
+        )
         plan += self._files(client, [*with_handovers(diffs), *self._left_by_a_move(locations)])
         return user_file.with_rows_for_the_served(plan, self.facts.locations_of(client)[Scope.user])
+
+    def _gateway(self, client: Client, locations: dict[Scope, Location], earlier: SyncPlan) -> Gateway:
+        lent = borrowed.borrowed_location(self.facts, client)
+        borrows = bool(lent and self._will_exist(lent, earlier))
+        return Gateway(
+            self.facts, client, locations.get(Scope.user), partial(self._diffs, locations), borrows
+        )
 
     def _left_by_a_move(self, locations: dict[Scope, Location]) -> Iterator[Diff]:
         """A client that keeps a project's servers in its user file still has them under the former folder."""
@@ -201,16 +216,24 @@ class Planner:
         facts, claim = self.facts, replace(self.options.claim, owner=None)
         held_back = [*self.candidates.invalid, *self.options.held_back]
         is_strict = self.options.is_gate and (self.options.only_looking or claim.force)
+        only = self._entries_to_change(placements)
         return [
             Diff(
                 facts,
-                desired_at(facts, at, placements, self.candidates, self.only, held_back),
+                desired_at(facts, at, placements, self.candidates, only, held_back),
                 claim,
                 self.options.prune,
                 is_strict,
             )
             for at in locations.values()
         ]
+
+    def _entries_to_change(self, placements: list[Placement]) -> frozenset[str] | None:
+        """Of the edits, only one of that setting takes a gateway out, and gives back all that it serves."""
+        following = self.options.following
+        if not following or self.options.ejection or any(each.key == GATEWAY_ENTRY for each in placements):
+            return self.only
+        return following.names | {LOCAL_ENTRY}
 
     def _cannot_be_hidden(self, diff: Diff) -> bool:
         with suppress(McpctlError):

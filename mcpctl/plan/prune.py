@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpctl.clients import convert
-from mcpctl.clients.locations import LOCAL_ENTRY, our_name
+from mcpctl.clients.locations import SERVING_ENTRIES, our_name
 from mcpctl.clients.registry import has_address
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import ownership_refusal
@@ -29,6 +29,12 @@ class Pruner(NamedTuple):
 
     def prune(self, draft: Draft, table: KeyPath, kept: set[str]) -> Iterator[Operation]:
         location, spares = self.desired.location, self.desired.spares
+        for name in [
+            name for name in draft.table(table) if convert.usable_name(name) in self.desired.superseded
+        ]:
+            draft.ledger.drop((*table, name))
+            draft.delete((*table, name))
+            yield operation_at(location, convert.usable_name(name), "removed", key=name)
         records = {path[-1]: record for path, record in draft.ledger.records.items() if path[:-1] == table}
         for name, record in records.items():
             # A record that knows no address proves nothing about the entry.
@@ -53,7 +59,7 @@ class Pruner(NamedTuple):
             draft.delete(path)
         elif staying := self._may_stay(draft, path):
             yield operation_at(location, staying, "unchanged", key=name, is_off=True)
-        elif not (self.thorough or name == LOCAL_ENTRY) and sources.has_lost_its_source(
+        elif not (self.thorough or name in SERVING_ENTRIES) and sources.has_lost_its_source(
             self.facts, location, record, our_name(convert.usable_name(name))
         ):
             why, fix = f"left in place, since {file} went missing", mcpctl("sync", prune=True)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mcpctl.clients.adapter import Client
+from mcpctl.clients.consent import served_projects
 from mcpctl.clients.locations import Location
 from mcpctl.clients.registry import has_address
 from mcpctl.config.scopes import Scope
@@ -74,7 +75,10 @@ def followed_locations(
         targets = target_locations(facts, client, scopes, named=False, is_known=is_known)
         users = [each for each in targets.locations if each.scope is Scope.user and Scope.user in synced]
         projects = [each for each in targets.locations if each.scope.in_project]
-        is_unsynced = following.is_elsewhere and not any(_has_ours(facts, each) for each in projects)
+        is_unsynced = following.is_elsewhere and not (
+            facts.state.paths.root in served_projects(facts.state)
+            or any(_has_ours(facts, each) for each in projects)
+        )
         targets = TargetLocations([]) if is_unsynced else targets._replace(locations=users + projects)
     return with_the_teams_file(facts, client, scopes, targets) if following.is_of_team else targets
 

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 
 from mcpctl.clients.adapter import Client
-from mcpctl.clients.locations import LOCAL_ENTRY, Location
+from mcpctl.clients.locations import GATEWAY_ENTRY, LOCAL_ENTRY, SERVING_ENTRIES, Location
 from mcpctl.clients.registry import lender_of
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.entries import Entry, Layer
 from mcpctl.config.scopes import Scope
-from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
-from mcpctl.formats.values import Table, table_at
+from mcpctl.formats.values import Table
 from mcpctl.plan.candidates import Candidate, is_in_user_files
 from mcpctl.plan.forms import Form, Placement
 from mcpctl.plan.launcher import PATCHED_FLAG, launcher_entry, local_servers_entry
@@ -27,6 +27,7 @@ from mcpctl.problem import Problem
 from mcpctl.shell import SYNC, mcpctl
 
 REASON = "a project file that cannot take what is personal"
+GATEWAY_REASON = "the gateway setting"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,15 +38,12 @@ class UserFile:
 
     @cached_property
     def present(self) -> Table:
-        location = self.facts.locations_of(self.client)[Scope.user]
-        with suppress(McpctlError):  # Planning that file reports it.
-            return table_at(self.facts.snapshot(location.target).document.data, location.table)
-        return {}
+        return self.facts.servers_at(self.facts.locations_of(self.client)[Scope.user])
 
     def serving(self, missed: Placement) -> Placement:
         """For a personal entry that has found no place in the project. It may stay as it is."""
         ours = missed.ours
-        if not ours.is_for(self.client):
+        if not ours.is_for(self.client) or ours.is_decoy:  # A launcher does not know its client.
             return missed
         if is_local_server(self.facts, ours.entry):
             return self._local_server(missed)
@@ -85,8 +83,7 @@ class UserFile:
             projects = others if personal and not served else [here, *others]
             is_needed = any(lacking_local_servers(each, client) for each in projects)
         if is_needed:
-            layer = Layer(Scope.user, facts.state.paths.user_file, {"command": "mcpctl"})
-            ours = Candidate(Entry(LOCAL_ENTRY, (layer,), ()), "user", REASON, None)
+            ours = serving_candidate(facts, LOCAL_ENTRY)
             with suppress(Inexpressible):
                 yield Placement(
                     ours, client, Form.LAUNCHER, self.location, local_servers_entry(facts, client, REASON)
@@ -108,7 +105,7 @@ class UserFile:
         """Whether any project changes this user's server in a way that the client's project file cannot."""
         client, projects = self.client, self.facts.shaping_projects.get(name)
         for project in projects if projects and self._can_find_the_project() else ():
-            files = [each.target for each in _read_in_project(project, client) if each.client is client]
+            files = [each.target for each in read_in_project(project, client) if each.client is client]
             can_say_it = project.state.is_in_use(project.state.entry(name)) or client.can_disable
             if not (can_say_it and any(map(project.can_hide, files))):
                 return True
@@ -121,7 +118,19 @@ class UserFile:
             return False
         if client.user_servers_start_at_home:
             return by_asking
-        return client.environment == "terminal" or client.starts_in_root or client.dialect.has_workspace
+        return knows_the_project(client)
+
+
+def knows_the_project(client: Client) -> bool:
+    """Whether an entry of its user file can tell in which project the client is."""
+    if client.user_servers_start_at_home:
+        return bool(client.project_files)  # It is asked for its roots.
+    return client.environment == "terminal" or client.starts_in_root or client.dialect.has_workspace
+
+
+def serving_candidate(facts: Facts, name: str) -> Candidate:
+    layer = Layer(Scope.user, facts.state.paths.user_file, {"command": "mcpctl"})
+    return Candidate(Entry(name, (layer,), ()), "user", REASON, None)
 
 
 def is_local_server(facts: Facts, entry: Entry) -> bool:
@@ -138,12 +147,12 @@ def lacking_local_servers(facts: Facts, client: Client) -> list[Entry]:
         if is_local_server(facts, entry) and state.is_in_use(entry) and not entry.defects
         if client.is_meant_by(entry.config) and state.is_allowed(entry)
     ]
-    locations = _read_in_project(facts, client) if entries else []
+    locations = read_in_project(facts, client) if entries else []
     present = {name for location in locations for name in facts.servers_at(location)}
     return [entry for entry in entries if entry.name not in present]
 
 
-def _read_in_project(facts: Facts, client: Client) -> list[Location]:
+def read_in_project(facts: Facts, client: Client) -> list[Location]:
     own = [each for each in facts.locations_of(client).values() if each.target.root]
     lender = lender_of(client)
     lent = facts.locations_of(lender).get(Scope.project) if lender else None
@@ -153,26 +162,34 @@ def _read_in_project(facts: Facts, client: Client) -> list[Location]:
 
 
 def with_rows_for_the_served(plan: SyncPlan, location: Location) -> SyncPlan:
-    """The entry for the local servers is told of by their names."""
+    """An entry that serves others is told of by their names, and so is each single one that it replaces."""
     served = [each for each in plan.placements if each.form is Form.SERVED]
-    of_entry = next((each for each in plan.operations if each.name == LOCAL_ENTRY), None)
+    names = {each.ours.entry.name for each in served if each.key == GATEWAY_ENTRY}
+    serving = {each.name: each for each in plan.operations if each.name in SERVING_ENTRIES}
+    replaced = {each.name for each in plan.operations if each.action == "removed" and each.name in names}
+
+    def is_told(each: Operation) -> bool:
+        if each.action == "removed":
+            return each.name in replaced and each.path == location.target.path
+        is_quiet = each.name == LOCAL_ENTRY or each.action == "unchanged"
+        return each.name in serving and is_quiet and not each.problem
+
     rows = [
-        each for each in plan.operations if each is not of_entry or each.problem or each.action == "removed"
+        _row(each, location, serving.get(each.key), is_replacing=each.ours.entry.name in replaced)
+        for each in served
     ]
-    return replace(plan, operations=[*rows, *_rows(served, location, of_entry)])
+    return replace(plan, operations=[*filterfalse(is_told, plan.operations), *rows])
 
 
-def _rows(served: list[Placement], location: Location, of_entry: Operation | None) -> Iterator[Operation]:
-    for each in served:
-        entry = each.ours.entry
-        row = operation_at(location, entry.name, "unchanged", scope=entry.scope, key=each.key, placement=each)
-        row = replace(row, launcher=REASON, is_off=not entry.enabled)
-        if not each.ours.is_trusted:
-            problem = Problem("untrusted", "is not trusted", "Review it with:", mcpctl("trust", entry.name))
-            yield replace(row, action="refused", problem=problem)
-        elif each.key == LOCAL_ENTRY and of_entry and of_entry.problem:
-            yield replace(
-                row, action="skipped", problem=Problem("held-back", f"{LOCAL_ENTRY} is not written")
-            )
-        else:
-            yield replace(row, action=of_entry.action) if each.key == LOCAL_ENTRY and of_entry else row
+def _row(
+    served: Placement, location: Location, of_entry: Operation | None, *, is_replacing: bool
+) -> Operation:
+    entry = served.ours.entry
+    row = operation_at(location, entry.name, "unchanged", scope=entry.scope, key=served.key, placement=served)
+    row = replace(row, launcher=served.theirs.launcher_reason or REASON, is_off=not entry.enabled)
+    if not served.ours.is_trusted:
+        problem = Problem("untrusted", "is not trusted", "Review it with:", mcpctl("trust", entry.name))
+        return replace(row, action="refused", problem=problem)
+    if of_entry and of_entry.problem:
+        return replace(row, action="skipped", problem=Problem("held-back", f"{served.key} is not written"))
+    return replace(row, action="updated" if is_replacing else of_entry.action if of_entry else row.action)

@@ -39,6 +39,9 @@ class Normaliser:
         own = "|".join(map(re.escape, sorted(filter(None, self._stand_ins), key=len, reverse=True)))
         self._own = re.compile(rf"(?<![\w/.-])(?:{own or '(?!)'})(?![\w-])")
 
+    def finds_a_secret(self, text: str) -> bool:
+        return self._secrets.known(text) != text
+
     def name(self, tool: Table) -> str:
         return _encodable(self._secrets.known(tool["name"]))
 

@@ -22,6 +22,7 @@ from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
+from mcpctl.system.programs import encodable
 from mcpctl.system.variables import merged
 
 _USUAL_NAME = ".env"
@@ -174,4 +175,4 @@ def _expanded(state: State, entry: Entry) -> str:
 
 
 def _path_of(state: State, entry: Entry) -> Path:
-    return state.folder_for(entry, "env_file") / _expanded(state, entry)
+    return state.folder_for(entry, "env_file") / encodable(_expanded(state, entry))

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from mcpctl.config.entries import Entry
 from mcpctl.config.model import RULES
+from mcpctl.config.sandbox import widens
 from mcpctl.config.scopes import Scope
 from mcpctl.policy.tool_rules import ToolRules
 from mcpctl.state.sources import Source
@@ -72,12 +73,13 @@ def has_a_say_here(state: State, name: str) -> bool:
 
 
 def restricts(wider: Entry, narrower: Entry, new_patterns: list[str]) -> bool:
-    """Whether the second withholds the server, or a tool that the first offers."""
+    """Whether the second withholds the server, or a tool, a file or a host that the first has."""
     if not (wider.enabled and wider.server and narrower.server):
         return False
     named = {*narrower.server.disabled_tools, *(wider.server.enabled_tools or ())}
     return (
         not narrower.enabled
+        or widens(narrower.sandbox, wider.sandbox)
         or (wider.server.enabled_tools is None and narrower.server.enabled_tools is not None)
         or any(wider.server.offers(tool) and not narrower.server.offers(tool) for tool in named)
         or ToolRules(narrower.name, narrower.server, new_patterns).may_match_patterns

@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.keys import Role
 from mcpctl.config.lock import EXTRA_TOOLS, TOOLS
-from mcpctl.config.model import keys_where
 from mcpctl.errors import McpctlError
 from mcpctl.formats.values import Table, digest, table_at
 from mcpctl.policy.definitions import Definition, Definitions, Normaliser, is_same
@@ -30,12 +28,6 @@ def how_to_accept(name: str) -> str:
     return f"Review and accept that with: {mcpctl('update', name)}"
 
 
-def connection_of(entry: Entry) -> Table:
-    """All that decides which tools it has."""
-    config = entry.pinned_config
-    return {key: config[key] for key in keys_where(role=Role.CONNECTION) if key in config}
-
-
 class ToolLock:
     def __init__(self, entry: Entry) -> None:
         records = [layer.record for layer in entry.layers] + [entry.own_record]
@@ -43,7 +35,7 @@ class ToolLock:
             each.get(key, {}) for key in (TOOLS, EXTRA_TOOLS) for each in records
         ]
         self._expected: Definitions = records[0].get(TOOLS, {})
-        if connection_of(entry) != connection_of(Entry(entry.name, entry.layers[:1], ())):
+        if entry.connection != Entry(entry.name, entry.layers[:1], ()).connection:
             self._expected = {}  # A patch may well choose fewer tools.
 
     def _difference(self, name: str, definition: Definition) -> ToolDifference | None:
@@ -98,7 +90,7 @@ class WithheldToolLog:
 
 
 def _key(entry: Entry) -> str:
-    return digest([str(entry.base.path), entry.name, connection_of(entry)])
+    return digest([str(entry.base.path), entry.name, entry.connection])
 
 
 def _is_sound(stored: Table) -> bool:

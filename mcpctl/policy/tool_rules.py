@@ -9,7 +9,12 @@ from functools import cached_property
 
 from mcpctl.config.model import Server, asks_approval
 from mcpctl.errors import Refused
-from mcpctl.formats.values import digest
+from mcpctl.formats.values import Table, digest, table_at
+
+# The gateway's own.
+STATUS_TOOL, SEARCH_TOOL = "mcpctl", "search_tools"
+CALL_READ_ONLY_TOOL, CALL_TOOL = "call_read_only_tool", "call_tool"
+OWN_TOOLS_OF_A_SEARCH = (STATUS_TOOL, SEARCH_TOOL, CALL_READ_ONLY_TOOL, CALL_TOOL)
 
 MAX_NAME_LENGTH = 64
 UNUSABLE = re.compile(r"[^A-Za-z0-9_-]")  # MCP allows dots too, which several model APIs refuse.
@@ -70,6 +75,11 @@ class ToolRules:
     @property
     def need_a_bridge(self) -> bool:
         return self.server.has_tool_rules or bool(self.server.tool_timeout_sec) or self.may_match_patterns
+
+
+def is_read_only(tool: Table) -> bool:
+    """One that does not say so may destroy things, by the specification."""
+    return table_at(tool, ("annotations",)).get("readOnlyHint") is True
 
 
 def _leads(start: str, prefixes: list[str]) -> bool:

@@ -101,6 +101,26 @@ def lacking_header_command(operation: Operation, having: str) -> Problem:
     return Problem("unusable", f"it lacks {what}", "To declare that:", fix, detail=what, client=client)
 
 
+def too_many_tools(facts: Facts, plan: SyncPlan) -> Iterator[Problem]:
+    state = facts.state
+    for client in plan.own_clients:
+        if client.most_tools is None or state.user_settings.gateway.get(client.id) == "search":
+            continue
+        entries = [
+            each for each in state.entries_to_serve() if not each.defects and client.is_meant_by(each.config)
+        ]
+        if (
+            count := sum(facts.known_tool_count(each.name, each.scope) for each in entries)
+        ) > client.most_tools:
+            message = (
+                f"its servers have {count} tools, and it takes {client.most_tools}. "
+                f'To let its model search them, put gateway.{client.id} = "search" under [mcpctl]'
+            )
+            yield advice("too-many-tools", message, mcpctl("edit", scope=Scope.user))._replace(
+                client=client.id
+            )
+
+
 def exposed_secrets(facts: Facts, plan: SyncPlan) -> Iterator[Problem]:
     """In files that other users of the machine can read. One in the team's file is a fault of the config."""
     found: list[tuple[Path, str | None, str | None]] = []

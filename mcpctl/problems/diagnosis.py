@@ -113,6 +113,7 @@ class Diagnosis(Planner):
 
     def _beyond_the_config(self) -> Iterator[Problem]:
         yield from (each for problems in self._of_servers.values() for each in problems)
+        yield from machine.crashing(self.facts)
         yield from (*(error.problem for error in self.plan.errors), *self.unreadable)
         for each in self.operations:
             place, fix = self.plan.place_of(each), clients.mending(each, self.options)
@@ -126,6 +127,7 @@ class Diagnosis(Planner):
             yield as_problem(others)._replace(hint=None)
         if not self.plan.locations and self.facts.state.names():
             yield warning("no-client", "no client was found", mcpctl("sync", client="ID"))
+        yield from clients.too_many_tools(self.facts, self.plan)
         yield from clients.exposed_secrets(self.facts, self.plan)
 
 

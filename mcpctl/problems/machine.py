@@ -9,8 +9,10 @@ from pathlib import Path, PurePath
 from mcpctl import shell
 from mcpctl.config.entries import Entry
 from mcpctl.config.lock import package_to_pin
+from mcpctl.config.model import SANDBOX, SANDBOXED, Sandbox
 from mcpctl.config.references import BadReference, Values, expanded
 from mcpctl.config.runners import COMES_WITH
+from mcpctl.config.sandbox import PATH_KEYS
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
@@ -18,7 +20,7 @@ from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import placeholders
 from mcpctl.problem import Problem, advice, broken
 from mcpctl.problems.config import about
-from mcpctl.shell import SYNC, Fix, mcpctl
+from mcpctl.shell import Fix, mcpctl
 from mcpctl.system import batch
 from mcpctl.system.variables import value_of
 
@@ -27,11 +29,17 @@ _EXTEND_PATH = shell.command("add-to-path", "FOLDER")
 
 def of_server(facts: Facts, entry: Entry, *, has_launcher: bool) -> list[Problem]:
     """For a valid entry that is in use."""
-    rules = (_trust, _secrets, _start, partial(_login, has_launcher=has_launcher), _lock)
+    rules = (_trust, _secrets, _start, _sandbox, partial(_login, has_launcher=has_launcher), _lock)
     try:
         return [about(entry, problem) for rule in rules for problem in rule(facts, entry)]
     except McpctlError as error:  # One of mcpctl's own files cannot be read.
         return [error.problem]
+
+
+def crashing(facts: Facts) -> Iterator[Problem]:
+    for entry in filter(facts.state.is_in_use, facts.state.entries()):
+        if facts.keeps_crashing(entry.name, entry.scope):
+            yield about(entry, advice("crashing", "it keeps crashing", mcpctl("logs", entry.name)))
 
 
 def _trust(facts: Facts, entry: Entry) -> Iterator[Problem]:
@@ -103,6 +111,29 @@ def _locating(entry: Entry, has_a_folder: bool) -> Fix:
     return mcpctl("edit", entry.name, scope=scope) if has_a_folder else _EXTEND_PATH
 
 
+def _sandbox(facts: Facts, entry: Entry) -> Iterator[Problem]:
+    if entry.sandbox is None:
+        return
+    if failure := facts.sandbox_failure(entry, _sandbox_paths(facts, entry)):
+        yield failure.problem
+    having = [each for each in entry.layers if SANDBOX in each.raw and not each.is_provided]
+    for layer in having:
+        if facts.is_a_clients_file(layer.path):
+            message = "its file is a client's own, and that client starts it without the sandbox"
+            yield broken("not-restricted", message, mcpctl("move", entry.name, "local"))
+    if having and not entry.is_marked_as_sandboxed:
+        fix = mcpctl("set", entry.name, f"type={SANDBOXED}", scope=having[0].scope)
+        yield advice("not-restricted", "mcpctl 0.2.0 would start it without its sandbox", fix)
+
+
+def _sandbox_paths(facts: Facts, entry: Entry) -> Sandbox | None:
+    paths = {key: each for key, each in (entry.sandbox or {}).items() if key in PATH_KEYS}
+    with suppress(BadReference):  # The rules of the config name the variable.
+        if values := facts.env_files.readable_values(entry):
+            return Sandbox(**expanded({SANDBOX: paths}, values)[SANDBOX])
+    return None
+
+
 def _login(facts: Facts, entry: Entry, *, has_launcher: bool) -> Iterator[Problem]:
     """Without asking the server, only the entry or an earlier login shows that it wants one."""
     login = facts.state.login_of(entry.config)
@@ -129,7 +160,8 @@ def _lock(facts: Facts, entry: Entry) -> Iterator[Problem]:
     elif entry.has_outgrown_its_lock:
         yield advice("stale", "it has changed since it was locked", mcpctl("lock"))
     elif package_to_pin(entry.config) and not entry.is_locked:
-        yield advice("not-locked", "not locked, so a new release can change what runs", mcpctl("lock") + SYNC)
+        if facts.state.source(entry.base.scope).records:  # To do without a lock is no fault.
+            yield advice("not-locked", "not locked, unlike the others of its scope", mcpctl("lock"))
     elif entry.no_pin and entry.no_pin.floats:
         message = f"it is not pinned, since {entry.no_pin.reason}. Change its command, or accept that"
         yield advice("not-pinned", message, mcpctl("set", entry.name, "lock_version=false") + mcpctl("lock"))

@@ -158,7 +158,7 @@ class Obstacles:
             fix = shell.command("add-to-path", Path(self._facts.own_command()[0]).parent)
             yield broken("missing-program", "the team's launcher needs mcpctl on PATH", fix)
         entry = placement.ours.entry
-        for name in [each[1:] for each in placement.theirs.lost_hints if each.startswith("$")]:
+        for name in [each[1:] for each in placement.theirs.lost_variables if each.startswith("$")]:
             needed = [each.name for each in references_of(entry.config) if each.default is None]
             message = f"the client starts without a shell, so it lacks ${name}. Use a stored secret"
             problem = broken if name in needed else advice

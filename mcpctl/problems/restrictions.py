@@ -33,9 +33,12 @@ def judged(state: State, candidates: Candidates, settings: Settings, operation: 
     is_started = (
         has_it and client.is_meant_by(lower.config) and not any(client.switches(settings, name, lower.scope))
     )
-    if not (is_started and restricts(lower, mine.entry, patterns)):
+    is_left_out = lower.enabled and not mine.is_for(client)
+    if not (is_started and (is_left_out or restricts(lower, mine.entry, patterns))):
         return operation
-    if lower.scope.is_shared:
+    if is_left_out:
+        problem = problem._replace(hint="Switch it off in the client itself.", fix=None)
+    elif lower.scope.is_shared:
         hint = "Or have the team's entry follow each person's patches:"
         problem = problem._replace(hint=f"Restrict it in the client itself. {hint}", fix=with_launcher(name))
     elif problem.fix is None:

@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpctl.errors import Failed
+from mcpctl.errors import Declined, Failed
 from mcpctl.formats.secret_names import looks_random
 from mcpctl.secrets.detect import secrets_in
 from mcpctl.secrets.mask import MASK, Redactor
@@ -56,7 +56,7 @@ class SecretCommand:
         # Such a program handles secrets, and may print one without any name.
         lines = _WORD.sub(_unless_random, redactor.text(complaints.decode(errors="replace"))).splitlines()
         quoted = [line[:_LONGEST_LINE] for line in lines if line.strip()][-_QUOTED_LINES:]
-        raise Failed(f"{self.title} {problem}", hint, quoted)
+        raise Declined(f"{self.title} {problem}", hint, quoted)
 
     def _start(self) -> Start:
         if isinstance(self.command, str):

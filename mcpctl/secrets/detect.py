@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from mcpctl.config.model import keys_where
@@ -84,11 +85,16 @@ def literals_in(parts: Parts, name: str) -> Iterator[str]:
                 yield part
 
 
+@lru_cache(1024)  # All launchers of a client forward the same fifty variables.
+def _literals_of(value: str, name: str, expands: bool) -> tuple[str, ...]:
+    return tuple(literals_in(parse_leniently(value) if expands else (value,), name))
+
+
 def literal_secrets(config: Table) -> list[LiteralSecret]:
     found = []
     for text in texts_of(config):
         name = name_of(text)
-        for value in literals_in(parts_of(text), name):
+        for value in _literals_of(text.value, name, text.expands):
             before = re.search(r"([\w-]+)\W{1,4}$", text.value[: text.value.find(value)][-100:])
             label = next((n for n in (name, before[1] if before else "") if is_secret_name(n)), name)
             label = label if text.path[0] == "env" or is_secret_name(label) else "token"

@@ -131,6 +131,9 @@ class Redactor:
             forms = {form for secret in new for form in written_forms(secret)}
             self.forms = sorted({*self.forms, *forms}, key=len, reverse=True)
 
+    def learn_from(self, other: "Redactor") -> None:
+        self.forms = Redactor.of_all([self, other]).forms
+
     @classmethod
     def of_all(cls, redactors: Iterable["Redactor"]) -> "Redactor":
         """Always active, since it is for what is stored, where --show-secrets has no say."""

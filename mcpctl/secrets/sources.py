@@ -37,11 +37,6 @@ class Secrets:
             raise printed
         return printed
 
-    def forget_failures(self) -> None:
-        for name, printed in list(self._printed.items()):
-            if isinstance(printed, Failed):
-                del self._printed[name]
-
     def _run(self, name: str) -> str:
         chain = os.environ.get(_ASKED_FOR, "").split()
         if name in chain:

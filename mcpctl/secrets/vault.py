@@ -15,7 +15,6 @@ from mcpctl.state.state import State
 from mcpctl.store import git
 from mcpctl.store.target import real
 from mcpctl.store.transaction import StateUpdate
-from mcpctl.system.files import stamp_of
 
 _SERVICE = "mcpctl"
 MAX_FORMER_VALUES = 100
@@ -97,9 +96,6 @@ class Vault:
 
     def forget_login(self, key: str) -> StateUpdate:
         return StateUpdate(self._file, partial(drop_login, key))
-
-    def stamp(self) -> object:
-        return stamp_of(self._file.path)
 
     def require_usable(self) -> None:
         """Finds a keyring that cannot be reached before the user goes through a login."""

@@ -42,6 +42,7 @@ def _is_sound(stored: Table) -> bool:
 class Credentials:
     def __init__(self, stored: Table) -> None:
         self.secret_names: list[str] = sorted(stored.get("secrets", {}))
+        self.secret_ids = secret_ids(stored)
         self.needs_keyring: bool = stored.get("protection") == "keyring"
         self.logins: Table = stored.get("logins", {})
 

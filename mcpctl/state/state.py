@@ -28,7 +28,7 @@ from mcpctl.store.disk import Disk
 from mcpctl.store.ownership import record_of
 from mcpctl.store.transaction import PlannedDisk, Transaction
 
-_JOINED = ("client_paths", "secrets")  # Settings to which each file adds.
+_JOINED = ("client_paths", "secrets", "gateway")  # Settings to which each file adds.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,6 +107,8 @@ class State:
 
     @cached_property
     def _sources(self) -> dict[tuple[Scope, Path], Source]:
+        for place in self.paths.places_of_provided_files:
+            self.disk.watch(place)
         return {layer: read_source(self.disk, self.paths, *layer) for layer in self.paths.config_files}
 
     @cached_property
@@ -247,6 +249,10 @@ class State:
         entries = self.entries()
         hidden = {entry.name for entry in entries if entry.base.scope is Scope.local}
         return entries + [entry for entry in self.entries(Scope.project) if entry.name in hidden]
+
+    def entries_to_serve(self, scope: Scope | None = None) -> list[Entry]:
+        entries = [each for each in self.entries(scope) if self.is_in_use(each) and not each.is_idle_patch]
+        return [each for each in entries if self.is_allowed(each, scope or Scope.local)]
 
     def entry(self, name: str, scope: Scope | None = None) -> Entry:
         entry = self.find(name, scope or Scope.local)

@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpctl.config.entries import Entry, Layer
+from mcpctl.config.aliases import main_spelling
+from mcpctl.config.entries import Entry, Layer, check_config
 from mcpctl.config.lock import PIN_KEY
+from mcpctl.config.model import SANDBOX
 from mcpctl.config.paths import Paths
+from mcpctl.config.references import references_of
+from mcpctl.config.sandbox import sandbox_of, widens
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import Refused
-from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at
+from mcpctl.formats.values import MISSING, Table, digest, lookup, same, table_at, without
 from mcpctl.shell import mcpctl
 from mcpctl.store.disk import Disk
 from mcpctl.store.state_file import StateFile
@@ -50,6 +54,21 @@ def trust_digest(raw: Any) -> str:
     return digest([raw, *map(".".join, found)] if found else raw)
 
 
+def _only_narrows(raw: Any, trusted_digest: str, trusted: Any) -> bool:
+    """Whether a full entry differs from a trusted one by nothing but a tighter sandbox."""
+    if not (isinstance(raw, dict) and isinstance(trusted, dict) and SANDBOX in raw and "command" in raw):
+        return False
+    before, after = main_spelling(trusted), main_spelling(raw)
+    former = without(raw, SANDBOX, "type") | {
+        key: trusted[key] for key in (SANDBOX, "type") if key in trusted
+    }
+    if trust_digest(former) != trusted_digest or not (check_config(before)[0] and check_config(after)[0]):
+        return False
+    # A reference would read something new.
+    reads_more = not {*references_of(after)} <= {*references_of(before)}
+    return not (reads_more or widens(sandbox_of(before), sandbox_of(after)))
+
+
 class Trust(NamedTuple):
     disk: Disk
     file: StateFile
@@ -72,7 +91,10 @@ class Trust(NamedTuple):
         return found
 
     def covers(self, scope: Scope, name: str, raw: Any) -> bool:
-        return not needs_trust(scope, raw) or trust_digest(raw) in self.versions(scope, name)
+        if not needs_trust(scope, raw):
+            return True
+        versions = self.versions(scope, name)
+        return trust_digest(raw) in versions or any(_only_narrows(raw, *each) for each in versions.items())
 
     def pending(self, entry: Entry) -> list[Layer]:
         return [layer for layer in entry.layers if not self.covers(layer.scope, entry.name, layer.content)]

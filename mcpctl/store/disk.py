@@ -1,5 +1,6 @@
 """The files that a command reads. Each is read once, so all parts of a plan see the same."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,7 +24,7 @@ class Disk:
 
     def __init__(self) -> None:
         self._answers: dict[tuple[Any, ...], Any] = {}
-        self._stamps: dict[Path, object] = {}
+        self._stamps: dict[str, object] = {}
 
     def remembered(self, ask: Callable[..., T], *arguments: Any, **named: Any) -> T:
         """The first answer to any question about the machine, be it an error."""
@@ -48,7 +49,7 @@ class Disk:
         return False
 
     def document(self, path: Path, syntax: Syntax) -> Document:
-        self._note(path)
+        self.watch(path)
         return self.remembered(documents.load, path, syntax)
 
     def conflict(self, path: Path, syntax: Syntax) -> Conflict | None:
@@ -68,16 +69,21 @@ class Disk:
         return take_snapshot(target, document)
 
     def stored(self, file: StateFile) -> Table:
-        self._note(file.path)
+        self.watch(file.path)
         return self.remembered(StateFile.read, file)
 
     def is_current(self) -> bool:
         """Whether each file that was read is still the same, or still absent."""
-        return all(stamp_of(path) == stamp for path, stamp in self._stamps.items())
+        return all(
+            stamp_of(path) == stamp
+            if stamp
+            else not os.access(path, os.F_OK)  # The gateway asks for each call.
+            for path, stamp in list(self._stamps.items())
+        )
 
-    def _note(self, path: Path) -> None:
-        if path not in self._stamps:
-            self._stamps[path] = stamp_of(path)
+    def watch(self, path: Path) -> None:
+        if str(path) not in self._stamps:
+            self._stamps[str(path)] = stamp_of(path)
 
     def _take_snapshot(self, target: Target) -> Snapshot:
         return self.snapshot_of(target, self.document(target.path, target.syntax))

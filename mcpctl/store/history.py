@@ -21,7 +21,7 @@ from mcpctl.store.access import make_folder
 from mcpctl.store.ledger import Record
 from mcpctl.store.locks import file_lock
 from mcpctl.store.state_file import StateFile
-from mcpctl.store.state_folder import make_state_folder
+from mcpctl.store.state_folder import make_state_folder, pending_command_file
 from mcpctl.store.trace import FileTrace, StoredTrace
 from mcpctl.system.files import when_free
 
@@ -68,8 +68,8 @@ class _File(NamedTuple):
 class History:
     def __init__(self, state: Path, seal: Callable[[FileTrace], FileTrace] = lambda trace: trace) -> None:
         """`seal` gives a trace as it may be kept."""
-        self.folder, self.seal = state / "history", seal
-        self.pending_file = self.folder / "pending.json"  # The command that is writing, or was killed at it.
+        self.pending_file = pending_command_file(state)
+        self.folder, self.seal = self.pending_file.parent, seal
 
     def begin(self, command: Command) -> None:
         """Records a command before it writes anything. Hold the lock until it is finished or dropped."""
@@ -85,10 +85,6 @@ class History:
         when_free(lambda: self.pending_file.rename(self.folder / name))
         with suppress(OSError):
             self._drop_oldest(files, room=MAX_BYTES - size)
-
-    @property
-    def has_pending(self) -> bool:
-        return os.path.exists(self.pending_file)
 
     def pending(self) -> Command:
         return _read(self.pending_file)

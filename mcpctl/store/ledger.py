@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +20,12 @@ def fingerprint(value: Any) -> Any:
     """A hash for each leaf, so that a key added beside ours is told from an edit of ours."""
     if isinstance(value, dict):
         return {key: fingerprint(child) for key, child in value.items()}
-    return sys.intern(digest(value))
+    return _digest_of_text(value) if isinstance(value, str) else sys.intern(digest(value))
+
+
+@lru_cache(1024)  # Most texts are in many entries.
+def _digest_of_text(text: str) -> str:
+    return sys.intern(digest(text))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mcpctl.formats import documents
 from mcpctl.formats.documents import Document
@@ -10,11 +10,13 @@ from mcpctl.formats.syntax import Syntax
 from mcpctl.formats.values import Table
 from mcpctl.store.disk import Disk
 from mcpctl.store.draft import Draft
-from mcpctl.store.history import Command
 from mcpctl.store.plan import Plan, make_plan
 from mcpctl.store.snapshot import Snapshot, take_snapshot
 from mcpctl.store.state_file import StateFile, as_json_has_it
 from mcpctl.store.target import Target, real
+
+if TYPE_CHECKING:
+    from mcpctl.store.history import Command
 
 Result = TypeVar("Result")
 
@@ -50,7 +52,9 @@ class StateUpdate(NamedTuple):
 
 
 class Transaction:
-    def __init__(self, disk: Disk, command: Command | None = None) -> None:
+    def __init__(self, disk: Disk, command: "Command | None" = None) -> None:
+        from mcpctl.store.history import Command  # A command that only reads needs none of the history.
+
         self.disk, self.command = disk, command or Command()  # History will keep the command.
         self._snapshots: dict[Path, Snapshot] = {}
         self.steps: dict[Path, Step] = {}  # By the real file, in the order in which they are applied.

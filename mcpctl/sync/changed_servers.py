@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcpctl.clients.consent import served_projects
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import McpctlError
 from mcpctl.facts.facts import Facts
@@ -38,6 +39,13 @@ class StateChange(NamedTuple):
     def _is_gone(self, name: str) -> bool:
         entry = self.after.find(name)
         return entry is None or not self.after.is_allowed(entry)
+
+    @property
+    def changes_the_gateways(self) -> bool:
+        """That changes each server too."""
+        with suppress(McpctlError):
+            return self.before.user_settings.gateway != self.after.user_settings.gateway
+        return True
 
     def former_names(self, names: set[str]) -> Iterator[str]:
         """A client may still have one, after a rename with --no-sync."""
@@ -72,7 +80,9 @@ class StateChange(NamedTuple):
             if not same(before.get(name, MISSING), after.get(name, MISSING))
         }
         bears_on_all = _for_all_projects(self.before) != _for_all_projects(self.after)
-        for root in self.after.trust.projects() if changed or bears_on_all else ():
+        for root in (
+            {*self.after.trust.projects(), *served_projects(self.after)} if changed or bears_on_all else ()
+        ):
             files = [each for each in self.after.at(root).sources() if each.scope.in_project]
             if any(each.servers and (bears_on_all or changed & each.servers.keys()) for each in files):
                 yield root
@@ -81,7 +91,7 @@ class StateChange(NamedTuple):
 def _for_all_projects(state: State) -> tuple[object, ...]:
     settings = state.source(Scope.user).settings
     return (
-        *map(settings.get, ("disabled_tools", "allow", "deny")),
+        *map(settings.get, ("disabled_tools", "allow", "deny", "lazy", "gateway")),
         state.profiles.names,
         set(state.credentials.logins),
     )
@@ -96,7 +106,7 @@ def _wanted(state: State, scope: Scope) -> tuple[_Wanted, set[str]]:
         user, shared, personal, invalid, *_ = candidates_in(state, [scope], check_trust=True)
         for each in (*user.values(), *shared.values(), *personal.values()):
             entry = each.entry
-            where = [each.audience, str(entry.path)]
+            where = [each.audience, str(entry.path), state.user_settings.gateway]
             wanted[entry.name].append([*where, entry.pinned_config, each.forced, *helpers_of(state, entry)])
             untrusted.update([] if each.is_trusted else [entry.name])
         for entry in invalid:

@@ -19,13 +19,12 @@ from mcpctl.plan.ejection import Ejection
 from mcpctl.plan.ejection_rules import LOSES_A_PATCH
 from mcpctl.plan.forms import Placement
 from mcpctl.plan.planned import Operation, SyncPlan
-from mcpctl.plan.planner import Planner, SyncOptions
-from mcpctl.plan.targets import Following
 from mcpctl.policy.env_files import EnvFiles
 from mcpctl.secrets.mask import MASK
 from mcpctl.secrets.sources import Secrets
 from mcpctl.secrets.vault import Vault
 from mcpctl.state.state import State
+from mcpctl.sync.elsewhere import sync_in
 
 
 class Ejected(NamedTuple):
@@ -74,17 +73,7 @@ def eject(edit: Edit, clients: list[str], ejection: Ejection) -> Ejected:
     placements: dict[object, Placement] = {}
     roots = [each.state.paths.root for each in Facts(edit.state).known_projects]
     for root in roots:
-        state = edit.state_after.at(root)
-        following = Following(
-            frozenset(state.names()),
-            {client: [Scope.user] for client in clients},
-            is_elsewhere=root != roots[0],
-            left_alone=set(CLIENT_IDS) - set(clients),
-        )
-        options = SyncOptions(edit.claim, only_looking=False, following=following, ejection=ejection)
-        plan = Planner(Facts(state), options).plan
-        for step in [each for each in plan.steps if each.plan.changes_anything]:
-            edit.transaction.include(step)
+        plan = sync_in(edit, root, clients, ejection)
         report.errors += plan.errors
         withheld = {
             (each.client.id, each.key)
@@ -116,4 +105,4 @@ def _is_news(plan: SyncPlan, placement: Placement) -> bool:
     ):  # A personal one has replaced it.
         return False
     is_rewritten = place.before.get(placement.key) != place.after.get(placement.key)
-    return bool(is_rewritten and (placement.written_out or placement.theirs.lost_hints))
+    return bool(is_rewritten and (placement.written_out or placement.theirs.lost))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcpctl.clients.consent import consenting, ejected_clients, noting_served, synced_clients
 from mcpctl.clients.convert import usable_name
-from mcpctl.clients.locations import Location, our_name
+from mcpctl.clients.locations import GATEWAY_ENTRY, Location, our_name
 from mcpctl.clients.registry import all_clients, client_named
 from mcpctl.config.client_ids import CLIENT_IDS
 from mcpctl.config.scopes import Scope
@@ -105,10 +105,11 @@ def _follow_in(edit: Edit, named: Sequence[str], following: Following) -> Report
     if not (names := users | projects):
         return Report()
     names |= set(_in_conflicted_files(Facts(states.after)))
+    gateway = [GATEWAY_ENTRY] if states.changes_the_gateways else []
     old, new = (state.source(Scope.project) for state in states)
     is_of_team = (old.document.content, old.lock.content) != (new.document.content, new.lock.content)
     following = following._replace(
-        names=frozenset([*names, *states.former_names(names)]), is_of_team=is_of_team
+        names=frozenset([*names, *states.former_names(names), *gateway]), is_of_team=is_of_team
     )
     # The edit's --force and --adopt are for mcpctl's own file.
     options = SyncOptions(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcpctl.clients.convert import config_or_nothing, is_launcher
-from mcpctl.clients.locations import LOCAL_ENTRY, Location
+from mcpctl.clients.locations import SERVING_ENTRIES, Location
 from mcpctl.clients.policies import ban_by
 from mcpctl.clients.registry import has_address
 from mcpctl.config.scopes import Scope
@@ -100,7 +100,7 @@ def _server_of(diagnosis: Diagnosis, operation: Operation) -> Server:
     """What the client has now, or else what it would get."""
     state, place = diagnosis.facts.state, diagnosis.plan.place_of(operation)
     found = place.before.get(operation.key) if place else None
-    if place and isinstance(found, dict) and operation.key != LOCAL_ENTRY:
+    if place and isinstance(found, dict) and operation.key not in SERVING_ENTRIES:
         server = as_found(state, place.location, operation.key, found, place.record_before(operation.key))
         return server._replace(managed=operation.reason != "not-owned")
     return as_declared(state, state.find(operation.name, operation.scope), operation.scope)._replace(

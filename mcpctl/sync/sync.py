@@ -1,10 +1,10 @@
 """The work of `sync`: hands a plan to the transaction, and says what the user should know of it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mcpctl.clients.consent import consenting, noting_served
+from mcpctl.clients.convert import is_launcher
 from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Remark, Report
@@ -22,6 +22,7 @@ from mcpctl.problems.strays import as_problem
 from mcpctl.shell import Fix, mcpctl
 from mcpctl.state.allow_lists import as_a_reason
 from mcpctl.state.state import State
+from mcpctl.sync.elsewhere import after_the_gateway
 
 _LOCK_IS_GONE = "the lock of {} is gone, and still holds on this machine. To write it again: mcpctl lock"
 _NOT_LOCKED = Problem("held-back", "it is not locked as it is declared")
@@ -43,6 +44,8 @@ def sync(edit: Edit, diagnosis: Diagnosis) -> Report:
     report.changes += [
         Change(each.name, each.scope, each.path, "skipped", _NOT_LOCKED) for each in options.held_back
     ]
+    if not options.only_looking:
+        report.extend(after_the_gateway(edit, plan))
     for entry in state.entries(None if Scope.project in diagnosis.scopes else Scope.user):
         if entry.is_idle_patch and not entry.base.scope.is_shared:
             report.warnings.append(f"{entry.name}: {config.idle_patch(state, entry).in_full}")
@@ -66,6 +69,8 @@ def on_operations(diagnosis: Diagnosis) -> Report:
     report = Report(warnings=[*_on_written(diagnosis.operations), *_on_blocked(diagnosis.operations)])
     for place in diagnosis.plan.planned:
         report.remarks += _on_one_file(place)
+    if any(map(_gets_its_first_launcher, diagnosis.plan.planned)):
+        report.notes.append("Your teammates will need mcpctl on their PATH.")
     if withheld := ", ".join(sorted(diagnosis.candidates.withheld)):
         report.warnings.append(
             f"this project restricts your own servers ({withheld}), and is not trusted. "
@@ -114,9 +119,23 @@ def _on_one_file(place: PlannedLocation) -> Iterator[Remark]:
     is_news = plan.changes_file and (
         place.desired.only is None or not git_visibility.holds_personal_entries(plan.snapshot.draft())
     )
-    if plan.draft.hidden_from_git and is_news and plan.target.root and not plan.target.personal:
-        sentence = "kept out of git, for its personal entries: {}."
+    is_the_teams_too = any(each.ours.entry.base.scope.is_shared for each in place.desired.entries.values())
+    if (
+        plan.draft.hidden_from_git
+        and is_news
+        and is_the_teams_too
+        and plan.target.root
+        and not plan.target.personal
+    ):
+        sentence = "your personal entries keep {} out of git, and so from the team."
         yield Remark(sentence, str(plan.target.path.relative_to(plan.target.root)))
+
+
+def _gets_its_first_launcher(place: PlannedLocation) -> bool:
+    written = [each.placement for each in place.operations if each.is_write and each.placement]
+    return any(each.is_teams_launcher for each in written) and not any(
+        is_launcher(place.location.client, entry) for entry in place.before.values()
+    )
 
 
 def _having_lost_their_pin(diagnosis: Diagnosis) -> Iterator[str]:
@@ -131,19 +150,13 @@ def _having_lost_their_pin(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def on_losses(written: list[Placement]) -> Iterator[str]:
-    """One line for the hints of all clients, and one for the variables that a client does not have."""
-    all_losses = [(lost, each) for each in written for lost in each.theirs.lost_hints]
-    for verb, advice in (("take", ""), ("pass on", " Use stored secrets for those.")):
-        losses = [(lost, each) for lost, each in all_losses if lost.startswith("$") == (verb == "pass on")]
-        clients_of: dict[str, dict[str, None]] = defaultdict(dict)
-        for lost, placement in losses:
-            clients_of[lost][placement.client.id] = None
-        lost_by: dict[str, list[str]] = defaultdict(list)
-        for lost, clients in clients_of.items():
-            lost_by[_listed(clients)].append(lost)
-        if losses:
-            what = "; ".join(f"{clients} cannot {verb} {_listed(lost)}" for clients, lost in lost_by.items())
-            yield f"left out of {_names(each.ours.entry for _, each in losses)}: {what}.{advice}"
+    """One line for the variables that a launcher cannot get. A hint that is left out is worth none."""
+    losing = [each for each in written if each.theirs.lost_variables]
+    if losing:
+        clients = _listed(dict.fromkeys(each.client.id for each in losing))
+        lost = _listed(dict.fromkeys(name for each in losing for name in each.theirs.lost_variables))
+        names = _names(each.ours.entry for each in losing)
+        yield f"left out of {names}: {clients} cannot pass on {lost}. Use stored secrets for those."
 
 
 def _on_written(operations: list[Operation]) -> Iterator[str]:
@@ -155,11 +168,9 @@ def _on_written(operations: list[Operation]) -> Iterator[str]:
     if deleted := [each for each in operations if each.was_deleted]:
         clients = ", ".join(dict.fromkeys(str(each.client) for each in deleted))
         yield (
-            f"deleted in {clients}, and put back: {_names(deleted)}. To keep a server out of some clients, "
-            "list the others in its `clients` key. To keep it out of all: mcpctl disable NAME"
+            f"deleted in {clients}, and put back: {_names(deleted)}. "
+            "To keep one out: mcpctl set NAME clients-=CLIENT"
         )
-    if launchers := [each for each in operations if each.needs_mcpctl]:
-        yield f"teammates need mcpctl on their PATH to start {_names(launchers)}."
 
 
 def _on_blocked(operations: list[Operation]) -> Iterator[str]:

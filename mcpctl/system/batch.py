@@ -10,6 +10,7 @@ from mcpctl.errors import Failed
 from mcpctl.shell import in_double_quotes
 from mcpctl.system import processes
 from mcpctl.system.processes import Start
+from mcpctl.system.programs import encodable
 
 # Keeps cmd.exe from trying the current folder, which may be a repository, before PATH.
 PATH_ALONE = {"NoDefaultCurrentDirectoryInExePath": "1"}
@@ -49,7 +50,8 @@ def on_path_alone(env: dict[str, str]) -> dict[str, str]:
 def start_of(file: str, args: list[str], env: dict[str, str], cwd: Path | None = None) -> Start:
     """The start with which any program gets exactly these arguments."""
     if not _is_batch(file):
-        return Start([file, *args], env, cwd)
+        variables = {encodable(name): encodable(value) for name, value in env.items()}
+        return Start([file, *map(encodable, args)], variables, cwd)
     check_arguments(file, *args)
     return _through_cmd([file, *args], env)._replace(cwd=cwd)
 

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -24,15 +24,27 @@ if sys.platform == "win32":
 _POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1  # For the rest of its output, where an agent that it started keeps the pipes open.
 
+# It reads the id of a process group. Nothing more is ever written, so its input ends when mcpctl dies.
+_WATCH = """read group || exit
+read nothing
+kill -s TERM -- -$group && command -p sleep 1
+kill -s KILL -- -$group"""
+
 
 class Start(NamedTuple):
     command: list[str] | str  # A shell runs a string.
     env: dict[str, str] | None = None
     cwd: Path | None = None
+    files: tuple[int, ...] = ()  # Open ones that it inherits.
 
     @property
     def options(self) -> dict[str, Any]:
-        return {"env": self.env, "cwd": self.cwd, "shell": isinstance(self.command, str)}
+        return {
+            "env": self.env,
+            "cwd": self.cwd,
+            "shell": isinstance(self.command, str),
+            "pass_fds": self.files,
+        }
 
 
 class Finished(NamedTuple):
@@ -74,14 +86,44 @@ def become(start: Start) -> NoReturn:
         code = process.wait()
         job.end()
         sys.exit(code)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the program would inherit.
-        signal.signal(number, signal.SIG_DFL)
-    os.chdir(start.cwd or os.curdir)
-    os.execve(start.command[0], list(start.command), start.env or {})
+    ignored = (signal.SIGPIPE, signal.SIGXFSZ)  # By Python, and the program would inherit that.
+    try:
+        for number in ignored:
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(start.cwd or os.curdir)
+        os.execve(start.command[0], list(start.command), start.env or {})
+    finally:
+        for number in ignored:
+            signal.signal(number, signal.SIG_IGN)
+
+
+@contextmanager
+def _watchdog() -> Iterator[Callable[[int], object]]:
+    """Takes a process group, and ends it if mcpctl dies within the block, as by SIGKILL.
+
+    Linux's own signal for a parent's death would miss the children of npx, and macOS has none.
+    """
+    if sys.platform == "win32" or not os.path.exists("/bin/sh"):  # Windows has jobs for this.
+        yield lambda group: None
+        return
+    streams: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+    command = ["/bin/sh", "-c", _WATCH, "mcpctl-watchdog"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, bufsize=0, env={}, cwd="/", start_new_session=True, **streams
+    ) as shell:
+        stdin = shell.stdin
+        assert stdin
+        try:
+            yield lambda group: stdin.write(b"%d\n" % group)
+        finally:
+            shell.kill()
 
 
 class ProcessGroup:
-    """A program that is talked to through asyncio, with all that it starts."""
+    """A program that is talked to through asyncio, with all that it starts. None outlives mcpctl."""
+
+    def __init__(self) -> None:
+        self._watching = ExitStack()
 
     async def start(
         self, start: Start, protocol: "asyncio.SubprocessProtocol"
@@ -93,8 +135,14 @@ class ProcessGroup:
         else:
             apart: dict[str, Any] = {"start_new_session": True}
         loop, (program, *args) = asyncio.get_running_loop(), list(start.command)
-        process, _ = await loop.subprocess_exec(lambda: protocol, program, *args, **apart, **start.options)
-        self._pid = process.get_pid()
+        with ExitStack() as stack:
+            watch = stack.enter_context(_watchdog())
+            process, _ = await loop.subprocess_exec(
+                lambda: protocol, program, *args, **apart, **start.options
+            )
+            self._pid = process.get_pid()
+            watch(self._pid)
+            self._watching = stack.pop_all()
         if sys.platform == "win32":
             self._job = jobs.Job(self._pid)
         return process
@@ -105,13 +153,32 @@ class ProcessGroup:
         else:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL if by_force else signal.SIGTERM)
+        if by_force:
+            self._watching.close()
+
+
+async def run_async(start: Start, *, stdin: bytes = b"") -> Finished:
+    """Cancelling it ends the program, with all that it has started."""
+    import asyncio
+
+    loop, group = asyncio.get_running_loop(), ProcessGroup()
+    pipes = asyncio.subprocess.SubprocessStreamProtocol(2**16, loop)
+    transport = await group.start(start, pipes)
+    process = asyncio.subprocess.Process(transport, pipes, loop)
+    try:
+        stdout, stderr = await process.communicate(stdin or b"\n")
+    finally:
+        group.end(by_force=True)
+        await process.wait()
+        transport.close()
+    return Finished(process.returncode, stdout, stderr)
 
 
 def run_asking(start: Start, *, seconds: float, max_bytes: int) -> Finished:
     """With a user there, it shares the terminal, to ask for a passphrase. Under a client, stdin is MCP."""
     has_terminal = is_terminal(2)
     restore_terminal = _terminal_restorer()
-    with _signals_put_off() as signals:
+    with _signals_put_off() as signals, _watchdog() as watch:
         process = subprocess.Popen(
             start.command,
             stdin=None if has_terminal and is_terminal(0) else subprocess.DEVNULL,
@@ -121,6 +188,8 @@ def run_asking(start: Start, *, seconds: float, max_bytes: int) -> Finished:
             start_new_session=not has_terminal,
             **start.options,
         )
+        if not has_terminal:
+            watch(process.pid)
 
         def stop() -> None:
             if process.poll() is None:

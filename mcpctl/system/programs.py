@@ -18,6 +18,15 @@ _STARTABLE = (".com", ".exe", ".bat", ".cmd")
 _THROUGH_ENV = re.compile(rb"#!\s*/usr/bin/env\s+(?:(?:-\S+|\w+=\S*)\s+)*([\w.+-]+)\s")
 
 
+def encodable(text: str) -> str:
+    """For a path, an argument or a variable. What the locale cannot spell reaches the system as UTF-8."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    return text
+
+
 def which(command: str, path: str | None = None) -> str | None:
     """A name is looked for on PATH alone. `shutil.which` would try Windows' current folder first."""
     command = os.path.expanduser(command)
@@ -32,7 +41,7 @@ def which(command: str, path: str | None = None) -> str | None:
 
 def which_from(folder: Path, command: str, path: str | None = None) -> str | None:
     """A command with a folder in it counts from `folder`."""
-    command = os.path.expanduser(command)
+    command, path = os.path.expanduser(encodable(command)), path and encodable(path)
     found = which(os.path.join(folder, command) if os.path.dirname(command) else command, path)
     return found and os.path.abspath(found)
 

@@ -33,14 +33,14 @@ def undo(edit: Edit, number: int | None) -> Report:
     report = _plan_files(edit, recorded, files, by_client=is_edit)
     report.changes += [*take_choices_back(edit, command), *guards.left_behind(edit, command)]
     if report.refusals:
-        return replace(edit.all_or_nothing(report), notes=[_heading("Not undone", recorded)])
+        return replace(edit.all_or_nothing(report), notes=[_heading(edit, "Not undone", recorded)])
     transaction.command.undoes, transaction.command.takes_back = recorded.id, not command.takes_back
     left = [change for change in report.changes if recorded.is_finished and change.action == "unchanged"]
     transaction.command.is_partial = bool(left) or any(map(is_gone, command.files))
     take_trust_back(edit, command, {(change.scope, change.name) for change in left if not change.client})
     if left and len(left) == len(report.changes):
         report.warnings.append("its changes were already taken back, so no file changes.")
-    report.notes.append(_heading("Undoing", recorded))
+    report.notes.append(_heading(edit, "Undoing", recorded))
     if is_edit:
         report.in_clients = [change for change in report.changes if change.client]
         report.changes = [change for change in report.changes if not change.client]
@@ -56,7 +56,7 @@ def _chosen(edit: Edit, number: int | None) -> Recorded | None:
     found = choice.within_reach(edit.state, history) if number is None else [sound(history, history[number])]
     recorded = next((each for each in found if not each.is_undone or _has_returned(edit, each)), None)
     if recorded and number is None and choice.is_anothers_too(edit.state, recorded.command):
-        message = f"{_heading('the latest command is', recorded)}, and it changed that project too"
+        message = f"{_heading(edit, 'the latest command is', recorded)}, and it changed that project too"
         raise Refused(message, "To take it back from here:", fix=mcpctl("undo", str(recorded.id)))
     return recorded and opened(edit.state, recorded)
 
@@ -133,5 +133,7 @@ def _has_returned(edit: Edit, recorded: Recorded) -> bool:
     return False
 
 
-def _heading(verb: str, recorded: Recorded) -> str:
-    return f"{verb} {recorded.id}: `{recorded.command.line}`, run in {recorded.command.folder}"
+def _heading(edit: Edit, verb: str, recorded: Recorded) -> str:
+    folder = recorded.command.folder
+    elsewhere = "" if folder == str(edit.state.paths.root) else f", run in {folder}"
+    return f"{verb} {recorded.id}: `{recorded.command.line}`{elsewhere}"

@@ -45,6 +45,7 @@ def test_the_flags_of_add_are_grouped(mcpctl):
 def test_whatever_writes_has_a_dry_run_and_json():
     flags = {path.removeprefix("mcpctl "): command["flags"] for path, command in read_outline().items()}
     only_read = {
+        "logs",
         "mcpctl",
         "secret",
         "secret get",

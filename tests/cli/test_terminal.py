@@ -3,8 +3,10 @@ import re
 import signal
 import sys
 
+import psutil
 import pytest
 from support.machine import MCPCTL, finish, write
+from support.servers import wait_for
 
 from mcpctl import __version__
 
@@ -52,6 +54,8 @@ def test_a_full_stdout_is_one_error(mcpctl):
 def test_ctrl_c_is_silent(mcpctl):
     terminal = mcpctl.terminal("add-toml", "-")
     terminal.expect("Ctrl-D")
+    # Python sees a signal that comes in the instant before a read only when that read returns.
+    wait_for(lambda: psutil.Process(terminal.pid).status() == psutil.STATUS_SLEEPING)
     terminal.kill(signal.SIGINT)
     assert "Traceback" not in terminal.read()
     assert terminal.wait() == 130
@@ -68,6 +72,15 @@ def test_config_commands_import_nothing_heavy(mcpctl, command):
     imported = {name.split(".")[0] for name in re.findall(r"\| +([\w.]+)$", log, re.MULTILINE)}
     assert "typer" in imported
     assert not imported & {"mcp", "mcp_types", "keyring", "httpx2", "cryptography", "rich"}
+
+
+@pytest.mark.parametrize("command", ["list", "run a"])
+def test_a_start_loads_neither_the_history_nor_the_list_of_installed_packages(mcpctl, command):
+    mcpctl("add", "a", "--", "true")
+    log = mcpctl.execute([sys.executable, "-X", "importtime", *MCPCTL[1:], *command.split()]).expect(0).err
+    imported = set(re.findall(r"\| +([\w.]+)$", log, re.MULTILINE))
+    assert "mcpctl.state.state" in imported
+    assert not imported & {"mcpctl.store.history", "importlib.metadata", "tomlkit", "filelock", "asyncio"}
 
 
 @pytest.mark.parametrize("command", ["list", "sync --client cursor"])

@@ -82,7 +82,7 @@ def test_snippets_that_could_be_read_in_two_ways(mcpctl, snippet, expected):
 
 def test_all_that_is_not_carried_is_reported(mcpctl):
     servers = {
-        "io.github/x": {"command": "x", "sandboxEnabled": True, "url": "https://h"},
+        "io.github/x": {"command": "x", "dev": {"watch": "*"}, "url": "https://h"},
         "editor": {"command": "x", "args": ["${config:python.path}"]},
         "launcher": {"command": "/bin/mcpctl", "args": ["run", "x"]},
         "socket": {"type": "ws", "url": "wss://h"},
@@ -97,7 +97,7 @@ def test_all_that_is_not_carried_is_reported(mcpctl):
         "half": ("skipped", "invalid"),
     }
     assert "renamed 'io.github/x' (now io-github-x)" in result.err
-    assert "not carried over from 'io-github-x' (sandboxEnabled, url)" in result.err
+    assert "not carried over from 'io-github-x' (dev, url)" in result.err
 
 
 def test_a_collision_stops_the_import(mcpctl):

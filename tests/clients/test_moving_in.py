@@ -168,7 +168,7 @@ def test_each_answer_to_a_conflict(mcpctl, answer, declared, in_cursor, in_gemin
             terminal.expect_exact("[k/t/b/s]")
             assert reply != "what?" or "command = c" in terminal.before
             terminal.sendline(reply)
-        terminal.expect_exact("keep them up to date from now on?")
+        terminal.expect_exact("from now on?")
         terminal.sendline("y")
         terminal.read()
         assert terminal.wait() == 0
@@ -229,7 +229,7 @@ def test_a_conflict_with_a_hand_written_entry(mcpctl, answer, source):
         "p"
     ]
     if (answer, source) == ("both", "client"):
-        assert "cursor" not in found["a"]["clients"] and "codex" in found["a"]["clients"]
+        assert found["a"]["clients"] == ["!cursor"]
     settled = mcpctl.user_file.read_text()
     mcpctl(*line, "--on-conflict", answer)
     assert mcpctl.user_file.read_text() == settled and settled.startswith("# mine\n")
@@ -343,14 +343,14 @@ def test_an_entry_that_gave_way_is_not_imported_anew(mcpctl):
 def test_a_repositorys_entry_stays_until_its_second_name_is_trusted(mcpctl):
     write(mcpctl.project / ".mcp.json", {"mcpServers": {name: {"command": "npx"} for name in "abc"}})
     theirs = write(
-        mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "uvx", "sandboxEnabled": True}}}
+        mcpctl.project / ".vscode/mcp.json", {"servers": {"a": {"command": "uvx", "dev": {"watch": "*"}}}}
     )
     mcpctl("import", "--all", "--on-conflict", "both")
     assert mcpctl("sync", code=4).err.count("error:") == 1
     assert list(entries("vscode", theirs)) == ["a"]
     mcpctl("trust", "--yes")
     mcpctl("sync")
-    assert entries("vscode", theirs)["a-vscode"]["sandboxEnabled"] and "a" not in entries("vscode", theirs)
+    assert entries("vscode", theirs)["a-vscode"]["dev"] and "a" not in entries("vscode", theirs)
 
 
 def test_a_server_that_is_switched_off_outside_its_entry_comes_in_disabled(mcpctl):

@@ -118,7 +118,6 @@ def test_a_worktree_cannot_replace_the_main_checkouts_server_in_claude_code(repo
 
 @pytest.mark.slow
 def test_commands_for_one_server_look_in_the_projects_above(mcpctl):
-    os.environ["MCP_TIMEOUT"] = "60000"
     server = Plain(mcpctl.base / "log")
     mcpctl("add", "top", "-s", "user", "--", "the-users")
     mcpctl("add", "top", "-s", "project", "--", *server.command)

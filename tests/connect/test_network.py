@@ -14,11 +14,6 @@ from support.plain_web import PlainWeb, Proxy, running
 from support.servers import free_port
 
 
-@pytest.fixture(autouse=True)
-def patient(mcpctl):
-    os.environ["MCP_TIMEOUT"] = "60000"
-
-
 @pytest.fixture
 def proxy():
     with running(Proxy()) as server:

@@ -140,10 +140,10 @@ def test_get_prints_what_add_toml_takes(mcpctl):
 
 
 def test_a_new_header_is_a_rename_that_leaves_the_patches(mcpctl, typing):
-    write(user_file("vscode"), {"servers": {"a": {"command": "x", "sandboxEnabled": True}}})
+    write(user_file("vscode"), {"servers": {"a": {"command": "x", "dev": {"watch": "*"}}}})
     mcpctl("import", "--all")
     mcpctl("disable", "a", "-s", "local")
     typing("text.replace('.a]', '.b]')")
     assert "still patches 'a'" in mcpctl.spawn("edit", "a").err
     mcpctl("sync")
-    assert entries("vscode") == {"b": {"command": "x", "sandboxEnabled": True}}
+    assert entries("vscode") == {"b": {"command": "x", "dev": {"watch": "*"}}}

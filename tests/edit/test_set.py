@@ -5,6 +5,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.clients import entries
 from support.machine import finish, servers_in, write
 from support.toml_files import assert_saved_alike, files, fresh, parsed, read
 
@@ -75,11 +76,28 @@ def test_values_are_typed_by_the_model_and_a_second_run_changes_nothing(mcpctl, 
     assert mcpctl("set", "a", *words, "--json").outcomes == {"a": ("unchanged", None)}
 
 
-def test_a_client_can_be_taken_out_of_all(mcpctl):
-    mcpctl("add", "a", "--", "x")
-    mcpctl("set", "a", "clients-=cursor")
-    clients = servers_in(mcpctl.local_file)["a"]["clients"]
-    assert "codex" in clients and "cursor" not in clients
+@pytest.mark.parametrize(
+    ("words", "written", "having"),
+    [
+        ("clients-=cursor", ["!cursor"], "codex gemini"),
+        ("clients-=cursor clients-=codex,cursor", ["!cursor", "!codex"], "gemini"),
+        ("clients-=cursor,codex clients+=codex", ["!cursor"], "codex gemini"),
+        ("clients-=cursor clients+=cursor", None, "codex cursor gemini"),
+        ("clients+=cursor", None, "codex cursor gemini"),
+        ("clients-=cursor clients+=gemini", ["!cursor"], "codex gemini"),
+        ("clients=cursor,codex clients-=cursor", ["codex"], "codex"),
+        ("clients=codex,!cursor clients-=codex", [], ""),
+        ("clients=codex,!codex,gemini", ["codex", "!codex", "gemini"], "gemini"),
+        ("clients=codex,!cursor clients+=cursor", ["codex", "cursor"], "codex cursor"),
+    ],
+)
+def test_a_client_is_taken_out_and_put_back_by_its_name_alone(mcpctl, words, written, having):
+    mcpctl("add", "a", "-s", "user", "--", "x")
+    mcpctl("sync", "--client", "codex,cursor,gemini")
+    assert mcpctl("set", "a", *words.split()).err == ""
+    assert servers_in(mcpctl.user_file)["a"].get("clients") == written
+    assert [client for client in ("codex", "cursor", "gemini") if "a" in entries(client)] == having.split()
+    mcpctl("validate", "--strict")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ import signal
 import sys
 
 import mcp_types as types
+import psutil
 import pytest
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 from support.gateway import both_eras, client_of, names_of, synchronous, text_of, until
 from support.machine import MCPCTL, finish, write
-from support.servers import feature_server, sdk_command, wait_for
+from support.servers import feature_server, is_running, sdk_command, wait_for
 
 
 @pytest.mark.slow
@@ -228,17 +229,33 @@ def test_a_tool_rule_needs_the_bridge_and_the_launcher_only_if_it_restricts(mcpc
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", ["eof", "sigterm"])
-def test_no_child_is_left_and_stdout_has_only_messages(mcpctl, plain, ending):
+@pytest.mark.parametrize(("ending", "code"), [(None, 0), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_child_is_left_and_stdout_has_only_messages(mcpctl, plain, ending, code):
     servers = [plain("a", "stubborn", "noise"), plain("b", "stubborn", "hang")]
     process = mcpctl.start("serve")
     wait_for(lambda: all(server.events("start") for server in servers))
-    if ending == "sigterm":
-        process.terminate()
+    print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+    assert json.loads(process.stdout.readline())["id"] == 1
+    descendants = psutil.Process(process.pid).children(recursive=True)
+    if ending:
+        process.send_signal(ending)
         process.wait()
-    assert finish(process).expect(0 if ending == "eof" else 143).out == ""
+    assert finish(process).expect(code).out == ""
+    wait_for(lambda: not any(is_running(each.pid) for each in descendants))
     for server in servers:
         server.assert_all_gone()
+
+
+@pytest.mark.slow
+def test_a_secrets_command_does_not_outlive_a_killed_launcher(mcpctl):
+    noted = mcpctl.base / "pid"
+    script = f'trap "" TERM; sleep 0.5; echo $$ > {noted}; sleep 300'
+    write(mcpctl.user_file, f"[mcpctl.secrets]\nk = {json.dumps(['sh', '-c', script])}\n")
+    mcpctl("add", "a", "-e", "A=${secret:k}", "--", "true")
+    with mcpctl.start("run", "a") as process:
+        pid = int(wait_for(lambda: noted.exists() and noted.read_text()))
+        process.kill()
+    wait_for(lambda: not is_running(pid))
 
 
 def test_a_required_server_fails_the_start(mcpctl, plain):

@@ -76,6 +76,9 @@ def test_every_pairing_has_every_feature(mcpctl, plain, transport, version, prot
                 assert prefix or talker.greeting["instructions"] == "Be kind."
                 use_every_feature(talker, prefix)
                 talker.text(f"{prefix}withheld", is_error=True)
+                if protocol == "new":
+                    absent = talker.outcome("resources/read", uri="note://absent")["error"]["code"]
+                    assert absent == (-32602 if version == NEW else -32002)
                 if transport == "stdio" or prefix:  # A server can be asked this once.
                     endless = talker.begin("tools/call", name=f"{prefix}endless")
                     talker.text(f"{prefix}when", event="started")
@@ -95,6 +98,36 @@ def test_a_server_learns_what_the_client_cannot_do(mcpctl, version, protocol):
         reply = talker.outcome("tools/call", name="greet")
         assert "error" in reply or reply["result"]["isError"]
         assert talker.questions == []
+
+
+VISIT = {"mode": "url", "url": "https://example.com/connect", "message": "Log in"}
+OLD_ERRORS = {
+    "resources/read": {"code": -32002, "message": "Not found", "data": {"uri": "a://b"}},
+    "tools/call": {
+        "code": -32042,
+        "message": "First",
+        "data": {"elicitations": [VISIT | {"elicitationId": "1"}]},
+    },
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("command", "prefix"), [(["run", "a"], ""), (["serve"], "a__")])
+def test_an_old_servers_errors_reach_each_client_in_its_own_words(plain, command, prefix):
+    server = plain("a", flags="--launcher", canned={"errors": OLD_ERRORS, "capabilities": ["resources"]})
+    with through(*command) as talker:
+        assert talker.outcome("resources/read", uri="a://b")["error"] == OLD_ERRORS["resources/read"]
+        assert talker.outcome("tools/call", name=f"{prefix}echo")["error"] == OLD_ERRORS["tools/call"]
+    with through(*command, version=NEW, capabilities={}) as talker:
+        assert talker.outcome("resources/read", uri="a://b")["error"]["code"] == -32602
+        error = talker.outcome("tools/call", name=f"{prefix}echo")["error"]
+        assert error["code"] == -32603 and VISIT["url"] in error["message"]
+    with through(*command, version=NEW) as talker:
+        talker.answers["elicitation/create"] = {"action": "decline"}
+        assert "did not open" in talker.text(f"{prefix}echo", is_error=True)
+        talker.answers["elicitation/create"] = lambda _: server.switch("go").touch() or {"action": "accept"}
+        assert talker.text(f"{prefix}echo", n=1) == '{"n": 1}'
+    assert [each["params"] for each in talker.questions] == [VISIT] * 2 and len(server.events("call")) == 1
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from itertools import islice
+from urllib.parse import urlsplit
 
 import pytest
 from support.machine import MCPCTL, PATIENCE, finish, write
@@ -114,9 +115,51 @@ def test_a_link_leads_to_the_server_that_gave_it(plain):
         assert instructions.index("Use a.") < instructions.index("b__") < instructions.index("Use b.")
         results = {name: talker.call(f"{name}__echo", **returning(result)) for name in ("b", "a")}
         assert results["b"] == result and results["a"]["structuredContent"] == result["structuredContent"]
+        of_the_web = {"content": [link | {"uri": "https://example.com/a"}]}
+        assert [talker.call(f"{name}__echo", **returning(of_the_web)) for name in "ab"] == [of_the_web] * 2
+        assert talker.outcome("resources/read", uri="other://a")["error"]["code"] == -32002
         for name, given in results.items():
             uri = given["content"][0]["uri"]
             assert talker.ask("resources/read", uri=uri)["contents"] == [{"uri": uri, "text": f"of {name}"}]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("uri", ["ui://board/view.html", "file:///a", "urn:a:b", "/a", "ui://a.mcpctl/b"])
+def test_a_uri_that_two_servers_have_keeps_its_scheme_and_leads_back(plain, uri):
+    servers = {}
+    for name in ("a", "b", "A"):
+        canned = {
+            "resources/list": {"resources": [{"uri": uri}]},
+            "resources/read": {"contents": [{"uri": uri}]},
+        }
+        servers[name] = plain(name, canned=canned | {"capabilities": ["resources"]})
+    with through("serve") as talker:
+        served = [each["uri"] for each in talker.ask("resources/list")["resources"]]
+        assert len(set(served)) == 3 and {urlsplit(each).scheme for each in served} == {urlsplit(uri).scheme}
+        for each in served:
+            assert talker.ask("resources/read", uri=each)["contents"] == [{"uri": each}]
+    for server in servers.values():
+        assert [each["params"] for each in server.heard() if each["method"] == "resources/read"] == [
+            {"uri": uri}
+        ]
+
+
+@pytest.mark.slow
+def test_an_app_gets_its_own_servers_page_although_none_is_listed(plain):
+    page = "ui://board/view.html"
+    meta = {"ui": {"resourceUri": page, "csp": {}}, "ui/resourceUri": page, "openai/outputTemplate": page}
+    for name in ("a", "b"):
+        canned = {"tools/list": {"tools": [{"name": "show", "_meta": meta}]}, "capabilities": ["resources"]}
+        plain(name, canned=canned | {"resources/read": {"contents": [{"uri": page, "text": name}]}})
+    with through("serve") as talker:
+        assert talker.ask("resources/read", uri=page)["contents"][0]["text"] == "a"
+        for name, tool in zip("ab", talker.ask("tools/list")["tools"], strict=False):
+            uri = tool["_meta"]["ui"]["resourceUri"]
+            assert uri.startswith("ui://") and json.dumps(tool["_meta"]) == json.dumps(meta).replace(
+                page, uri
+            )
+            assert talker.ask("resources/read", uri=uri)["contents"] == [{"uri": uri, "text": name}]
+            assert talker.call(f"{name}__show", **returning({"_meta": meta}))["_meta"] == tool["_meta"]
 
 
 @pytest.mark.slow

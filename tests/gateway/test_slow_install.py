@@ -11,6 +11,7 @@ from support.talker import through
 
 @pytest.mark.slow
 def test_an_installation_outlasts_the_usual_timeout(mcpctl):
+    del os.environ["MCP_TIMEOUT"]
     slow = Plain(mcpctl.base / "slow.log", "late")
     write(mcpctl.base / "bin/npx", f"#!/bin/sh\nexec {shlex.join(slow.command)}\n").chmod(0o755)
     os.environ["PATH"] = f"{mcpctl.base}/bin:{os.environ['PATH']}"

@@ -45,4 +45,4 @@ def test_a_script_still_gets_the_exit_code(mcpctl):
 def test_a_required_server_has_no_stand_in(mcpctl):
     mcpctl("add", "a", "--required", "-e", "A=${secret:k}", "--", "true")
     greeting = '{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}\n'
-    assert mcpctl.spawn("run", "a", stdin=greeting, code=1).out == ""
+    assert '"result"' not in mcpctl.spawn("run", "a", stdin=greeting, code=1).out

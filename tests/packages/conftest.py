@@ -43,7 +43,7 @@ class Image(Plain):
 
 @pytest.fixture
 def image(mcpctl):
-    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}")
     started = Image(mcpctl.base)
     started.first = started.release(1)
     words = ["docker", "run", "-i", "--rm", "images.example:5000/team/notes", "--quiet"]

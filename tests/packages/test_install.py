@@ -49,7 +49,7 @@ def runner(mcpctl):
     """A stand-in for npx, which starts a test server with all of its arguments."""
     server = Plain(mcpctl.base / "log")
     write(mcpctl.base / "bin" / "npx", f'#!/bin/sh\nexec {shlex.join(server.command)} "$@"\n').chmod(0o755)
-    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}")
     return server
 
 
@@ -69,11 +69,7 @@ NEEDY = server_json(
 
 def test_a_secret_reaches_the_server_and_no_file_or_output(mcpctl, runner):
     result = install(mcpctl, NEEDY, "--input", f"CLIENT={TOKEN}", "--scope", "project")
-    assert (
-        "npx -y notes-mcp@1.0.0" in result.err
-        and "mcpctl check notes" in result.err
-        and "mcpctl sync" in result.err
-    )
+    assert "npx -y notes-mcp@1.0.0" in result.err and "mcpctl check notes" in result.err
     assert servers_in(mcpctl.project_file)["notes"]["env"] == {
         "CLIENT": "${secret:notes.CLIENT}",
         "REGION": "eu",

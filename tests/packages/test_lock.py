@@ -1,6 +1,5 @@
 """`lock`, `outdated` and `update`, and the lock's life beside the other commands."""
 
-import os
 import shutil
 
 import pytest
@@ -265,10 +264,13 @@ def test_an_image_that_no_registry_has_can_go_without_a_pin(mcpctl, image):
     }
 
 
-def test_doctor_advises_a_lock(mcpctl, image):
-    assert [each["fix"] for each in mcpctl("doctor", "--json").json if "lock" in each["message"]] == [
-        "mcpctl lock && mcpctl sync"
-    ]
+def test_doctor_advises_a_lock_only_beside_servers_that_have_one(mcpctl, image):
+    assert "lock" not in mcpctl("doctor").text
+    mcpctl("lock")
+    other = mcpctl("get", "notes", "--toml").out.replace("mcp_servers.notes", "mcp_servers.other")
+    mcpctl("add-toml", "-", "--scope", mcpctl("get", "notes", "--json").json["scope"], stdin=other)
+    advice = [each for each in mcpctl("doctor", "--json").json if each["code"] == "not-locked"]
+    assert [(each["name"], each["fix"]) for each in advice] == [("other", "mcpctl lock")]
     mcpctl("lock")
     assert "lock" not in mcpctl("doctor").text
 
@@ -286,7 +288,6 @@ def test_a_lock_with_windows_line_endings_reads_and_stays_so(mcpctl, changing):
 def test_a_worktree_uses_the_main_checkouts_local_lock(repository):
     server = Plain(repository.base / "log", "tools-from-file")
     server.offer(read="Reads.")
-    os.environ["MCP_TIMEOUT"] = "60000"
     repository("add", "mine", "--", *server.command)
     repository("lock")
     server.offer(read="Changed.")

@@ -219,7 +219,6 @@ async def test_a_restart_of_the_server_raises_no_alarm(mcpctl, plain):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @synchronous
 async def test_one_lock_serves_clients_of_both_protocols(mcpctl, transport):
-    os.environ["MCP_TIMEOUT"] = "60000"
     with feature_server(transport) as address:
         mcpctl("add", "notes", *flags_for(address))
         mcpctl.spawn("lock")

@@ -13,7 +13,7 @@ from support.servers import Plain
 
 @pytest.fixture
 def server(mcpctl):
-    os.environ.update(MCP_TIMEOUT="60000", SHELL="/bin/sh")
+    os.environ.update(SHELL="/bin/sh")
     return Plain(mcpctl.base / "log")
 
 

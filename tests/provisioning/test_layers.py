@@ -138,7 +138,6 @@ def test_a_launcher_finds_the_systems_server_without_the_variable(mcpctl, system
 
 @pytest.fixture
 def lockable(mcpctl, drop_ins):
-    os.environ["MCP_TIMEOUT"] = "60000"
     started = Plain(mcpctl.base / "log", "tools-from-file")
     started.offer(read="Reads.")
     program, *args = started.command
@@ -226,7 +225,7 @@ def test_the_manuals_script_adds_updates_and_retires(mcpctl, home):
     if not shutil.which("jq"):
         pytest.skip("needs jq")
     [script] = re.findall(
-        r"(?ms)^## Provisioning\n.*?^```sh\n(.*?)^```", (CHECKOUT / "docs/scripting.md").read_text()
+        r"(?ms)^# Provisioning\n.*?^```sh\n(.*?)^```", (CHECKOUT / "docs/provisioning.md").read_text()
     )
     assert len(script.splitlines()) <= 4
     del os.environ["MCPCTL_HOME"]

@@ -14,4 +14,4 @@ def quiet_clients(mcpctl, whole_path, tmp_path_factory, worker_id):
         "DISABLE_TELEMETRY DISABLE_AUTOUPDATER CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DO_NOT_TRACK "
         "OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_AUTOUPDATE"
     )
-    os.environ.update(dict.fromkeys(switches.split(), "1"), MCP_TIMEOUT="60000")
+    os.environ.update(dict.fromkeys(switches.split(), "1"))

@@ -58,5 +58,5 @@ def test_relay(mcpctl, scenario):
 
 def test_every_other_auth_scenario_is_named_in_the_docs(mcpctl):
     known = set(re.findall(r"auth/([\w-]+)", mcpctl.execute(["conformance", "list", "--client"]).out))
-    documented = set(re.findall(r"`auth/([\w-]+)`", (CHECKOUT / "docs" / "login.md").read_text()))
+    documented = set(re.findall(r"`auth/([\w-]+)`", (CHECKOUT / "docs" / "secrets.md").read_text()))
     assert known - set(SCENARIOS.split()) == documented

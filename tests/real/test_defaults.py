@@ -105,6 +105,18 @@ def test_a_relative_path_works_from_a_subfolder_and_an_untrusted_server_says_wha
         assert DRIVERS[client](mcpctl).tools(["a"]) == [("a", "mcpctl_not_started")]
 
 
+def test_a_crash_under_claude_code_is_in_the_log_and_no_server_is_left(mcpctl, plain):
+    plain("a", "crash", flags="-s user --launcher -e API_TOKEN=literal-secret")
+    stubborn = plain("b", "stubborn", flags="-s user --disabled-tools erase")
+    mcpctl("sync", "--client", "claude-code")
+    assert DRIVERS["claude-code"](mcpctl).tools(["a", "b"])
+    shown = mcpctl("logs", "a")
+    rows = [row.split("\t")[2:] for row in shown.out.splitlines()]
+    assert ["claude-code", "stderr", "Traceless boom, with ***"] in rows and shown.err == ""
+    assert ["claude-code", "failure", "exited with code 1 before it answered"] in rows
+    stubborn.assert_all_gone()
+
+
 def test_after_eject_the_clients_start_their_servers_with_mcpctl_gone(mcpctl):
     folder = mcpctl.base / "venv"
     venv.create(folder)

@@ -81,7 +81,10 @@ def use_what_needs_no_tasks(talker, prefix=""):
     refusal = talker.outcome(
         "tools/call", name=prefix + "trigger-url-elicitation", arguments=page | {"errorPath": True}
     )
-    assert refusal["error"]["code"] == -32042
+    if talker.version == NEW:  # It was asked to open the address, and has called again.
+        assert not refusal["result"].get("isError") and talker.questions[-1]["params"]["mode"] == "url"
+    else:
+        assert refusal["error"]["code"] == -32042
     slow = {"name": prefix + "trigger-long-running-operation", "arguments": {"duration": 0.1, "steps": 2}}
     talker.ask("tools/call", **slow, _meta={"progressToken": 7})
     assert talker.hear("notifications/progress", 2)["progressToken"] == 7

@@ -1,7 +1,7 @@
 """Runs each ```console block of README.md and docs/*.md, and compares what the page shows with what happens.
 
 A page's blocks run in order, in one bash on a terminal of 100 columns. `MCPCTL_TEST_UPDATE=1` rewrites each
-output that differs. A block that cannot run here is fenced as `sh`, `text` or `powershell`, without output.
+output that differs.
 
 In a block:
 - A line that starts with `$ ` is a command. It goes on after a `\\`, and through a here-document.

@@ -1,6 +1,7 @@
 """The real pre-commit installs the shipped hook from this repository's last commit, and runs it."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -15,14 +16,15 @@ WHEELS = os.environ.get("MCPCTL_TEST_WHEELS")
 @pytest.mark.usefixtures("whole_path")
 def test_the_hook_stops_a_stale_commit(repository):
     assert WHEELS, "MCPCTL_TEST_WHEELS must name a folder with the wheels of hatchling and the dependencies"
-    os.environ.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=WHEELS, MCP_TIMEOUT="60000")
+    os.environ.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=WHEELS)
     author, server = found(repository, ["claude-code", "codex"]), Plain(repository.base / "server.log")
     author("add", "notes", "-s", "project", "--", *server.command)
     author("set", "notes", "launcher=false")
     author("lock")
     author("sync")
     revision = author.git("-C", CHECKOUT, "rev-parse", "HEAD").strip()
-    hooks = {"repos": [{"repo": CHECKOUT.as_uri(), "rev": revision, "hooks": [{"id": "mcpctl"}]}]}
+    [hooks] = re.findall(r"(?ms)^```yaml\n(.*?)^```", (CHECKOUT / "docs/teams.md").read_text())
+    hooks = re.sub(r"https://\S+", CHECKOUT.as_uri(), hooks).replace("COMMIT", f"'{revision}'")
     write(author.project / ".pre-commit-config.yaml", hooks)
     author.git("add", "-A")
     # It installs mcpctl with all its dependencies, which may take longer than any other program here.

@@ -282,3 +282,21 @@ def test_what_a_release_stored_and_printed_stays(installed, repository, web, rel
     assert lost == [NOT_RESTRICTED]
     assert "stored-value" in [start["env"].get("V") for start in server.events("start")]
     assert len(protected.events("authorize")) == logins + 1  # The script's own, at its end.
+
+
+@pytest.mark.parametrize("release", [FIRST, LAST])
+def test_an_earlier_release_starts_nothing_that_is_to_be_confined(installed, release):
+    mcpctl, server = installed.machine, Plain(installed.machine.base / "server.log")
+    mcpctl("add", "added", "--scope", "user", "--sandbox", "--", *server.command)
+    for name, scope in (("changed", "user"), ("patched", "local")):
+        mcpctl("add", name, "--scope", "user", "--", *server.command)
+        mcpctl("set", name, "--scope", scope, "sandbox.allow_read+=docs")
+    mcpctl("history", "--clear")
+    installed.install_release(release)
+    for name in ("added", "changed", "patched"):
+        for command in ("run", "tools"):
+            assert "type must be" in installed(command, name, code=5).err
+    installed("check", code=None)
+    installed("serve", stdin="", code=None)
+    assert "server.log" not in installed("export", "--client", "cursor", code=None).out
+    assert not server.log.exists()

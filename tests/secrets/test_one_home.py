@@ -157,11 +157,20 @@ def test_git_sees_no_file_of_the_state(mcpctl, plain, repository_comes):
         mcpctl.git("-C", mcpctl.state, "init", "-q")
     plain("a", flags="-s user --profile p")
     plain("b")
-    for line in ("secret set k", "use p", "rename a c", "lock", "sync --client cursor", "call b echo"):
+    for line in (
+        "secret set k",
+        "use p",
+        "rename a c",
+        "lock",
+        "sync --client cursor",
+        "call b echo",
+        "run b",
+    ):
         mcpctl(*line.split(), stdin="value")
     mcpctl.git("-C", mcpctl.state, "init", "-q")
     seen = mcpctl.git("-C", mcpctl.state, "ls-files", "--others", "--exclude-standard").split()
     assert [name for name in seen if not name.endswith(".bak")] == [*own, "config.lock", "config.toml"]
+    assert all(any((mcpctl.state / each).iterdir()) for each in ("catalogs", "logs"))
     sources = importlib.resources.files("mcpctl").rglob("*.py")  # It may be installed apart from the tests.
     named = {each for path in sources for each in _state_files_in(path.read_text())}
     assert len(named) >= 7

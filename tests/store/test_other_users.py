@@ -53,7 +53,6 @@ def give(folder, user, group):
 @pytest.mark.slow
 def test_all_that_root_makes_in_a_home_belongs_to_its_owner(machine):
     del os.environ["MCPCTL_HOME"]
-    os.environ["MCP_TIMEOUT"] = "60000"
     server = Plain(machine.base / "log")
     write(machine.project / ".git/HEAD", "ref: refs/heads/main\n")
     for folder in (machine.home, machine.project):

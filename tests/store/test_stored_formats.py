@@ -88,7 +88,7 @@ def test_a_newer_or_damaged_file_is_refused_untouched(mcpctl, pattern, command, 
 def server_called(mcpctl, program):
     server = Plain(mcpctl.base / "log", "tools-from-file")
     write(mcpctl.base / "bin" / program, f'#!/bin/sh\nexec {shlex.join(server.command)} "$@"\n').chmod(0o755)
-    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}", MCP_TIMEOUT="60000")
+    os.environ.update(PATH=f"{mcpctl.base}/bin:{os.environ['PATH']}")
     return server
 
 

@@ -37,6 +37,8 @@ def compare(mcpctl, start_server, converse, withheld, **options):
         mcpctl("add", "a", "--disabled-tools", withheld, *flags_for(address))
         relayed, leaked = _transcript(through("run", "a", **options), converse, withheld)
     assert listed and not leaked
+    greeting = next(iter(expected["replies"].values()))["result"]
+    greeting["capabilities"]["tools"]["listChanged"] = True  # An edit can change them.
     for part in expected:
         assert relayed[part] == expected[part]
     return relayed

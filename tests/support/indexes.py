@@ -12,6 +12,8 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+from support.machine import SUPPORT
+
 # Each toy has two tools. `greet` tells its own version, and `helped` that of its dependency.
 NODE_SERVER = """#!/usr/bin/env node
 const described = {greet: "Greets as VERSION.", helped: `Helped by ${require("helper")}.`};
@@ -64,6 +66,7 @@ class Indexes(ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.npm, self.pypi = f"http://{self.host}/npm/", f"http://{self.host}/simple/"
         self.has_dates, self.requests, self.withdrawn, self.token = True, [], set(), None
+        self.file_host = self.host  # For Python's files.
         self.releases, self.files, self.manifests = {}, {}, {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -101,15 +104,45 @@ class Indexes(ThreadingHTTPServer):
         self.files[wheel] = _wheel(name, version, module, python)
         self.releases.setdefault(name, {})[version] = (time, manifest, tarball, wheel)
 
-    def mirror(self, folder):
+    def release_probe(self, version="1.0.0", **scripts):
+        """`probe` has a tool that fetches. `scripts` are those of its package.json."""
+        manifest = {
+            "name": "probe",
+            "version": version,
+            "bin": {"probe-server": "index.js"},
+            "scripts": scripts,
+        }
+        tarball, wheel = f"probe-{version}.tgz", f"probe-{version}-py3-none-any.whl"
+        script, module = ((SUPPORT / f"probe_server.{ending}").read_text() for ending in ("js", "py"))
+        self.files[tarball] = _tarball({"package.json": json.dumps(manifest), "index.js": script})
+        self.files[wheel] = _wheel("probe", version, module, ">=3")
+        self.releases.setdefault("probe", {})[version] = ("2026-01-01T00:00:00Z", manifest, tarball, wheel)
+
+    def release_source(self, name, code):
+        """For Python, without a wheel. Its build runs `code`."""
+        wheel, source = f"{name}-1.0.0-py3-none-any.whl", f"{name}-1.0.0.tar.gz"
+        content = _wheel(name, "1.0.0", PYTHON_SERVER.replace("VERSION", "1.0.0"), ">=3")
+        backend = f"import pathlib\n{code}\ndef build_wheel(folder, *_, **__):\n"
+        backend += f"    pathlib.Path(folder, {wheel!r}).write_bytes({content!r})\n    return {wheel!r}\n"
+        project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+        self.files[source] = _tarball({"pyproject.toml": project, "backend.py": backend})
+        self.releases[name] = {"1.0.0": ("2026-01-01T00:00:00Z", {}, None, source)}
+
+    def mirror(self, folder, *, with_dependencies=False):
         """Serves an installed npm package."""
         manifest, packed = json.loads((folder / "package.json").read_text()), io.BytesIO()
+        name, version = manifest["name"], manifest["version"]
+        if version in self.releases.get(name, {}):
+            return
         with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
             archive.add(folder, "package")
-        self.files[tarball := f"{folder.name}.tgz"] = packed.getvalue()
-        self.releases[manifest["name"]] = {
-            manifest["version"]: ("2026-01-01T00:00:00Z", manifest, tarball, None)
-        }
+        self.files[tarball := f"{name.replace('/', '-')}-{version}.tgz"] = packed.getvalue()
+        self.releases.setdefault(name, {})[version] = ("2026-01-01T00:00:00Z", manifest, tarball, None)
+        needed = manifest.get("dependencies", {}) | manifest.get("peerDependencies", {})
+        for other in needed if with_dependencies else ():
+            places = (each / "node_modules" / other for each in (folder, *folder.parents))
+            if found := next(filter(os.path.exists, places), None):
+                self.mirror(found, with_dependencies=True)
 
     def push(self, image, tag):
         """Returns the digest of a new multi-platform image."""
@@ -143,7 +176,7 @@ class Indexes(ThreadingHTTPServer):
         files = [
             {
                 "filename": wheel,
-                "url": f"http://{self.host}/files/{wheel}",
+                "url": f"http://{self.file_host}/files/{wheel}",
                 "hashes": {"sha256": hashlib.sha256(self.files[wheel]).hexdigest()},
                 "yanked": (name, version) in self.withdrawn,
             }

@@ -81,6 +81,8 @@ class Machine:
 
     def __call__(self, *args, stdin=b"", code=0):
         words = list(args)
+        if words[:1] in (["run"], ["serve"]):  # They take over the process's own streams.
+            return self.spawn(*args, stdin=stdin, code=code)
         command = 2 if words[:1] in (["-C"], ["--config"]) else 0
         if not self.edits_sync and words[command] in EDITS.split():
             words.insert(command + 1, "--no-sync")

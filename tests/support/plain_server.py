@@ -28,14 +28,19 @@ def surroundings():
     return {"args": QUIRKS, "env": dict(os.environ), "cwd": os.getcwd(), "pid": os.getpid()}
 
 
-def call(name, arguments):
-    log("call", tool=name)
+def call(name, arguments, request_id):
+    log("call", tool=name, mark=arguments.get("mark"))
     if name == "die":
         os._exit(9)
     for message in arguments.get("send", []):
         send(**message)
     if "stderr" in arguments:
         os.write(2, arguments["stderr"].format(**os.environ).encode())
+    if "stdout" in arguments:
+        with printing:
+            os.write(1, arguments["stdout"].replace("$ID", json.dumps(request_id)).encode())
+    if name == "mute":
+        threading.Event().wait()
     if "result" in arguments:
         return json.loads(arguments["result"]["json"])
     if name == "wait":
@@ -79,6 +84,10 @@ def answer(request):
         capabilities = {"tools": {"listChanged": True}} | {key: {} for key in CANNED.get("capabilities", [])}
         result = {"protocolVersion": "2025-03-26", "capabilities": capabilities, "serverInfo": info}
         send(id=request["id"], result=result | CANNED.get(method, {}))
+    elif method in CANNED.get("errors", {}) and not os.path.exists(LOG + ".go"):
+        send(id=request["id"], error=CANNED["errors"][method])
+    elif method == "tools/list" and os.path.exists(LOG + ".hang"):
+        pass
     elif method in CANNED:
         send(id=request["id"], result=CANNED[method])
     elif method == "tools/list":
@@ -89,7 +98,7 @@ def answer(request):
             error={"code": 7, "message": f"rejected {os.environ['API_TOKEN']}", "data": params["_meta"]},
         )
     elif method == "tools/call":
-        send(id=request["id"], result=call(params["name"], params.get("arguments", {})))
+        send(id=request["id"], result=call(params["name"], params.get("arguments", {}), request["id"]))
     elif method == "notifications/cancelled":
         log("cancelled")
     elif method == "server/discover" and "exit-on-probe" in QUIRKS:
@@ -106,13 +115,16 @@ while "late" in QUIRKS and not os.path.exists(LOG + ".go"):
     time.sleep(0.01)
 if "noise" in QUIRKS:
     print("Listening on stdio...", flush=True)
-if "crash" in QUIRKS:
+if "crash" in QUIRKS or os.path.exists(LOG + ".crash"):
     sys.exit(f"Traceless boom, with {os.environ.get('API_TOKEN')}")
 for quirk, stream, text in [("flood", 1, b"y\n"), ("endless-line", 1, b"y"), ("flood-stderr", 2, b"y\n")]:
     while quirk in QUIRKS:
         os.write(stream, text * 30_000)
 for line in sys.stdin:
     log("heard", message=json.loads(line))
+    if "echoes" in QUIRKS:
+        with printing:
+            print("received", line, end="", flush=True)
     if "roots" in QUIRKS and "notifications/initialized" in line:
         send(id="of-the-server", method="roots/list")
     if "hang" not in QUIRKS:

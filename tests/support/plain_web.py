@@ -48,9 +48,12 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.dumps({"jsonrpc": "2.0", "id": request["id"], **fields}).encode()
             self.reply(status, body, **{"Mcp-Session-Id": server.session} if status == 200 else {})
 
+        if server.token and not any(value.endswith(server.token) for value in self.headers.values()):
+            return self.reply(401)
         if "id" not in request:
             return self.reply(202)
         if method == "initialize":
+            server.sessions_begun += 1
             info = {"serverInfo": {"name": "web", "version": "1"}, "capabilities": {"tools": {}}}
             return answer(result={"protocolVersion": "2025-11-25", **info})
         if self.headers["Mcp-Session-Id"] != str(server.session):
@@ -66,17 +69,22 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply(502, arguments["text"].encode(), **{"Content-Type": "text/plain"})
         if "hang_up" in arguments:
             return None
+        request["id"] = arguments.get("id", request["id"])
         return answer(result={"content": [{"type": "text", "text": json.dumps(arguments)}]})
 
 
 class PlainWeb(ThreadingHTTPServer):
-    """Its tool `do` does what its arguments say. A new `session` makes the earlier ones expire."""
+    """Its tool `do` does what its arguments say. A new `session` makes the earlier ones expire.
+
+    With a `token`, it takes only the requests that have that in a header.
+    """
 
     request_queue_size = 1024
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.session, self.expired_status, self.calls, self.go = 1, 404, [], threading.Event()
+        self.token, self.sessions_begun = None, 0
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/mcp"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)

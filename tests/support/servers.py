@@ -16,8 +16,8 @@ from support.machine import PATIENCE, SUPPORT
 BROWSER = f"{shlex.join([sys.executable, str(SUPPORT / 'browser.py')])} %s"
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE
+def wait_for(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -56,6 +56,10 @@ class Plain(Logged):
             {"name": n, "description": d, "inputSchema": {"type": "object"}} for n, d in described.items()
         ]
         self.log.with_name(self.log.name + ".tools").write_text(json.dumps([*tools, *simple]))
+
+    def switch(self, name):
+        """The file by which it crashes at its start (`crash`), stops listing (`hang`), or goes on (`go`)."""
+        return self.log.with_name(f"{self.log.name}.{name}")
 
     def heard(self):
         return [event["message"] for event in self.events("heard")]

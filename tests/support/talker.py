@@ -3,9 +3,11 @@
 import itertools
 import json
 import queue
+import re
 import subprocess
 import tempfile
 import threading
+from collections import Counter
 from contextlib import suppress
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -13,6 +15,7 @@ from urllib.request import Request, urlopen
 from support.machine import MCPCTL, PATIENCE, below_a_client
 
 OLD, NEW = "2025-11-25", "2026-07-28"
+TOOLS_CHANGED = "notifications/tools/list_changed"
 META = "io.modelcontextprotocol/"
 INFO = {"name": "talker", "version": "1", "unknownField": True}
 CAPABILITIES = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {"form": {}, "url": {}}}
@@ -32,6 +35,7 @@ class Talker:
     def __init__(self, version=OLD, capabilities=CAPABILITIES):
         self.version, self.capabilities, self.answers = version, capabilities, dict(ANSWERS)
         self.replies, self.questions, self.notifications = {}, [], []
+        self.answer_counts = Counter()
         self._inbox, self._numbers = queue.Queue(), itertools.count(1)
 
     def __enter__(self):
@@ -85,6 +89,19 @@ class Talker:
     def tools(self):
         return [tool["name"] for tool in self.ask("tools/list")["tools"]]
 
+    def statuses(self, action="status"):
+        """Of the servers behind `serve`."""
+        return {
+            each["name"]: each["status"] for each in json.loads(self.text("mcpctl", action=action))["servers"]
+        }
+
+    def until_listed(self, tool):
+        """It lists again only when it is told of a change, as a client does."""
+        told = len(self.heard(TOOLS_CHANGED))
+        while tool not in self.tools():
+            self.hear(TOOLS_CHANGED, told + 1)
+            told = len(self.heard(TOOLS_CHANGED))
+
     def heard(self, method):
         return [each.get("params") for each in self.notifications if each["method"] == method]
 
@@ -97,6 +114,7 @@ class Talker:
             message = self._inbox.get(timeout=PATIENCE)
             assert message is not None, "the other side has gone"
             if "method" not in message:
+                self.answer_counts[message["id"]] += 1
                 self.replies[message["id"]] = {
                     key: message[key] for key in message.keys() - {"id", "jsonrpc"}
                 }
@@ -106,13 +124,25 @@ class Talker:
             else:
                 self.notifications.append(message)
 
+    def hear_the_rest(self):
+        """Once the other side has ended."""
+        for message in iter(lambda: self._inbox.get(timeout=PATIENCE), None):
+            self.answer_counts[message.get("id")] += "method" not in message
+
     def _answer(self, question):
         self.questions.append({key: question[key] for key in ("method", "params") if key in question})
         answer = self.answers[question["method"]]
         return answer(question.get("params")) if callable(answer) else answer
 
 
+def _envelope(line):
+    found = re.match(rb'{"jsonrpc":"2.0",("(?:id|method)":[^,]*),', line)
+    return json.loads(b"{" + found[1] + b"}")
+
+
 class StdioTalker(Talker):
+    keeps_only_ids = False  # For messages that are too deep to parse here.
+
     def __init__(self, command, *args, env=None, cwd=None, **options):
         super().__init__(*args, **options)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
@@ -129,7 +159,7 @@ class StdioTalker(Talker):
     def _read(self):
         with self.process.stdout as lines:
             for line in lines:
-                self._inbox.put(json.loads(line))
+                self._inbox.put(_envelope(line) if self.keeps_only_ids else json.loads(line))
         self._inbox.put(None)
 
     def send(self, message):

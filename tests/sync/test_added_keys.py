@@ -89,7 +89,7 @@ def test_the_teams_launcher_is_never_required_and_is_announced_once(mcpctl):
     path = mcpctl.project / ".codex/config.toml"
     for scope in ("user", "project"):
         mcpctl("add", scope, "-s", scope, "--required", "--launcher", "--", "x")
-    assert mcpctl("sync", "--client", "codex,cursor").err.count("teammates need mcpctl") == 1
+    assert mcpctl("sync", "--client", "codex,cursor").err.count("teammates will need mcpctl") == 1
     assert entries("codex")["user"]["required"] and "required" not in entries("codex", path)["project"]
     clean = path.read_text()
 
@@ -99,3 +99,4 @@ def test_the_teams_launcher_is_never_required_and_is_announced_once(mcpctl):
     mcpctl("sync", "--check", code=1)
     assert "teammates" not in mcpctl("sync").err
     assert path.read_text() == clean
+    assert mcpctl("add", "second", "-s", "project", "--launcher", "--", "x").err == ""

@@ -358,7 +358,7 @@ def test_import_offers_the_first_sync(mcpctl):
     write(user_file("codex"), "")
     before = mcpctl.files()
     for answer, names in (("n", []), ("", ["a"])):
-        assert answered(mcpctl, "import --all", "into codex, cursor", answer) == 0
+        assert answered(mcpctl, "import --all", "to codex, cursor from", answer) == 0
         assert list(entries("codex")) == names
         mcpctl("undo")
         assert mcpctl.files() == before

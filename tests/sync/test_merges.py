@@ -1,6 +1,5 @@
 """After a merge, `lock` and `sync` make the generated files whole."""
 
-import os
 import re
 
 import pytest
@@ -149,7 +148,6 @@ def test_nothing_is_touched_before_the_config_is_resolved(author):
 @pytest.fixture
 def locked(author):
     """Declares and locks a real server."""
-    os.environ["MCP_TIMEOUT"] = "60000"
     server = Plain(author.base / "server.log", "tools-from-file")
     server.offer(read="Reads.\nIt is quick.")
 

@@ -43,6 +43,16 @@ def test_the_flag_beats_the_variable_which_beats_use(mcpctl, three):
     assert mcpctl.user_file.read_bytes() == declared
 
 
+def test_add_takes_its_profile_from_before_the_command_too(mcpctl):
+    mcpctl("sync", "--client", "cursor")
+    assert mcpctl("--profile", "work", "add", "a", "-s", "user", "--", "x").err == ""
+    assert mcpctl("get", "a", "--json").json["config"]["profiles"] == ["work"]
+    mcpctl("sync", "--check", "--client", "cursor")
+    assert active(mcpctl) == []
+    mcpctl("--profile", "work", "add", "b", "--profile", "home", "--", "x")
+    assert mcpctl("get", "b", "--json").json["config"]["profiles"] == ["work", "home"]
+
+
 def test_a_misspelt_profile_is_pointed_out(mcpctl, three):
     assert "Did you mean 'work'?" in mcpctl("use", "wrok").err
     assert "Did you mean 'home'?" in mcpctl("list", "--profile", "hom").err
@@ -94,7 +104,7 @@ def test_an_inactive_patch_switches_off_the_server_below(mcpctl):
     mcpctl("trust", "a", "--yes")
     mcpctl("sync", CLIENTS)
     assert "--patched" in entries("cursor")["a"]["args"]
-    assert "is disabled" in mcpctl.spawn("run", "a", "--patched", code=1).err
+    assert "none of its profiles" in mcpctl.spawn("run", "a", "--patched", code=1).err
     assert entries("codex", mcpctl.project / ".codex/config.toml")["a"]["enabled"] is False
     personal = json.loads(user_file("claude-code").read_text())["projects"][str(mcpctl.project)]
     assert personal == {"disabledMcpServers": ["a"]}

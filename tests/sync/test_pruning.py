@@ -158,5 +158,5 @@ def test_an_entry_that_was_deleted_in_the_client_comes_back_with_one_warning(mcp
     for client in ("cursor", "gemini"):
         write(user_file(client), json.dumps({"mcpServers": {}}))
     [warning] = mcpctl("sync").err.splitlines()
-    assert "deleted in gemini, cursor, and put back: 'a', 'b'" in warning and "mcpctl disable" in warning
+    assert "deleted in gemini, cursor, and put back: 'a', 'b'" in warning and "clients-=" in warning
     assert list(entries("cursor")) == ["a", "b"] and mcpctl("sync").err == ""

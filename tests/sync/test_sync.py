@@ -291,10 +291,9 @@ def test_an_invalid_setting_is_an_error(mcpctl):
 
 
 @pytest.mark.parametrize("command", ["sync", "export"])
-def test_servers_that_lose_the_same_hint_share_one_warning(mcpctl, command):
+def test_a_hint_that_a_client_cannot_take_is_worth_no_warning(mcpctl, command):
     write(
         mcpctl.user_file,
         "".join(f'[mcp_servers.{name}]\ncommand = "npx"\ndescription = "Mine."\n' for name in "ab"),
     )
-    warnings = mcpctl(command, "--client", "cursor").err
-    assert warnings == "warning: left out of 'a', 'b': cursor cannot take description.\n"
+    assert mcpctl(command, "--client", "cursor").err == ""

@@ -13,7 +13,7 @@ def test_local_values_never_reach_git(repository):
     mcpctl, path = repository, repository.project / ".cursor/mcp.json"
     mcpctl("add", "team", "--scope", "project", "--", "x")
     mcpctl("add", "mine", "--", "x")
-    assert "kept out of git" in mcpctl("sync", EVERY_CLIENT).err
+    assert "out of git" in mcpctl("sync", EVERY_CLIENT).err
     mcpctl.git("add", "-A")
     assert mcpctl.execute(["git", "grep", "--cached", "mine"]).code == 1
     assert list(entries("cursor", path)) == ["team", "mine"]

@@ -27,7 +27,7 @@ def file(mcpctl):
     path = mcpctl.base / "mnt/c/Users/some one/client.json"
     path.parent.mkdir(parents=True)
     write(mcpctl.user_file, f'[mcpctl.client_paths]\ncursor = "{path}"\n')
-    os.environ.update(WSL_DISTRO_NAME="Toy", MCP_TIMEOUT="60000")
+    os.environ.update(WSL_DISTRO_NAME="Toy")
     return path
 
 

@@ -16,7 +16,6 @@ def mcpctl(mcpctl):
     os.environ.update(
         APPDATA=str(machine.home / "AppData" / "Roaming"),
         LOCALAPPDATA=str(machine.home / "AppData" / "Local"),
-        MCP_TIMEOUT="100000",
         DO_NOT_TRACK="1",
         NPM_CONFIG_OFFLINE="true",
         NPM_CONFIG_UPDATE_NOTIFIER="false",

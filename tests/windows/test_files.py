@@ -139,3 +139,11 @@ def test_variables_may_be_written_as_on_windows(mcpctl):
     assert servers_in(mcpctl.user_file)["a"]["env"] == {"DATA": "${APPDATA}", "WORD": "%AB%x"}
     assert "cannot pass on" not in mcpctl("sync", "--client", "claude-desktop").err
     assert "a" in entries("claude-desktop", mcpctl.home / "AppData/Roaming/there.json")
+
+
+def test_a_server_with_a_sandbox_does_not_start(mcpctl, batch_file):
+    uvx = batch_file("uvx")
+    mcpctl("add", "a", "--sandbox", "--", "uvx", "package")
+    for command in ("check", "doctor"):
+        assert "no sandbox for this system" in mcpctl.spawn(command, code=1).text
+    assert not uvx.events("start")

@@ -7,7 +7,7 @@ from mcpctl.cli.options import argument, option
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.writing import Writer, adds_servers
 from mcpctl.config.aliases import as_written, tidy_number
-from mcpctl.config.client_ids import unknown_clients
+from mcpctl.config.client_ids import unknown_choices
 from mcpctl.config.mistakes import URL_START
 from mcpctl.config.model import ApprovalMode, keys_where
 from mcpctl.config.references import VARIABLE_NAME
@@ -19,6 +19,7 @@ from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import BadUsage
 from mcpctl.formats.values import Table
 from mcpctl.policy.pitfalls import looks_like_sse
+from mcpctl.shell import mcpctl
 
 _FLAGS = {
     "env": "--env",
@@ -41,7 +42,7 @@ _stdio = partial(option, rich_help_panel="For a command")
 _remote = partial(option, rich_help_panel="For a URL")
 _oauth = partial(option, rich_help_panel="For a login with OAuth")
 _tools = partial(option, rich_help_panel="Its tools")
-_time = partial(option, rich_help_panel="Timeouts")
+_time = partial(option, rich_help_panel="Its start and its timeouts")
 _where = partial(option, rich_help_panel="Where it is used")
 
 
@@ -55,6 +56,7 @@ def main(
     inherit_env: bool = _stdio("--inherit-env", "Pass all your variables on to it.", False),
     env_file: Text = _stdio("FILE", "Give it the variables of a dotenv file."),
     cwd: Text = _stdio("DIR", "Start it in this folder."),
+    sandbox: bool = _stdio("--sandbox", "Confine it: none of your files, and no hosts.", False),
     url: Text = _remote("--url URL", "Connect to this address."),
     transport: Literal["stdio", "http", "sse"] | None = _remote(
         "--transport -t", "Use this one. Only sse must be named.", case_sensitive=False
@@ -74,6 +76,7 @@ def main(
     tool_name_prefix: Text = _tools("PREFIX", "Name them PREFIX_TOOL in `serve`."),
     startup_timeout: float | None = _time("SEC", "Wait this long for its start."),
     tool_timeout: float | None = _time("SEC", "Wait this long for a call."),
+    lazy: bool = _time("--lazy", "Start it only when a request needs it.", False),
     client: Texts = _where("A,B", "Sync it only to these clients."),
     profile: Texts = _where("A,B", "Make it active only in these profiles."),
     required: bool = _where("--required", "Make `serve` and Codex fail to start without it.", False),
@@ -93,6 +96,8 @@ def main(
       mcpctl add db -e 'DB_URL=${DB_URL}' --scope project -- npx -y my-db-server
       mcpctl add docs https://example.com/mcp -H 'X-Api-Key: ${DOCS_KEY}'
     """
+    # Before the command's name, the flag means the same as after it.
+    profile, writer.invocation.profile = [*(writer.invocation.profile or []), *(profile or [])] or None, None
     oauth = {
         "client_id": oauth_client_id,
         "client_secret": oauth_client_secret,
@@ -109,6 +114,7 @@ def main(
         "inherit_env": inherit_env or None,
         "env_file": env_file,
         "cwd": cwd,
+        "sandbox": sandbox or None,
         "http_headers": _pairs(header, ":", "--header takes 'Name: value'"),
         "env_http_headers": _pairs(env_header, "=", "--env-header takes HEADER=VAR"),
         "bearer_token_env_var": bearer_token_env_var,
@@ -126,12 +132,13 @@ def main(
         "profiles": options.comma_separated(profile),
         "required": required or None,
         "launcher": launcher,
+        "lazy": lazy or None,
     }
     config = as_written({key: value for key, value in given.items() if value is not None})
     _check_flags(config)
     state = writer.state
     problem = why_invalid(name, config, is_new=not state.scopes_with(name))
-    if problem := problem or next(unknown_clients(config.get("clients")), None):
+    if problem := problem or next(unknown_choices(config.get("clients")), None):
         raise BadUsage(f"cannot add '{name}': {problem}", "See: mcpctl add --help")
 
     config, remarks = mended(name, config, is_imported=False, is_for_team=scope is Scope.project)
@@ -149,6 +156,10 @@ def main(
         return report
 
     writer.write(work, named=[name])
+    entry = writer.state.find(name)
+    if entry and not writer.state.is_active(entry) and output.on_terminal():
+        wanted = ",".join([*writer.state.profiles.names, entry.config["profiles"][0]])
+        output.note(f"It is inactive here until you run: {mcpctl('use', wanted)}")
 
 
 def _connection(name: str, command: list[str], url: Text, argv: list[str]) -> Table:

@@ -75,11 +75,10 @@ def _show(placements: list[Placement]) -> None:
     """What is true in many clients is said once."""
     clients_by_line: dict[str, dict[str, None]] = defaultdict(dict)
     for each in placements:
-        name, lines = each.ours.entry.name, []
+        name = each.ours.entry.name
+        lines = [f"In {{}}, '{name}' loses {lost}." for lost in each.theirs.lost]
         if each.problem:
-            outcome = "still needs mcpctl" if each.form is Form.UNTOUCHED else "is left out"
-            lines.append(f"In {{}}, '{name}' {outcome}: {each.problem.message}.")
-        lines += [f"In {{}}, '{name}' loses {lost}." for lost in each.theirs.lost_hints]
+            lines = [f"In {{}}, '{name}' {_outcome(each)}: {each.problem.message}."]
         if each.written_out:
             lines.append(f"In {{}}, '{name}' gets secrets as plain text: {', '.join(each.written_out)}.")
         for line in lines:
@@ -89,13 +88,19 @@ def _show(placements: list[Placement]) -> None:
         output.note(line.replace("{}", listed(clients, 6), 1))
 
 
+def _outcome(withheld: Placement) -> str:
+    if withheld.form is Form.UNTOUCHED:
+        return "still needs mcpctl"
+    return "is switched off" if withheld.is_written or withheld.form is Form.LISTED_OFF else "is left out"
+
+
 def _as_json(placement: Placement) -> Table:
     return {
         "name": placement.ours.entry.name,
         "client": placement.client.id,
         "path": placement.location and placement.location.target.path,
         "left_out": placement.problem and placement.problem.message,
-        "lost": placement.theirs.lost_hints,
+        "lost": placement.theirs.lost,
         "secrets": placement.written_out,
     }
 

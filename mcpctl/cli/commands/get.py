@@ -4,6 +4,7 @@ from mcpctl.cli.options import Context, switch
 from mcpctl.cli.views import config_rows, state_of, views_of
 from mcpctl.config.entries import Entry
 from mcpctl.config.paths import SERVERS
+from mcpctl.config.sandbox import marked
 from mcpctl.config.scopes import Scope
 from mcpctl.errors import BadUsage
 from mcpctl.formats.secret_shapes import has_secret_in_comment
@@ -49,9 +50,10 @@ def main(
 def _print_toml(state: State, entry: Entry, show_secrets: bool) -> None:
     from mcpctl.edit.snippet import text_with_comments
 
-    config = shown(entry.config, None, show_secrets=show_secrets)
+    declared = marked(entry.config)
+    config = shown(declared, None, show_secrets=show_secrets)
     text = text_with_comments([state.declared(entry.name, layer) for layer in entry.layers], config)
-    is_masked = not same(config, entry.config)
+    is_masked = not same(config, declared)
     if text is None or is_masked or (has_secret_in_comment(text) and not show_secrets):
         text = TOML.edit("", {}, {SERVERS: {entry.name: config}}, Layout())
     text = text.removesuffix("\n")

@@ -99,10 +99,8 @@ def main(
     )
     if not (yes or writer.dry_run or changes_nothing or (may_ask and prompts.confirm("Save it?"))):
         raise Refused("nothing was saved", None if may_ask else "To save it, add --yes.")
-    report = writer.write(work, named=[place.name])
+    writer.write(work, named=[place.name])
     if not (writer.dry_run or writer.as_json):
-        if report.needs_sync and not output.on_terminal():
-            output.note(output.SYNC_ADVICE)
         output.note(f"To see whether it works: {mcpctl('check', place.name)}")
 
 

@@ -55,7 +55,7 @@ def main(
     state = trial.continued().state
     entries, preparer = entries_to_lock(state, names, scope), Preparer(state, output.warning)
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
-        proposals = locking.propose_all(preparer, entries, scope, moves=False)
+        proposals = locking.propose_all(preparer, entries, scope, moves=False, is_dry_run=writer.dry_run)
     for proposal in [each for each in proposals if each.has_other_tools]:
         output.note(f"{proposal.entry.name} has other tools now:")
         tool_diff.show_proposed(proposal)

@@ -16,7 +16,7 @@ from mcpctl.system.processes import Start, run_in_terminal, succeeds
 
 def main(
     ctx: Context,
-    server: options.ServerOrRegistry = None,
+    server: options.OptionalServer = None,
     registry: options.OfRegistry = False,
     scopes: list[str] | None = option("A,B", "Ask for these OAuth scopes."),
     no_browser: bool = switch("--no-browser", "Open no browser, and ask for the redirect, as over SSH."),

@@ -15,7 +15,7 @@ from mcpctl.packages.registry.address import registry_entry
 @writes("no_sync")
 def main(
     writer: Writer,
-    server: options.ServerOrRegistry = None,
+    server: options.OptionalServer = None,
     registry: options.OfRegistry = False,
     scope: options.ReadScope = None,
 ) -> None:

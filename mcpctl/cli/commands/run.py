@@ -1,16 +1,19 @@
-import os
-from dataclasses import replace
+from contextlib import suppress
+from pathlib import Path
 
 from mcpctl.cli import options
-from mcpctl.cli.connecting import about, fail_in_the_client, open_preparer, require_enabled, serve_on_stdio
-from mcpctl.cli.invocation import open_state
-from mcpctl.cli.options import Context, option, switch
-from mcpctl.config.entries import Entry
+from mcpctl.cli.connecting import chosen_entry, is_watched, preparer_in_a_client, serve_on_stdio
+from mcpctl.cli.invocation import warn_of_what_is_unused
+from mcpctl.cli.options import Context, switch
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.environment import take_variables_from_client
-from mcpctl.connect.prepare import Preparer
-from mcpctl.errors import McpctlError
+from mcpctl.errors import McpctlError, NotFound
+from mcpctl.gateway.live_config import Chosen, LiveConfig, Setup, SwitchedOff, Wanted
+from mcpctl.gateway.role import Role
 from mcpctl.policy.restrictions import has_a_say_here
+from mcpctl.shell import mcpctl
+from mcpctl.state.logs import log_if_possible
+from mcpctl.state.state import State
 from mcpctl.system.processes import become
 
 
@@ -22,7 +25,7 @@ def main(
         "--patched", "Run your user server with what this project changes, if that is trusted."
     ),
     client_env: options.ClientEnv = False,
-    path: list[str] | None = option("DIR", "Look for programs here first."),
+    path: options.ProgramFolders = None,
 ) -> None:
     """Run one server on stdio, for a client.
 
@@ -33,36 +36,40 @@ def main(
       mcpctl run github
       mcpctl run github --scope user
     """
-    take_variables_from_client(from_its_process=client_env)
-    if path:
-        os.environ["PATH"] = os.pathsep.join([*path, *os.get_exec_path()])
-    entry = None
-    try:
+    take_variables_from_client(path or [], from_its_process=client_env)
+    reader = ctx.obj.reader(None if patched or scope is Scope.user else [server])
+
+    def read() -> State:
+        try:
+            state: State = reader()
+        except NotFound:
+            message = f"its project is no longer in {ctx.obj.directory or 'the current folder'}"
+            raise NotFound(message, "In its new folder, run:", fix=mcpctl("trust")) from None
+        return state
+
+    def choose(state: State) -> dict[str, Chosen]:
+        chosen_scope = scope
         if patched:
-            scope = None if has_a_say_here(open_state(ctx, [server]), server) else Scope.user
-        preparer = open_preparer(ctx, [server], scope)
-        preparer.is_in_a_client = True
-        preparer.state.remember_locks()
-        entry = preparer.state.entry(server, scope)
-        if patched and not preparer.state.is_active(entry):
-            entry = replace(entry, is_held_off=True)
-        require_enabled(entry, scope)
-        with about(server):
-            _start(preparer, entry)
-    except McpctlError as error:
-        if entry and entry.enabled and entry.config.get("required"):  # The client must not go on without it.
-            raise
-        fail_in_the_client(error, ctx.obj.directory or ".", is_news=entry is None or entry.enabled)
-    serve_on_stdio(preparer, [entry], merged=False)
+            here = state.declaring([server])
+            state, chosen_scope = (here, None) if has_a_say_here(here, server) else (state, Scope.user)
+        chosen = chosen_entry(preparer_in_a_client(state, chosen_scope), server, chosen_scope)
+        if patched and isinstance(chosen, tuple) and not state.is_active(chosen[0]):
+            chosen = SwitchedOff("none of its profiles is active")
+        return {server: chosen}
+
+    config = LiveConfig(server, read, choose)
+    if state := config.reading.state:
+        warn_of_what_is_unused(ctx.obj, state)
+    _hand_over(config.servers[server], config.state_folder)
+    serve_on_stdio(config, Role(merged=False, is_launcher=True, is_watched=is_watched()))
 
 
-def _start(preparer: Preparer, entry: Entry) -> None:
-    """It returns only for a server that mcpctl must relay, once nothing that it needs is missing."""
-    if entry.transport != "stdio" or preparer.rules(entry).need_a_bridge or entry.is_guarded:
-        preparer.prepare(entry, config=entry.pinned_config)
+def _hand_over(wanted: Wanted, state_folder: Path) -> None:
+    """It returns for a server that mcpctl must relay, and for one that cannot start: the relay says why."""
+    if not isinstance(setup := wanted.setup, Setup) or setup.preparer.is_relayed(setup.entry):
         return
-    prepared = preparer.prepare(entry)
-    try:
-        become(prepared.start())
-    except OSError as error:
-        raise prepared.cannot_start(error) from None
+    with suppress(McpctlError, OSError):
+        prepared = setup.preparer.prepare(setup.entry)
+        start = prepared.start()
+        log_if_possible(state_folder, wanted.subject.record("handover", prepared.label))
+        become(start)

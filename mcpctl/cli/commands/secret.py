@@ -75,6 +75,8 @@ def set_secret(
         output.as_json({"name": secret, "reference": reference, "source": source, "changed": changed})
     elif writer.dry_run:
         output.note("Dry run: nothing written.")
+    elif not command and secret in state.credentials.secret_names:
+        output.note("Replaced. A server that is running may need a restart.")
     else:
         output.note(f"{'Recorded' if command else 'Stored'}. Use it as {reference}")
     if secret not in (used := state.secret_users()):

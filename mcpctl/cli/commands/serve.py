@@ -1,33 +1,28 @@
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-
-from mcpctl.cli import options, output
-from mcpctl.cli.connecting import (
-    about,
-    enabled_entry,
-    fail_in_the_client,
-    open_preparer,
-    run_async,
-    serve_nothing,
-    serve_on_stdio,
-)
-from mcpctl.cli.options import Context, option
-from mcpctl.config.entries import Entry
+from mcpctl.cli import options
+from mcpctl.cli.connecting import about, chosen_entry, preparer_in_a_client, serve_on_stdio
+from mcpctl.cli.invocation import warn_of_what_is_unused
+from mcpctl.cli.options import Context, option, switch
 from mcpctl.config.scopes import Scope
 from mcpctl.connect.environment import take_variables_from_client
-from mcpctl.connect.prepare import Preparer, refuse_a_loop
-from mcpctl.errors import BadUsage, McpctlError
+from mcpctl.connect.prepare import refuse_a_loop
+from mcpctl.errors import BadUsage, McpctlError, NotFound, Refused
+from mcpctl.gateway.live_config import Chosen, LiveConfig
+from mcpctl.gateway.role import Role
+from mcpctl.state.logs import Subject, log_if_possible
+from mcpctl.state.state import State
+
+_NAME = "mcpctl-serve"  # In the log, for a failure that is no server's.
 
 
 def main(
     ctx: Context,
     servers: options.ServerNames = None,
     scope: options.ReadScope = None,
-    local_for: str | None = option(
-        "CLIENT", "Run only the local servers that this client's project file lacks."
-    ),
+    search: bool = switch("--search", "List three tools that find and call the others."),
+    for_client: str | None = option("--for CLIENT", "Run this client's servers that its own files lack."),
+    local_for: str | None = option("CLIENT", "Run only the local ones of those."),
     client_env: options.ClientEnv = False,
+    path: options.ProgramFolders = None,
 ) -> None:
     """Run all active servers as one, on stdio.
 
@@ -36,67 +31,50 @@ def main(
     Examples:
       mcpctl serve
       mcpctl serve github time
-      mcpctl serve --profile work
+      mcpctl serve --search --profile work
     """
-    take_variables_from_client(from_its_process=client_env)
-    if local_for is not None:
-        if servers or scope:
-            raise BadUsage("--local-for takes no names and no --scope")
-        _serve_local(ctx, local_for)
+    take_variables_from_client(path or [], from_its_process=client_env)
+    if client := for_client or local_for:
+        if servers or scope or (for_client and local_for):
+            raise BadUsage("--for and --local-for take no names and no --scope, and not each other")
+        from mcpctl.cli.serving_a_client import serve_client
+
+        serve_client(
+            ctx.obj, client, Role(True, is_launcher=True, searches=search), only_local=not for_client
+        )
         return
-    preparer = open_preparer(ctx, servers, scope)
-    named = [enabled_entry(preparer, name, scope) for name in sorted(set(servers or []))]
-    for entry in named:
-        if refusal := preparer.state.trust.refusal(entry):
-            raise refusal.about(entry.name)
-    state = preparer.state
-    state.remember_locks()
-    entries = named or [e for e in state.entries(scope) if state.is_in_use(e) and not e.is_idle_patch]
-    forbidden = [each for each in entries if not state.is_allowed(each, preparer.up_to)]
-    for entry in forbidden if named or forbidden == entries else ():  # Else it is only left out.
-        with about(entry.name):
-            state.require_usable(entry, preparer.up_to)
-    for entry in entries:
-        with about(entry.name):
-            refuse_a_loop(entry)
-    serve_on_stdio(preparer, entries, merged=True)
 
+    def choose(state: State) -> dict[str, Chosen]:
+        preparer = preparer_in_a_client(state, scope)
+        if servers:
+            return {name: chosen_entry(preparer, name, scope) for name in servers}
+        return {entry.name: (entry, preparer) for entry in state.entries_to_serve(scope)}
 
-def _serve_local(ctx: Context, client_id: str) -> None:
-    from mcpctl.clients.registry import client_named
-    from mcpctl.facts.facts import Facts
-    from mcpctl.plan.user_file import lacking_local_servers
-
-    client = client_named(client_id)
-
-    def found_in(folder: Path | str | None) -> tuple[Preparer, list[Entry]]:
-        state = replace(ctx.obj, directory=folder and str(folder)).state()
-        state.remember_locks()
-        entries = lacking_local_servers(Facts(state), client)
-        state.require_readable(Scope.local if entries else Scope.user)
-        return Preparer(state, output.warning), entries
-
-    def found_among(roots: list[Path]) -> tuple[Preparer, list[Entry]] | None:
-        for root in roots:
-            with suppress(McpctlError):
-                if (found := found_in(root))[1]:
-                    return found
-        return None
-
-    if client.user_servers_start_at_home:
-        from mcpctl.gateway.relay import serve_by_roots
-
-        run_async(lambda: serve_by_roots(found_among, on_error=output.failure, warn=output.warning))
-        return
+    config = LiveConfig(_NAME, ctx.obj.reader(servers if scope is not Scope.user else None), choose)
     try:
-        preparer, entries = found_in(ctx.obj.directory)
-        refusals = [each.about(e.name) for e in entries if (each := preparer.state.trust.refusal(e))]
-        if entries and len(refusals) == len(entries):
-            raise refusals[0]
-    except McpctlError as error:  # An editor without a folder names none that exists.
-        folder = ctx.obj.directory or "."
-        fail_in_the_client(error, folder, is_news=Path(folder).is_dir())
-    if entries:
-        serve_on_stdio(preparer, entries, merged=True)
-    else:
-        serve_nothing()
+        _require_a_start(ctx, config, scope, is_named=bool(servers))
+    except McpctlError as error:
+        subject = Subject(error.problem.server or _NAME)
+        log_if_possible(config.state_folder, subject.record("refusal", error.problem.in_full))
+        raise
+    serve_on_stdio(config, Role(merged=True, is_launcher=False, searches=search))
+
+
+def _require_a_start(ctx: Context, config: LiveConfig, scope: Scope | None, *, is_named: bool) -> None:
+    """Later on, none of these faults ends it."""
+    state, _, error = config.reading
+    if state:
+        warn_of_what_is_unused(ctx.obj, state)
+    if error or state is None:
+        raise error or NotFound("no config was found")
+    for entry in [] if config.servers else filter(state.is_in_use, state.entries(scope)):
+        if refusal := state.forbidding_entry(entry, scope or Scope.local):  # Else it is only left out.
+            raise refusal.about(entry.name)
+    for name, (_, setup, declared) in config.servers.items():
+        if isinstance(setup, McpctlError) and declared is None:
+            raise setup
+        with about(name):
+            if is_named and isinstance(setup, Refused):
+                raise setup
+            if declared:
+                refuse_a_loop(declared)

@@ -41,7 +41,7 @@ def main(
     entries = [entry for entry in entries if servers or any(layer.record for layer in entry.layers)]
     entries, shipped = locking.without_shipped(state, entries, is_named=bool(servers))
     with waiting("Asking the indexes, and starting the servers", preparer, entries):
-        proposals = locking.propose_all(preparer, entries, scope, moves=True)
+        proposals = locking.propose_all(preparer, entries, scope, moves=True, is_dry_run=writer.dry_run)
     for proposal in [each for each in proposals if each.changes_anything]:
         _show(proposal)
         if yes or writer.dry_run or (writer.may_ask and prompts.confirm("Accept that?")):

@@ -38,6 +38,7 @@ CLIENT = Client(
     read,
     rank=13,
     programs=("antigravity", "agy"),
+    most_tools=100,
     project_files=(".agents/mcp_config.json",),
     address_keys=("serverUrl",),
     dialect=variables.ONLY_READ,

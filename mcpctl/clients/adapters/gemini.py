@@ -149,6 +149,7 @@ CLIENT = Client(
     starts_in_root=True,
     # They look secret to it. A proxy does if it has a password.
     withholds=("AUTH", "CERT", "PASSWORD", "PROXY", "TOKEN"),
+    most_tools=512,
     project_files=(".gemini/settings.json",),
     keeps_found_file=True,
     limits=denied_at(("tools", "exclude"), "mcp_{}_"),

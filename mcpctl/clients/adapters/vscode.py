@@ -12,9 +12,17 @@ from mcpctl.clients.settings import Settings
 from mcpctl.clients.translation import Incoming, Outgoing, is_relative
 from mcpctl.clients.variables import Inexpressible
 from mcpctl.config.scopes import Scope
-from mcpctl.formats.values import KeyPath, Table
+from mcpctl.formats.values import KeyPath, Table, compact
 
 _IN_SETTINGS = ("mcp", "servers")
+_SANDBOX_KEYS = {
+    "allowRead": "allow_read",
+    "allowWrite": "allow_write",
+    "denyRead": "deny_read",
+    "denyWrite": "deny_write",
+    "allowedDomains": "allowed_domains",
+    "deniedDomains": "denied_domains",
+}
 
 
 def write(server: Outgoing) -> Table:
@@ -29,10 +37,27 @@ def write(server: Outgoing) -> Table:
 
 
 def read(entry: Incoming) -> Table:
-    return entry.connection(cwd=True, env_file=True) | entry.oauth("oauth", client_id="clientId")
+    config = entry.connection(cwd=True, env_file=True) | entry.oauth("oauth", client_id="clientId")
+    return config | ({"sandbox": _sandbox(entry)} if "command" in config else {})
+
+
+def _sandbox(entry: Incoming) -> Table | bool | None:
+    """Its rules have no effect without the switch."""
+    if entry.left.get("sandboxEnabled") is not True:
+        return None
+    entry.take("sandboxEnabled")
+    given = entry.take("sandbox")
+    rules = Incoming(given if isinstance(given, dict) else {}, entry.dialect)
+    rules.lift("filesystem")
+    rules.lift("network")
+    found = compact({ours: rules.text(theirs, "args") for theirs, ours in _SANDBOX_KEYS.items()})
+    entry.left |= {f"sandbox.{key}": value for key, value in rules.unread.items()}
+    return found or True
 
 
 def recognises(table: KeyPath, entry: Table) -> Certainty:
+    if "sandboxEnabled" in entry:
+        return Certainty.SURE
     return Certainty.POSSIBLE if table == _IN_SETTINGS else Certainty.NO_SIGN
 
 

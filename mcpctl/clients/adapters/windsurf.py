@@ -66,6 +66,7 @@ CLIENT = Client(
     also_reads=also_reads,
     environment="login shell",
     dialect=variables.ENV_PREFIX,
+    most_tools=100,
     project_files=(".devin/mcp_config.json",),
     keeps_found_file=True,
     local_file=".devin/mcp_config.local.json",

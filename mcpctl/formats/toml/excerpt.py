@@ -1,4 +1,7 @@
-"""Lifts tables out of a TOML text with their comments, to be put into another file."""
+"""Lifts tables out of a TOML text with their comments, to be put into another file.
+
+tomlkit would leave the comment above a table with the table before.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""Changes inside an entry, made by tomlkit. It is given that entry's text alone, however large the file."""
+"""Changes inside an entry, made by tomlkit. It is given that entry's text alone, however large the file.
+
+It ends each new line in LF and ignores the indentation of the keys above, so both are put right here.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

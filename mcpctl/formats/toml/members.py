@@ -1,6 +1,7 @@
 """Adds and removes the members of lists and inline tables, with the editor that JSON uses.
 
-tomlkit's own edits there lose padding and trailing commas, so taking a member out would not undo adding it.
+tomlkit 0.15 gives `["-y","pkg"]` and `{ A = "1", B = "2"}`, leaves a comma after an item is added and
+removed, and loses that of `{ A = "1", }`. So taking a member out would not undo adding it.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Gives an entry another name where it stands, so that its place, its layout and its comments stay."""
+"""Gives an entry another name where it stands, so that its place, its layout and its comments stay.
+
+tomlkit has no way to do that.
+"""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,7 @@
 """New keys, values and tables, as tomlkit renders them: TOML 1.0, and each value on one line."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import tomlkit
@@ -47,4 +48,14 @@ def pair(path: KeyPath, value: Any) -> str:
 
 
 def section(path: KeyPath, table: Table) -> str:
-    return f"[{key(path)}]\n" + "".join(f"{pair((name,), value)}\n" for name, value in table.items())
+    return f"[{key(path)}]\n" + "".join(f"{_line(name, value)}\n" for name, value in table.items())
+
+
+def _line(name: str, value: Any) -> str:
+    is_words = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    return _line_of_words(name, *value) if is_words else pair((name,), value)
+
+
+@lru_cache(64)  # All launchers of a client list the same fifty variables.
+def _line_of_words(name: str, *words: str) -> str:
+    return pair((name,), list(words))

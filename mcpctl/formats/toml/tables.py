@@ -1,6 +1,7 @@
 """Removes and places whole tables and entries, with their comments and blank lines.
 
-tomlkit counts the comment above a table as the end of the table before, and so moves or drops it.
+tomlkit counts the comment above a table as the end of the table before, and so moves or drops it. Its
+new table can swallow dotted keys, and a key that it deletes leaves the blank lines around it.
 """
 
 from collections.abc import Iterator

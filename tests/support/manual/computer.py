@@ -112,6 +112,11 @@ class Computer(ExitStack):
         section.update(hasTrustDialogAccepted=True, enableAllProjectMcpServers=True)
         write(claude, data)
 
+    def move_in(self):
+        """As a user has who has synced once, and trusted the project in the clients."""
+        self.trust_the_project_in_the_clients()
+        self.run("mcpctl sync")
+
     def run(self, command):
         """In the page's shell, unseen. It must succeed, and a question gets no for an answer."""
         code, output = self._run(command, [])

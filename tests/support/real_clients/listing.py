@@ -5,9 +5,12 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 from support.machine import write
+from support.plain_web import running
 from support.real_clients.driver import CLIENT_PATIENCE, Driver
+from support.real_clients.model import AnthropicModel
 from support.servers import wait_for
 
 
@@ -27,7 +30,8 @@ class Codex(Driver):
         trust = f'[projects."{self.project}"]\ntrust_level = "trusted"\n'
         write(self.home / ".codex/config.toml", f"analytics.enabled = false\n{trust}")
 
-    def tools(self, awaited):
+    @contextmanager
+    def _thread(self):
         with _conversation("codex", "app-server") as (send, messages):
 
             def ask(method, **params):
@@ -38,9 +42,23 @@ class Codex(Driver):
 
             ask("initialize", clientInfo={"name": "test", "version": "0"})
             send(method="initialized")
-            thread = ask("thread/start", cwd=os.getcwd(), ephemeral=True)["thread"]["id"]
-            servers = ask("mcpServerStatus/list", threadId=thread)["data"]
+            yield partial(ask, threadId=ask("thread/start", cwd=os.getcwd(), ephemeral=True)["thread"]["id"])
+
+    def tools(self, awaited):
+        with self._thread() as ask:
+            servers = ask("mcpServerStatus/list")["data"]
         return [(server["name"], tool) for server in servers for tool in server["tools"]]
+
+    def call(self, calls):
+        """For each (server, tool, arguments), whether it worked, and its text."""
+        with self._thread() as ask:
+            ask("mcpServerStatus/list")
+            results = [ask("mcpServer/tool/call", server=s, tool=t, arguments=a) for s, t, a in calls]
+        return [(not each.get("isError"), _text_of(each["content"])) for each in results]
+
+
+def _text_of(content):
+    return content if isinstance(content, str) else "\n".join(each["text"] for each in content)
 
 
 class ClaudeCode(Driver):
@@ -48,9 +66,11 @@ class ClaudeCode(Driver):
         write(self.home / ".claude.json", {"projects": {self.project: {"hasTrustDialogAccepted": True}}})
         write(self.home / ".claude/settings.json", {"enableAllProjectMcpServers": True})
 
-    def tools(self, awaited):
+    @contextmanager
+    def _session(self, *flags):
+        """Begins once no server is starting. Given a prompt at once, it would wait only a few seconds."""
         formats = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-        with _conversation("claude", "--print", *formats) as (send, messages):
+        with _conversation("claude", "--print", *formats, *flags) as (send, messages):
 
             def settled():
                 send(type="control_request", request_id="status", request={"subtype": "mcp_status"})
@@ -58,8 +78,23 @@ class ClaudeCode(Driver):
                 servers = reply["response"]["response"]["mcpServers"]
                 return all(server["status"] != "pending" for server in servers) and servers
 
-            servers = wait_for(settled)
-        return [(server["name"], tool["name"]) for server in servers for tool in server.get("tools", [])]
+            yield wait_for(settled, CLIENT_PATIENCE), send, messages
+
+    def tools(self, awaited):
+        with self._session() as (servers, _, _):
+            return [(server["name"], tool["name"]) for server in servers for tool in server.get("tools", [])]
+
+    def call(self, calls):
+        """As Codex's. It gives its servers the root / among its roots."""
+        wanted = [{"name": f"mcp__{server}__{tool}", "input": given} for server, tool, given in calls]
+        allowed = ",".join({each["name"] for each in wanted})
+        with running(AnthropicModel(wanted)) as model:
+            os.environ.update(ANTHROPIC_BASE_URL=model.base, ANTHROPIC_API_KEY="none")
+            with self._session("--add-dir", "/", "--allowedTools", allowed) as (servers, send, messages):
+                assert {server["status"] for server in servers} == {"connected"}, servers
+                send(type="user", message={"role": "user", "content": "Go."})
+                next(message for message in messages if message["type"] == "result")
+        return [(not each.get("is_error"), _text_of(each["content"])) for each in model.results]
 
 
 class Pi(Driver):

@@ -1,6 +1,6 @@
 def set_up(computer):
-    computer.trust_the_project_in_the_clients()
-    computer.run("mcpctl add notes --scope project -- npx -y notes-mcp && mcpctl sync")
+    computer.move_in()
+    computer.run("mcpctl add notes --scope project -- npx -y notes-mcp")
 
 
 def the_teams_files_are_committed(computer):
@@ -8,5 +8,4 @@ def the_teams_files_are_committed(computer):
 
 
 def nothing_is_tracked(computer):
-    computer.run("git rm -q -r --cached .")
-    computer.run("mcpctl add files -- npx -y @modelcontextprotocol/server-filesystem .")
+    computer.run("mcpctl undo && git rm -q -r --cached .")

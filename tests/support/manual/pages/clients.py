@@ -1,7 +1,8 @@
 def set_up(computer):
     (computer.home / ".cursor").rmdir()
+    computer.run("mcpctl add time --scope project -- uvx mcp-server-time")
+    computer.run("mcpctl add tracker https://mcp.example.com/mcp -s project -H 'X-Key: ${secret:tracker}'")
 
 
-def all_is_set_up(computer):
-    computer.run("echo example-secret-value | mcpctl secret set tracker")
-    computer.trust_the_project_in_the_clients()
+def the_secret_is_set(computer):
+    computer.run("echo example-secret-value | mcpctl secret set tracker && mcpctl move tracker user")

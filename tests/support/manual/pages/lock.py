@@ -1,6 +1,6 @@
 def set_up(computer):
-    (computer.home / ".cursor").rmdir()
-    (computer.home / ".codex").rmdir()
+    computer.move_in()
+    computer.run("mcpctl add notes --scope project -- npx -y notes-mcp")
 
 
 def release(computer):

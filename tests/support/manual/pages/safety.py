@@ -8,4 +8,6 @@ env_vars = ["NOTES_TOKEN"]
 
 
 def set_up(computer):
+    computer.move_in()
+    computer.run("mcpctl add tracker https://mcp.example.com/mcp --scope user && mcpctl history --clear")
     computer.write(".mcp.toml", HAND_WRITTEN)

@@ -1,8 +1,13 @@
-PRINT_HEADERS = """#!/bin/sh
-echo '{"Authorization": "Bearer short-lived-token"}'
-"""
+import shlex
+
+from support.provider import Provider
+from support.servers import BROWSER
 
 
 def set_up(computer):
     computer.program("op", "#!/bin/sh\nexit 1\n")  # The page only records the command.
-    computer.write("~/bin/print-headers", PRINT_HEADERS).chmod(0o755)
+    provider = computer.enter_context(Provider())
+    computer.callback(provider.shutdown)
+    computer.show(provider.base, "https://issues.example")
+    computer.run(f"export BROWSER={shlex.quote(BROWSER)}")
+    computer.move_in()

@@ -1,0 +1,1 @@
+"""Confines a stdio server to the files and the hosts that its entry grants."""

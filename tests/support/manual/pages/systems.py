@@ -1,0 +1,2 @@
+def set_up(computer):
+    computer.move_in()
