@@ -12,7 +12,7 @@ from pathlib import Path
 
 MCPCTL = str(Path(sys.executable).parent / "mcpctl")
 CLIENTS = "codex,claude-code,gemini,opencode,claude-desktop,cursor,vscode,windsurf,zed,cline,copilot,prx"
-ALL_CLIENTS = f"{CLIENTS},antigravity,pi,kiro,goose,qwen,kilo,kimi,amp,vibe,droid"  # 0.1.0 lacks these.
+ALL_CLIENTS = f"{CLIENTS},antigravity,pi,kiro,goose,qwen,kilo,kimi,amp,vibe,droid"
 
 _MAKE_CLAUDE_FILE = """
 import json, sys

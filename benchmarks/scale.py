@@ -1,4 +1,7 @@
-"""500 against 5,000 servers, and a sync into a 20 MB .claude.json."""
+"""500 against 5,000 servers, and a sync into a 20 MB .claude.json.
+
+With the path of another mcpctl as its argument, that one takes turns at the 5,000.
+"""
 
 import json
 import subprocess
@@ -9,7 +12,6 @@ from harness import (
     CLIENTS,
     MCPCTL,
     Case,
-    compare_sizes,
     large_claude_file,
     measure,
     print_table,
@@ -19,7 +21,7 @@ from harness import (
     write,
 )
 
-RUNS = 5
+RUNS = 3
 LOAD_AND_DUMP = """
 import json, sys, time
 text = open(sys.argv[1]).read()
@@ -31,9 +33,9 @@ print(json.dumps([sorted(timed(**style) for _ in range(5))[2] for style in ({}, 
 """
 
 
-def cases_for(count, base):
+def cases_for(count, base, program=MCPCTL):
     home, snippet = base / str(count), write(base / f"{count}.toml", servers(count))
-    mcpctl = ["env", f"HOME={home}", MCPCTL]
+    mcpctl = ["env", f"HOME={home}", program]
     start_anew = partial(subprocess.run, ["rm", "-rf", home])
     return [
         Case("`add-toml`", [*mcpctl, "add-toml", snippet, "--scope", "user"], start_anew),
@@ -47,7 +49,18 @@ def cases_for(count, base):
 
 
 with throwaway_home() as home:
-    compare_sizes(cases_for(500, home), cases_for(5000, home), ["500 servers, ms", "5,000 servers, ms"], RUNS)
+    columns = {"500 servers": cases_for(500, home), "5,000 servers": cases_for(5000, home)}
+    if sys.argv[1:]:
+        columns["5,000 with the other"] = cases_for(5000, home / "other", sys.argv[1])
+    rows = list(zip(*columns.values(), strict=True))
+    measure([case for row in rows for case in row], RUNS)
+    print_table(
+        ["command", *columns],
+        [
+            [row[0].label, *(f"{each.milliseconds:.0f} ms, {each.megabytes:.0f} MB" for each in row)]
+            for row in rows
+        ],
+    )
 
 with throwaway_home() as home:
     state = home / ".claude.json"

@@ -1,4 +1,4 @@
-"""Everyday commands on 20 servers, against a one-command Typer program. Codex and mcpm join if on PATH."""
+"""Everyday commands on 20 servers, against a one-command Typer program. Peers on PATH join."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ from harness import (
     write,
 )
 
-RUNS = 30
+RUNS = 20
 YARDSTICK = Path(__file__).resolve().parent / "one_command.py"
 
 
@@ -30,13 +30,14 @@ def peers(home):
         yield Case(
             "`codex mcp list --json`", ["env", f"CODEX_HOME={folder}", "codex", "mcp", "list", "--json"]
         )
-    if shutil.which("mcpm"):
-        entries = {
-            f"s{n}": {"name": f"s{n}", "command": "true", "args": ["-y", f"package-{n}"]} for n in range(20)
-        }
-        write(home / ".config/mcpm/servers.json", json.dumps(entries))
-        assert "s19" in subprocess.run(["mcpm", "ls"], capture_output=True, text=True).stdout
-        yield Case("`mcpm ls`", ["mcpm", "ls"])
+    if shutil.which("claude"):
+        # It starts no server in a folder that it has not trusted, so it only lists them, as the others do.
+        entries = {f"s{n}": {"command": "true", "args": ["-y", f"package-{n}"]} for n in range(20)}
+        folder = write(home / "peer-claude/.claude.json", json.dumps({"mcpServers": entries})).parent
+        quiet = ["DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"]
+        command = ["env", f"CLAUDE_CONFIG_DIR={folder}", *quiet, "claude", "mcp", "list"]
+        assert subprocess.run(command, capture_output=True, text=True).stdout.count("Not checked") == 20
+        yield Case("`claude mcp list`", command)
 
 
 with throwaway_home() as home:
@@ -50,7 +51,7 @@ with throwaway_home() as home:
 
     def forget_the_clients():
         for path in [*home.glob(".*"), *home.glob(".config/*")]:
-            if path.name not in (".config", ".local", "mcpctl", "mcpm"):
+            if path.name not in (".config", ".local", "mcpctl"):
                 subprocess.run(["rm", "-rf", path], check=True)
         set_up_prx(home)
 
@@ -69,11 +70,9 @@ with throwaway_home() as home:
     cases = [
         Case("one-command Typer program", [sys.executable, YARDSTICK]),
         Case("`list --json`", [MCPCTL, "list", "--json"]),
-        Case("`get`", [MCPCTL, "get", "s1"]),
         Case("completing a name", [MCPCTL, "__complete", "get", "s"]),
         Case("`run`, to its exec", [MCPCTL, "run", "s1"]),
         Case("`add`, before any sync", [MCPCTL, "add", "new", "--", "npx", "package"], never_sync),
-        Case("`set`, before any sync", [MCPCTL, "set", "new", "env.DEBUG=1"]),
         Case("`remove`, before any sync", [MCPCTL, "remove", "new"]),
         Case("`add`, with five clients", [MCPCTL, "add", "new", "--", "npx", "package"], sync_five_clients),
         Case("`undo` of that", [MCPCTL, "undo"]),
