@@ -16,6 +16,7 @@ from mcpctl.config.keys import Role
 from mcpctl.config.model import SANDBOX, keys_where
 from mcpctl.config.references import BadReference, Reference, Text, escape, map_texts, parse
 from mcpctl.config.scopes import Scope
+from mcpctl.config.session_variables import ALWAYS_PASSED
 from mcpctl.facts.facts import Facts
 from mcpctl.facts.program_paths import ProgramPaths
 from mcpctl.formats.values import Table, without
@@ -124,10 +125,12 @@ class _Rewriting:
     def first_that_fits(self, config: Table) -> ClientEntry:
         client, in_project = self.launcher.client, self.launcher.ours.audience != "user"
         failure = Inexpressible()
+        if self.launcher.ours.audience != "shared" and not self.facts.is_across_wsl(client):
+            config = self.paths.put_into(client, config)  # First, since it may refer to PATH.
         for fills_variables in (False, True)[: 1 + self.is_private]:
             self.losses, self.written_out = [], []
             filled = self._filled(config, fills_variables=fills_variables)
-            for form in (filled, *_with_cd(filled)):
+            for form in _ways_to_start(filled):
                 try:
                     theirs = native(client, self._for_this_machine(form), in_project=in_project)
                 except Inexpressible as reason:
@@ -162,7 +165,8 @@ class _Rewriting:
                 return self._root()
             if not (fills_variables or (self.is_private and part.name in (from_file or ()))):
                 return part.written
-            self.written_out.append(f"${part.name}")
+            if part.name not in ALWAYS_PASSED:  # Those are no secrets.
+                self.written_out.append(f"${part.name}")
             return escape(values.expand((part,)))
 
         def filled(text: Text) -> str:
@@ -221,12 +225,29 @@ class _Rewriting:
             return on_windows.from_wsl(self.facts, client, config, is_tracked=not self.is_private)
         if sys.platform == "win32":
             return on_windows.for_windows(self.facts, client, config, is_tracked=not self.is_private)
-        return self.paths.put_into(client, config) if config.get("command") != "sh" else config
+        return config
 
 
-def _with_cd(config: Table) -> list[Table]:
-    """For a client that has no key for the folder."""
-    if "cwd" in config and sys.platform != "win32":
-        words = ["-c", 'cd "$0" && exec "$@"', config["cwd"], config["command"], *config.get("args", [])]
-        return [without(config, "cwd") | {"command": "sh", "args": words}]
-    return []
+def _ways_to_start(config: Table) -> Iterator[Table]:
+    """As it is, and then through programs that do what a client has no key for."""
+    yield config
+    if "command" not in config or sys.platform == "win32":
+        return
+    if "cwd" in config:
+        yield _with_cd(config)
+    if "PATH" in config.get("env", {}) and "=" not in config["command"]:
+        yield (with_path := _with_env(config))
+        yield from [_with_cd(with_path)] if "cwd" in config else []
+
+
+def _with_cd(config: Table) -> Table:
+    return _behind(without(config, "cwd"), "sh", "-c", 'cd "$0" && exec "$@"', config["cwd"])
+
+
+def _with_env(config: Table) -> Table:
+    variables = config["env"]
+    return _behind(config | {"env": without(variables, "PATH")}, "env", f"PATH={variables['PATH']}")
+
+
+def _behind(config: Table, program: str, *words: str) -> Table:
+    return config | {"command": program, "args": [*words, config["command"], *config.get("args", [])]}

@@ -3,13 +3,17 @@
 import json
 import os
 import stat
+import subprocess
 
 import pytest
 from support.clients import EVERY_CLIENT, entries, set_up, user_file
 from support.machine import write
 from support.started import started
 
+from mcpctl.clients import convert
+from mcpctl.clients.registry import client_named
 from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.references import Values, expanded
 
 VALUE = "ordinary words"
 
@@ -152,6 +156,26 @@ def test_the_server_gets_what_the_launcher_gave_it_in_every_known_project(mcpctl
         "<middle>",
         str(mcpctl.project),
     ]
+
+
+@pytest.mark.parametrize("flags", [["--launcher"], ["--launcher", "--cwd", "~"]])
+def test_a_program_of_a_version_manager_starts_in_every_app(mcpctl, flags):
+    folder, shells_path = mcpctl.home / ".nvm/bin", os.environ["PATH"]
+    write(folder / "runtime", "#!/bin/sh\necho started\n").chmod(0o755)
+    write(folder / "server", "#!/usr/bin/env runtime\n").chmod(0o755)
+    os.environ["PATH"] = f"{folder}:{shells_path}"
+    apps = [each for each in map(client_named, CLIENT_IDS) if each.environment != "terminal"]
+    apps = [each for each in apps if each.id != "kiro" or "--cwd" not in flags]  # It has no form for that.
+    mcpctl("add", "a", "-s", "user", *flags, "--", "server")
+    mcpctl("sync", "--client", ",".join(each.id for each in apps))
+    rows = mcpctl("eject", "--yes", "--json").json["servers"]
+    assert not [each for each in rows if each["left_out"] or each["secrets"]]
+    os.environ["PATH"] = shells_path
+    for app in apps:
+        config = convert.read(app, entries(app.id)["a"]).config
+        config = expanded(config, Values(os.environ, mcpctl.project))
+        words, env = [config["command"], *config.get("args", [])], os.environ | config.get("env", {})
+        assert subprocess.check_output(words, env=env) == b"started\n", app.id
 
 
 def test_a_user_server_is_left_out_if_any_project_would_lose_its_filter(mcpctl):
