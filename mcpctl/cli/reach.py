@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mcpctl.cli import output
 from mcpctl.config.client_ids import is_chosen
+from mcpctl.config.entries import Entry
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change
 from mcpctl.errors import Refused, listed
@@ -39,10 +40,13 @@ def lines(state: State, rows: list[Change]) -> Iterator[str]:
 def _outcome(state: State, row: Change) -> str:
     """An entry may also go so that a lower scope's takes its place."""
     entry = state.find(row.name, Scope.local if row.scope.in_project else Scope.user)
-    is_meant = entry and is_chosen(str(row.client), entry.config.get("clients"))
-    if row.action == "removed" and not is_meant:
+    if row.action == "removed" and not (entry and _is_meant_for(state, entry, str(row.client))):
         return _GONE
     return _OFF if row.is_off or (entry and not state.is_in_use(entry)) else _ON
+
+
+def _is_meant_for(state: State, entry: Entry, client: str) -> bool:
+    return is_chosen(client, entry.config.get("clients")) and not state.trust.pending(entry)
 
 
 def _cause(row: Change) -> str:

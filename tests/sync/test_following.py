@@ -120,6 +120,9 @@ def test_a_terminal_gets_two_lines(synced):
     clients = "codex, claude-code, cursor"
     assert said("add t -s user -- x") == ["added t (user: ~/mcpctl/config.toml)", f"now in {clients}"]
     assert said("disable t")[1:] == [f"now off in {clients}"]
+    write(synced.project_file, '[mcp_servers.team]\ncommand = "x"\n')
+    assert said("trust team --yes")[-1] == f"now in {clients}"
+    assert said("undo")[1:] == [f"gone from {clients}"]
     assert said("remove a --all")[1:] == [f"gone from {clients}"]
     assert said("enable t --no-sync")[1:] == ["Run `mcpctl sync` to pass this on to your clients."]
 
