@@ -4,16 +4,14 @@ from functools import cache
 from importlib import import_module
 
 from mcpctl.clients.adapter import Client
-from mcpctl.config.client_ids import CLIENT_IDS
+from mcpctl.config.client_ids import CLIENT_IDS, no_such_client
 from mcpctl.config.keys import Role
 from mcpctl.config.model import keys_where
-from mcpctl.errors import BadUsage, did_you_mean
 
 
 def client_named(client_id: str) -> Client:
     if client_id not in CLIENT_IDS:
-        hint = f"{did_you_mean(client_id, CLIENT_IDS) or ''} The clients are: {', '.join(CLIENT_IDS)}"
-        raise BadUsage(f"no client named '{client_id}'", hint.strip())
+        raise no_such_client(client_id)
     client: Client = import_module(f"mcpctl.clients.adapters.{client_id.replace('-', '_')}").CLIENT
     return client
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mcpctl.errors import did_you_mean
+from mcpctl.errors import BadUsage, did_you_mean
 
 CLIENT_IDS = (
     *("amp", "antigravity", "claude-code", "claude-desktop", "cline", "codex", "copilot", "cursor"),
@@ -21,6 +21,11 @@ _NOT = "!"
 ClientChoice = Annotated[
     str, Field(json_schema_extra={"enum": [*CLIENT_IDS, *(_NOT + each for each in CLIENT_IDS)]})
 ]
+
+
+def no_such_client(client: str) -> BadUsage:
+    hint = f"{did_you_mean(client, CLIENT_IDS) or ''} The clients are: {', '.join(CLIENT_IDS)}"
+    return BadUsage(f"no client named '{client}'", hint.strip())
 
 
 def _only_excludes(listed: list[str] | None) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcpctl.config.aliases import main_spelling
-from mcpctl.config.client_ids import CLIENT_IDS, choosing, excluding
+from mcpctl.config.client_ids import CLIENT_IDS, choosing, excluding, no_such_client
 from mcpctl.config.entries import Entry, is_patch
 from mcpctl.config.mistakes import server_warnings
 from mcpctl.config.model import KEYS, SANDBOX
@@ -15,7 +15,7 @@ from mcpctl.edit import checks
 from mcpctl.edit.amend import Amendment, amend
 from mcpctl.edit.assignments import Assignment, read_assignments, unsetting
 from mcpctl.edit.changes import Edit, Report
-from mcpctl.errors import BadUsage, Invalid, did_you_mean
+from mcpctl.errors import BadUsage, Invalid
 from mcpctl.formats.values import MISSING, Table, lookup, same, with_value
 from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared
@@ -87,11 +87,9 @@ def _changed_list(current: Any, assignment: Assignment) -> Any:
 
 def _changed_clients(listed: list[str] | None, assignment: Assignment) -> Any:
     ids = assignment.value
-    if unknown := [
-        each for each in ids if each not in (*CLIENT_IDS, *(listed or [])) or each.startswith("!")
-    ]:
-        hint = did_you_mean(unknown[0], CLIENT_IDS) or f"The clients are: {', '.join(CLIENT_IDS)}"
-        raise BadUsage(f"no client named '{unknown[0]}'", hint)
+    for each in ids:
+        if each not in (*CLIENT_IDS, *(listed or [])) or each.startswith("!"):
+            raise no_such_client(each)
     changed = (choosing if assignment.sign == "+=" else excluding)(ids, listed)
     return MISSING if changed is None else changed
 
