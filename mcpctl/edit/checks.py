@@ -12,6 +12,7 @@ from mcpctl.formats.secret_shapes import has_secret_in_comment
 from mcpctl.policy.pitfalls import pitfalls_in
 from mcpctl.problem import Problem
 from mcpctl.secrets.detect import LiteralSecret, literal_secrets
+from mcpctl.shell import mcpctl
 from mcpctl.state.allow_lists import as_a_reason
 from mcpctl.state.state import State
 
@@ -20,6 +21,13 @@ def entry_warnings(name: str, raw: Any) -> list[Remark]:
     config = main_spelling(raw) if isinstance(raw, dict) else {}
     found = pitfalls_in(config) if config.get("enabled") is not False else ()
     return [Remark(pitfall.sentence, name, part, pitfall.command) for pitfall, part in found]
+
+
+def if_not_stored(state: State, secrets: set[str]) -> list[str]:
+    """For entries that the user has not typed, and whose needs they may not know."""
+    lacking = sorted(secrets - state.secret_sources.keys()) if secrets else []
+    fix = mcpctl("secret set", lacking[0] if len(lacking) == 1 else "NAME")
+    return [f"not stored yet: {', '.join(lacking)}. To store a secret: {fix}"] if lacking else []
 
 
 def new_secrets(before: Any, after: Any) -> list[LiteralSecret]:

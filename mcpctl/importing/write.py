@@ -14,6 +14,7 @@ from mcpctl.config.scopes import Scope
 from mcpctl.edit.add import NewEntry, add_servers
 from mcpctl.edit.amend import Amendment, amend
 from mcpctl.edit.changes import Change, Edit, Remark, Report
+from mcpctl.edit.checks import if_not_stored
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.formats.values import digest, same
 from mcpctl.importing.finds import Find
@@ -82,9 +83,7 @@ def _take_over(edit: Edit, versions: list[Version]) -> None:
 def _next_steps(edit: Edit, versions: list[Version], report: Report, mover: SecretMover) -> Iterator[str]:
     references = [reference for each in versions if each.is_changed for reference in references_of(each.raw)]
     used = {reference.name for reference in references if reference.kind == "secret"}
-    if lacking := sorted(used - {*mover.secrets, *edit.state.secret_sources}):
-        fix = mcpctl("secret set", lacking[0] if len(lacking) == 1 else "NAME")
-        yield f"not stored yet: {', '.join(lacking)}. To store a secret: {fix}"
+    yield from if_not_stored(edit.state, used - {*mover.secrets})
     untrusted = {(each.scope, each.name) for each in versions if not each.is_trusted}
     if any(change.is_write and (change.scope, change.name) in untrusted for change in report.changes):
         yield "a repository's servers are not trusted yet. Review them with: mcpctl trust"

@@ -36,6 +36,14 @@ def test_nothing_starts_before_trust_or_after_a_change(mcpctl, file):
     assert len(server.events("start")) == 1
 
 
+def test_it_names_the_secrets_that_the_trusted_servers_still_lack(mcpctl):
+    entry = '[mcp_servers.{0}]\ncommand = "npx"\nenv.V = "${{secret:{0}}}"\n'.format
+    write(mcpctl.project_file, entry("stored") + entry("lacking") + entry("off") + "enabled = false\n")
+    mcpctl("secret", "set", "stored", stdin="a value")
+    warnings = [line for line in mcpctl("trust", "--yes").err.splitlines() if "warning" in line]
+    assert warnings == ["warning: not stored yet: lacking. To store a secret: mcpctl secret set lacking"]
+
+
 @pytest.mark.slow
 def test_a_patch_on_a_users_server_opens_no_connection(mcpctl, web):
     server = web("oauth")

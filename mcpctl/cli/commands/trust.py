@@ -6,6 +6,7 @@ from mcpctl.cli.views import change_text, config_rows
 from mcpctl.cli.writing import Writer, writes
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
+from mcpctl.edit.checks import if_not_stored
 from mcpctl.edit.trust import Grant, grant, revoke_trust
 from mcpctl.errors import Refused
 from mcpctl.facts.facts import Facts
@@ -53,7 +54,8 @@ def main(
         grants = _grants_of(trusted) + [(Scope.project, WHOLE_PROJECT, {})] * trusts_project
         grant(edit.transaction, edit.state.trust, grants)
         edit.transaction.preparations += [edit.state.paths.hide_local_file] * bool(grants)
-        return Report()
+        needed = [each.entry.inputs.secrets for each in trusted if edit.state.is_in_use(each.entry)]
+        return Report(warnings=if_not_stored(edit.state, set().union(*needed)))
 
     def tell(report: Report) -> None:
         if as_json:
