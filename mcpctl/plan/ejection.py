@@ -47,14 +47,13 @@ class Ejection:
 
     def in_place_of(self, facts: Facts, launcher: Placement, paths: ProgramPaths) -> Placement:
         ours, client, location = launcher.ours, launcher.client, launcher.location
-        if not ours.entry.enabled and self.wanting_secrets(
-            ours
-        ):  # Nothing is written out for one that is off.
-            return Placement(
-                ours, client, Form.UNTOUCHED if ours.audience == "shared" else Form.ABSENT, location
-            )
+        if not ours.entry.enabled and self.wanting_secrets(ours):
+            off = left_out(launcher, "unsupported", "it is switched off, so its secrets are not written out")
+            # In a project it may be only a switch for a lower scope's entry, which is no loss.
+            return off if ours.audience == "user" else off._replace(problem=None)
         rules = _lacking_keys(client, ours.config, keys_where(role=Role.TOOL_RULE))
-        restrictions = [*rules, *_other_restrictions(facts, ours)]
+        held = ["disabled_tools"] * _denies_them_itself(facts, client, ours)
+        restrictions = [*(key for key in rules if key not in held), *_other_restrictions(facts, ours)]
         if restrictions and ours.entry.enabled and not self.accepts(client, ours.entry.name):
             return left_out(launcher, "not-restricted", f"it would lose {', '.join(restrictions)}")
         is_confined = ours.entry.enabled and SANDBOX in ours.config
@@ -93,6 +92,13 @@ def _lacking_keys(client: Client, config: Table, keys: tuple[str, ...]) -> list[
 
     # A stored secret of the OAuth settings is written out like any other.
     return [key for key in keys if key in config and "${" not in str(config[key]) and not has_a_form(key)]
+
+
+def _denies_them_itself(facts: Facts, client: Client, ours: Candidate) -> bool:
+    """In the user's settings, which an import leaves. Where scopes merge, a project could lift those."""
+    limits = [] if client.merging else client.limits(facts.settings_of(client), ours.entry.name)
+    denied = {tool for each in limits if each.scope is Scope.user for tool in each.denied}
+    return ours.audience != "shared" and denied.issuperset(ours.config.get("disabled_tools", ()))
 
 
 def _other_restrictions(facts: Facts, ours: Candidate) -> Iterator[str]:

@@ -23,7 +23,9 @@ from mcpctl.shell import SYNC, mcpctl
 from mcpctl.store.draft import Draft
 
 
-def settled(placements: list[Placement], diffs: list[Diff]) -> tuple[list[Placement], list[Problem]]:
+def settled(
+    placements: list[Placement], diffs: list[Diff], *, is_ejecting: bool
+) -> tuple[list[Placement], list[Problem]]:
     """The placements, fitted to what the projects' files will hold, and the clashes that are left."""
     (facts, user), here = (diffs[0].facts, diffs[0].location), []
     user_file = facts.snapshot(user.target).draft()
@@ -34,7 +36,7 @@ def settled(placements: list[Placement], diffs: list[Diff]) -> tuple[list[Placem
     taken = {name for table in (*above, diffs[0].desired.entries) for name in table}
     moved: dict[str, Placement] = {}
     for name, each in diffs[0].desired.entries.items():
-        if (new := _moved_aside(facts, each, above, user_file, taken)) is not each:
+        if (new := _moved_aside(facts, each, above, user_file, taken, is_ejecting=is_ejecting)) is not each:
             moved[name], taken = new, taken | {new.key}
     kept = [each for each in placements if each.location is not user or each.key not in moved]
     return [*kept, *moved.values()], list(_unsettled(user, [*kept, *moved.values()], here))
@@ -62,7 +64,13 @@ def _servers_above(facts: Facts, client: Client, user_data: Table, here: list[Dr
 
 
 def _moved_aside(
-    facts: Facts, users: Placement, above: list[Table], user_file: Draft, taken: set[str]
+    facts: Facts,
+    users: Placement,
+    above: list[Table],
+    user_file: Draft,
+    taken: set[str],
+    *,
+    is_ejecting: bool,
 ) -> Placement:
     client, name = users.client, users.key
     if not (uppers := [table[name] for table in above if name in table]):
@@ -74,11 +82,15 @@ def _moved_aside(
     if not users.ours.entry.enabled and not added:
         return Placement(users.ours, client)
     forced = replace(users.ours, forced="a name that a project uses too")
-    if not _harms(launcher := written_form(facts, client, forced, users.location), added, uppers):
+    launcher = written_form(facts, client, forced, users.location)
+    if not (is_ejecting or _harms(launcher, added, uppers)):
         return launcher
     while name in taken:
         name += CLASH_SUFFIX
-    return users._replace(renamed_to=name)
+    lost = [
+        f"its name, which a project uses too. As '{name}' it then runs in that project as well"
+    ] * is_ejecting
+    return users._replace(renamed_to=name, theirs=replace(users.theirs, lost=[*users.theirs.lost, *lost]))
 
 
 def _harms(users: Placement, added: Table, uppers: list[Any]) -> bool:

@@ -178,7 +178,7 @@ class Planner:
             diffs, warnings = self._diffs(locations, placements), warnings + unserved
         if client.merging and Scope.user in locations:
             with suppress(McpctlError):  # Planning that file reports it.
-                placements, unsettled = name_clashes.settled(placements, diffs)
+                placements, unsettled = name_clashes.settled(placements, diffs, is_ejecting=bool(ejection))
                 diffs, warnings = self._diffs(locations, placements), warnings + unsettled
         skips = [
             skip(each.ours.entry, client, each.problem, *_as_a_block(each.problem))

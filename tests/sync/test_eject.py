@@ -201,6 +201,44 @@ def test_a_user_file_in_a_dotfiles_repository_gets_a_secret_only_out_of_gits_sig
     assert mcpctl.execute(["git", "-C", mcpctl.home, "grep", "--cached", VALUE]).code == 1
 
 
+@pytest.mark.parametrize("scope", ["local", "project"])
+def test_a_name_that_a_project_uses_too_keeps_no_launcher_and_its_new_name_is_shown(repository, scope):
+    mcpctl = repository
+    set_up("prx")
+    mcpctl("add", "a", "-s", "user", "-e", "MODE=prod", "--", "true", "mine")
+    mcpctl("sync", EVERY_CLIENT)
+    mcpctl("add", "a", "-s", scope, "--", "true", "theirs")
+
+    def renamed():
+        return {client for client in CLIENT_IDS if "a-user" in entries(client)}
+
+    earlier, rows = renamed(), mcpctl("eject", "--yes", "--json").json["servers"]
+    assert not [client for client in CLIENT_IDS if "mcpctl" in user_file(client).read_text()]
+    told = {each["client"] for each in rows if "As 'a-user' it then runs" in str(each["lost"])}
+    assert "opencode" in renamed() and told == renamed() - earlier
+
+
+def test_a_disabled_server_that_goes_for_its_secret_is_named_first(mcpctl, stored):
+    mcpctl("add", "a", "-s", "user", "-e", "V=${secret:k}", "--", "true")
+    mcpctl("disable", "a")
+    mcpctl("sync", "--client", "codex")
+    assert "In codex, 'a' is left out: it is switched off" in mcpctl("eject", code=4).err
+
+
+@pytest.mark.parametrize(("more", "left"), [([], ["a"]), (["disabled_tools+=erase"], [])])
+def test_a_filter_that_the_client_still_has_in_its_settings_is_no_loss(mcpctl, more, left):
+    write(user_file("claude-code"), {"mcpServers": {"a": {"command": "true"}}})
+    write(mcpctl.home / ".claude/settings.json", {"permissions": {"deny": ["mcp__a__wipe"]}})
+    mcpctl("import", "--all")
+    mcpctl("set", "a", "description=A", *more)
+    mcpctl("sync", "--client", "claude-code")
+    assert entries("claude-code")["a"]["args"][0] == "run"
+    mcpctl("eject", "--yes")
+    assert [(name, each["command"]) for name, each in entries("claude-code").items()] == [
+        (name, "true") for name in left
+    ]
+
+
 def test_what_was_accepted_once_stays(mcpctl):
     for name in "ab":
         mcpctl("add", name, "-s", "user", "--disabled-tools", "wipe", "--", "true")
