@@ -39,7 +39,8 @@ def of_server(facts: Facts, entry: Entry, *, has_launcher: bool) -> list[Problem
 def crashing(facts: Facts) -> Iterator[Problem]:
     for entry in filter(facts.state.is_in_use, facts.state.entries()):
         if facts.keeps_crashing(entry.name, entry.scope):
-            yield about(entry, advice("crashing", "it keeps crashing", mcpctl("logs", entry.name)))
+            message = "it keeps crashing" if entry.transport == "stdio" else "it keeps failing to connect"
+            yield about(entry, advice("crashing", message, mcpctl("logs", entry.name)))
 
 
 def _trust(facts: Facts, entry: Entry) -> Iterator[Problem]:
