@@ -19,6 +19,13 @@ def lines(state: State, rows: list[Change]) -> Iterator[str]:
     """One for each outcome, with its clients, and with its servers if they did not all fare alike."""
     hindered = {(row.client, row.name) for row in rows if row.problem or row.block}
     outcomes = [(row, _outcome(state, row)) for row in rows if (row.client, row.name) not in hindered]
+    # An entry for this project hides the user's.
+    hidden = {
+        (row.client, row.name) for row, outcome in outcomes if row.scope.in_project and outcome != _GONE
+    }
+    outcomes = [
+        (row, how) for row, how in outcomes if row.scope.in_project or (row.client, row.name) not in hidden
+    ]
     off = {(row.client, row.name) for row, outcome in outcomes if outcome == _OFF}
     staying = {row.client for row, outcome in outcomes if outcome != _GONE}
     groups: dict[str, list[Change]] = {_ON: [], _OFF: [], _GONE: []}

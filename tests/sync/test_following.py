@@ -123,6 +123,8 @@ def test_a_terminal_gets_two_lines(synced):
     write(synced.project_file, '[mcp_servers.team]\ncommand = "x"\n')
     assert said("trust team --yes")[-1] == f"now in {clients}"
     assert said("undo")[1:] == [f"gone from {clients}"]
+    assert said("add t -- y")[1] == f"now in {clients}"  # Though the user's is off.
+    synced("remove", "t")
     assert said("remove a --all")[1:] == [f"gone from {clients}"]
     assert said("enable t --no-sync")[1:] == ["Run `mcpctl sync` to pass this on to your clients."]
 
