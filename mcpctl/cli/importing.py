@@ -5,24 +5,22 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from mcpctl.cli import output, prompts
+from mcpctl.cli.first_sync import agreed_clients
 from mcpctl.cli.options import ConflictAnswer
 from mcpctl.cli.placeholders import filled_in
 from mcpctl.cli.views import value_text
 from mcpctl.cli.writing import Work, Writer
-from mcpctl.clients.consent import consenting, synced_clients
+from mcpctl.clients.consent import consenting
 from mcpctl.clients.locations import is_a_clients_file
-from mcpctl.clients.registry import all_clients
 from mcpctl.config.compare import behaviour
 from mcpctl.edit.changes import Change, Edit, Report
 from mcpctl.edit.secret_moves import SecretMover
 from mcpctl.errors import listed
-from mcpctl.facts.facts import Facts
 from mcpctl.formats.values import MISSING, flattened, same
 from mcpctl.importing.effective_state import EffectiveState
 from mcpctl.importing.finder import Finder
 from mcpctl.importing.versions import Answer, Conflict, Sorter, Version
 from mcpctl.importing.write import plan_import
-from mcpctl.plan.targets import is_own
 from mcpctl.problem import Problem
 from mcpctl.secrets.detect import literal_secrets
 from mcpctl.secrets.mask import shown
@@ -58,27 +56,15 @@ class ImportRun(NamedTuple):
             self._store_secrets(versions, mover)
         if not (versions or found.changes or found.errors):
             output.note("There are no servers to import.")
-        is_first_sync = self.is_of_all and bool(versions) and self._agrees_to_a_first_sync()
+        newly_synced = agreed_clients(self.writer) if self.is_of_all and versions else []
 
         def work(edit: Edit) -> Report:
             report = plan_import(edit, versions, found, mover, goes_on=self.is_of_all)
-            if is_first_sync:
-                edit.transaction.updates += consenting(edit.state, self._own_clients())
+            if newly_synced:
+                edit.transaction.updates += consenting(edit.state, newly_synced)
             return report
 
-        return work, [each.name for each in versions if is_first_sync]
-
-    def _own_clients(self) -> list[str]:
-        facts = Facts(self.writer.state)
-        return [client.id for client in all_clients() if is_own(facts, client)]
-
-    def _agrees_to_a_first_sync(self) -> bool:
-        writer = self.writer
-        if not (writer.may_ask and writer.new_edit().reaches_clients) or synced_clients(writer.state):
-            return False
-        clients = ", ".join(self._own_clients())
-        question = f"Sync your servers to {clients} from now on?"
-        return bool(clients) and prompts.confirm(question, default=True)
+        return work, [each.name for each in versions if newly_synced]
 
     def _decide(self, conflict: Conflict) -> Answer | None:
         if self.on_conflict:

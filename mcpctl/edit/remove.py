@@ -7,7 +7,8 @@ from mcpctl.config.paths import SERVERS
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Change, Edit, Report, never_written, ownership_refusal
 from mcpctl.edit.lock_records import carry_own_tools, drop_record
-from mcpctl.errors import NotFound, did_you_mean
+from mcpctl.errors import NotFound, Refused, did_you_mean
+from mcpctl.policy.restrictions import restricts
 from mcpctl.shell import mcpctl
 from mcpctl.state.sources import Declared, Source
 from mcpctl.state.state import State
@@ -26,6 +27,8 @@ def remove_servers(edit: Edit, scopes: dict[str, Scope | None], *, everywhere: b
 
 def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
     state = edit.state
+    if scope is None:
+        _refuse_to_lift_a_restriction(state, name)
     report = Report([_remove(edit, state.source(scope or Scope.local), name)])
     if (provided := _provider_of(state, name)) and report.changes[0].action == "removed":
         report.warnings.append(f"'{name}' is still in {provided}.")
@@ -53,6 +56,19 @@ def _remove_from(edit: Edit, name: str, scope: Scope | None) -> Report:
         if name not in state.names() and (suggestion := did_you_mean(name, state.names())):
             report.warnings.append(f"no server named '{name}'. {suggestion}")
     return report
+
+
+def _refuse_to_lift_a_restriction(state: State, name: str) -> None:
+    """Whoever removes a server that they have switched off does not mean to get it back."""
+    own, below = (None, None) if state.errors() else (state.find(name), state.find(name, Scope.project))
+    if not (own and below and own.base.scope is not Scope.local and restricts(below, own, [])):
+        return
+    message = f"'{name}' is declared in {below.base.path}, and your local patch only restricts it"
+    hint = "To lift that, add --scope local."
+    if _provider_of(state, name):
+        raise Refused(message, hint)
+    whom = "the whole team" if below.base.scope.is_shared else "all your projects"
+    raise Refused(message, f"{hint} To remove the server for {whom}:", fix=mcpctl("remove", name, all=True))
 
 
 def _remove_everywhere(edit: Edit, name: str) -> Report:

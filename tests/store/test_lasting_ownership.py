@@ -99,7 +99,7 @@ def test_a_switch_is_no_hand_edit(mcpctl, owner, first, switch, then):
     assert view(mcpctl) == (owner, True)
 
 
-@pytest.mark.parametrize("command", ["add a -- y", "remove a"])
+@pytest.mark.parametrize("command", ["add a -- y", "remove a -s local"])
 def test_a_switch_binds_no_owner(mcpctl, command):
     os.environ["MCPCTL_OWNER"] = "dotfiles"
     mcpctl("add", "a", "-s", "user", "--", "x")

@@ -129,6 +129,32 @@ def test_a_terminal_gets_two_lines(synced):
     assert said("enable t --no-sync")[1:] == ["Run `mcpctl sync` to pass this on to your clients."]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "has_them"), [("y", True), ("n", False)])
+def test_a_newcomer_joins_a_team_with_trust_alone(repository, answer, has_them):
+    mcpctl = repository
+    write(user_file("cursor"), "{}")
+    write(mcpctl.project_file, '[mcp_servers.team]\ncommand = "x"\n')
+    mcpctl("add", "mine", "-s", "user", "--", "x")
+    terminal = mcpctl.terminal("trust")
+    for question, reply in (("Trust it?", "y"), ("Sync your servers to cursor from now on?", answer)):
+        terminal.expect_exact(question)
+        terminal.sendline(reply)
+    assert ("mcpctl sync" in terminal.read()) != has_them
+    assert (mcpctl.project / ".cursor/mcp.json").exists() == has_them == ("mine" in entries("cursor"))
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize("patch", ["enabled=false", "disabled_tools=wipe", "sandbox=true"])
+def test_a_plain_remove_lifts_no_restriction(mcpctl, scope, patch):
+    mcpctl("add", "a", "-s", scope, "--", "x")
+    mcpctl("set", "a", patch, "-s", "local")
+    before = mcpctl.files()
+    assert "mcpctl remove a --all" in mcpctl("remove", "a", code=4).err and mcpctl.files() == before
+    mcpctl("remove", "a", "-s", "local")
+    assert mcpctl("get", "a", "--json").json["scope"] == scope
+
+
 def test_force_and_adopt_are_not_for_a_clients_file(synced):
     path = user_file("cursor")
     edit_in(path, '"x"', '"by hand"')

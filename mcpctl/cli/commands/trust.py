@@ -1,9 +1,11 @@
 from mcpctl.cli import options, output, prompts
+from mcpctl.cli.first_sync import agreed_clients
 from mcpctl.cli.invocation import REFUSED, Exit
 from mcpctl.cli.options import switch
 from mcpctl.cli.report import json_rows
 from mcpctl.cli.views import change_text, config_rows
 from mcpctl.cli.writing import Writer, writes
+from mcpctl.clients.consent import consenting
 from mcpctl.config.scopes import Scope
 from mcpctl.edit.changes import Edit, Report
 from mcpctl.edit.checks import if_not_stored
@@ -48,12 +50,15 @@ def main(
     can_answer = not writer.dry_run and (yes or writer.may_ask)
     trusted: list[Review] = []
     effects: list[str] = []
+    newly_synced: list[str] = []
     trusts_project = False
 
     def work(edit: Edit) -> Report:
         grants = _grants_of(trusted) + [(Scope.project, WHOLE_PROJECT, {})] * trusts_project
         grant(edit.transaction, edit.state.trust, grants)
         edit.transaction.preparations += [edit.state.paths.hide_local_file] * bool(grants)
+        if newly_synced:
+            edit.transaction.updates += consenting(edit.state, newly_synced)
         needed = [each.entry.inputs.secrets for each in trusted if edit.state.is_in_use(each.entry)]
         return Report(warnings=if_not_stored(edit.state, set().union(*needed)))
 
@@ -64,6 +69,8 @@ def main(
             output.note("Trusted this project.")
         if (can_answer or not (reviews or writer.dry_run)) and not as_json and (reviews or not effects):
             output.note(f"Trusted {len(trusted)} of {len(reviews)}." if reviews else "Nothing needs trust.")
+            if trusted and report.needs_sync:
+                output.mention_sync()
 
     try:
         for review in reviews:
@@ -77,8 +84,9 @@ def main(
         trusts_project = (
             bool(effects) and not writer.dry_run and _agrees_to_project(can_answer=can_answer, yes=yes)
         )
+        newly_synced = agreed_clients(writer) if trusted and not yes else []
     finally:  # A yes counts even if Ctrl-C ends the review.
-        writer.write(work, tell=tell)
+        writer.write(work, named=list(state.names()) if newly_synced else (), tell=tell)
     if writer.dry_run:
         if not as_json:
             output.note(f"Dry run: {output.count(len(reviews), 'server')} to review, nothing trusted.")
