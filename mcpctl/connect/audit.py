@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpctl.config.references import map_texts
+from mcpctl.config.references import map_strings
 from mcpctl.connect.denied import denial_in
 from mcpctl.connect.protocol import needs_input
 from mcpctl.connect.rpc import RpcError
@@ -99,9 +99,9 @@ class AuditLog:
 
 def _masked(arguments: Table, redactor: Redactor) -> Table:
     with suppress(RecursionError):
-        short = map_texts(arguments, lambda text: redactor.known(text.value)[: _LONGEST_TEXT * 2])
+        short = map_strings(arguments, lambda text: redactor.known(text)[: _LONGEST_TEXT * 2])
         if (size := len(json.dumps(short))) <= _LONGEST_TEXT:
             return dict(shown_data(short))
         if size <= _LONGEST_ARGUMENTS:
-            return dict(map_texts(shown_data(short), lambda text: text.value[:_LONGEST_TEXT]))
+            return dict(map_strings(shown_data(short), lambda text: text[:_LONGEST_TEXT]))
     return {"(too long to log)": [redactor.known(key)[:100] for key in list(arguments)[:50]]}

@@ -56,7 +56,7 @@ class Bridge(View):
     async def tool(self, name: str) -> Route:
         """A name that is not listed is the server's to refuse, unless it could slip past a rule."""
         server = self.server
-        if not server.rules.refusal(name):
+        if not (server.is_sure_of(TOOLS) or server.rules.refusal(name)):
             await server.connected()
             await server.update(TOOLS)
         listed = server.offers.known[TOOLS]

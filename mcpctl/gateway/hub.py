@@ -88,7 +88,7 @@ class Hub(View):
     async def _named(self, kind: Kind, name: str) -> Route:
         """Waits only for the servers that the name could belong to."""
         known = self._routes.of(kind).get(name)
-        if known and known.upstream.connection and known.upstream.offers.is_sure_of(kind):
+        if known and known.upstream.is_sure_of(kind):
             return known
         for upstream in [known.upstream] if known else self._that_could_serve(name):
             if not (known and kind is TOOLS and upstream.rules.refusal(known.item["name"])):

@@ -18,8 +18,8 @@ _BACKLOG_BYTES = 4 * 2**20
 
 async def input_lines() -> AsyncIterator[bytearray]:
     """A line over the limit comes in pieces, none of which is a message."""
-    pending = bytearray()
-    async for chunk in _input_chunks():
+    pending, next_chunk = bytearray(), _input_chunks()
+    while chunk := await next_chunk():
         pending += chunk
         if b"\n" in chunk:
             *lines, pending = pending.split(b"\n")
@@ -31,7 +31,7 @@ async def input_lines() -> AsyncIterator[bytearray]:
     yield pending
 
 
-async def _input_chunks() -> AsyncIterator[bytes]:
+def _input_chunks() -> Callable[[], Awaitable[bytes]]:
     loop, chunks = asyncio.get_running_loop(), asyncio.Queue[bytes]()
 
     def read() -> None:
@@ -41,11 +41,9 @@ async def _input_chunks() -> AsyncIterator[bytes]:
 
     try:
         loop.add_reader(0, read)
-        next_chunk: Callable[[], Awaitable[bytes]] = chunks.get
     except (OSError, NotImplementedError):  # A file cannot be watched, and on Windows nor can a pipe.
-        next_chunk = partial(in_background, _read_chunk)
-    while chunk := await next_chunk():
-        yield chunk
+        return partial(in_background, _read_chunk)
+    return chunks.get
 
 
 def _read_chunk() -> bytes:

@@ -130,6 +130,10 @@ class Upstream:
     def has_current_tools(self) -> bool:
         return self.life.settled.is_set() and (self.is_idle or self.offers.is_current(TOOLS))
 
+    def is_sure_of(self, kind: Kind) -> bool:
+        """Then a request for one of those need not wait for a start or a listing."""
+        return self.connection is not None and self.offers.is_sure_of(kind)
+
     async def update(self, kind: Kind) -> None:
         if self.is_idle and kind not in self.offers.loaded and not self.error:
             with suppress(McpctlError):

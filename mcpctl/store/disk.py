@@ -24,7 +24,7 @@ class Disk:
 
     def __init__(self) -> None:
         self._answers: dict[tuple[Any, ...], Any] = {}
-        self._stamps: dict[str, object] = {}
+        self._stamps: dict[bytes, object] = {}
 
     def remembered(self, ask: Callable[..., T], *arguments: Any, **named: Any) -> T:
         """The first answer to any question about the machine, be it an error."""
@@ -74,16 +74,18 @@ class Disk:
 
     def is_current(self) -> bool:
         """Whether each file that was read is still the same, or still absent."""
-        return all(
-            stamp_of(path) == stamp
-            if stamp
-            else not os.access(path, os.F_OK)  # The gateway asks for each call.
-            for path, stamp in list(self._stamps.items())
-        )
+        for path, stamp in list(self._stamps.items()):
+            # The gateway asks for each call, and most are absent. This way that raises nothing.
+            if stamp_of(path) != stamp if stamp else os.access(path, os.F_OK):
+                return False
+        return True
 
     def watch(self, path: Path) -> None:
-        if str(path) not in self._stamps:
-            self._stamps[str(path)] = stamp_of(path)
+        if (key := os.fsencode(path)) not in self._stamps:
+            self._stamps[key] = stamp_of(path)
+
+    def unwatch(self, path: Path) -> None:
+        self._stamps.pop(os.fsencode(path), None)
 
     def _take_snapshot(self, target: Target) -> Snapshot:
         return self.snapshot_of(target, self.document(target.path, target.syntax))

@@ -21,7 +21,7 @@ def may_exist(path: Path) -> bool:
     return True
 
 
-def stamp_of(path: Path | str) -> tuple[int, ...] | None:
+def stamp_of(path: Path | bytes) -> tuple[int, ...] | None:
     """Differs after any change to the file."""
     try:
         status = os.stat(path)

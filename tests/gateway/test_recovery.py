@@ -59,6 +59,15 @@ def test_a_failed_first_start_is_tried_again_and_its_tools_are_announced(plain, 
     assert talker.process.returncode == 0 and talker.stderr.count("error: a: exited with code 1") == 1
 
 
+def test_servers_that_are_gone_before_their_pipes_are_set_up_spoil_no_other(mcpctl, plain):
+    plain("a")
+    for number in range(8):  # With so many, one of them wins that race.
+        mcpctl("add", f"quick{number}", "-s", "user", "--", "false")
+    with through("serve") as talker:
+        assert "a__echo" in talker.tools()
+    assert talker.process.returncode == 0 and "a fault in mcpctl" not in talker.stderr
+
+
 def test_the_waits_between_the_attempts_grow(mcpctl, plain):
     server = plain("a", "crash")
     with through("serve"):
