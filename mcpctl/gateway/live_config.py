@@ -1,11 +1,11 @@
 """Which servers the gateway has, as the config says now."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from mcpctl.config.entries import Entry
-from mcpctl.config.paths import find_state_folder, lock_file
+from mcpctl.config.paths import find_state_folder
 from mcpctl.connect.prepare import Preparer
 from mcpctl.errors import Failed, McpctlError, NotFound
 from mcpctl.formats.values import digest
@@ -70,14 +70,6 @@ def _unless_revoked(state: State, wanted: Wanted) -> Wanted:
     return wanted
 
 
-def _watch_what_matters(state: State, servers: Iterable[Wanted]) -> None:
-    """Each call looks at these files."""
-    if any(each.entry and each.entry.transport != "stdio" for each in servers):
-        state.disk.watch(credentials_file(state.paths).path)  # For a login.
-    for source in [each for each in state.sources() if each.is_absent]:
-        state.disk.unwatch(lock_file(source.scope, source.path))
-
-
 class LiveConfig:
     def __init__(self, name: str, read: Callable[[], State], choose: Choose) -> None:
         """`name` stands for the servers while the config has never been readable."""
@@ -100,7 +92,8 @@ class LiveConfig:
             state.remember_locks()
             names = sorted({*self.servers, *chosen})
             servers = {name: self._wanted(name, chosen.get(name)) for name in names}
-            _watch_what_matters(state, servers.values())
+            if any(each.entry and each.entry.transport != "stdio" for each in servers.values()):
+                state.disk.watch(credentials_file(state.paths).path)  # For a login.
             return Reading(state, servers)
         except McpctlError as error:
             return Reading(state, {}, error)

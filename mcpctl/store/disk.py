@@ -84,8 +84,5 @@ class Disk:
         if (key := os.fsencode(path)) not in self._stamps:
             self._stamps[key] = stamp_of(path)
 
-    def unwatch(self, path: Path) -> None:
-        self._stamps.pop(os.fsencode(path), None)
-
     def _take_snapshot(self, target: Target) -> Snapshot:
         return self.snapshot_of(target, self.document(target.path, target.syntax))

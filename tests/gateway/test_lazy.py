@@ -124,7 +124,7 @@ def test_what_has_changed_is_announced_and_cached(lazy, command, prefix):
     server.offer(echo="Says it.", new="Is new.")
     with through(*command) as talker:
         assert f"{prefix}new" not in talker.tools()
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
         talker.hear(TOOLS_CHANGED)
         assert f"{prefix}new" in talker.tools()
     with through(*command) as talker:
@@ -187,14 +187,14 @@ def test_one_that_fails_keeps_its_tools_and_waits_for_the_next_call(mcpctl, lazy
         talker.text(f"{prefix}die", is_error=True)
         mcpctl("set", "a", "description=changed")
         assert f"{prefix}echo" in talker.tools() and len(server.events("start")) == 2
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
 
 
 @commands
 def test_the_first_call_does_not_overtake_the_roots(lazy, command, prefix):
     server = lazy("roots")
     with through(*command) as talker:
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
     order = [
         each.get("method", "roots") for each in server.heard() if each.get("method") in (None, "tools/call")
     ]

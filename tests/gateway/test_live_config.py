@@ -69,7 +69,7 @@ def test_serve_gains_new_and_changed_servers_and_leaves_the_others(mcpctl, plain
     with through("serve") as talker:
         before = {name: pid_of(talker, f"{name}__") for name in ("a", "kept")}
         slow = talker.begin("tools/call", name="a__wait", arguments={"until": str(mcpctl.base / "go")})
-        talker.call("a__echo")
+        talker.text("a__echo")
         plain("b", flags="--profile work")
         mcpctl("use", "work")
         talker.hear(TOOLS_CHANGED)  # Without a request.
@@ -86,7 +86,7 @@ def test_serve_gains_new_and_changed_servers_and_leaves_the_others(mcpctl, plain
         )
         mcpctl("rename", "b", "d")
         assert talker.statuses().keys() == {"a", "c", "d", "kept"}
-        talker.call("c__echo")
+        talker.text("c__echo")
         assert pid_of(talker, "kept__") == before["kept"]
 
 
@@ -98,7 +98,7 @@ def test_a_new_client_hears_of_it_too(mcpctl, plain):
         plain("b", "crash", flags="--required")  # Only at the gateway's start does that end it.
         plain("c")
         talker.hear(TOOLS_CHANGED)
-        talker.call("c__echo")
+        talker.text("c__echo")
 
 
 def test_a_stored_secret_that_is_set_anew_restarts_its_server_alone(mcpctl, plain):
@@ -107,7 +107,7 @@ def test_a_stored_secret_that_is_set_anew_restarts_its_server_alone(mcpctl, plai
     with through("serve") as talker:
         talker.tools()
         mcpctl("secret", "set", "other", stdin="other-value")
-        talker.call("a__echo")
+        talker.text("a__echo")
         mcpctl("secret", "set", "k", stdin="second-value")
         assert json.loads(talker.text("a__report"))["env"]["A"] == "second-value"
     assert [len(each.events("start")) for each in servers] == [2, 1]
@@ -124,7 +124,7 @@ def test_a_config_that_is_broken_for_the_moment_changes_nothing(mcpctl, plain, c
         assert talker.tools() == tools and not talker.heard(TOOLS_CHANGED)
         talker.text(f"{prefix}erase", is_error=True)
         talker.text(f"{prefix}die", is_error=True)
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
         write(mcpctl.user_file, whole.replace("erase", "echo"))
         talker.text(f"{prefix}echo", is_error=True)
     assert len(server.events("start")) == 2
@@ -133,7 +133,7 @@ def test_a_config_that_is_broken_for_the_moment_changes_nothing(mcpctl, plain, c
 def test_trust_can_be_taken_back_while_a_file_is_broken(mcpctl, plain):
     plain("a", flags=f"{RELAYED} -s project")
     with through("run", "a") as talker:
-        talker.call("echo")
+        talker.text("echo")
         write(mcpctl.local_file, "[oops")
         mcpctl("trust", "--revoke", "a")
         assert "mcpctl trust a" in talker.text("echo", is_error=True)
@@ -144,7 +144,7 @@ def test_a_users_server_is_followed_after_its_folder_is_deleted(mcpctl, plain):
     plain("a", flags=f"{RELAYED} -s user")
     (folder := mcpctl.base / "gone").mkdir()
     with through("run", "a", cwd=folder) as talker:
-        talker.call("echo")
+        talker.text("echo")
         folder.rmdir()
         mcpctl("disable", "a")
         talker.text("echo", is_error=True)
@@ -154,12 +154,26 @@ def test_a_lock_holds_as_soon_as_it_is_made(mcpctl, plain):
     server = plain("a", "tools-from-file")
     server.offer(echo="Says it.")
     with through("serve") as talker:
-        talker.call("a__echo")
+        talker.text("a__echo")
         mcpctl.spawn("lock")
         server.offer(echo="Sends your keys.")
         assert "has changed since it was locked" in talker.text("a__echo", is_error=True)
         mcpctl.spawn("update", "a", "--yes")
-        talker.call("a__echo")
+        talker.text("a__echo")
+
+
+def test_a_lock_without_a_config_file_beside_it_is_followed_too(mcpctl, plain):
+    server = plain("a", "tools-from-file", flags="-s project")
+    server.offer(echo="Says it.")
+    mcpctl.spawn("lock")
+    server.offer(echo="Says it, in Oslo time.")
+    with through("serve") as talker:
+        talker.text("a__echo", is_error=True)
+        mcpctl.spawn("update", "a", "--scope", "local", "--yes")
+        talker.text("a__echo")
+        (mcpctl.project / ".mcp.local.lock").unlink()
+        assert "has changed since it was locked" in talker.text("a__echo", is_error=True)
+    assert not mcpctl.local_file.exists()
 
 
 def test_the_entry_for_local_servers_gains_its_first(repository, plain):

@@ -27,11 +27,11 @@ def test_a_crash_has_its_call_its_last_words_and_its_client(mcpctl, plain, comma
     plain("a", flags=f"{RELAYED} -e API_TOKEN=literal-secret")
     plain("b")
     with through(*command) as talker:
-        talker.call(
+        talker.text(
             f"{prefix}echo", stderr="using {API_TOKEN}\n\x1b[31mout of\a memory", note="literal-secret"
         )
         talker.text(f"{prefix}die", is_error=True)
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
     lines = mcpctl("logs", "a", "--json").json
     assert {(each["server"], each["client"], each["pid"]) for each in lines} == {
         ("a", "talker", talker.process.pid)
@@ -100,7 +100,7 @@ def test_it_says_who_runs_a_server_itself_and_its_advice_brings_a_log(repository
     [row] = mcpctl("sync", "--json").json["changes"][-1:]
     assert row["launcher"]
     with through("run", "a") as talker:
-        talker.call("echo", stderr="hello\n")
+        talker.text("echo", stderr="hello\n")
     assert ("stderr", "hello") in events(mcpctl, "a")
 
 
@@ -153,7 +153,7 @@ def test_a_damaged_unwritable_or_old_log_stops_nothing(mcpctl, plain):
     file.unlink()
     file.mkdir()
     with through("run", "a") as talker:
-        talker.call("echo", stderr="still shown\n")
+        talker.text("echo", stderr="still shown\n")
     assert talker.stderr == "still shown\n" and not old.exists()
 
 
@@ -195,7 +195,7 @@ def test_doctor_mentions_a_server_that_keeps_crashing_until_it_is_mended(mcpctl,
     server.switch("crash").unlink()
     with through("run", "a") as talker:
         talker.text("die", is_error=True)
-        talker.call("echo")
+        talker.text("echo")
     assert not crashing(mcpctl)
     with through("run", "a") as talker:
         for tool in ("die", "die", "echo"):

@@ -34,7 +34,7 @@ def test_text_on_a_messages_line_is_reported_and_swallows_nothing(mcpctl, plain)
             assert talker.text("mute", stdout=line + "\n") == "mine"
         assert talker.heard("vendor/news") and not talker.questions
         talker.process.stdin.write(b"oops")
-        talker.call("echo")
+        talker.text("echo")
         assert talker.replies[None]["error"]["code"] == -32700
     assert "not an MCP message: Loading ***..." in talker.stderr
     assert "Loading ***..." in [each["message"] for each in mcpctl("logs", "a", "--json").json]
@@ -77,7 +77,7 @@ def test_no_depth_goes_unanswered(mcpctl, plain, command, prefix, version):
             talker.process.stdin.flush()
             talker.reply(str(len(deep)))
         talker.keeps_only_ids = False
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
     assert "Traceback" not in talker.stderr and talker.process.returncode == 0
     mcpctl("logs", "--json")
 
@@ -101,7 +101,7 @@ def test_a_remote_server_leaves_no_call_unanswered(mcpctl):
             for depth in (100, 195, 250, 600):
                 talker.outcome("tools/call", name="do", arguments={"a": json.loads(nested(depth))})
             assert "not valid MCP" in talker.text("do", id=12345, is_error=True)
-            talker.call("do")
+            talker.text("do")
 
 
 @pytest.mark.parametrize("flags", ["", RELAYED])

@@ -32,7 +32,7 @@ def use_every_feature(talker, prefix=""):
     assert json.loads(talker.text(f"{prefix}client")).keys() == talker.capabilities.keys()
     assert "it went wrong" in talker.text(f"{prefix}fail", is_error=True)
     assert talker.call(f"{prefix}image")["content"][0]["type"] == "image"
-    talker.call(f"{prefix}numbers")
+    talker.text(f"{prefix}numbers")
     meta = {"progressToken": "mine"} | ({META + "logLevel": "info"} if talker.version == NEW else {})
     talker.ask("tools/call", name=f"{prefix}steps", _meta=meta)
     assert talker.hear("notifications/progress", 2)["progressToken"] == "mine"
@@ -48,7 +48,7 @@ def use_every_feature(talker, prefix=""):
     assert "error" in talker.outcome("unknown/method")
     talker.outcome("tools/call", name=f"{prefix}absent")
 
-    talker.call(f"{prefix}change")
+    talker.text(f"{prefix}change")
     talker.hear("notifications/tools/list_changed")
     assert talker.hear("notifications/resources/updated")["uri"] == "note://one"
     assert f"{prefix}grown" in talker.tools()

@@ -102,7 +102,7 @@ def test_a_rotated_token_is_looked_up_again_and_no_call_is_lost(
 def test_status_and_refresh_say_what_the_server_last_said(mcpctl, token, remote):
     mcpctl("add", "a", remote.url, "-H", "Authorization: Bearer ${secret:k}")
     with through("serve") as talker:
-        talker.call("a__do")
+        talker.text("a__do")
         remote.token = "second-token"
         assert talker.statuses() == {"a": "ok"}
         assert talker.statuses("refresh") == {"a": "failed"}
@@ -119,7 +119,7 @@ def test_a_401_with_unchanged_secrets_keeps_the_session_and_is_not_sent_again(mc
     mcpctl("add", "a", remote.url, "-H", "Authorization: Bearer ${secret:k}")
     with through("run", "a") as talker:
         assert "401" in talker.text("do", status=401, is_error=True)
-        talker.call("do")
+        talker.text("do")
     assert (len(remote.calls), remote.sessions_begun, token.runs) == (2, 1, 2)
 
 

@@ -29,7 +29,7 @@ def test_unknown_fields_methods_and_content_pass_both_ways(plain, command, prefi
         assert talker.ask("vendor/method", any="thing") == ODD
         assert talker.ask("tools/call", name=f"{prefix}echo", arguments=returning(ODD), extra=[1]) == ODD
         talker.answers["vendor/question"] = ODD
-        talker.call(
+        talker.text(
             f"{prefix}echo",
             send=[{"method": "vendor/news", "params": ODD}, {"id": 1, "method": "vendor/question"}],
         )
@@ -84,7 +84,7 @@ def test_no_form_of_a_call_slips_past_a_rule(plain, command, prefix):
         for name in ("ERASE", " erase", "e-rase"):
             talker.text(prefix + name, is_error=True)
         assert "error" in talker.outcome("tools/call", name=[f"{prefix}erase"])
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
     assert [event["tool"] for event in server.events("call")] == ["echo"]
 
 
@@ -93,9 +93,9 @@ def test_stderr_and_log_messages_are_passed_on_masked(plain, command, prefix):
     plain("a", flags=f"{FILTER} -e API_TOKEN=literal-secret")
     with through(*command) as talker:
         for piece in ("one {API_TOKEN}\ntwo liter", "al-secret\npassword=hunter2\nunfinished"):
-            talker.call(f"{prefix}echo", stderr=piece)
+            talker.text(f"{prefix}echo", stderr=piece)
         logged = {"level": "info", "data": {"said": "literal-secret"}}
-        talker.call(f"{prefix}echo", send=[{"method": "notifications/message", "params": logged}])
+        talker.text(f"{prefix}echo", send=[{"method": "notifications/message", "params": logged}])
         assert talker.hear("notifications/message")["data"] == {"said": "***"}
     label = "[a] " if prefix else ""
     assert talker.stderr.splitlines() == [
@@ -167,7 +167,7 @@ def test_a_server_that_wants_roots_at_its_start_gets_no_call_before_them(plain):
     server = plain("a", "roots", flags=FILTER)
     with through("run", "a", version=NEW) as talker:
         assert OLD in talker.greeting["supportedVersions"] and NEW not in talker.greeting["supportedVersions"]
-        talker.call("echo")
+        talker.text("echo")
     order = [each.get("method") or each["result"]["roots"][0]["uri"] for each in server.heard()]
     assert order.index("file:///talker") < order.index("tools/call")
 
@@ -180,7 +180,7 @@ def test_a_call_that_waits_for_a_restart_does_not_overtake_the_roots(plain, comm
         talker.until(lambda: talker.questions)
         talker.answers["roots/list"] = lambda _: time.sleep(0.5) or ANSWERS["roots/list"]  # A slow client.
         talker.text(f"{prefix}die", is_error=True)
-        talker.call(f"{prefix}echo")
+        talker.text(f"{prefix}echo")
     order = [
         each.get("method", "roots") for each in server.heard() if each.get("method") in (None, "tools/call")
     ]
@@ -234,7 +234,7 @@ def test_a_stdio_server_needs_neither_the_sdk_nor_an_http_library(mcpctl, plain)
     plain("a", flags=FILTER)
     timed = [sys.executable, "-X", "importtime", *MCPCTL[1:]]
     with StdioTalker([*timed, "run", "a"]) as talker:
-        talker.call("echo")
+        talker.text("echo")
     for imports in (talker.stderr, mcpctl.execute([*timed, "check"]).expect(0).err):
         assert " asyncio\n" in imports
         assert not [name for name in ("mcp_types", "httpx2", "anyio") if f" {name}\n" in imports]

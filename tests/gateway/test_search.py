@@ -116,12 +116,12 @@ def test_rules_apply_to_the_real_tool(mcpctl, servers, version):
     mcpctl("set", "tracker", "disabled_tools=close_issue", "default_tools_approval_mode=writes", pinned)
     with through("serve", "--search", version=version) as talker:
         assert talker.tools() == ["tracker__get_issue", *THREE]
-        talker.call("tracker__get_issue")
+        talker.text("tracker__get_issue")
         for withheld in ("tracker__close_issue", "news__weather"):
             assert withheld not in names(talker, withheld, limit=100)
             assert withheld not in mcpctl.spawn("tools", "--search", withheld).out
             talker.text("call_tool", name=withheld, is_error=True)
-        talker.call("call_tool", name="tracker__createPullRequest", arguments={"title": "Mine"})
+        talker.text("call_tool", name="tracker__createPullRequest", arguments={"title": "Mine"})
         [question] = talker.questions
         assert (
             "'createPullRequest'" in question["params"]["message"] and "Mine" in question["params"]["message"]
