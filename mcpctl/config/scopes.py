@@ -24,6 +24,13 @@ class Scope(StrEnum):
         """A team commits its file, so no secret and nothing of one machine belongs there."""
         return self in _SHARED
 
+    @property
+    def whom(self) -> str:
+        """Whom a change there reaches, in the words of a message."""
+        if self.is_shared:
+            return "the whole team"
+        return "you in this project" if self.in_project else "all your projects"
+
 
 OVERLAY_NAMES = {Scope.project: ".mcp.toml", Scope.local: ".mcp.local.toml"}  # In a project's root.
 _SHARED = {Scope.project}

@@ -67,8 +67,8 @@ def _refuse_to_lift_a_restriction(state: State, name: str) -> None:
     hint = "To lift that, add --scope local."
     if _provider_of(state, name):
         raise Refused(message, hint)
-    whom = "the whole team" if below.base.scope.is_shared else "all your projects"
-    raise Refused(message, f"{hint} To remove the server for {whom}:", fix=mcpctl("remove", name, all=True))
+    hint += f" To remove the server for {below.base.scope.whom}:"
+    raise Refused(message, hint, fix=mcpctl("remove", name, all=True))
 
 
 def _remove_everywhere(edit: Edit, name: str) -> Report:

@@ -35,7 +35,7 @@ def _offered_scope(writer: Writer, name: str) -> Scope | None:
     is_provided = any(each.is_provided for each in writer.state.sources_with(name))
     if not (found and writer.may_ask) or Scope.local in found or is_provided:
         return None
-    whom = "the whole team" if found[-1].is_shared else "all your projects"
+    scope = found[-1]
     return (
-        found[-1] if prompts.confirm(f"'{name}' is in the {found[-1]} scope. Remove it for {whom}?") else None
+        scope if prompts.confirm(f"'{name}' is in the {scope} scope. Remove it for {scope.whom}?") else None
     )
