@@ -81,16 +81,15 @@ def _moved_aside(
         return users
     if not users.ours.entry.enabled and not added:
         return Placement(users.ours, client)
-    forced = replace(users.ours, forced="a name that a project uses too")
-    launcher = written_form(facts, client, forced, users.location)
-    if not (is_ejecting or _harms(launcher, added, uppers)):
-        return launcher
     while name in taken:
         name += CLASH_SUFFIX
-    lost = [
-        f"its name, which a project uses too. As '{name}' it then runs in that project as well"
-    ] * is_ejecting
-    return users._replace(renamed_to=name, theirs=replace(users.theirs, lost=[*users.theirs.lost, *lost]))
+    moved = users._replace(renamed_to=name)
+    if is_ejecting:
+        loss = f"its name, which a project uses too. As '{name}' it then runs in that project as well"
+        return moved._replace(theirs=replace(users.theirs, lost=[*users.theirs.lost, loss]))
+    forced = replace(users.ours, forced="a name that a project uses too")
+    launcher = written_form(facts, client, forced, users.location)
+    return moved if _harms(launcher, added, uppers) else launcher
 
 
 def _harms(users: Placement, added: Table, uppers: list[Any]) -> bool:
